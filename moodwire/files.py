@@ -1,0 +1,31 @@
+"""Writing files so that nobody sees half of one."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from moodwire.errors import MoodwireError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once the block has ended without an error."""
+    in_place = path.exists() and not path.is_file()  # /dev/null or a pipe must not be renamed over
+    target = path if in_place else path.resolve()
+    draft = target if in_place else target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    try:
+        file = draft.open("wb")
+    except OSError as error:
+        raise MoodwireError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
+    try:
+        with file:
+            if not in_place and target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+        if not in_place:
+            draft.replace(target)
+    finally:
+        if not in_place:
+            draft.unlink(missing_ok=True)

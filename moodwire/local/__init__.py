@@ -1,0 +1,1 @@
+"""The private Redis server and the child processes behind `run` and `up`."""

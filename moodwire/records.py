@@ -1,0 +1,185 @@
+"""Posts, predictions and results. A batch is a few columns; objects are built per post only on request."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Value = str | int | float | bool | None
+Post = dict[str, Value]
+
+MAX_TEXT_BYTES = 1 << 20
+"""The longest text, in UTF-8."""
+MAX_POST_BYTES = 2 << 20
+"""The most that all the fields of one post may hold."""
+MAX_FIELDS = 512
+
+TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "truth")
+"""Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
+RESULT_FIELDS = ("label", "confidence", "score", "model", "entry", "reason", "probabilities")
+
+UNKNOWN = "unknown"
+OTHER_LANGUAGE = -1
+NO_EVIDENCE = -2
+REASONS = {OTHER_LANGUAGE: "language", NO_EVIDENCE: "no_evidence"}
+MILLION = 1_000_000
+"""Probabilities are whole millionths, so that they are the same in memory, on the wire and in print."""
+
+
+@dataclass(frozen=True, slots=True)
+class Posts:
+    """Columns of equal length, by field name. `text` is always there; None stands for a field that a post lacks."""
+
+    columns: dict[str, list[Any]]
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Mapping[str, Value]]) -> Self:
+        names = dict.fromkeys(chain(["text"], chain.from_iterable(rows)))
+        return cls({name: [row.get(name) for row in rows] for name in names})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        columns: dict[str, list[Any]] = {name: [] for part in parts for name in part.columns} or {"text": []}
+        for part in parts:
+            for name, column in columns.items():
+                column += part.column(name)
+        return cls(columns)
+
+    @property
+    def texts(self) -> list[str]:
+        return self.columns["text"]
+
+    def column(self, name: str) -> list[Any]:
+        return self.columns.get(name) or [None] * len(self)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return type(self)({name: [column[row] for row in rows] for name, column in self.columns.items()})
+
+    def rows(self) -> Iterator[Post]:
+        for values in zip(*self.columns.values(), strict=True):
+            yield {name: value for name, value in zip(self.columns, values, strict=True) if value is not None}
+
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)({name: column[rows] for name, column in self.columns.items()})
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(slots=True, eq=False)
+class Predictions:
+    """What a model says of a batch of texts."""
+
+    model: str
+    classes: tuple[str, ...]
+    """The model's labels, in the order of the columns of `probabilities`."""
+    codes: NDArray[np.int16]
+    """For each text, an index into `classes`, or OTHER_LANGUAGE or NO_EVIDENCE."""
+    probabilities: NDArray[np.float64]
+    """A row for each text, in whole millionths. An unknown text has the same probability for every class."""
+
+    @property
+    def labels(self) -> list[str]:
+        return self._by_code([*self.classes, UNKNOWN, UNKNOWN])
+
+    @property
+    def reasons(self) -> list[str | None]:
+        return self._by_code([*[None] * len(self.classes), REASONS[NO_EVIDENCE], REASONS[OTHER_LANGUAGE]])
+
+    @property
+    def confidence(self) -> NDArray[np.float64]:
+        chosen = self.probabilities[np.arange(len(self)), np.maximum(self.codes, 0)]
+        return np.where(self.codes < 0, 0.0, chosen)
+
+    @property
+    def scores(self) -> NDArray[np.float64] | None:
+        """P(positive) − P(negative), where the model has both labels."""
+        if "positive" not in self.classes or "negative" not in self.classes:
+            return None
+        positive, negative = (self.probabilities[:, self.classes.index(name)] for name in ("positive", "negative"))
+        return np.rint((positive - negative) * MILLION) / MILLION
+
+    def counts(self) -> dict[str, int]:
+        """How many texts have each label, `unknown` last."""
+        no_evidence, language, *known = np.bincount(self.codes - NO_EVIDENCE, minlength=len(self.classes) + 2).tolist()
+        return dict(zip((*self.classes, UNKNOWN), (*known, no_evidence + language), strict=True))
+
+    def take(self, rows: Sequence[int] | slice) -> Self:
+        index = rows if isinstance(rows, slice) else np.asarray(rows, dtype=np.intp)
+        return type(self)(self.model, self.classes, self.codes[index], self.probabilities[index])
+
+    def _by_code(self, names: list[Any]) -> list[Any]:
+        picked: list[Any] = np.array(names, dtype=object).take(self.codes).tolist()
+        return picked
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+@dataclass(slots=True)
+class Result:
+    """One labelled post."""
+
+    id: str | None
+    text: str
+    label: str
+    confidence: float
+    score: float | None
+    model: str
+    entry: str | None
+    reason: str | None
+    probabilities: dict[str, float]
+    fields: dict[str, Value] = field(default_factory=dict)
+    """The post's other fields."""
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """Posts with one model's predictions. Off a stream, the posts have an `entry` column."""
+
+    posts: Posts
+    found: Predictions
+
+    def columns(self) -> dict[str, list[Any]]:
+        """Every field but the probabilities, in the order in which results are written."""
+        scores = self.found.scores
+        own: dict[str, list[Any]] = {
+            "id": self.posts.column("id"),
+            "text": self.posts.texts,
+            "label": self.found.labels,
+            "confidence": self.found.confidence.tolist(),
+            "score": [None] * len(self) if scores is None else scores.tolist(),
+            "model": [self.found.model] * len(self),
+            "entry": self.posts.column("entry"),
+            "reason": self.found.reasons,
+        }
+        return own | self.posts.columns
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return type(self)(self.posts.take(rows), self.found.take(rows))
+
+    def __iter__(self) -> Iterator[Result]:
+        for row, chances in zip(Posts(self.columns()).rows(), self.found.probabilities.tolist(), strict=True):
+            own: dict[str, Any] = {name: row.pop(name, None) for name in ("id", "text", *RESULT_FIELDS)}
+            own["probabilities"] = dict(zip(self.found.classes, chances, strict=True))
+            yield Result(**own, fields=row)
+
+    def __len__(self) -> int:
+        return len(self.posts)
+
+
+def passing_names(names: Iterable[str]) -> list[str]:
+    """The names under which input fields reach a result: one that a result uses itself gains `input_`."""
+    given = list(names)
+    passed = []
+    for name in given:
+        if name in RESULT_FIELDS:
+            while name in RESULT_FIELDS or name in given:
+                name = f"input_{name}"
+        passed.append(name)
+    return passed

@@ -1,0 +1,1 @@
+"""Sources of posts, and the publisher that puts them on the stream."""
