@@ -1,0 +1,104 @@
+"""Splits delimited lines into records, so that a stray quote costs its own line and no other."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from moodwire.producer.files.header import Header
+from moodwire.producer.files.lines import MAX_LINE_BYTES, decoded
+from moodwire.producer.files.reading import Block, Reading
+from moodwire.records import MAX_POST_BYTES
+
+QUOTE = '"'
+
+
+class Records(NamedTuple):
+    cells: list[list[str] | None]
+    """None for a record that was rejected."""
+    lines: Sequence[int]
+    unended: bool
+    """Whether the file stops in the last of these records with no line end."""
+
+
+class Splitter:
+    def __init__(self, header: Header, reading: Reading) -> None:
+        self._header = header
+        self._reading = reading
+        self._warned = False
+        # The csv module has only this process-wide limit, and its default is below the longest text.
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+
+    def records(self, blocks: Iterable[Block]) -> Iterator[Records]:
+        held: list[str] = []  # the lines of a quoted cell that is still open
+        first = size = 0
+        for block in blocks:
+            if held and block.first != first + len(held):  # an overlong line was dropped here
+                yield self._split(held, first, final=True)[0]
+                held = []
+            lines = decoded(block, self._reading)
+            if held:
+                held += lines
+                size += sum(map(len, lines))
+                if size <= MAX_POST_BYTES and not any(QUOTE in line for line in lines):
+                    continue
+                lines = held
+            else:
+                first = block.first
+            records, used = self._split(lines, first, final=False)
+            held, first = lines[used:], first + used
+            size = sum(map(len, held))
+            yield records
+        if held:
+            yield self._split(held, first, final=True)[0]
+
+    def _reader(self, lines: Iterable[str]) -> Any:
+        return csv.reader(lines, delimiter=self._header.separator, skipinitialspace=self._header.spaced, strict=True)
+
+    def _split(self, lines: list[str], first: int, final: bool) -> tuple[Records, int]:
+        """The records, and how many of the lines they take up."""
+        cells: list[list[str] | None] = []
+        starts: list[int] = []
+        used = 0
+        while used < len(lines):
+            base, reader = used, self._reader(islice(lines, used, None))
+            try:
+                for record in reader:
+                    cells.append(record)
+                    starts.append(first + used)
+                    start, used = used, base + reader.line_num
+                    if used - start > 2:
+                        self._warn_if_swallowed(lines[start:used], first + start)
+            except csv.Error as error:
+                still_open = "end of data" in str(error)
+                if still_open and not final and sum(map(len, lines[used:])) <= MAX_POST_BYTES:
+                    break
+                # The line on which the reader gave up may start a sound record. Those before it stand alone.
+                stop = max(used + 1, base + reader.line_num - 1)
+                cells += [self._alone(lines[row], first + row) for row in range(used, stop)]
+                starts += range(first + used, first + stop)
+                used = stop
+        return Records(cells, starts, used > 0 and not lines[used - 1].endswith("\n")), used
+
+    def _alone(self, line: str, number: int) -> list[str] | None:
+        try:
+            record: list[str] = next(self._reader([line]))
+        except csv.Error:
+            # Whoever typed the line, or wrote tabs with no quoting, meant its quotes as part of the text.
+            separator, width = self._header.separator, len(self._header.cells)
+            record = line.rstrip("\r\n").split(separator)
+            paired = separator == "\t" or all(cell.count(QUOTE) % 2 == 0 for cell in record)
+            if not paired or (len(record) != width and width > 1):
+                self._reading.reject(number, 'a quote is unclosed or out of place; write "" for one inside a cell')
+                return None
+        return record
+
+    def _warn_if_swallowed(self, lines: list[str], first: int) -> None:
+        """Two stray quotes can make valid CSV of the rows between them, so this is a doubt and not a fault."""
+        separators = len(self._header.cells) - 1
+        if separators and not self._warned and all(line.count(self._header.separator) >= separators for line in lines):
+            self._warned = True
+            self._reading.note(
+                f"lines {first} to {first + len(lines) - 1} are read as one row because of a quoted cell; "
+                f"if they are separate rows, close the quote on line {first}"
+            )

@@ -1,0 +1,94 @@
+"""CSV and its relatives: a header, then rows of cells between commas, semicolons, tabs or bars."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from moodwire.producer.files.cells import Records, Splitter
+from moodwire.producer.files.header import Header, find_header
+from moodwire.producer.files.lines import BLOCK_LINES
+from moodwire.producer.files.names import is_own_output
+from moodwire.producer.files.reading import Block, Reading, Rows
+from moodwire.producer.files.spreadsheet import unguard
+from moodwire.producer.files.table import Table
+
+
+def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+    header, rest = find_header(blocks, reading)
+    names = header.names()
+    table = Table(reading)
+    table.layout.learn(names)
+    table.layout.require(names)
+    grid = Grid(header, names.index(table.layout.taken["text"]), reading)
+    guarded = is_own_output(names)
+    for records in Splitter(header, reading).records(reading.paced(chain([rest], blocks))):
+        for part in _in_batches(records):
+            columns, lines, numbers = grid.columns(part)
+            if lines:
+                named = dict(zip(names, map(unguard, columns) if guarded else columns, strict=True))
+                yield table.posts(Rows(named, lines), numbers)
+
+
+def _in_batches(records: Records) -> Iterator[Records]:
+    """An unclosed quote holds back many blocks, which then come all at once."""
+    for start in range(0, len(records.cells), BLOCK_LINES):
+        part = slice(start, start + BLOCK_LINES)
+        yield Records(records.cells[part], records.lines[part], records.unended and part.stop >= len(records.cells))
+
+
+class Grid:
+    """Fits records to the header's width, and numbers the rows."""
+
+    def __init__(self, header: Header, text_position: int, reading: Reading) -> None:
+        self._header = header
+        self._width = len(header.cells)
+        self._text = text_position
+        self._reading = reading
+        self._count = 0
+
+    def columns(self, records: Records) -> tuple[list[list[Any]], Sequence[int], Sequence[int]]:
+        """The columns, and each row's line and number."""
+        if columns := self._regular(records.cells):
+            self._count += len(records.cells)
+            return columns, records.lines, range(self._count - len(records.cells) + 1, self._count + 1)
+        rows, lines, numbers = [], [], []
+        for cells, line in zip(records.cells, records.lines, strict=True):
+            if cells is not None and (kind := self._skipped_as(cells)):
+                self._reading.tally.skip(kind)
+                continue
+            self._count += 1
+            if cells and (row := self._fitted(cells, line, records.unended and line == records.lines[-1])):
+                rows.append(row)
+                lines.append(line)
+                numbers.append(self._count)
+        return list(map(list, zip(*rows, strict=True))), lines, numbers
+
+    def _regular(self, rows: list[Any]) -> list[list[Any]] | None:
+        """The columns of rows that need no attention one by one."""
+        if not all(rows) or set(map(len, rows)) != {self._width}:
+            return None
+        cells = list(chain.from_iterable(rows))
+        columns = [cells[position :: self._width] for position in range(self._width)]
+        texts = columns[self._text]
+        return columns if all(map(str.strip, texts)) and self._header.cells not in rows else None
+
+    def _skipped_as(self, cells: list[str]) -> str | None:
+        if not any(map(str.strip, cells)):
+            return "blank"
+        return "header" if self._width > 1 and cells == self._header.cells else None
+
+    def _fitted(self, cells: list[str], line: int, unended: bool) -> Sequence[str | None] | None:
+        missing = self._width - len(cells)
+        if missing > 0 and unended:
+            self._reading.reject(line, f"cut off after {len(cells)} of {self._width} cells")
+            return None
+        if not any(map(str.strip, cells[self._width :])):
+            return [*cells[: self._width], *[None] * missing]
+        if self._width == 1:
+            return [self._header.separator.join(cells)]
+        self._reading.reject(
+            line,
+            f"{len(cells)} cells under a header of {self._width}; "
+            f"put quotes around a text that holds {self._header.separator!r}",
+        )
+        return None

@@ -1,0 +1,145 @@
+"""JSON Lines: on each line a platform's payload, or a record with the user's own fields."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+from typing import Any
+
+import msgspec
+
+from moodwire.errors import PayloadError, SourceError
+from moodwire.payloads import platforms
+from moodwire.payloads.parsing import OBJECT, EncodingError, parse
+from moodwire.producer.files.header import MAX_COLUMNS
+from moodwire.producer.files.lines import ENCODING_CURE
+from moodwire.producer.files.reading import Block, Reading, Rows
+from moodwire.producer.files.table import Table, filled_ids
+from moodwire.producer.files.values import as_scalars
+
+Record = dict[str, Any]
+
+JUDGED_AFTER_LINES = 100
+
+_DOCUMENT = re.compile(rb"\s*(\[\s*(\{|$)|\{\s*$)")
+
+
+def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+    first = next(blocks)
+    if _DOCUMENT.match(first.lines[0]):
+        raise SourceError(
+            f"{reading.name} is one JSON document, and not JSON Lines. Put each post on a line of its own: "
+            "for an array, jq -c '.[]' does that."
+        )
+    lines = JsonLines(reading)
+    for block in reading.paced(chain([first], blocks)):
+        yield from lines.rows(block)
+        # A few odd records at the start are bad lines, and say nothing about the file.
+        if block.numbers.stop > JUDGED_AFTER_LINES:
+            lines.require_columns()
+    lines.require_columns()
+
+
+class JsonLines:
+    def __init__(self, reading: Reading) -> None:
+        options = reading.options
+        self._reading = reading
+        self._table = Table(reading)
+        self._names: Record = {}
+        self._any_payload = False
+        self._maps_payloads = options.text_column is None and options.id_column is None
+        self._wants_labels = options.labelled or options.label_column is not None
+
+    def rows(self, block: Block) -> Iterator[Rows]:
+        if records := _only_records(block.lines):
+            yield from self._record_rows(records, block.numbers)
+            return
+        found, lines = self._line_by_line(block)
+        start = 0
+        for kind, group in groupby(found, type):
+            run = list(group)
+            numbers = lines[start : start + len(run)]
+            start += len(run)
+            if kind is dict:
+                yield from self._record_rows(run, numbers)
+            else:
+                self._any_payload = True
+                yield _payload_rows(run, numbers)
+
+    def require_columns(self) -> None:
+        if self._names and not self._any_payload:
+            self._table.layout.require(self._names)
+
+    def _line_by_line(self, block: Block) -> tuple[list[Any], list[int]]:
+        found: list[Any] = []
+        lines = []
+        for number, line in enumerate(block.lines, block.first):
+            try:
+                for item in self._items(line):
+                    found.append(item)
+                    lines.append(number)
+            except EncodingError as error:
+                self._reading.reject(number, f"{error}; {ENCODING_CURE}")
+            except PayloadError as error:
+                self._reading.reject(number, str(error))
+        return found, lines
+
+    def _items(self, line: bytes) -> Sequence[platforms.Values | Record]:
+        if line.isspace():
+            self._reading.tally.skip("blank")
+            return []
+        if self._maps_payloads and (posts := platforms.recognise(line)) is not None:
+            return self._with_labels(posts, parse(line, OBJECT)) if self._wants_labels else posts
+        record = parse(line, OBJECT)
+        if kind := platforms.notice_kind(record):
+            self._reading.tally.skip(kind)
+            return []
+        return [record]
+
+    def _with_labels(self, posts: list[platforms.Values], whole: Record) -> list[Record]:
+        """Payloads to which someone has added a label."""
+        names = self._table.layout.label_role.candidates(whole, self._reading.options.label_column)
+        labels = {name: whole[name] for name in names}
+        return [dict(zip(platforms.FIELDS, post, strict=True)) | labels for post in posts]
+
+    def _record_rows(self, records: list[Record], lines: Sequence[int]) -> Iterator[Rows]:
+        names = dict.fromkeys(chain.from_iterable(records))
+        try:
+            if len(names) > MAX_COLUMNS:
+                raise PayloadError(f"more than {MAX_COLUMNS} fields")
+            columns = {name: as_scalars([record.get(name) for record in records]) for name in names}
+        except (PayloadError, RecursionError) as error:
+            if len(records) == 1:
+                self._reading.reject(lines[0], str(error))
+                return
+            half = len(records) // 2
+            yield from self._record_rows(records[:half], lines[:half])
+            yield from self._record_rows(records[half:], lines[half:])
+            return
+        self._learn(records, names)
+        yield self._table.posts(Rows(columns, lines), lines)
+
+    def _learn(self, records: list[Record], names: Record) -> None:
+        layout = self._table.layout
+        if layout.can_learn(names):
+            for keys in dict.fromkeys(map(tuple, records)):
+                layout.learn(keys)
+        if len(self._names) < MAX_COLUMNS:
+            self._names |= names
+
+
+def _only_records(lines: list[bytes]) -> list[Record] | None:
+    """A block's records, if all its lines are sound and none can be from a platform."""
+    try:
+        if platforms.MARKS.isdisjoint(OBJECT.decode(lines[0])):
+            records = list(map(OBJECT.decode, lines))
+            if platforms.MARKS.isdisjoint(chain.from_iterable(records)):
+                return records
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
+    return None
+
+
+def _payload_rows(posts: list[platforms.Values], lines: Sequence[int]) -> Rows:
+    columns = dict(zip(platforms.FIELDS, map(list, zip(*posts, strict=True)), strict=True))
+    columns["id"] = filled_ids(columns["id"], lines)
+    return Rows(columns, lines)

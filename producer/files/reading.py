@@ -1,0 +1,82 @@
+"""What the steps of reading one file share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from moodwire.errors import SourceError
+from moodwire.producer.options import SourceOptions
+from moodwire.producer.tally import Rejection, Tally
+
+HOPELESS = 1000
+"""A file is given up once this many lines are rejected before its first post."""
+
+
+class Block(NamedTuple):
+    """Consecutive lines, each with its line end."""
+
+    first: int
+    lines: list[bytes]
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.first + len(self.lines))
+
+    def after(self, count: int) -> Self:
+        return type(self)(self.first + count, self.lines[count:])
+
+
+class Rows(NamedTuple):
+    """Columns of equal length, and the line on which each row starts."""
+
+    columns: dict[str, list[Any]]
+    lines: Sequence[int]
+
+    def take(self, rows: Sequence[int]) -> Self:
+        columns = {name: [column[row] for row in rows] for name, column in self.columns.items()}
+        return type(self)(columns, [self.lines[row] for row in rows])
+
+
+@dataclass(slots=True)
+class Reading:
+    name: str
+    options: SourceOptions
+    tally: Tally
+    posts: int = 0
+    rejected: int = 0
+    first_rejection: Rejection | None = None
+
+    @property
+    def wanted(self) -> int | None:
+        return None if self.options.limit is None else self.options.limit - self.posts
+
+    def accept(self, count: int) -> None:
+        self.posts += count
+        self.tally.read += count
+
+    def reject(self, line: int, reason: str) -> None:
+        self.rejected += 1
+        self.tally.reject(self.name, line, reason)
+        if self.first_rejection is None or line < self.first_rejection.line:
+            self.first_rejection = Rejection(self.name, line, reason)
+
+    def note(self, text: str) -> None:
+        self.tally.note(f"{self.name}: {text}")
+
+    def paced(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Hands out no more lines than posts are wanted, so that nothing past the limit is judged or counted."""
+        for block in blocks:
+            while block.lines:
+                lines = block.lines[: self.wanted]
+                yield Block(block.first, lines)
+                block = block.after(len(lines))
+            if self.rejected >= HOPELESS:
+                self.require_posts()
+
+    def require_posts(self) -> None:
+        if self.first_rejection and not self.posts:
+            _, line, reason = self.first_rejection
+            raise SourceError(
+                f"No post could be read from {self.name}. Line {line}: {reason}. "
+                "Correct the file, or give --format if it was taken for another kind."
+            )

@@ -1,0 +1,23 @@
+"""Keeps a spreadsheet from running a cell as a formula, in a way that can be undone exactly."""
+
+import re
+from typing import Any
+
+_RUNNABLE = re.compile(r"'*[=+\-@\t\r]")
+_GUARDED = re.compile(r"'+[=+\-@\t\r]")
+_OPENINGS = frozenset("'=+-@\t\r")
+
+
+def guard(column: list[Any]) -> list[Any]:
+    """Puts `'` before each string that would run, and before each that `unguard` would otherwise shorten."""
+    return [
+        "'" + cell if isinstance(cell, str) and cell and cell[0] in _OPENINGS and _RUNNABLE.match(cell) else cell
+        for cell in column
+    ]
+
+
+def unguard(column: list[Any]) -> list[Any]:
+    return [
+        cell[1:] if isinstance(cell, str) and cell and cell[0] == "'" and _GUARDED.match(cell) else cell
+        for cell in column
+    ]
