@@ -52,7 +52,7 @@ def _first_filled(blocks: Iterator[Block], reading: Reading) -> Block | None:
 
 
 def _require_text(first: Block, reading: Reading) -> None:
-    if b"\0" in first.lines[0]:
+    if b"\0" in first.lines[0].rstrip(b"\0\r\n"):
         raise SourceError(
             f"{reading.name} is not UTF-8 text. If it is a workbook or an archive, save its posts as CSV, "
             f"JSON Lines or plain text. Otherwise {ENCODING_CURE}."
@@ -61,10 +61,11 @@ def _require_text(first: Block, reading: Reading) -> None:
 
 def _detect(first: Block, reading: Reading) -> str:
     options = reading.options
-    # The second line counts too, because a capture may start in the middle of the first.
-    if _JSON.match(first.lines[0]) or any(line.startswith(b'{"') for line in first.lines[1:2]):
+    if _JSON.match(first.lines[0]):
         return "jsonl"
     if named := SUFFIXES.get(PurePath(reading.name.lower().removesuffix(".gz")).suffix):
         return named
+    if any(line.startswith(b'{"') for line in first.lines[1:2]):  # a capture may start in the middle of a line
+        return "jsonl"
     needs_columns = options.labelled or options.text_column or options.id_column or options.label_column
     return "csv" if needs_columns or has_header(first) else "text"

@@ -29,6 +29,16 @@ class Header(NamedTuple):
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
 
+    @property
+    def says_text(self) -> bool:
+        return "text" in map(fold, self.cells)
+
+    @property
+    def is_clear(self) -> bool:
+        """Unlike "nice, post", which has a text column's name too but is prose."""
+        short = all(len(cell.split()) <= 3 for cell in self.cells)
+        return self.filled > 1 and (self.says_text or (short and not self.spaced))
+
     def names(self) -> list[str]:
         """A different name for every column."""
         cells = unguard(self.cells) if is_own_output(self.cells) else self.cells
@@ -40,15 +50,14 @@ class Header(NamedTuple):
 
 def has_header(first: Block) -> bool:
     """Whether a file of unknown kind is a table. Prose has commas too, so the header has to be a clear one."""
-    lines = [line.decode(errors="replace") for line in first.lines[:SEARCHED_LINES] if line.strip()]
+    lines = list(filter(_is_filled, (line.decode(errors="replace") for line in first.lines[:SEARCHED_LINES])))
     for row, line in enumerate(lines):
         header = _as_header(line, SEPARATORS, None)
-        if header and header.filled > 1:
+        if header and header.is_clear:
             below = [_split(later, header.separator) for later in lines[row + 1 : row + 3]]
-            short = all(len(cell.split()) <= 3 for cell in header.cells)
-            if short and all(len(later.cells) > 1 for later in below) and (below or row == 0):
+            if all(len(later.cells) > 1 for later in below) and (below or row == 0):
                 return True
-    return lines[0].strip().lower() in ("text", '"text"')
+    return bool(lines) and lines[0].strip().lower() in ("text", '"text"')
 
 
 def find_header(blocks: Iterator[Block], reading: Reading) -> tuple[Header, Block]:
@@ -59,8 +68,7 @@ def find_header(blocks: Iterator[Block], reading: Reading) -> tuple[Header, Bloc
         lines = decoded(Block(block.first, block.lines[: SEARCHED_LINES - len(above)]), reading)
         if found := _first_header(lines, separators, reading.options.text_column):
             row, header = found
-            for line in above + lines[:row]:
-                reading.tally.skip("title" if line.strip(SEPARATORS + " \r\n") else "blank")
+            _skip_titles(above + lines[:row], block.first + row, reading)
             if len(header.cells) > MAX_COLUMNS:
                 raise SourceError(f"{reading.name} has {len(header.cells)} columns. Keep at most {MAX_COLUMNS}.")
             return header, block.after(row + 1)
@@ -70,16 +78,27 @@ def find_header(blocks: Iterator[Block], reading: Reading) -> tuple[Header, Bloc
     raise _no_header(above, separators, reading)
 
 
+def _is_filled(line: str) -> bool:
+    return bool(line.strip(SEPARATORS + " \r\n"))
+
+
+def _skip_titles(lines: list[str], header_line: int, reading: Reading) -> None:
+    titles = sum(map(_is_filled, lines))
+    reading.tally.skip("title", titles)
+    reading.tally.skip("blank", len(lines) - titles)
+    if titles:
+        reading.note(f"the header is line {header_line}, and what is above it is skipped")
+
+
 def _first_header(lines: list[str], separators: str, given: str | None) -> tuple[int, Header] | None:
     found = [(row, header) for row, line in enumerate(lines) if (header := _as_header(line, separators, given))]
     if not found:
         return None
     first = found[0][1]
-    if first.filled == 1 and fold("".join(first.cells)) != "text":
-        # "Reviews" alone on a line is a title if a fuller header follows.
-        return next((pair for pair in found if pair[1].filled > 1), found[0])
-    # So is "Exported by, Comments" if the line below it is a header with more columns.
-    return next((pair for pair in found[1:2] if pair[1].filled > first.filled), found[0])
+    if first.says_text or first.is_clear:
+        return found[0]
+    # "Reviews" alone on a line is a title if a fuller header follows.
+    return next((pair for pair in found if pair[1].is_clear and pair[1].filled > first.filled), found[0])
 
 
 def _as_header(line: str, separators: str, given: str | None) -> Header | None:

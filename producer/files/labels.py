@@ -1,6 +1,7 @@
 """Known labels as people write them, in one spelling."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 SHORT_FORMS = {"pos": "positive", "neg": "negative", "neu": "neutral", "neut": "neutral"}
@@ -24,6 +25,6 @@ class Spelling:
 
 
 def _plain(cell: str) -> str:
-    word = cell.strip().lower()
+    word = unicodedata.normalize("NFKC", cell).strip().lower().removesuffix(".")
     whole = _WHOLE_NUMBER.fullmatch(word)
     return whole[1] if whole else SHORT_FORMS.get(word, word)
