@@ -1,0 +1,132 @@
+"""What each Unicode character is and what it folds to.
+
+The trainer builds this from `unicodedata` and the model keeps it, so results do not depend on Python's version.
+"""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from moodwire.models.blocks import Bytes
+from moodwire.models.characters import (
+    CODE_POINTS,
+    FOLD,
+    FOLDED,
+    LETTER,
+    PAGE_SIZE,
+    ROW_BYTES,
+    SYLLABLE,
+    SYMBOL,
+    Pages,
+)
+from moodwire.models.checks import require, require_array, require_indices
+
+APOSTROPHES = "‘’‚‛′ʼʹʻ´`"
+PUNCTUATION = {"。": ".", "।": ".", "、": ",", "،": ",", "؛": ";", "؟": "?", "❗": "!", "❕": "!", "❓": "?", "❔": "?"}
+OWN_FOLDS = (
+    dict.fromkeys(APOSTROPHES, "'")
+    | dict.fromkeys("™℠©®№\ufffc\ufffd", " ")
+    | dict.fromkeys("♀♂\u0640", "")  # the gender of an emoji, and the stroke that stretches Arabic words
+    | PUNCTUATION
+)
+ACCENTS = re.compile("[\u0300-\u036f\u0483-\u0489\u064b-\u0652\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe20-\ufe2f]")
+DECORATION = re.compile("VARIATION SELECTOR|EMOJI MODIFIER")
+STYLED_LETTER = re.compile(r"(?:NEGATIVE \w+ LATIN CAPITAL LETTER|LATIN LETTER SMALL CAPITAL) (\w)")
+UNSPACED_SCRIPTS = {"CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "YI"}
+EMOJI_AREA = range(0x1F000, 0x1FB00)
+
+UNIFORM_AREAS = (
+    (range(0x3400, 0x4D80), "一"),
+    (range(0x4E00, 0xA000), "一"),
+    (range(0xAC00, 0xD780), "가"),
+    (range(0xD800, 0xF900), "\ue000"),
+    (range(0x12000, 0x1D000), "\U00012000"),
+    (range(0x20000, 0x40000), "一"),
+    (range(0x40000, 0xE0000), "\ue000"),
+    (range(0xE0000, 0xE1000), "\u200d"),
+    (range(0xE1000, CODE_POINTS), "\ue000"),
+)
+"""Whole pages whose characters are all treated like one example. Asking about each would take a second."""
+
+
+@dataclass(frozen=True, eq=False)
+class Alphabet:
+    pages: Pages
+    """For each page of code points, which page of `rows` describes it."""
+    rows: Bytes
+    scripts: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        require_array("characters", self.rows, np.uint8, (None, ROW_BYTES))
+        require_array("pages", self.pages, np.uint16, (CODE_POINTS // PAGE_SIZE,))
+        require_indices("pages", self.pages, 0, len(self.rows) // PAGE_SIZE)
+        folds = self.rows[:, FOLD:].tobytes()
+        require(folds.decode(errors="ignore").encode() == folds, "a character folds to broken UTF-8")
+        require(not self.rows[:, -1].any(), "a character's fold has no end")
+
+
+@cache
+def build_alphabet() -> Alphabet:
+    scripts = {"LATIN": 0}
+    distinct: dict[bytes, int] = {}
+    pages = np.full(CODE_POINTS // PAGE_SIZE, -1)
+    for area, example in UNIFORM_AREAS:
+        page = describe(example, scripts) * PAGE_SIZE
+        pages[area.start // PAGE_SIZE : area.stop // PAGE_SIZE] = distinct.setdefault(page, len(distinct))
+    for number in np.flatnonzero(pages < 0).tolist():
+        points = range(number * PAGE_SIZE, (number + 1) * PAGE_SIZE)
+        page = b"".join([describe(chr(point), scripts) for point in points])
+        pages[number] = distinct.setdefault(page, len(distinct))
+    rows = np.frombuffer(b"".join(distinct), dtype=np.uint8).reshape(-1, ROW_BYTES).copy()
+    return Alphabet(pages.astype(np.uint16), rows, tuple(scripts))
+
+
+def describe(character: str, scripts: dict[str, int]) -> bytes:
+    """A character's row. Scripts are numbered as they turn up."""
+    folded = fold(character)
+    if folded != character and len(folded.encode()) <= len(character.encode()):
+        row = bytes([FOLDED, 0]) + folded.encode()
+    elif is_word_part(character):
+        script = script_of(character)
+        row = bytes([SYLLABLE if script in UNSPACED_SCRIPTS else LETTER, scripts.setdefault(script, len(scripts))])
+    else:
+        row = bytes([SYMBOL])
+    return row.ljust(ROW_BYTES, b"\0")
+
+
+def fold(character: str) -> str:
+    """ASCII keeps its case, which the scanner needs for tags, names and emoticons."""
+    if character in OWN_FOLDS:
+        return OWN_FOLDS[character]
+    category, name = unicodedata.category(character), unicodedata.name(character, "")
+    if category == "Cn":
+        return character if ord(character) in EMOJI_AREA else " "  # emoji that are newer than this Python
+    if category == "Cf" or DECORATION.match(name):
+        return ""
+    if styled := STYLED_LETTER.fullmatch(name):
+        return styled[1].lower()
+    plain = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", character)))
+    if plain.isascii():
+        return plain
+    if category[0] in "LM":
+        return plain.casefold()
+    if category == "Nd":
+        return str(unicodedata.digit(character))
+    if category == "Pd":
+        return "-"
+    return character if category == "So" else " "
+
+
+def is_word_part(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LM"
+
+
+def script_of(character: str) -> str:
+    """Unicode's names begin with the script. The rare scripts past the first plane count as one."""
+    if ord(character) > ord("\uffff"):
+        return "OTHER"
+    script = unicodedata.name(character, "OTHER").replace("-", " ").split()[0]
+    return {"IDEOGRAPHIC": "CJK", "MODIFIER": "LATIN"}.get(script, script)

@@ -1,0 +1,65 @@
+"""Loading a model file, and refusing one that cannot be trusted."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from moodwire.errors import ModelError
+from moodwire.models import layout
+from moodwire.models.checks import require
+from moodwire.models.model import RECIPE, Model
+
+DEFAULT_PATH = Path(__file__).with_name("default.model")
+CURE = "Copy it again from its source, or make a new one with `moodwire train`."
+
+
+def load(path: str | Path | None = None) -> Model:
+    """The model in a file, or the shipped one."""
+    path = DEFAULT_PATH if path is None else Path(path)
+    try:
+        with path.open("rb") as file:
+            data = file.read(1 + len(layout.SIGNATURE))
+            if is_signed(data):  # a corpus given by mistake may be huge
+                data += file.read()
+    except OSError as error:
+        raise ModelError(
+            f"Cannot read the model {path}: {error.strerror}. Check the path, or make a model with `moodwire train`."
+        ) from error
+    return from_bytes(data, str(path))
+
+
+def from_bytes(data: bytes, name: str = "The model") -> Model:
+    """`name` is what an error calls these bytes."""
+    content = unseal(data, name)
+    try:
+        stored = msgspec.msgpack.decode(content, type=layout.Content)
+        require(stored.recipe == RECIPE, f"there is no recipe {stored.recipe!r}")
+        json.dumps(stored.provenance, allow_nan=False)
+        pipeline, scorer = layout.restore_pipeline(stored.text), layout.restore_scorer(stored.scorer)
+        return Model(stored.algorithm, stored.labels, stored.languages, pipeline, scorer, stored.provenance)
+    except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise ModelError(f"{name} is inconsistent: {error}. {CURE}") from error
+
+
+def is_signed(data: bytes) -> bool:
+    return data.startswith(layout.SIGNATURE, 1)
+
+
+def unseal(data: bytes, name: str) -> memoryview:
+    if not is_signed(data):
+        fault = "is not a moodwire model" if data else "is empty"
+        raise ModelError(f"{name} {fault}. Give a file that `moodwire train` wrote.")
+    try:
+        version = msgspec.msgpack.decode(data, type=layout.Header).version
+        if version > layout.VERSION:
+            raise ModelError(
+                f"{name} has format version {version}, and this moodwire reads version {layout.VERSION}. "
+                "Upgrade moodwire, or train the model again with this one."
+            )
+        envelope = msgspec.msgpack.decode(data, type=layout.Envelope)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise ModelError(f"{name} is truncated or damaged. {CURE}") from error
+    if version != layout.VERSION or layout.checksum(envelope.content) != envelope.checksum:
+        raise ModelError(f"{name} is damaged: its checksum or version does not match. {CURE}")
+    return envelope.content

@@ -1,0 +1,55 @@
+"""The trainer's first pass: which words the corpus has, and how often."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from moodwire.models.alphabet import Alphabet
+from moodwire.models.characters import SCRIPT_LIMIT
+from moodwire.models.corpus import Corpus
+from moodwire.models.scanner import SIGN
+from moodwire.models.tally import Tally, find_examples, locate
+from moodwire.models.texts import scan_texts
+
+SCRIPT_SHARE = 0.02
+"""A script with a smaller share of the words is a guest in the corpus."""
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    spellings: dict[int, str]
+    """By key, for the tokens that occur often enough."""
+    counts: dict[int, int]
+    total: int
+    """How many words there are, repeats included."""
+    new_word_rate: float
+    """The share of a fresh text's words that the model will not know, judged by the rarest words here."""
+    scripts: dict[str, float]
+    """The corpus's own scripts, with their shares of its words."""
+
+
+def take_census(corpus: Corpus, alphabet: Alphabet, min_count: int) -> Census:
+    tally = Tally()
+    spellings: dict[int, str] = {}
+    spelled = np.empty(0, np.uint64)
+    by_script = np.zeros(SCRIPT_LIMIT, np.int64)
+    for texts, _ in corpus:
+        scanned = scan_texts(texts, alphabet)
+        tokens = scanned.tokens
+        keys = np.ascontiguousarray(tokens["key"])
+        by_script += np.bincount(tokens["script"][tokens["marks"] & SIGN == 0], minlength=SCRIPT_LIMIT)
+        tally.add(keys)
+        frequent = tally.keys[tally.counts >= min_count]
+        fresh = frequent[~locate(spelled, frequent)[1]]
+        examples = find_examples(keys, fresh)
+        spellings.update(zip(keys[examples].tolist(), scanned.spellings(examples), strict=True))
+        spelled = frequent
+    total = int(by_script.sum())
+    shares = dict(zip(alphabet.scripts, (by_script / max(total, 1)).tolist(), strict=False))
+    return Census(
+        spellings=spellings,
+        counts=dict(zip(spelled.tolist(), tally.counts[tally.counts >= min_count].tolist(), strict=True)),
+        total=total,
+        new_word_rate=(int(tally.counts[tally.counts <= min_count].sum()) + 1) / (total + 1),
+        scripts={script: share for script, share in shares.items() if share >= SCRIPT_SHARE},
+    )

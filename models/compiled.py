@@ -1,0 +1,82 @@
+"""How kernels are compiled and cached.
+
+Kernels allocate nothing and keep no reference counts, so handing an array to a step is free.
+"""
+
+import fcntl
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+KERNEL_SOURCES = ("compiled", "blocks", "characters", "folding", "links", "scanner", "table", "features", "linear")
+
+log = logging.getLogger("moodwire")
+
+
+def step(function: Function) -> Function:
+    """Compiles a part of a kernel. Python cannot call it."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a function on its first call, and keeps the machine code for later processes."""
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    try:
+        dispatcher._cache = SourcesCache(function)
+        folder = dispatcher._cache.cache_path
+    except RuntimeError:  # no folder can be written, so every process compiles for itself
+        folder = None
+    compile_now = dispatcher.compile
+
+    def compile_in_turn(signature: Any) -> Any:
+        with turn_at(folder):
+            if folder is None or not dispatcher._cache.holds(signature, dispatcher.targetctx):
+                announce_wait()
+            return compile_now(signature)
+
+    dispatcher.compile = compile_in_turn
+    return cast(Function, dispatcher)
+
+
+class SourcesCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache watches only a kernel's own file. This one watches the files of its steps too."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return (*super()._index_key(signature, codegen), sources_digest())
+
+    def holds(self, signature: Any, context: Any) -> bool:
+        return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
+
+
+@cache
+def sources_digest() -> str:
+    folder = Path(__file__).parent
+    return hashlib.sha256(b"".join((folder / f"{name}.py").read_bytes() for name in KERNEL_SOURCES)).hexdigest()
+
+
+@cache
+def announce_wait() -> None:
+    log.info("Compiling the text scanner for this machine. This takes some seconds, on the first run only.")
+
+
+@contextmanager
+def turn_at(folder: str | None) -> Iterator[None]:
+    """Of workers that start together, one compiles and the others find its code in the cache."""
+    with ExitStack() as stack:
+        if folder is not None:
+            with suppress(OSError):  # without a lock, work is only repeated
+                descriptor = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,98 @@
+"""Labelled rows, kept in a temporary file so that the trainer can read them more than once in little memory."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.errors import ModelError, UsageError
+from moodwire.models.model import MOST_LABELS
+from moodwire.models.texts import as_list, cleaned
+from moodwire.records import UNKNOWN
+
+Batch = tuple[list[str], list[str]]
+
+PART_CHARACTERS = 1 << 19
+PART_ROWS = 1 << 13
+LENGTH_BYTES = 8
+
+
+class Corpus:
+    """Its parts have the same bounds however the rows were batched, so the same rows give the same model."""
+
+    def __init__(self, batches: Iterable[Batch], file: IO[bytes]) -> None:
+        self._file = file
+        digest = hashlib.sha256()
+        counts: Counter[str] = Counter()
+        for texts, labels in parts(batches):
+            packed = pack(texts, labels)
+            counts.update(labels)
+            digest.update(packed)
+            file.write(len(packed).to_bytes(LENGTH_BYTES) + packed)
+        check_labels(counts)
+        self.counts = dict(sorted(counts.items()))
+        self.labels = tuple(self.counts)
+        self.rows = counts.total()
+        self.digest = digest.hexdigest()
+
+    def __iter__(self) -> Iterator[tuple[list[str], NDArray[np.intp]]]:
+        """Texts, and the position of each one's label in `labels`."""
+        positions = {label: position for position, label in enumerate(self.labels)}
+        self._file.seek(0)
+        while length := int.from_bytes(self._file.read(LENGTH_BYTES)):
+            texts, labels = msgspec.msgpack.decode(self._file.read(length))
+            yield texts, np.fromiter(map(positions.__getitem__, labels), np.intp, len(labels))
+
+
+def parts(batches: Iterable[Batch]) -> Iterator[Batch]:
+    texts: list[str] = []
+    labels: list[str] = []
+    size = 0
+    for batch in batches:
+        for text, label in rows_of(*batch):
+            texts.append(text if type(text) is str else cleaned(text))
+            labels.append(label if type(label) is str else as_label(label))
+            size += len(texts[-1])
+            if size >= PART_CHARACTERS or len(texts) == PART_ROWS:
+                yield texts, labels
+                texts, labels, size = [], [], 0
+    if texts:
+        yield texts, labels
+
+
+def rows_of(texts: Iterable[Any], labels: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+    texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
+    if len(texts) != len(labels):
+        raise UsageError(f"There are {len(texts)} texts and {len(labels)} labels. Give one label a text.")
+    return zip(texts, labels, strict=True)
+
+
+def as_label(label: object) -> str:
+    if not isinstance(label, str):
+        raise UsageError(f"A label must be a str, not {label!r:.40}. Give each class a name, and each row a class.")
+    return cleaned(label)
+
+
+def pack(texts: list[str], labels: list[str]) -> bytes:
+    try:
+        return msgspec.msgpack.encode((texts, labels))
+    except UnicodeEncodeError:
+        labels[:] = map(cleaned, labels)
+        return msgspec.msgpack.encode(([cleaned(text) for text in texts], labels))
+
+
+def check_labels(counts: Counter[str]) -> None:
+    if not counts:
+        raise ModelError("There are no labelled rows to train on. Check the source and its label column.")
+    if UNKNOWN in counts:
+        raise ModelError(f"The label '{UNKNOWN}' is what a model says when it cannot tell. Rename or drop those rows.")
+    if "" in counts:
+        raise ModelError("Some rows have an empty label. Label or drop them.")
+    if len(counts) == 1:
+        raise ModelError(f"Every row has the label '{next(iter(counts))}'. Add rows of a second class.")
+    if len(counts) > MOST_LABELS:
+        raise ModelError(f"There are {len(counts):,} labels, and {MOST_LABELS:,} is the most. Check the label column.")

@@ -1,0 +1,229 @@
+"""From tokens to sparse feature rows, and to the verdict on whether a text can be labelled at all.
+
+The columns are, in order: two moods, the valence classes, each term plain and negated, and the pairs of terms.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.models.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
+from moodwire.models.characters import IS_DIGIT, IS_LETTER, IS_UPPER, LATIN, SCRIPT_LIMIT
+from moodwire.models.compiled import kernel, step
+from moodwire.models.scanner import IN_TAG, OPENS_CLAUSE, SIGN, Offsets, Tokens
+from moodwire.models.table import ABSENT, Table, expect, find
+from moodwire.records import NO_EVIDENCE, OTHER_LANGUAGE
+
+Words = NDArray[Any]
+Entries = NDArray[Any]
+Codes = NDArray[np.int16]
+
+WORD = np.dtype([("term", np.int32), ("foreignness", np.float32), ("grade", np.int8), ("role", np.uint8)], align=True)
+"""`term` numbers the word's stem, `grade` is its signed valence class, and `foreignness` is in log odds."""
+PLAIN, NEGATOR, CONTRAST, SILENT = range(4)
+"""Roles. A CONTRAST ends a negation, and a SILENT word is passed over."""
+
+ENTRY = np.dtype([("column", np.uint32), ("value", np.float32)])
+ENTRIES_PER_TOKEN = 4
+
+RULES = np.dtype(
+    [
+        ("negation_span", np.int64),
+        ("pair_value", np.float32),
+        ("sign_value", np.float32),
+        ("new_word_foreignness", np.float32),
+        ("foreign_threshold", np.float32),
+        ("first_pair", np.int64),
+        ("scripts", np.uint8, (SCRIPT_LIMIT,)),
+    ],
+    align=True,
+)
+"""A model's text settings, as the one record that the kernel takes."""
+
+GRADES = 5
+GLAD, SAD, FIRST_CLASS = range(3)
+FIRST_TERM = FIRST_CLASS + 2 * (2 * GRADES + 1)
+COUNT_BITS, MOST_COUNTED = 2, 3
+NO_PAIR = NO_BITS
+LABELLED = 0
+
+STRETCH = 3
+"""So many of one letter in a row are a stretch."""
+NAME_SHARE = 0.3
+"""The share of its foreignness that a capitalised word or a tag keeps: names are foreign in every language."""
+SHOUT_SHARE = 0.6
+FOREIGNNESS_PER_BYTE = 0.6
+"""Of a word in a script that the model never saw. By length, since emoticons borrow single letters."""
+LONGEST_COUNTED = 10
+UNOPPOSED_SHARE = 0.6
+"""The share of the threshold that is enough when no word speaks for the model's languages."""
+
+
+@step
+def is_stretched(data: Bytes, start: int, end: int) -> bool:
+    at = start + STRETCH - 1
+    while at < end:
+        letter = data[at] | CASE_BIT
+        if letter == data[at - 1] | CASE_BIT and letter == data[at - 2] | CASE_BIT and IS_LETTER[data[at]]:
+            return True
+        at += 1
+    return False
+
+
+@step
+def squeezed_key(data: Bytes, start: int, end: int, longest: int) -> np.uint64:
+    """The key that a word would have with its runs of one letter cut to `longest`."""
+    key = block = NO_BITS
+    filled = run = previous = 0
+    for at in range(start, end):
+        byte = data[at] | (CASE_BIT if data[at] < ASCII_END else 0)
+        run = run + 1 if byte == previous and IS_LETTER[byte] else 1
+        previous = byte
+        if run <= longest:
+            if filled == BLOCK:
+                key, block, filled = mix(key, block), NO_BITS, 0
+            block |= np.uint64(byte) << np.uint64(filled * BYTE_BITS)
+            filled += 1
+    return mix(key, block)
+
+
+@step
+def find_word(data: Bytes, token: Any, word_table: Table) -> int:
+    word = find(word_table, token["key"])
+    if word == ABSENT and token["script"] == LATIN and not token["marks"] & SIGN:
+        start, end = token["start"] + 0, token["end"] + 0
+        longest = STRETCH - 1 if is_stretched(data, start, end) else 0
+        while word == ABSENT and longest:
+            word = find(word_table, squeezed_key(data, start, end, longest))
+            longest -= 1
+    return word
+
+
+@step
+def foreignness(data: Bytes, token: Any, words: Words, rules: Any) -> float:
+    """The log odds that a token adds to its text's being in another language."""
+    start = token["start"]
+    if token["word"] != ABSENT:
+        odds = words[np.uint32(token["word"])]["foreignness"]
+    elif token["marks"] & SIGN or IS_DIGIT[data[start]]:
+        return 0.0
+    elif not rules["scripts"][token["script"]]:
+        return float(FOREIGNNESS_PER_BYTE * min(np.int64(token["end"] - start), LONGEST_COUNTED))
+    else:
+        odds = rules["new_word_foreignness"]
+    if odds > 0:
+        if token["marks"] & IN_TAG:
+            return float(odds * NAME_SHARE)
+        if IS_UPPER[data[start]]:
+            return float(odds * (SHOUT_SHARE if IS_UPPER[data[start + 1]] else NAME_SHARE))
+    return float(odds)
+
+
+@step
+def is_foreign(data: Bytes, tokens: Tokens, first: int, last: int, words: Words, rules: Any) -> bool:
+    total = lowest = 0.0
+    for at in range(np.uint64(first), np.uint64(last)):
+        odds = foreignness(data, tokens[at], words, rules)
+        total += odds
+        lowest = min(lowest, odds)
+    return bool(total >= rules["foreign_threshold"] * (1.0 if lowest < 0 else UNOPPOSED_SHARE))
+
+
+@step
+def add(entries: Entries, count: int, column: int, value: float) -> int:
+    entry = entries[np.uint64(count)]
+    entry["column"] = column
+    entry["value"] = value
+    return count + 1
+
+
+@step
+def add_valence(entries: Entries, count: int, grade: int, negated: bool, value: float, seen: int) -> tuple[int, int]:
+    """Adds a word's class and its mood. `seen` packs a small counter for each class.
+
+    The moods pool all classes, so that a model learns them from a handful of rows.
+    """
+    valence_class = 2 * (grade + GRADES) + negated
+    if (seen >> COUNT_BITS * valence_class) & MOST_COUNTED == MOST_COUNTED:
+        return count, seen
+    count = add(entries, count, FIRST_CLASS + valence_class, value)
+    count = add(entries, count, GLAD if (grade > 0) != negated else SAD, value * abs(grade) / GRADES)
+    return count, seen + (1 << COUNT_BITS * valence_class)
+
+
+@step
+def add_words(
+    tokens: Tokens, first: int, last: int, words: Words, pair_table: Table, rules: Any, entries: Entries, count: int
+) -> int:
+    """Adds the features of single words, and notes in each token the key of the pair that it ends."""
+    previous = ABSENT
+    negating = seen = 0
+    for at in range(np.uint64(first), np.uint64(last)):
+        token = tokens[at]
+        token["pair"] = NO_PAIR
+        negating = 0 if token["marks"] & (SIGN | OPENS_CLAUSE) else negating
+        negated = negating > 0
+        negating -= negated
+        if token["word"] == ABSENT:
+            previous = ABSENT
+            continue
+        word = words[np.uint32(token["word"])]
+        if word["role"] != PLAIN:
+            if word["role"] == SILENT:
+                continue
+            negated, negating = False, rules["negation_span"] if word["role"] == NEGATOR else 0
+        term = word["term"]
+        if term != ABSENT:
+            count = add(entries, count, FIRST_TERM + 2 * term + negated, 1.0)
+            if previous != ABSENT:
+                token["pair"] = mix(NO_BITS, np.uint64(previous + 1) << HALF | np.uint64(term))
+                expect(pair_table, token["pair"])
+        previous = term
+        if word["grade"]:
+            value = rules["sign_value"] if token["marks"] & SIGN else 1.0
+            count, seen = add_valence(entries, count, word["grade"], negated, value, seen)
+    return count
+
+
+@step
+def add_pairs(
+    tokens: Tokens, first: int, last: int, pair_table: Table, rules: Any, entries: Entries, count: int
+) -> int:
+    for at in range(np.uint64(first), np.uint64(last)):
+        pair = find(pair_table, tokens[at]["pair"])
+        add(entries, count, rules["first_pair"] + pair, rules["pair_value"])
+        count += pair != ABSENT  # written either way, since a branch here is a coin toss
+    return count
+
+
+LOOK_AHEAD = 12
+
+
+@kernel
+def make_rows(
+    data: Bytes,
+    tokens: Tokens,
+    offsets: Offsets,
+    word_table: Table,
+    words: Words,
+    pair_table: Table,
+    settings: NDArray[Any],
+    entries: Entries,
+    codes: Codes,
+) -> None:
+    """Fills `entries` and `codes`. `offsets` comes in as each text's share of tokens and leaves as that of entries."""
+    rules, total = settings[0], offsets[-1]
+    for at in range(total):
+        expect(word_table, tokens[min(at + LOOK_AHEAD, total - 1)]["key"])
+        tokens[at]["word"] = find_word(data, tokens[at], word_table)
+    first = count = offsets[0]
+    for text in range(len(codes)):
+        last = offsets[text + 1]
+        count = add_words(tokens, first, last, words, pair_table, rules, entries, count)
+        if is_foreign(data, tokens, first, last, words, rules):
+            codes[text] = OTHER_LANGUAGE
+        else:
+            codes[text] = LABELLED if count > offsets[text] else NO_EVIDENCE
+        count = add_pairs(tokens, first, last, pair_table, rules, entries, count)
+        first, offsets[text + 1] = last, count

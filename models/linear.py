@@ -1,0 +1,100 @@
+"""The scorer behind `nb` and `nb-lr`: a weight for each feature and class, then softmax."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.models.checks import require_array, require_moderate
+from moodwire.models.compiled import kernel, step
+from moodwire.models.rows import Rows
+from moodwire.records import MILLION
+
+Weights = NDArray[np.float32]
+Probabilities = NDArray[np.float64]
+
+LANES = 4
+"""Classes are summed four at a time, in registers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    weights: Weights
+    """A row for each feature and a column for each class."""
+    bias: Weights
+
+    def __post_init__(self) -> None:
+        require_array("biases", self.bias, np.float32, (None,))
+        require_array("weights", self.weights, np.float32, (None, len(self.bias)))
+        require_moderate("biases", self.bias)
+        require_moderate("weights", self.weights)
+
+    def score(self, rows: Rows) -> Probabilities:
+        """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
+        probabilities = np.empty((len(rows.codes), len(self.bias)))
+        score_rows(rows.offsets, rows.entries, self._lanes, rows.codes, probabilities)
+        return probabilities
+
+    @cached_property
+    def _lanes(self) -> Weights:
+        """The weights with the bias as their last row, in groups of LANES classes."""
+        padded = np.pad(np.vstack([self.weights, self.bias]), ((0, 0), (0, -len(self.bias) % LANES)))
+        return np.ascontiguousarray(padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)).reshape(
+            -1, len(padded) * LANES
+        )
+
+
+@step
+def sum_lanes(entries: NDArray[Any], first: int, last: int, lanes: Weights) -> tuple[float, float, float, float]:
+    one, two, three, four = lanes[-4], lanes[-3], lanes[-2], lanes[-1]
+    for at in range(np.uint64(first), np.uint64(last)):
+        row, value = entries[at]["column"] * LANES, entries[at]["value"]
+        one += value * lanes[row]
+        two += value * lanes[row + 1]
+        three += value * lanes[row + 2]
+        four += value * lanes[row + 3]
+    return one, two, three, four
+
+
+@step
+def to_probabilities(scores: Probabilities) -> int:
+    """Softmax in place, in whole millionths. The best class, which is returned, gets what rounding down leaves."""
+    best = 0
+    for label in range(len(scores)):
+        best = label if scores[label] > scores[best] else best
+    top, total = scores[best], 0.0
+    for label in range(len(scores)):
+        scores[label] = math.exp(scores[label] - top)
+        total += scores[label]
+    left = MILLION
+    for label in range(len(scores)):
+        share = int(scores[label] / total * MILLION) * (label != best)
+        scores[label] = share / MILLION
+        left -= share
+    scores[best] = left / MILLION
+    return best
+
+
+@kernel
+def score_rows(
+    offsets: NDArray[np.int64],
+    entries: NDArray[Any],
+    groups: Weights,
+    codes: NDArray[np.int16],
+    probabilities: Probabilities,
+) -> None:
+    classes = probabilities.shape[1]
+    for text in range(len(codes)):
+        scores = probabilities[text]
+        if codes[text] < 0:
+            for label in range(classes):
+                scores[label] = (MILLION // classes) / MILLION
+            continue
+        for group in range(len(groups)):
+            sums = sum_lanes(entries, offsets[text], offsets[text + 1], groups[group])
+            for lane in range(min(LANES, classes - group * LANES)):
+                scores[group * LANES + lane] = sums[lane]
+        codes[text] = to_probabilities(scores)

@@ -1,0 +1,72 @@
+"""The word lists that the trainer reads: valence, each language's common words, and negators."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from moodwire.models.alphabet import build_alphabet
+from moodwire.models.texts import scan_texts
+
+
+@dataclass(frozen=True, slots=True)
+class Lists:
+    """Words are given by the scanner's key, so every spelling that folds to a listed word is that word."""
+
+    spellings: dict[int, str]
+    word_valence: dict[int, float]
+    sign_valence: dict[int, float]
+    common: dict[str, list[int]]
+    """By language, the most frequent first."""
+    negators: dict[str, list[int]]
+    contrasts: dict[str, list[int]]
+    silent: list[int]
+
+
+@cache
+def read_lists() -> Lists:
+    spellings: dict[int, str] = {}
+
+    def keys_of(words: list[str]) -> list[int]:
+        found = single_tokens(words)
+        for key, spelling in found.values():
+            spellings.setdefault(key, spelling)
+        return list(dict.fromkeys(key for key, _ in found.values()))
+
+    def by_language(name: str) -> dict[str, list[int]]:
+        return {language: keys_of(words) for language, words in read_groups(name).items()}
+
+    def valences(name: str) -> dict[int, float]:
+        return {key: float(value) for value, words in read_groups(name).items() for key in keys_of(words)}
+
+    return Lists(
+        spellings=spellings,
+        word_valence=valences("word-valence.txt"),
+        sign_valence=valences("sign-valence.txt"),
+        common=by_language("common-words.txt"),
+        negators=by_language("negators.txt"),
+        contrasts=by_language("contrasts.txt"),
+        silent=keys_of(["RT"]),
+    )
+
+
+def read_groups(name: str) -> dict[str, list[str]]:
+    """Each line has a group's name and then words. A group may take several lines."""
+    groups: dict[str, list[str]] = {}
+    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines():
+        if line and not line.startswith("#"):
+            group, *words = line.split()
+            groups.setdefault(group, []).extend(words)
+    return groups
+
+
+def single_tokens(words: Iterable[str]) -> dict[str, tuple[int, str]]:
+    """The key and folded spelling of each word that the scanner reads as one token."""
+    given = list(words)
+    scanned = scan_texts(given, build_alphabet())
+    single = np.flatnonzero(np.diff(scanned.offsets) == 1)
+    tokens = scanned.offsets[single]
+    found = zip(scanned.tokens["key"][tokens].tolist(), scanned.spellings(tokens), strict=True)
+    return dict(zip((given[position] for position in single.tolist()), found, strict=True))

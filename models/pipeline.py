@@ -1,0 +1,97 @@
+"""The default text pipeline: texts in, sparse feature rows out."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.errors import UsageError
+from moodwire.models.alphabet import Alphabet
+from moodwire.models.characters import SCRIPT_LIMIT
+from moodwire.models.checks import LARGEST_NUMBER, require, require_array, require_indices, require_moderate
+from moodwire.models.features import (
+    ENTRIES_PER_TOKEN,
+    ENTRY,
+    FIRST_TERM,
+    GRADES,
+    RULES,
+    SILENT,
+    WORD,
+    Words,
+    make_rows,
+)
+from moodwire.models.rows import Rows
+from moodwire.models.table import ABSENT, Keys, Table, build_table
+from moodwire.models.texts import Scanned, scan_texts
+
+
+@dataclass(frozen=True, slots=True)
+class TextSettings:
+    negation_span: int = 3
+    """How many words after a negator are negated."""
+    pair_value: float = 0.5
+    """What a pair of neighbours counts, where a word counts 1."""
+    sign_value: float = 2.0
+    """What the valence of an emoji or emoticon counts, where that of a word counts 1."""
+    foreign_threshold: float = 5.0
+    """The log odds from which a text is taken to be in another language."""
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if not 0 <= value <= LARGEST_NUMBER:
+                raise UsageError(f"{name} cannot be {value}. Give a number from 0 to {LARGEST_NUMBER:,.0f}.")
+
+
+@dataclass(frozen=True, eq=False)
+class TextPipeline:
+    settings: TextSettings
+    alphabet: Alphabet
+    scripts: tuple[str, ...]
+    """The scripts of the training texts."""
+    new_word_foreignness: float
+    terms: tuple[str, ...]
+    word_keys: Keys
+    words: Words
+    pair_keys: Keys
+
+    def __post_init__(self) -> None:
+        for name, keys in (("word keys", self.word_keys), ("pair keys", self.pair_keys)):
+            require_array(name, keys, np.uint64, (None,))
+            require(np.all(keys[1:] > keys[:-1]), f"{name} are out of order")
+        require_array("words", self.words, WORD, (len(self.word_keys),))
+        require_indices("terms", self.words["term"], ABSENT, len(self.terms))
+        require_indices("valence grades", self.words["grade"], -GRADES, GRADES + 1)
+        require_indices("roles", self.words["role"], 0, SILENT + 1)
+        require_moderate("language odds", np.append(self.words["foreignness"], self.new_word_foreignness))
+        require(len(self.alphabet.scripts) <= SCRIPT_LIMIT, "there are too many scripts")
+        require(set(self.scripts) <= set(self.alphabet.scripts), "a script is not in the alphabet")
+
+    @property
+    def first_pair(self) -> int:
+        return FIRST_TERM + 2 * len(self.terms)
+
+    @property
+    def feature_count(self) -> int:
+        return self.first_pair + len(self.pair_keys)
+
+    def rows(self, texts: list[Any]) -> Rows:
+        return self.rows_of(scan_texts(texts, self.alphabet))
+
+    def rows_of(self, scanned: Scanned) -> Rows:
+        """Takes over `scanned.offsets`, and fills in each token's word and pair."""
+        entries = np.empty(len(scanned.tokens) * ENTRIES_PER_TOKEN, ENTRY)
+        codes = np.empty(len(scanned.offsets) - 1, np.int16)
+        make_rows(scanned.data, scanned.tokens, scanned.offsets, *self._tables, entries, codes)
+        return Rows(scanned.offsets, entries, codes)
+
+    @cached_property
+    def _tables(self) -> tuple[Table, Words, Table, NDArray[Any]]:
+        rules = np.zeros(1, RULES)
+        for name, value in asdict(self.settings).items():
+            rules[name] = value
+        rules["new_word_foreignness"] = self.new_word_foreignness
+        rules["first_pair"] = self.first_pair
+        rules["scripts"][0, [self.alphabet.scripts.index(script) for script in self.scripts]] = True
+        return build_table(self.word_keys), self.words, build_table(self.pair_keys), rules

@@ -1,0 +1,294 @@
+"""The scanner: a batch of texts in, tokens out. docs/text.md states its rules.
+
+It works on the batch as msgpack, and turns each text's header into spaces. No pattern matches across a space, so
+the steps look ahead and behind without asking where a text ends.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.models.blocks import (
+    ASCII_END,
+    BLOCK,
+    BYTE_BITS,
+    CASE_BIT,
+    NO_BITS,
+    Bytes,
+    alphanumeric_end,
+    byte_set,
+    mix,
+    span_key,
+)
+from moodwire.models.characters import (
+    APOSTROPHE,
+    AT_SIGN,
+    COLON,
+    DOT,
+    HASH,
+    HYPHEN,
+    IS_ALPHANUMERIC,
+    IS_DIGIT,
+    IS_LETTER,
+    IS_LOWER,
+    IS_UPPER,
+    KIND,
+    LATIN,
+    LETTER,
+    SCRIPT,
+    SLASH,
+    SPACE,
+    SYLLABLE,
+    UNDERSCORE,
+    Pages,
+    look_up,
+)
+from moodwire.models.compiled import kernel, step
+from moodwire.models.folding import fold_text, needs_folding
+from moodwire.models.links import JOINS_ADDRESS, address_end, handle_end, link_end, read_address, scheme_start
+
+Tokens = NDArray[Any]
+Offsets = NDArray[np.int64]
+
+TOKEN = np.dtype(
+    [
+        ("key", np.uint64),
+        ("pair", np.uint64),
+        ("start", np.uint32),
+        ("end", np.uint32),
+        ("word", np.int32),
+        ("marks", np.uint8),
+        ("script", np.uint8),
+    ],
+    align=True,
+)
+"""`start` and `end` are a span of the folded batch. `word` and `pair` are filled in when features are made."""
+SIGN, IN_TAG, OPENS_CLAUSE = 1, 2, 4
+"""Marks. A SIGN is an emoji, an emoticon or punctuation."""
+PADDING = b" " * 2 * BLOCK
+
+# msgpack's headers
+SHORT_TEXT, SHORT_TEXT_END, TEXT_8, TEXT_32 = 0xA0, 0xC0, 0xD9, 0xDB
+LIST_16, LIST_32 = 0xDC, 0xDD
+
+PLURAL = ord("s")
+LESS_THAN, HEART = ord("<"), ord("3")
+ENDS_CLAUSE = byte_set(".,;:()")
+IS_EXCLAMATION = byte_set("!?")
+IS_EYES = byte_set(":;=")
+IS_NOSE = byte_set("-'^")
+IS_BRACKET = byte_set("()[]")
+IS_MOUTH = byte_set("()[]DPpOoSs/\\|*")
+IS_UPRIGHT_EYE = byte_set("^-><;*=")
+MIRRORED = np.frombuffer(bytes.maketrans(b"()[]", b")(]["), dtype=np.uint8)
+SAME_MOUTH = np.frombuffer(bytes.maketrans(b"[]\\pos", b"()/POS"), dtype=np.uint8)
+WINK = ord(";")
+ELLIPSIS = 2
+"""How many dots make one."""
+
+
+@step
+def put(tokens: Tokens, count: int, key: np.uint64, start: int, end: int, marks: int, script: int) -> None:
+    token = tokens[np.uint64(count)]
+    token["key"] = key
+    token["start"] = start
+    token["end"] = end
+    token["marks"] = marks
+    token["script"] = script
+
+
+@step
+def run_end(data: Bytes, at: int) -> int:
+    byte = data[at]
+    while data[at] == byte:
+        at += 1
+    return at
+
+
+@step
+def sign_key(first: int, second: int) -> np.uint64:
+    return mix(NO_BITS, np.uint64(first << BYTE_BITS | second) << np.uint64(BYTE_BITS))
+
+
+@step
+def face_key(eyes: int, mouth: int) -> np.uint64:
+    return sign_key(WINK if eyes == WINK else COLON, SAME_MOUTH[mouth])
+
+
+@step
+def read_sign(data: Bytes, at: int) -> tuple[int, np.uint64]:
+    """The end and key of the emoticon or punctuation that starts here. The end is the start if none does."""
+    first, second = data[at], data[at + 1]
+    if IS_EXCLAMATION[first]:
+        return run_end(data, at), sign_key(first, first if second == first else SPACE)
+    if first == DOT:
+        end = run_end(data, at)
+        return (end if end - at >= ELLIPSIS else at), sign_key(first, first)
+    if IS_UPRIGHT_EYE[first] and second == UNDERSCORE:
+        eye = run_end(data, at + 1)
+        if IS_UPRIGHT_EYE[data[eye]]:
+            return eye + 1, sign_key(first, second)
+    if IS_EYES[first]:
+        mouth = at + 1 + IS_NOSE[second]
+        if IS_MOUTH[data[mouth]]:
+            end = run_end(data, mouth)
+            stands_apart = IS_BRACKET[data[mouth]] and data[at - 1] <= SPACE
+            if stands_apart or not IS_ALPHANUMERIC[data[end]]:
+                return end, face_key(first, data[mouth])
+    elif first == LESS_THAN:
+        lobes = at + 1 + (second == SLASH)
+        if data[lobes] == HEART and not IS_ALPHANUMERIC[data[run_end(data, lobes)]]:
+            return run_end(data, lobes), sign_key(first, second)
+    elif IS_BRACKET[first] and data[at - 1] <= SPACE:
+        eyes = at + 1 + (second == HYPHEN)
+        if IS_EYES[data[eyes]] and data[eyes + 1] <= SPACE:
+            return eyes + 1, face_key(data[eyes], MIRRORED[first])
+    return at, NO_BITS
+
+
+@step
+def read_word(data: Bytes, at: int, pages: Pages, alphabet: Bytes) -> tuple[int, int]:
+    """The end of a word, which may have apostrophes inside, and its script. A final 's is left out."""
+    script = LATIN
+    while True:
+        if data[np.uint64(at)] < ASCII_END:
+            at = alphanumeric_end(data, at)
+        byte = data[np.uint64(at)]
+        if byte >= ASCII_END:
+            row, width = look_up(data, at, pages)
+            if alphabet[row, KIND] != LETTER:
+                return at, script
+            script = alphabet[row, SCRIPT]
+            at += width
+        elif byte == APOSTROPHE and IS_LETTER[data[at + 1]] and not is_possessive(data, at):
+            at += 1
+        else:
+            return at, script
+
+
+@step
+def is_possessive(data: Bytes, at: int) -> bool:
+    return bool(data[at] == APOSTROPHE and data[at + 1] | CASE_BIT == PLURAL and not IS_ALPHANUMERIC[data[at + 2]])
+
+
+@step
+def starts_tag_word(data: Bytes, at: int) -> bool:
+    before, here = data[at - 1], data[at]
+    if IS_UPPER[here] and (IS_LOWER[before] or (IS_UPPER[before] and IS_LOWER[data[at + 1]])):
+        return True
+    return bool(IS_DIGIT[before] != IS_DIGIT[here])
+
+
+@step
+def put_tag(data: Bytes, start: int, end: int, tokens: Tokens, count: int, marks: int, script: int) -> int:
+    """Splits #CamelCase into words. Returns the new count of tokens."""
+    for at in range(start + 1, end + 1):
+        if at == end or starts_tag_word(data, at):
+            put(tokens, count, span_key(data, start, at), start, at, marks | IN_TAG, script)
+            count += 1
+            start, marks = at, 0
+    return count
+
+
+@step
+def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, tokens: Tokens, count: int) -> int:
+    """Returns the new count of tokens."""
+    marks = 0
+    searched = at  # no address starts before this, which keeps "a.b.c.d…" linear
+    while at < stop:
+        byte = data[np.uint64(at)]
+        if byte >= ASCII_END:
+            row, width = look_up(data, at, pages)
+            if alphabet[row, KIND] != LETTER:
+                marks |= 0 if alphabet[row, KIND] == SYLLABLE else SIGN
+                put(tokens, count, span_key(data, at, at + width), at, at + width, marks, alphabet[row, SCRIPT])
+                at, count, marks = at + width, count + 1, 0
+                continue
+        elif not IS_ALPHANUMERIC[byte]:
+            if byte <= SPACE:
+                at += 1
+            elif byte == AT_SIGN:
+                at = handle_end(data, at)
+            else:
+                end, key = read_sign(data, at)
+                if end > at:
+                    put(tokens, count, key, at, end, marks | SIGN, LATIN)
+                    at, count, marks = end, count + 1, 0
+                else:
+                    marks |= OPENS_CLAUSE if ENDS_CLAUSE[byte] else 0
+                    at += 1
+            continue
+
+        end, script = read_word(data, at, pages, alphabet)
+        following, resume = data[np.uint64(end)], end
+        if following == SPACE:
+            resume += 1
+        elif following == COLON:
+            end = scheme_start(data, at, end)
+            if end < resume:
+                resume = max(resume, link_end(data, end, pages, alphabet))
+        elif JOINS_ADDRESS[following] and at >= searched:
+            searched, is_address = read_address(data, at, end)
+            if is_address:
+                end, resume = at, address_end(data, searched, pages, alphabet)
+        elif is_possessive(data, end):
+            resume += len("'s")
+
+        if end > at:
+            if data[np.uint64(at - 1)] == HASH:
+                count = put_tag(data, at, end, tokens, count, marks, script)
+            else:
+                put(tokens, count, span_key(data, at, end), at, end, marks, script)
+                count += 1
+            marks = 0
+        at = resume
+    return count
+
+
+@step
+def blank(data: Bytes, start: int, end: int) -> int:
+    """Turns bytes into spaces, and returns the big-endian number that they held."""
+    number = 0
+    for at in range(start, end):
+        number = number << BYTE_BITS | data[at]
+        data[at] = SPACE
+    return number
+
+
+@step
+def find_texts(data: Bytes, offsets: Offsets) -> bool:
+    """Blanks the headers and notes where each text ends. False if an item is no string."""
+    at = 1 + (2 if data[0] == LIST_16 else 4 if data[0] == LIST_32 else 0)
+    blank(data, 0, at)
+    offsets[0] = at
+    for text in range(1, len(offsets)):
+        header = blank(data, at, at + 1)
+        if SHORT_TEXT <= header < SHORT_TEXT_END:
+            at += 1 + header - SHORT_TEXT
+        elif TEXT_8 <= header <= TEXT_32:
+            start = at + 1 + (1 << (header - TEXT_8))
+            at = start + blank(data, at + 1, start)
+        else:
+            return False
+        offsets[text] = at
+    return True
+
+
+@kernel
+def scan(data: Bytes, pages: Pages, alphabet: Bytes, tokens: Tokens, offsets: Offsets) -> int:
+    """Fills `tokens`, and `offsets` with each text's share of them. Returns their count, or -1 if an item is no str.
+
+    `data` is a msgpack list followed by PADDING, and `tokens` has room for one a byte.
+    """
+    if not find_texts(data, offsets):
+        return -1
+    start, count = offsets[0], offsets[0] * 0
+    offsets[0] = 0
+    for text in range(1, len(offsets)):
+        end = stop = offsets[text]
+        if needs_folding(data, start, end):
+            stop = fold_text(data, start, end, pages, alphabet)
+        count = scan_text(data, start, stop, pages, alphabet, tokens, count)
+        start, offsets[text] = end, count
+    return int(count)

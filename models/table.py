@@ -1,0 +1,70 @@
+"""A read-only hash table from 64-bit keys to their positions in a sorted array.
+
+A key's home slot grows with the key, so slots stay sorted: the table is laid out without a loop, and a search stops
+at the first key that is not smaller. The last quarter is no key's home, so every search meets an empty slot.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from moodwire.models.blocks import ALL_BITS, HALF
+from moodwire.models.compiled import step
+
+Keys = NDArray[np.uint64]
+Table = NDArray[Any]
+
+SLOT = np.dtype([("key", np.uint64), ("position", np.int32)], align=True)
+SLOTS_PER_KEY = 4
+ABSENT = -1
+
+
+def build_table(keys: Keys) -> Table:
+    table = np.empty(SLOTS_PER_KEY * (len(keys) + 1), dtype=SLOT)
+    table["key"], table["position"] = ALL_BITS, ABSENT
+    positions = np.arange(len(keys))
+    homes = home.py_func(table, keys).astype(np.int64)  # type: ignore[attr-defined]
+    slots = np.maximum.accumulate(homes - positions) + positions
+    table["key"][slots], table["position"][slots] = keys, positions
+    return table
+
+
+@step
+def home(table: Table, key: np.uint64) -> np.uint64:
+    return ((key >> HALF) * np.uint64(len(table) - len(table) // SLOTS_PER_KEY)) >> HALF
+
+
+@step
+def find(table: Table, key: np.uint64) -> int:
+    slot = home(table, key)
+    slot += np.uint64(table[slot]["key"] < key)  # the usual second step, taken without a branch
+    while table[slot]["key"] < key:
+        slot += np.uint64(1)
+    return int(table[slot]["position"] | -np.int32(table[slot]["key"] != key))
+
+
+def _prefetch(_context: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(builder.gep(items, [arguments[1]]), pointer)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        to_read, in_every_cache, as_data = number(0), number(3), number(1)
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+        builder.call(function, [address, to_read, in_every_cache, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, at), generate
+
+
+prefetch = intrinsic(_prefetch)
+
+
+@step
+def expect(table: Table, key: np.uint64) -> None:
+    """Starts fetching a key's slot from memory, so that a later `find` need not wait."""
+    prefetch(table, home(table, key))
