@@ -22,11 +22,20 @@ class ShapeError(PayloadError):
 class EncodingError(PayloadError):
     """Bytes that are not UTF-8."""
 
+    def __str__(self) -> str:
+        return "not valid UTF-8"
+
+
+def require_utf8(raw: bytes) -> None:
+    """A typed decoder does not check the fields that it skips."""
+    try:
+        raw.decode()
+    except UnicodeDecodeError as error:
+        raise EncodingError from error
+
 
 def parse(raw: bytes, decoder: msgspec.json.Decoder[T]) -> T:
     try:
-        if not raw.isascii():
-            raw.decode()  # a typed decoder does not check the fields that it skips
         try:
             return decoder.decode(raw)
         except msgspec.ValidationError:
@@ -36,7 +45,7 @@ def parse(raw: bytes, decoder: msgspec.json.Decoder[T]) -> T:
     except msgspec.ValidationError as error:
         raise ShapeError(f"JSON of an unexpected shape ({error})") from error
     except UnicodeDecodeError as error:
-        raise EncodingError("not valid UTF-8") from error
+        raise EncodingError from error
     except RecursionError as error:
         raise PayloadError("JSON that is nested too deeply") from error
     except (msgspec.DecodeError, ValueError) as error:

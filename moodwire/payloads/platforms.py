@@ -4,7 +4,7 @@ from typing import Any
 
 from moodwire.errors import PayloadError
 from moodwire.payloads import x_v1
-from moodwire.payloads.parsing import OBJECT, ShapeError, parse
+from moodwire.payloads.parsing import OBJECT, ShapeError, parse, require_utf8
 from moodwire.records import Post
 
 FIELDS = x_v1.FIELDS
@@ -15,6 +15,7 @@ MARKS = x_v1.MARKS
 
 def decode(raw: bytes) -> list[Post]:
     """The posts in what is known to be a payload; none in a notice. Raises PayloadError for anything else."""
+    require_utf8(raw)
     tweet = parse(raw, x_v1.DECODER)
     try:
         values = x_v1.values(tweet)

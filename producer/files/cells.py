@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ class Splitter:
         self._header = header
         self._reading = reading
         self._warned = False
+        self._line_each = True
         # The csv module has only this process-wide limit, and its default is below the longest text.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
@@ -57,6 +59,15 @@ class Splitter:
 
     def _split(self, lines: list[str], first: int, final: bool) -> tuple[Records, int]:
         """The records, and how many of the lines they take up."""
+        if self._line_each:  # as the last block was, so a file of multi-line cells is not parsed twice
+            with suppress(csv.Error):
+                if len(cells := list(self._reader(lines))) == len(lines):
+                    return Records(cells, range(first, first + len(lines)), _is_unended(lines)), len(lines)
+        records, used = self._split_with_care(lines, first, final)
+        self._line_each = len(records.cells) == len(lines)
+        return records, used
+
+    def _split_with_care(self, lines: list[str], first: int, final: bool) -> tuple[Records, int]:
         cells: list[list[str] | None] = []
         starts: list[int] = []
         used = 0
@@ -78,7 +89,7 @@ class Splitter:
                 cells += [self._alone(lines[row], first + row) for row in range(used, stop)]
                 starts += range(first + used, first + stop)
                 used = stop
-        return Records(cells, starts, used > 0 and not lines[used - 1].endswith("\n")), used
+        return Records(cells, starts, _is_unended(lines[:used])), used
 
     def _alone(self, line: str, number: int) -> list[str] | None:
         try:
@@ -102,3 +113,7 @@ class Splitter:
                 f"lines {first} to {first + len(lines) - 1} are read as one row because of a quoted cell; "
                 f"if they are separate rows, close the quote on line {first}"
             )
+
+
+def _is_unended(lines: list[str]) -> bool:
+    return bool(lines) and not lines[-1].endswith("\n")
