@@ -1,0 +1,113 @@
+"""Sorts Redis's errors into those to wait out and those to stop for, and does the waiting."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from redis import exceptions
+
+from moodwire.errors import StreamError, UnavailableError
+
+T = TypeVar("T")
+log = logging.getLogger("moodwire")
+
+PASSING = {"BUSY", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MISCONF", "NOREPLICAS", "READONLY", "TRYAGAIN"}
+FIRST_PAUSE = 0.02
+LONGEST_PAUSE = 2.0
+REMINDER_SECONDS = 30
+
+
+class UnreachableError(UnavailableError):
+    """No answer came. The command may or may not have run."""
+
+
+class FullError(UnavailableError):
+    """Redis is at its `maxmemory`."""
+
+
+class NotSetUpError(UnavailableError):
+    """The partition's keys or a consumer group are gone."""
+
+
+class StoppedError(UnavailableError):
+    """A stop was requested during a wait."""
+
+
+def translate(error: exceptions.RedisError, address: str) -> StreamError:
+    code = getattr(error, "status_code", None)
+    cause = str(error).partition(" script: ")[0].rstrip(". ")
+    if isinstance(error, exceptions.AuthenticationError | exceptions.AuthenticationWrongNumberOfArgsError):
+        return StreamError(
+            f"Redis at {address} refused the login. Give the user and password in the URL: redis://USER:PASSWORD@HOST."
+        )
+    if "CERTIFICATE_VERIFY_FAILED" in cause:
+        return StreamError(f"The certificate of {address} is not trusted ({cause}). Add ?ssl_ca_certs=FILE to the URL.")
+    if code == "NOPERM" or "ACL failure" in cause or "user executing the script" in cause:
+        return StreamError(f"Redis at {address} denies a permission: {cause}. Grant the ACL in docs/operating.md.")
+    if code == "WRONGTYPE":
+        return StreamError(f"A key has the wrong type: {cause}. Rename or delete it, or choose another --pipeline.")
+    if code == "OOM":
+        return FullError(f"Redis at {address} is full. Raise its maxmemory, or free some.")
+    if code in ("NOGROUP", "UNBLOCKED"):
+        return NotSetUpError(f"The pipeline's keys or consumer group are gone from Redis at {address}.")
+    if code in PASSING or isinstance(error, exceptions.BusyLoadingError):
+        return UnavailableError(f"Redis at {address} is not ready: {cause}.")
+    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError | exceptions.InvalidResponse):
+        return UnreachableError(f"Cannot reach Redis at {address} ({cause}). Check that it runs, and the --redis URL.")
+    return StreamError(f"Redis at {address} refused a command: {cause}.")
+
+
+class Waiter:
+    """Backs off with jitter while something is unavailable, and says why now and then."""
+
+    def __init__(self, stop: threading.Event, patience: float | None = None) -> None:
+        self._stop = stop
+        self._patience = patience
+        self._since: float | None = None
+        self._next_report = 0.0
+        self._reported = False
+
+    def wait(self, cause: UnavailableError, quiet_for: float = 0.0) -> None:
+        """Pause once. Raises instead if a stop is requested or patience has run out."""
+        now = time.monotonic()
+        if self._since is None:
+            self._since, self._next_report = now, now + quiet_for
+        waited = now - self._since
+        if self._patience is not None and waited >= self._patience:
+            raise cause
+        if now >= self._next_report and not self._stop.is_set():
+            log.warning("Waiting. %s", cause, extra={"event": "waiting"})
+            self._next_report, self._reported = now + REMINDER_SECONDS, True
+        if self._stop.wait(min(max(waited / 2, FIRST_PAUSE), LONGEST_PAUSE) * random.uniform(0.5, 1)):
+            raise StoppedError(f"Stopped while waiting. {cause}")
+
+    def succeeded(self) -> None:
+        if self._reported and self._since is not None:
+            log.info("Carrying on after %.1f s.", time.monotonic() - self._since, extra={"event": "resumed"})
+        self._since, self._reported = None, False
+
+    def persist(self, attempt: Callable[[], T]) -> T:
+        """Repeat an attempt, which must be safe to repeat, until Redis is available for it."""
+        while True:
+            try:
+                outcome = attempt()
+            except UnavailableError as error:
+                self.wait(error)
+            else:
+                self.succeeded()
+                return outcome
+
+
+def patiently(attempt: Callable[[], T], stop: threading.Event) -> T:
+    """For a first contact: waits for a server that answers "not yet", but fails at once if none answers."""
+    waiter = Waiter(stop)
+    while True:
+        try:
+            return attempt()
+        except UnreachableError:
+            raise
+        except UnavailableError as error:
+            waiter.wait(error)

@@ -1,0 +1,40 @@
+"""The names of a pipeline's keys."""
+
+import re
+from typing import NamedTuple, Self
+
+from moodwire.errors import UsageError
+
+GROUP = "workers"
+
+
+class PartitionKeys(NamedTuple):
+    """One partition's keys. They share a hash tag, and `lua/common.lua` names them in this order."""
+
+    tweets: str
+    results: str
+    dead: str
+    state: str
+    checkpoints: str
+    suspects: str
+    packs: str
+    done: str
+    tweets_ledger: str
+    results_ledger: str
+    dead_ledger: str
+    # Of these, only the first partition's are used: they describe the whole pipeline.
+    settings: str
+    workers: str
+    registry: str
+
+    @classmethod
+    def tagged(cls, tag: str) -> Self:
+        return cls(*(f"moodwire:{{{tag}}}:{name}" for name in cls._fields))
+
+
+def check_pipeline_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
+        raise UsageError(
+            f"{name!r} cannot name a pipeline. Use up to 64 letters, digits, dots, dashes and underscores."
+        )
+    return name

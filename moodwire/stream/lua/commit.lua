@@ -1,0 +1,79 @@
+#!lua flags=allow-oom
+-- Writes a batch's outcomes and acknowledges its entries, all or nothing.
+-- plan: consumer; ids; fresh (the ids came from one read of new entries); tables (plain results); packed (how many
+--   packed results lead ARGV); letters (fields of dead letters, whose originals follow in ARGV); deleted (ids whose
+--   entries someone removed); counters; posts; bytes {tweets, results, dead}.
+-- Returns {the ids that are no longer pending}, having written nothing, or {{}, bytes written so far, packs ahead}.
+local ids = plan.ids
+local first, last = ids[1], ids[#ids]
+local ACKS_A_CALL = 4000 -- unpack fails at 8,000 values
+
+-- A fresh read is an unbroken run of entries. If the consumer holds as many as that, and none outside the run, it
+-- holds them all.
+local function holds_whole_run()
+  for _, holder in ipairs(call('XPENDING', tweets, GROUP)[4] or {}) do
+    if holder[1] == plan.consumer then
+      return tonumber(holder[2]) == #ids
+        and call('XPENDING', tweets, GROUP, '-', '+', 1, plan.consumer)[1][1] == first
+        and #call('XPENDING', tweets, GROUP, last, '+', 2, plan.consumer) == 1
+    end
+  end
+end
+
+-- The first finisher wins, whoever owns the entry by now.
+local function finished_elsewhere()
+  local finished = {}
+  if not (plan.fresh and holds_whole_run()) then
+    for _, id in ipairs(ids) do
+      if #call('XPENDING', tweets, GROUP, id, id, 1) == 0 then finished[#finished + 1] = id end
+    end
+  end
+  return finished
+end
+
+local function add_results()
+  local id
+  for _, rows in ipairs(plan.tables) do id = add_rows(results, rows) or id end
+  for i = 1, plan.packed do id = call('XADD', results, '*', 'packed', ARGV[1 + i]) end
+  if id then account('results', id, plan.bytes.results, plan.posts) end
+end
+
+local function add_dead_letters()
+  local id
+  for i, fields in ipairs(plan.letters) do
+    fields[#fields + 1], fields[#fields + 2] = 'original', ARGV[1 + plan.packed + i]
+    id = call('XADD', dead, '*', unpack(fields))
+  end
+  if id then account('dead', id, plan.bytes.dead, #plan.letters) end
+end
+
+local function record_progress()
+  local ranges = {}
+  if plan.fresh then
+    ranges[1] = first .. ' ' .. last
+  else
+    for i, id in ipairs(ids) do ranges[i] = id .. ' ' .. id end
+  end
+  call('XADD', done, '*', 'ranges', table.concat(ranges, ' '))
+  local furthest = call('HGET', state, 'tweets_last')
+  account('tweets', (furthest and before(last, furthest)) and furthest or last, plan.bytes.tweets, 0)
+  if (count('waiting_bytes', -plan.bytes.tweets) or 0) < 0 then call('HSET', state, 'waiting_bytes', 0) end
+  count('entries_done', #ids)
+  for _, id in ipairs(plan.deleted) do count('lost', posts_in(id)) end
+  for name, amount in pairs(plan.counters) do count(name, amount) end
+  local now = now_ms()
+  call('HSET', state, 'committed_at', now, 'latency_ms', math.max(now - id_ms(first), 0))
+end
+
+require_set_up()
+local finished = finished_elsewhere()
+if #finished > 0 then return {finished} end
+
+add_results()
+add_dead_letters()
+record_progress()
+for from = 1, #ids, ACKS_A_CALL do
+  call('XACK', tweets, GROUP, unpack(ids, from, math.min(from + ACKS_A_CALL - 1, #ids)))
+end
+local written = counter('tweets_bytes') + counter('results_bytes') + counter('dead_bytes')
+return {{}, written, #call('XRANGE', packs, '(' .. last, '+', 'COUNT', 1)}

@@ -1,0 +1,126 @@
+-- Placed at the top of every script. KEYS: one partition's, as in keys.py. ARGV[1]: the script's plan, as msgpack.
+local tweets, results, dead, state, checkpoints, suspects, packs, done,
+  tweets_ledger, results_ledger, dead_ledger, settings, workers, registry = unpack(KEYS)
+local STREAMS = {tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger}
+local HASHES = {state, checkpoints, suspects, settings, workers, registry}
+local GROUP = 'workers'
+local plan = cmsgpack.unpack(ARGV[1])
+local call = redis.call
+
+local function now_ms()
+  local time = call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local function as_table(flat)
+  local named = {}
+  for i = 1, #flat, 2 do named[flat[i]] = flat[i + 1] end
+  return named
+end
+
+-- Lua's numbers would round an id, and ids do not sort as strings: compare each half by length, then by digits.
+local function before(a, b)
+  local a_time, a_count = string.match(a, '(%d+)-(%d+)')
+  local b_time, b_count = string.match(b, '(%d+)-(%d+)')
+  if a_time ~= b_time then return #a_time < #b_time or (#a_time == #b_time and a_time < b_time) end
+  return #a_count < #b_count or (#a_count == #b_count and a_count < b_count)
+end
+
+local function id_ms(id) return tonumber(string.match(id, '%d+')) end
+
+local function counter(name) return tonumber(call('HGET', state, name)) or 0 end
+
+local function count(name, amount)
+  if amount ~= 0 then return call('HINCRBY', state, name, amount) end
+end
+
+-- A script does not roll back, so whatever could fail half-way is checked before the first write.
+-- Returns the keys that are missing.
+local function check_types()
+  local missing = {}
+  for expected, keys in pairs({stream = STREAMS, hash = HASHES}) do
+    for _, key in ipairs(keys) do
+      local found = call('TYPE', key).ok
+      if found == 'none' then
+        missing[key] = expected
+      elseif found ~= expected then
+        error({err = 'WRONGTYPE ' .. key .. ' is a ' .. found .. ', not a ' .. expected})
+      end
+    end
+  end
+  return missing
+end
+
+local function require_set_up()
+  if next(check_types()) then error({err = 'NOGROUP the partition is not set up'}) end
+end
+
+local function groups_of(key)
+  local groups = {}
+  if call('EXISTS', key) == 1 then
+    for _, flat in ipairs(call('XINFO', 'GROUPS', key)) do
+      local group = as_table(flat)
+      group.oldest_pending = call('XPENDING', key, group.name)[2]
+      groups[group.name] = group
+    end
+  end
+  return groups
+end
+
+-- Adds a plain entry for each row of {names, columns, rows}, leaving out nil cells. Returns the last id.
+local function add_rows(key, rows)
+  local names, columns, command, id = rows.names, rows.columns, {'XADD', key, '*'}, nil
+  for row = 1, rows.rows do
+    local length = 3
+    for column = 1, #names do
+      local value = columns[column][row]
+      if value then
+        command[length + 1], command[length + 2], length = names[column], value, length + 2
+      end
+    end
+    id = call(unpack(command, 1, length))
+  end
+  return id
+end
+
+-- A ledger is a stream of marks. Each says how many bytes and posts its stream had taken in up to that id, which is
+-- how trimming knows what it frees without reading any entry.
+local LEDGERS = {tweets = tweets_ledger, results = results_ledger, dead = dead_ledger}
+local MARK_BYTES = 131072
+
+local function mark(name)
+  local id, bytes, posts = unpack(call('HMGET', state, name .. '_last', name .. '_bytes', name .. '_posts'))
+  -- XADD refuses an id that is marked already; a later mark covers those bytes.
+  if id and not redis.pcall('XADD', LEDGERS[name], id, 'bytes', bytes, 'posts', posts or 0).err then
+    call('HSET', state, name .. '_marked', bytes)
+  end
+end
+
+local function account(name, last_id, bytes, posts)
+  call('HSET', state, name .. '_last', last_id)
+  count(name .. '_posts', posts)
+  if call('HINCRBY', state, name .. '_bytes', bytes) - counter(name .. '_marked') >= MARK_BYTES then mark(name) end
+end
+
+local function held_bytes(name)
+  local waiting = name == 'tweets' and math.max(counter('waiting_bytes'), 0) or 0
+  return counter(name .. '_bytes') - counter(name .. '_freed') + waiting
+end
+
+-- `packs` has an entry for each packed input entry, with its posts and a running total of posts beyond one an entry.
+local function extra_posts_through(id)
+  local pack = call('XREVRANGE', packs, id, '-', 'COUNT', 1)[1]
+  return pack and tonumber(pack[2][4]) or counter('extra_trimmed')
+end
+
+local function posts_in(id)
+  local pack = call('XRANGE', packs, id, id)[1]
+  return pack and tonumber(pack[2][2]) or 1
+end
+
+-- The ledger cannot forget one letter, so the bytes of removed ones count towards the cap until all are gone.
+local function remove_letter(id)
+  local removed = call('XDEL', dead, id)
+  if call('XLEN', dead) == 0 then call('HSET', state, 'dead_freed', counter('dead_bytes')) end
+  return removed
+end

@@ -1,0 +1,65 @@
+#!lua flags=allow-oom
+-- Makes a partition's missing keys and its group. Every key exists from then on, even when empty, because a script
+-- that names a missing key is refused for the whole of a slot migration.
+-- plan: first (settings, stored only if there are none), changes (settings to overwrite). Returns the settings.
+
+local function create(key, kind)
+  if kind == 'hash' then
+    call('HSET', key, '', '')
+  else
+    call('XGROUP', 'CREATE', key, 'none', '0', 'MKSTREAM')
+    call('XGROUP', 'DESTROY', key, 'none')
+  end
+end
+
+-- Commits land out of order. Everything up to `floor` is done, and `done` holds the ranges committed beyond it, so
+-- the new group starts after the last range, with the entries between the ranges pending again.
+local function restore_group()
+  local ranges, position = {}, call('HGET', state, 'floor') or '0-0'
+  for _, record in ipairs(call('XRANGE', done, '-', '+')) do
+    for first, last in string.gmatch(record[2][2], '(%S+) (%S+)') do ranges[#ranges + 1] = {first, last} end
+  end
+  table.sort(ranges, function(a, b) return before(a[1], b[1]) end)
+  call('XGROUP', 'CREATE', tweets, GROUP, position)
+  for _, range in ipairs(ranges) do
+    if before(position, range[1]) then
+      for _, entry in ipairs(call('XRANGE', tweets, '(' .. position, '(' .. range[1])) do
+        call('XCLAIM', tweets, GROUP, 'restored', 0, entry[1], 'TIME', 1, 'FORCE', 'JUSTID')
+      end
+    end
+    if before(position, range[2]) then position = range[2] end
+  end
+  call('XGROUP', 'SETID', tweets, GROUP, position)
+end
+
+-- Someone deleted the input stream, and perhaps a producer has made it again: the books start afresh.
+local function forget_input()
+  count('wipes', 1)
+  call('HDEL', state, 'floor', 'entries_done', 'inputs', 'waiting_bytes', 'extra', 'extra_trimmed', 'tweets_last',
+    'tweets_bytes', 'tweets_marked', 'tweets_freed')
+  for _, key in ipairs({packs, done, tweets_ledger}) do
+    call('DEL', key)
+    create(key, 'stream')
+  end
+end
+
+local missing = check_types()
+for key, kind in pairs(missing) do create(key, kind) end
+if missing[results] and counter('results_posts') > 0 then
+  count('wipes', 1)
+  call('HSET', state, 'results_freed', counter('results_bytes'))
+end
+if not groups_of(tweets)[GROUP] then
+  if as_table(call('XINFO', 'STREAM', tweets))['entries-added'] < counter('entries_done') then forget_input() end
+  restore_group()
+end
+
+if plan.first then
+  for name, value in pairs(plan.first) do call('HSETNX', settings, name, value) end
+  call('HSETNX', settings, 'created', now_ms())
+  local partitions = plan.changes.partitions
+  if not partitions or partitions == tonumber(call('HGET', settings, 'partitions')) then
+    for name, value in pairs(plan.changes) do call('HSET', settings, name, value) end
+  end
+end
+return call('HGETALL', settings)

@@ -1,0 +1,126 @@
+#!lua flags=allow-oom
+-- Drops the oldest entries that are past their window or cap, but never one that some group has not finished.
+-- plan: limits {tweets, results, dead}, each {cap, window_ms (0: none)}; checkpoint_ms.
+-- Returns {the group whose unread results are over the cap, or false; bytes written so far; 1 if there is more to do}.
+local MARKS_A_CALL, RECORDS_A_CALL, LONGEST_UNMARKED_MS = 500, 5000, 60000
+local HEADROOM = 0.85 -- trimming input below its cap leaves room for producers
+local now, more = now_ms(), 0
+
+local function successor(id)
+  local time, sequence = string.match(id, '(%d+)-(%d+)')
+  return #sequence < 15 and string.format('%s-%d', time, sequence + 1) or id
+end
+
+local function unfinished_by(groups, id)
+  for name, group in pairs(groups) do
+    if before(group['last-delivered-id'], id) or (group.oldest_pending and not before(id, group.oldest_pending)) then
+      return name
+    end
+  end
+end
+
+local function mark_quiet_tail(name, window_ms)
+  local newest = call('XREVRANGE', LEDGERS[name], '+', '-', 'COUNT', 1)[1]
+  local pause = window_ms > 0 and math.min(window_ms / 10, LONGEST_UNMARKED_MS) or LONGEST_UNMARKED_MS
+  if counter(name .. '_bytes') > counter(name .. '_marked') and (not newest or now - id_ms(newest[1]) > pause) then
+    mark(name)
+  end
+end
+
+-- Drops a stream's entries up to a mark, and returns how many posts they held.
+local function drop_through(name, key, last)
+  local id, totals = last[1], as_table(last[2])
+  local posts = call('XTRIM', key, 'MINID', successor(id))
+  if name == 'tweets' then
+    local extra = extra_posts_through(id)
+    posts = posts + extra - counter('extra_trimmed')
+    call('HSET', state, 'extra_trimmed', extra)
+    call('XTRIM', packs, 'MINID', successor(id))
+  elseif name == 'results' then
+    posts = totals.posts - counter('results_expired') - counter('results_capped')
+  end
+  call('XTRIM', LEDGERS[name], 'MINID', successor(id))
+  call('HSET', state, name .. '_freed', math.max(totals.bytes, counter(name .. '_freed')), name .. '_trimmed_to', id)
+  return posts
+end
+
+local function trim(name, key, groups, share)
+  local limit = plan.limits[name]
+  mark_quiet_tail(name, limit.window_ms)
+  local excess, freed = held_bytes(name) - limit.cap * share, counter(name .. '_freed')
+  local expired, capped, holder, reached = nil, nil, nil, freed
+  local oldest = call('XRANGE', LEDGERS[name], '-', '+', 'COUNT', 1)[1]
+  local function is_old(ledger_mark) return limit.window_ms > 0 and id_ms(ledger_mark[1]) < now - limit.window_ms end
+  if oldest and (excess > 0 or is_old(oldest)) then
+    for i, ledger_mark in ipairs(call('XRANGE', LEDGERS[name], '-', '+', 'COUNT', MARKS_A_CALL)) do
+      if not is_old(ledger_mark) and reached - freed >= excess then break end
+      holder = unfinished_by(groups, ledger_mark[1])
+      if holder then break end
+      if is_old(ledger_mark) then expired = ledger_mark else capped = ledger_mark end
+      reached = tonumber(ledger_mark[2][2])
+      if i == MARKS_A_CALL then more = 1 end
+    end
+  end
+  if expired then count(name .. '_expired', drop_through(name, key, expired)) end
+  if capped then count(name .. '_capped', drop_through(name, key, capped)) end
+  if holder and reached - freed < excess then
+    call('HSET', state, name .. '_held_by', holder)
+    return holder
+  end
+  call('HDEL', state, name .. '_held_by')
+  return false
+end
+
+-- Keeps `floor` and `done` (see set_up.lua) short, and notices entries that someone deleted before they were read.
+local function settle(group)
+  local delivered = group['last-delivered-id']
+  if group.oldest_pending then
+    local floor = call('XREVRANGE', tweets, '(' .. group.oldest_pending, '-', 'COUNT', 1)[1]
+    if not floor then return end
+    local settled
+    for _, record in ipairs(call('XRANGE', done, '-', '+', 'COUNT', RECORDS_A_CALL)) do
+      if before(floor[1], string.match(record[2][2], '%S+$')) then break end
+      settled = record[1]
+    end
+    if settled then
+      call('HSET', state, 'floor', floor[1])
+      call('XTRIM', done, 'MINID', successor(settled))
+    end
+  elseif call('XLEN', done) > 0 then
+    call('HSET', state, 'floor', delivered)
+    for _, entry in ipairs(call('HKEYS', suspects)) do
+      if entry ~= '' then call('HDEL', suspects, entry) end
+    end
+    call('XTRIM', done, 'MINID', successor(call('XREVRANGE', done, '+', '-', 'COUNT', 1)[1][1]))
+  end
+  if not group.oldest_pending and #call('XRANGE', tweets, '(' .. delivered, '+', 'COUNT', 1) == 0 then
+    local missing = as_table(call('XINFO', 'STREAM', tweets))['entries-added'] - counter('entries_done')
+    if missing > 0 then
+      count('entries_done', missing)
+      local unaccounted = counter('entries_done') + counter('extra') - counter('inputs') - counter('lost')
+      count('lost', math.max(missing, unaccounted))
+    end
+    if counter('waiting_bytes') ~= 0 then call('HSET', state, 'waiting_bytes', 0) end
+  end
+end
+
+-- Looks at one page of checkpoints a minute.
+local function forget_old_checkpoints()
+  if now - counter('checkpoints_seen_at') < LONGEST_UNMARKED_MS then return end
+  local cursor = call('HGET', state, 'checkpoints_cursor') or 0
+  local page = call('HSCAN', checkpoints, cursor, 'COUNT', RECORDS_A_CALL)
+  for name, checkpoint in pairs(as_table(page[2])) do
+    if name ~= '' and now - id_ms(checkpoint) > plan.checkpoint_ms then call('HDEL', checkpoints, name) end
+  end
+  call('HSET', state, 'checkpoints_cursor', page[1], 'checkpoints_seen_at', now)
+end
+
+require_set_up()
+local groups = groups_of(tweets)
+if not groups[GROUP] then error({err = 'NOGROUP the workers have no group'}) end
+settle(groups[GROUP])
+trim('tweets', tweets, groups, HEADROOM)
+trim('dead', dead, groups_of(dead), 1)
+forget_old_checkpoints()
+local holder = trim('results', results, groups_of(results), 1)
+return {holder, counter('tweets_bytes') + counter('results_bytes') + counter('dead_bytes'), more}

@@ -1,0 +1,91 @@
+"""A pipeline in Redis, and its partitions."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import msgspec
+
+from moodwire.errors import StreamError, UsageError
+from moodwire.stream.keys import PartitionKeys, check_pipeline_name
+from moodwire.stream.server import Argument, Server, as_dict
+from moodwire.stream.settings import FORMAT, Settings
+
+OLDEST_REDIS = 7
+
+
+@dataclass(frozen=True)
+class Partition:
+    server: Server
+    keys: PartitionKeys
+
+    def call(self, *command: Argument) -> Any:
+        return self.server.call(self.keys.tweets, *command)
+
+    def run(self, script: str, plan: Any = None, *blobs: bytes) -> Any:
+        """Run one of `lua/`. It finds `plan` decoded; bytes, which Lua's msgpack cannot hold, follow it in ARGV."""
+        return self.server.run(script, self.keys, msgspec.msgpack.encode(plan or {}), *blobs)
+
+    def info(self, *sections: str) -> dict[str, str]:
+        return self.server.info(self.keys.tweets, *sections)
+
+    def check_server(self) -> None:
+        info = self.info("server", "memory")
+        where = f"Redis at {self.server.address.shown}"
+        if int(info["redis_version"].split(".")[0]) < OLDEST_REDIS:
+            raise StreamError(f"{where} is version {info['redis_version']}. moodwire needs {OLDEST_REDIS}.0 or later.")
+        if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise StreamError(
+                f"{where} has maxmemory-policy {policy}, which can delete a whole stream. Set it to noeviction."
+            )
+
+
+class Stream:
+    """One named pipeline. Opening it only reads; `set_up` makes its keys."""
+
+    def __init__(self, url: str, name: str = "main") -> None:
+        self.name = check_pipeline_name(name)
+        self.server = Server(url)
+        self.home = Partition(self.server, PartitionKeys.tagged(name))
+        """The first partition, which also holds what belongs to the whole pipeline."""
+        self.settings = Settings()
+        self.partitions = [self.home]
+        self.refresh()
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.settings.created)
+
+    def refresh(self) -> None:
+        """Read the settings again. If the keys are gone, the last known ones stay, for `set_up` to restore."""
+        if stored := self.home.call("HGETALL", self.home.keys.settings):
+            self._adopt(stored)
+
+    def set_up(self, **changes: int) -> None:
+        """Make whatever keys are missing, and store any changed settings."""
+        self.home.check_server()
+        first = asdict(self.settings) | changes | {"format": FORMAT}
+        del first["created"]
+        stored = self.home.run("set_up", {"first": first, "changes": changes})
+        self._adopt(stored)
+        if changes.get("partitions", self.settings.partitions) != self.settings.partitions:
+            raise UsageError(
+                f"Pipeline {self.name} has {self.settings.partitions} partition(s), and the count is fixed. "
+                f"For {changes['partitions']}, init another with --pipeline NAME."
+            )
+
+    def repair(self, partition: Partition) -> None:
+        """Bring back a partition's keys or group after someone deleted them."""
+        if partition.keys == self.home.keys:
+            self.set_up()
+        else:
+            partition.run("set_up")
+
+    def delete(self) -> None:
+        for partition in self.partitions:
+            partition.call("UNLINK", *partition.keys)
+
+    def close(self) -> None:
+        self.server.close()
+
+    def _adopt(self, stored: list[bytes]) -> None:
+        self.settings = Settings.from_stored(as_dict(stored))

@@ -1,0 +1,107 @@
+"""Reading results: a window of them, the latest, or each as it comes."""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from moodwire.errors import PayloadError, UnavailableError
+from moodwire.records import Results
+from moodwire.stream import packed, plain
+from moodwire.stream.address import BLOCK_MS
+from moodwire.stream.failures import StoppedError, Waiter
+from moodwire.stream.partition import Stream
+from moodwire.stream.plain import Entry
+from moodwire.stream.times import Id, parse_id, show_id
+from moodwire.stream.window import Window, last_id, page, pages
+
+log = logging.getLogger("moodwire")
+
+POLL_SECONDS = 0.05
+"""One read cannot wait on several partitions, so those are polled."""
+MOST_ENTRIES = 200
+"""For a read that cannot tell how large the entries will be."""
+
+
+def is_packed(entry: Entry) -> bool:
+    return len(entry[1] or ()) == 2 and entry[1][0] == packed.FIELD
+
+
+def decode(entries: Sequence[Entry]) -> Iterator[Results]:
+    """The entries' results, in order. One that another program wrote there is reported and passed over."""
+    for in_packs, alike in groupby((entry for entry in entries if entry[1]), is_packed):
+        run = list(alike)
+        if not in_packs and len(run) > 1:
+            try:
+                batches = list(plain.decode_results([entry[1] for entry in run]))
+            except PayloadError:
+                pass
+            else:
+                yield from batches
+                continue
+        for entry, flat in run:
+            try:
+                yield from [packed.unpack_results(flat[1])] if in_packs else plain.decode_results([flat])
+            except PayloadError as error:
+                log.warning("Passed over entry %s: %s", entry.decode(), error, extra={"event": "bad_result"})
+
+
+def read(stream: Stream, window: Window) -> Iterator[Results]:
+    for entries in pages(stream, "results", window):
+        yield from decode(entries)
+
+
+def latest(stream: Stream, posts: int, ends: Sequence[Id] | None = None) -> list[Results]:
+    """The newest results, oldest first, up to `ends` (an id for each partition)."""
+    newest: list[tuple[Id, Results]] = []
+    for number, partition in enumerate(stream.partitions):
+        end, found, count = show_id(ends[number]) if ends else "+", 0, 1
+        while found < posts and (
+            entries := partition.call("XREVRANGE", partition.keys.results, end, "-", "COUNT", count)
+        ):
+            batches = list(decode(entries[::-1]))
+            newest += [(parse_id(entries[0][0]), batch) for batch in reversed(batches)]
+            found += sum(map(len, batches))
+            count = 1 if any(map(is_packed, entries)) else min(4 * count, MOST_ENTRIES)
+            end = f"({entries[-1][0].decode()}"
+    kept: list[Results] = []
+    for _, batch in sorted(newest, key=lambda pair: pair[0], reverse=True):
+        if posts > 0:
+            kept.append(batch.take(range(max(len(batch) - posts, 0), len(batch))))
+            posts -= len(batch)
+    return kept[::-1]
+
+
+def follow(stream: Stream, stop: threading.Event, since: Id | None = None, last: int = 0) -> Iterator[Results]:
+    """Results from `since`, or the `last` ones and those to come, until `stop`. Waits out outages."""
+    ends = [last_id(partition, "results") for partition in stream.partitions]
+    if since is None:
+        yield from latest(stream, last, ends)
+    cursors = [f"({show_id(end)}" if since is None else show_id(since) for end in ends]
+    waiter = Waiter(stop)
+    while not stop.is_set():
+        idle, failure = True, None
+        for number, partition in enumerate(stream.partitions):
+            try:
+                entries = page(partition, "results", cursors[number])
+                if not entries and len(cursors) == 1 and cursors[0].startswith("("):
+                    key = partition.keys.results
+                    partition.call("XREAD", "COUNT", 1, "BLOCK", BLOCK_MS, "STREAMS", key, cursors[0][1:])
+                    idle = False
+            except UnavailableError as error:
+                entries, failure = [], error
+            if entries:
+                idle, cursors[number] = False, f"({entries[-1][0].decode()}"
+                yield from decode(entries)
+        rest(waiter, stop, idle, failure)
+
+
+def rest(waiter: Waiter, stop: threading.Event, idle: bool, failure: UnavailableError | None) -> None:
+    if failure is None:
+        waiter.succeeded()
+    if idle and failure:
+        with suppress(StoppedError):
+            waiter.wait(failure)
+    elif idle:
+        stop.wait(POLL_SECONDS)

@@ -1,0 +1,31 @@
+"""A pipeline's settings, which are stored in Redis so that every process agrees on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Self
+
+from moodwire.errors import StreamError
+
+FORMAT = 1
+"""The version of a pipeline's keys and of its plain entries."""
+DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Settings:
+    partitions: int = 1
+    window: int = 2 * DAY
+    """Seconds for which processed input is kept for replay."""
+    results_window: int = 30 * DAY
+    input_cap: int = 0
+    """Bytes, over all partitions. A cap of 0 follows the server's memory."""
+    results_cap: int = 0
+    dead_cap: int = 0
+    created: int = 0
+    """When the keys were made, in milliseconds. It changes only if someone deletes them."""
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, bytes]) -> Self:
+        if int(stored.get("format", FORMAT)) > FORMAT:
+            raise StreamError("This pipeline was made by a later moodwire. Upgrade, or choose another --pipeline.")
+        return cls(**{field.name: int(stored[field.name]) for field in fields(cls) if field.name in stored})

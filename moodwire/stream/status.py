@@ -1,0 +1,147 @@
+"""A pipeline's state, summed over its partitions. Every count is in posts."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+
+from moodwire.errors import UnavailableError
+from moodwire.stream.partition import Partition, Stream
+from moodwire.stream.retention import Retention
+from moodwire.stream.server import as_dict
+from moodwire.stream.times import parse_id, show_time
+
+SILENT_SECONDS = 5
+"""A worker beats every second. One that has been silent for this long counts as gone."""
+STREAM_NAMES = {"tweets": "input", "results": "results", "dead": "dead"}
+FULL_SHARE = 0.98
+
+
+class Snapshot:
+    """One partition at one moment."""
+
+    def __init__(self, partition: Partition) -> None:
+        measures, state, beats, live, readers = partition.run("status")
+        self.partition = partition
+        self.state: dict[str, bytes] = as_dict(state)
+        self.numbers = Counter({name: int(value) for name, value in self.state.items() if value.isdigit()})
+        self.numbers.update(as_dict(measures))
+        self.live: str | None = live and live.decode()
+        self.readers: dict[str, int] = as_dict(readers)
+        self._beats: dict[str, bytes] = as_dict(beats)
+
+    @property
+    def drained(self) -> bool:
+        return not (self.numbers["unread"] or self.numbers["pending"])
+
+    def workers(self, silent_seconds: float = SILENT_SECONDS) -> list[dict[str, Any]]:
+        living = []
+        for name, beat in sorted(self._beats.items()):
+            at, _, report = beat.partition(b" ")
+            if name and (silent := (self.numbers["now"] - int(at)) / 1000) < silent_seconds:
+                living.append({"name": name, "seen_seconds": silent, **msgspec.json.decode(report)})
+        return living
+
+
+def status(stream: Stream) -> dict[str, Any]:
+    stream.refresh()
+    snapshots, unreachable = [Snapshot(stream.home)], []
+    for partition in stream.partitions[1:]:
+        try:
+            snapshots.append(Snapshot(partition))
+        except UnavailableError:
+            unreachable.append(partition.keys.tweets)
+    total = sum((snapshot.numbers for snapshot in snapshots), Counter[str]())
+    workers = snapshots[0].workers()
+    newest = max(snapshots, key=lambda snapshot: snapshot.numbers["committed_at"])
+    report = {
+        "pipeline": stream.name,
+        "redis": stream.server.address.shown,
+        "processed": total["results_posts"],
+        "labels": {name.removeprefix("label:"): total[name] for name in sorted(total) if name.startswith("label:")},
+        **{name: total[name] for name in ("dead", "skipped", "pending", "unread", "lost", "wipes")},
+        "dead_total": total["dead_posts"],
+        "backlog": total["unread"] + total["pending"],
+        "backlog_seconds": max(snapshot.numbers["backlog_ms"] for snapshot in snapshots) / 1000,
+        "latency_seconds": newest.numbers["latency_ms"] / 1000,
+        "rate": sum(worker["rate"] for worker in workers),
+        "workers": workers,
+        "live_model": snapshots[0].live,
+        "readers": _readers(snapshots),
+        "retention": _retention(stream, snapshots, total),
+        "memory": _memory(snapshots),
+        "settings": asdict(stream.settings),
+        "partitions": [_partition(snapshot) for snapshot in snapshots],
+    }
+    return report | {"problems": _problems(report, snapshots, unreachable)}
+
+
+def _partition(snapshot: Snapshot) -> dict[str, Any]:
+    keys, numbers = snapshot.partition.keys, snapshot.numbers
+    counts = {"processed": numbers["results_posts"], "unread": numbers["unread"], "pending": numbers["pending"]}
+    return {"tweets": keys.tweets, "results": keys.results, "dead": keys.dead, **counts}
+
+
+def _readers(snapshots: list[Snapshot]) -> list[dict[str, Any]]:
+    groups = sorted({group for snapshot in snapshots for group in snapshot.readers})
+    return [
+        {"group": group, "behind_seconds": max(snapshot.readers.get(group, 0) for snapshot in snapshots) / 1000}
+        for group in groups
+    ]
+
+
+def _retention(stream: Stream, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, Any]:
+    caps = sum((Counter(Retention(stream, snapshot.partition).caps()) for snapshot in snapshots), Counter[str]())
+    windows = {"tweets": stream.settings.window, "results": stream.settings.results_window}
+    report = {}
+    for key, name in STREAM_NAMES.items():
+        cuts = [parse_id(cut)[0] for snapshot in snapshots if (cut := snapshot.state.get(f"{key}_trimmed_to"))]
+        report[name] = {
+            "bytes": total[f"{key}_held"],
+            "cap": caps[key],
+            "window_seconds": windows.get(key),
+            "trimmed_by_window": total[f"{key}_expired"],
+            "trimmed_by_cap": total[f"{key}_capped"],
+            "trimmed_until": show_time(max(cuts)) if cuts else None,
+        }
+    return report
+
+
+def _memory(snapshots: list[Snapshot]) -> dict[str, Any]:
+    nodes = {info["run_id"]: info for info in (snapshot.partition.info("server", "memory") for snapshot in snapshots)}
+    sizes = [
+        (int(info["used_memory"]) - int(info.get("mem_not_counted_for_evict", 0)), int(info.get("maxmemory", 0)))
+        for info in nodes.values()
+    ]
+    return {
+        "used": sum(used for used, _ in sizes),
+        "max": sum(most for _, most in sizes),
+        "full": any(0 < most * FULL_SHARE <= used for used, most in sizes),
+    }
+
+
+def _problems(report: dict[str, Any], snapshots: list[Snapshot], unreachable: list[str]) -> list[dict[str, str]]:
+    """Why the pipeline does not move, or what it has lost: each cause with its cure."""
+    found = {}
+    if report["backlog"] and not report["workers"]:
+        found["no_workers"] = f"{report['backlog']:,} posts wait and no worker runs. Start one: moodwire worker"
+    if report["memory"]["full"]:
+        found["redis_full"] = "Redis is full, so producers wait. Raise its maxmemory, or free some."
+    for snapshot in snapshots:
+        if reader := snapshot.state.get("results_held_by"):
+            found["slow_reader"] = slow_reader(reader.decode(errors="replace"))
+    if unreachable:
+        found["unreachable"] = f"No answer for {', '.join(unreachable)}; the counts leave that out. Check the node."
+    if report["lost"]:
+        found["lost"] = f"{report['lost']:,} posts were deleted by another client before a worker finished them."
+    if report["wipes"]:
+        found["wiped"] = "Another client deleted this pipeline's keys. They were made again; what they held is lost."
+    return [{"cause": cause, "message": message} for cause, message in found.items()]
+
+
+def slow_reader(group: str) -> str:
+    return (
+        f"The group {group!r} has not read its results, which fill their cap, so workers wait. "
+        "Start that reader, or remove it: moodwire tail --group NAME --remove"
+    )

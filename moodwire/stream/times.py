@@ -1,0 +1,73 @@
+"""Times and durations as people type them, and as stream ids."""
+
+import re
+import time
+from datetime import UTC, datetime
+
+from moodwire.errors import UsageError
+
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+LAST_SEQUENCE = 2**64 - 1
+
+Time = str | datetime
+Id = tuple[int, int]
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from `90m`, `24h`, `1h30m` or a bare number of seconds."""
+    number = r"\d+(?:\.\d+)?"
+    spelled = text.strip().lower()
+    if not re.fullmatch(rf"{number}|(?:{number} ?[smhdw] ?)+", spelled):
+        raise UsageError(f"{text!r} is no duration. Write it like 30s, 90m, 24h or 7d.")
+    return sum(float(amount) * UNITS[unit or "s"] for amount, unit in re.findall(rf"({number}) ?([smhdw]?)", spelled))
+
+
+def show_duration(seconds: float) -> str:
+    for unit in "dhm":
+        if seconds >= 2 * UNITS[unit]:
+            return f"{seconds / UNITS[unit]:.3g}{unit}"
+    return f"{seconds:.3g}s"
+
+
+def parse_id(entry: str | bytes) -> Id:
+    milliseconds, _, sequence = (entry if isinstance(entry, str) else entry.decode()).partition("-")
+    return int(milliseconds), int(sequence or 0)
+
+
+def show_id(entry: Id) -> str:
+    return f"{entry[0]}-{entry[1]}"
+
+
+def id_before(entry: Id) -> Id:
+    milliseconds, sequence = entry
+    return (milliseconds, sequence - 1) if sequence else (milliseconds - 1, LAST_SEQUENCE) if milliseconds else entry
+
+
+def show_time(milliseconds: float) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def to_id(when: Time, end: bool = False) -> Id:
+    """The first stream id at a time or, for the `end` of a window, the last one before it. An id is itself."""
+    if isinstance(when, str):
+        text = when.strip()
+        if re.fullmatch(r"\d{10,19}-\d{1,19}|\d-\d{1,19}", text):
+            return parse_id(text)
+        if re.fullmatch(r"0|\d{13}", text):
+            return int(text), LAST_SEQUENCE * end
+        when = _moment(text)
+    milliseconds = max(int(when.replace(tzinfo=when.tzinfo or UTC).timestamp() * 1000), 1)
+    return id_before((milliseconds, 0)) if end else (milliseconds, 0)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        if text.lower() == "now":
+            return datetime.now(UTC)
+        if text[-1:].lower() in UNITS:
+            return datetime.fromtimestamp(max(time.time() - parse_duration(text), 0), UTC)
+        return datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise UsageError(
+            f"{text!r} is no time. Write an age (90m, 24h), an ISO date or time (2026-03-01T09:30), or a stream id."
+        ) from None
