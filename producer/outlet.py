@@ -1,0 +1,77 @@
+"""Adds one batch to one partition, waiting while Redis is away or full."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from moodwire.errors import UnavailableError
+from moodwire.records import Posts
+from moodwire.stream import packed, plain
+from moodwire.stream.failures import FullError, NotSetUpError, Waiter
+from moodwire.stream.keys import GROUP
+from moodwire.stream.partition import Partition, Stream
+from moodwire.stream.retention import Retention
+
+ENTRY_POSTS = 1000
+ENTRY_BYTES = 512 << 10
+QUIET_SECONDS = 1.0
+
+
+class Parcelled:
+    """The first of some posts, as many as suit one call, encoded for `lua/push.lua`."""
+
+    def __init__(self, posts: Posts, as_plain: bool) -> None:
+        self.posts = posts if len(posts) <= ENTRY_POSTS else posts[:ENTRY_POSTS]
+        while True:
+            if as_plain:
+                self.rows, self.size = plain.post_table(self.posts)
+                self.blobs = []
+            else:
+                self.blobs = [packed.pack_posts(self.posts)]
+                self.size = len(self.blobs[0]) + len(packed.FIELD) + plain.ENTRY_OVERHEAD
+            names = len(self.posts) * sum(map(len, self.posts.columns))
+            if len(self.posts) == 1 or (self.size <= ENTRY_BYTES and names <= packed.MAX_NAME_BYTES):
+                return
+            self.posts = self.posts[: max(min(len(self.posts) * ENTRY_BYTES // self.size, len(self.posts) // 2), 1)]
+
+    def plan(self) -> dict[str, Any]:
+        return {"posts": len(self.posts), "bytes": self.size, "rows": None if self.blobs else self.rows}
+
+
+class Outlet:
+    def __init__(self, stream: Stream, partition: Partition, stop: threading.Event, patience: float | None) -> None:
+        self._stream = stream
+        self._partition = partition
+        self._retention = Retention(stream, partition)
+        self._waiter = Waiter(stop, patience)
+        self._failure: UnavailableError | None = None
+
+    def add(self, parcelled: Parcelled, guard: Mapping[str, Any]) -> tuple[bytes, Any]:
+        """The script's verdict and its detail. `guard` is what makes a repeat after a lost reply harmless."""
+        while True:
+            try:
+                self._recover()
+                plan = {**parcelled.plan(), **guard, "cap": self._retention.caps()["tweets"]}
+                verdict, detail = self._partition.run("push", plan, *parcelled.blobs)
+                if verdict == b"full":
+                    raise UnavailableError(_why_full(detail.decode(errors="replace")))
+            except UnavailableError as error:
+                self._failure = error
+                self._waiter.wait(error, QUIET_SECONDS)
+            else:
+                self._waiter.succeeded()
+                return verdict, detail
+
+    def _recover(self) -> None:
+        failure, self._failure = self._failure, None
+        if isinstance(failure, NotSetUpError):
+            self._stream.repair(self._partition)
+        elif failure:
+            self._stream.refresh()
+            self._retention.trim(squeezed=isinstance(failure, FullError))
+
+
+def _why_full(group: str) -> str:
+    if group == GROUP:
+        return "Posts that no worker has finished fill the input's cap. Start more workers, or see: moodwire status"
+    return f"The group {group!r} has not read the input, which fills its cap. Start that reader, or destroy the group."

@@ -1,0 +1,155 @@
+"""Puts a source's posts on the stream exactly once, however often the producer is stopped and started."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from moodwire.errors import SourceError, StreamError, UsageError
+from moodwire.producer.checkpoints import OPENING_POSTS, Checkpoint, Digest, Identity
+from moodwire.producer.outlet import ENTRY_POSTS, Outlet, Parcelled
+from moodwire.records import Posts
+from moodwire.stream.failures import StoppedError, Waiter
+from moodwire.stream.partition import Stream
+
+log = logging.getLogger("moodwire")
+
+TICKS_A_SECOND = 50
+
+
+@dataclass(frozen=True)
+class PushSettings:
+    plain: bool = False
+    rate: float | None = None
+    """Posts a second."""
+    again: bool = False
+    """Push a file from its start, whatever was pushed before."""
+    patience: float | None = None
+    """Seconds to wait for Redis or for room before giving up. None waits for ever."""
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not 0 < self.rate < float("inf"):
+            raise UsageError("--rate must be a number of posts a second above 0.")
+
+
+class _RewindError(StreamError):
+    pass
+
+
+class Publisher:
+    def __init__(
+        self,
+        stream: Stream,
+        settings: PushSettings,
+        stop: threading.Event,
+        on_added: Callable[[Posts, str], None] = lambda posts, entry: None,
+    ) -> None:
+        """`on_added` gets the posts of each call and the id of its last entry."""
+        self._waiter = Waiter(stop, settings.patience)
+        self._waiter.persist(stream.set_up)
+        self._stream = stream
+        self._settings = settings
+        self._stop = stop
+        self._on_added = on_added
+        self._outlets = [Outlet(stream, partition, stop, settings.patience) for partition in stream.partitions]
+        self._name = secrets.token_hex(6)
+        self._due = 0.0
+        self.pushed = 0
+        self.already = 0
+        """Posts that an earlier or another producer had pushed."""
+
+    def push_new(self, batches: Iterable[Posts]) -> None:
+        """Push posts that are new each time, such as those of standard input."""
+        identity = Identity.anonymous()
+        self._push(batches, identity, [Checkpoint()] * len(self._outlets), "The input")
+        self._waiter.persist(lambda: identity.reset(self._stream))
+
+    def push_file(self, name: str, read: Callable[[], Iterator[Posts]], options: object, limit: int | None) -> None:
+        """Push what is left of a file. `options` say how it is read. `read` may go past `limit`, to know the file."""
+        again = self._settings.again
+        while True:
+            try:
+                return self._resume(name, read(), options, limit, again)
+            except _RewindError:
+                again = False
+                log.warning("Redis has lost recent writes. Reading %s again.", name, extra={"event": "rewound"})
+
+    def _resume(self, name: str, batches: Iterator[Posts], options: object, limit: int | None, again: bool) -> None:
+        opening: list[Posts] = []
+        while sum(map(len, opening)) < OPENING_POSTS and (batch := next(batches, None)) is not None:
+            opening.append(batch)
+        if not (first := Posts.join(opening)):
+            return
+        stream, persist = self._stream, self._waiter.persist
+        identity = persist(lambda: Identity.of(stream, first, options))
+        if again:
+            persist(lambda: identity.reset(stream))
+        elif identity.edited:
+            raise _edited(name)
+        persist(lambda: identity.remember(stream))
+        marks = persist(lambda: [Checkpoint.read(partition, identity.name) for partition in stream.partitions])
+        if furthest := max(mark.position for mark in marks):
+            log.info("Resuming %s after the %d posts already pushed.", name, furthest, extra={"event": "resuming"})
+        if self._push(chain([first[:limit]], batches), identity, marks, name) < furthest and limit is None:
+            raise _edited(name)
+
+    def _push(self, batches: Iterable[Posts], identity: Identity, marks: list[Checkpoint], name: str) -> int:
+        """Returns how many posts there were. Stripes of them go to the partitions in turn, the same on every run."""
+        position, digest, first_stripe = 0, Digest(), int(identity.name[-6:], 16)
+        for posts in batches:
+            while posts:
+                number = (first_stripe + position // ENTRY_POSTS) % len(marks)
+                piece = posts[: self._piece_length(position, marks)]
+                parcelled = Parcelled(piece, self._settings.plain) if marks[number].position <= position else None
+                piece = parcelled.posts if parcelled else piece
+                longer = digest.plus(piece)
+                reached = Checkpoint(position + len(piece), str(longer))
+                if parcelled is None:
+                    self.already += len(piece)
+                else:
+                    marks[number] = self._add(number, parcelled, identity, marks[number], reached)
+                    if marks[number] != reached:
+                        continue
+                if any(mark.position == reached.position and mark != reached for mark in marks):
+                    raise _edited(name)
+                posts, position, digest = posts[len(piece) :], reached.position, longer
+        return position
+
+    def _piece_length(self, position: int, marks: list[Checkpoint]) -> int:
+        """A piece ends at any checkpoint, so that the digest there can be compared."""
+        lengths = [mark.position - position for mark in marks if mark.position > position]
+        if self._settings.rate and not lengths:
+            lengths.append(max(int(self._settings.rate / TICKS_A_SECOND), 1))
+        return min([*lengths, ENTRY_POSTS - position % ENTRY_POSTS if len(marks) > 1 else ENTRY_POSTS])
+
+    def _add(self, number: int, parcelled: Parcelled, identity: Identity, at: Checkpoint, to: Checkpoint) -> Checkpoint:
+        """Returns where the partition's checkpoint now is."""
+        self._keep_pace(len(parcelled.posts))
+        move = {"name": identity.name, "expected": at.position, "position": to.position, "digest": to.digest}
+        verdict, detail = self._outlets[number].add(parcelled, {"checkpoint": move, "producer": self._name})
+        now = to if verdict == b"added" else Checkpoint.parse(detail)
+        if now.position < at.position:
+            raise _RewindError("Redis has lost posts that it had confirmed. Push them again.")
+        if verdict == b"added":
+            self.pushed += len(parcelled.posts)
+            self._on_added(parcelled.posts, detail.decode())
+        elif now == to:
+            self.already += len(parcelled.posts)
+        return now
+
+    def _keep_pace(self, posts: int) -> None:
+        now = time.monotonic()
+        if self._stop.wait(self._due - now) if self._due > now else self._stop.is_set():
+            raise StoppedError(f"Stopped after {self.pushed:,} posts.")
+        if self._settings.rate:
+            self._due = max(self._due, now - 1 / TICKS_A_SECOND) + posts / self._settings.rate
+
+
+def _edited(name: str) -> SourceError:
+    return SourceError(
+        f"{name} differs from the file that was pushed before, other than by posts added at its end. "
+        "To push all of it, repeats included, add --again."
+    )

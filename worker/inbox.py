@@ -1,0 +1,85 @@
+"""Where one consumer's entries come from: its own pending ones, those of workers that died, and new ones."""
+
+import logging
+import time
+from dataclasses import dataclass
+from itertools import takewhile
+
+from moodwire.stream.keys import GROUP
+from moodwire.stream.partition import Partition
+from moodwire.stream.plain import Entry
+
+log = logging.getLogger("moodwire")
+
+SWEEP_SECONDS = 0.5
+SWEEP_ENTRIES = 2000
+SUSPECT_DELIVERIES = 2
+"""An entry that has been handed out this often without a commit may be what stops its workers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    entries: list[Entry]
+    fresh: bool = False
+    """Whether the entries came from one read of new ones, and so follow each other in the stream."""
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    """The consumer's oldest pending entry, not read yet."""
+
+    entry: str
+
+
+class Inbox:
+    def __init__(self, partition: Partition, consumer: str, claim_after: float, block_ms: int) -> None:
+        self._partition = partition
+        self._consumer = consumer
+        self._idle_ms = int(claim_after * 1000)
+        self._block_ms = block_ms
+        self._holds_entries = False
+        self._cursor = "0-0"
+        self._next_sweep = 0.0
+
+    def next_batch(self, count: int) -> Batch | Suspect:
+        if not self._holds_entries and time.monotonic() >= self._next_sweep:
+            self._sweep()
+        if self._holds_entries:
+            keys = self._partition.keys
+            held = self._partition.call("XPENDING", keys.tweets, GROUP, "-", "+", count, self._consumer)
+            innocent = list(takewhile(lambda pending: pending[3] < SUSPECT_DELIVERIES, held))
+            if held:
+                return self.held(len(innocent)) if innocent else Suspect(held[0][0].decode())
+            self._holds_entries = False
+        mid_sweep = self._cursor != "0-0"
+        return Batch(self._read(count, ">", *(() if mid_sweep else ("BLOCK", self._block_ms))), fresh=True)
+
+    def held(self, count: int) -> Batch:
+        """The oldest of the consumer's own pending entries."""
+        return Batch(self._read(count, "0"))
+
+    def look_back(self) -> None:
+        """After any failure: a read may have succeeded unseen, or a commit not."""
+        self._holds_entries = True
+
+    def leave(self) -> None:
+        self._partition.run("leave", {"consumer": self._consumer})
+
+    def _sweep(self) -> None:
+        plan = {"consumer": self._consumer, "idle_ms": self._idle_ms, "cursor": self._cursor, "count": SWEEP_ENTRIES}
+        cursor, claimed, lost = self._partition.run("sweep", plan)
+        self._cursor = cursor.decode()
+        if self._cursor == "0-0":
+            self._next_sweep = time.monotonic() + SWEEP_SECONDS
+        if claimed:
+            self._holds_entries = True
+            log.info("Took over %d unfinished entries.", claimed, extra={"event": "claimed"})
+        if lost:
+            log.warning("Another client deleted %d unfinished posts.", lost, extra={"event": "lost"})
+
+    def _read(self, count: int, position: str, *options: str | int) -> list[Entry]:
+        reply = self._partition.call(
+            *("XREADGROUP", "GROUP", GROUP, self._consumer, "COUNT", count, *options),
+            *("STREAMS", self._partition.keys.tweets, position),
+        )
+        return reply[0][1] if reply else []

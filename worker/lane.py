@@ -1,0 +1,132 @@
+"""One consumer's loop over one partition: read, classify, commit."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from moodwire.errors import MoodwireError, UnavailableError
+from moodwire.records import Predictions
+from moodwire.stream import entries
+from moodwire.stream.address import BLOCK_MS
+from moodwire.stream.entries import Decoded
+from moodwire.stream.failures import NotSetUpError, StoppedError, Waiter
+from moodwire.stream.partition import Partition, Stream
+from moodwire.stream.retention import Retention
+from moodwire.worker.inbox import Batch, Inbox, Suspect
+from moodwire.worker.live import LiveModel
+from moodwire.worker.outbox import Outbox, Overtaken
+from moodwire.worker.pace import Pace
+from moodwire.worker.settings import WorkerSettings
+from moodwire.worker.suspects import Suspects
+from moodwire.worker.trimmer import Trimmer
+
+log = logging.getLogger("moodwire")
+
+DRAIN_BLOCK_MS = 20
+LONGEST_BATCH_SECONDS = 0.5
+BATCHES_A_CLAIM = 10
+QUIET_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What the lanes of one worker have in common."""
+
+    name: str
+    stream: Stream
+    settings: WorkerSettings
+    models: LiveModel
+    stop: threading.Event
+    lanes: int
+    classifying: threading.RLock = field(default_factory=threading.RLock)
+    """Lanes take turns, so that a worker uses one core and a suspect post is tried alone."""
+    news: threading.Event = field(default_factory=threading.Event)
+    """Set when a lane finds nothing to drain, or ends."""
+
+
+class Lane:
+    def __init__(self, shared: Shared, partition: Partition, number: int) -> None:
+        settings, consumer = shared.settings, f"{shared.name}/{number}"
+        self._shared = shared
+        self._partition = partition
+        self._inbox = Inbox(partition, consumer, settings.claim_after, DRAIN_BLOCK_MS if settings.drain else BLOCK_MS)
+        self._outbox = Outbox(partition, consumer, settings.plain_results)
+        self._suspects = Suspects(partition, shared.stream.home, shared.name)
+        self._trimmer = Trimmer(Retention(shared.stream, partition))
+        self._pace = Pace(min(settings.claim_after / BATCHES_A_CLAIM, LONGEST_BATCH_SECONDS) / shared.lanes)
+        self._needs_repair = False
+        self._spent = 0.0
+        self.processed = 0
+        self.classifying_since: float | None = None
+
+    def run(self) -> None:
+        waiter = Waiter(self._shared.stop)
+        with suppress(StoppedError):
+            while not self._shared.stop.is_set():
+                try:
+                    self._step()
+                except UnavailableError as error:
+                    self._needs_repair |= isinstance(error, NotSetUpError)
+                    self._inbox.look_back()
+                    self._pace.forget()
+                    waiter.wait(error, QUIET_SECONDS)
+                else:
+                    waiter.succeeded()
+        with suppress(UnavailableError):
+            self._suspects.withdraw()
+            self._inbox.leave()
+
+    def _step(self) -> None:
+        if self._needs_repair:
+            self._shared.stream.repair(self._partition)
+            self._needs_repair = False
+        self._suspects.withdraw()
+        self._trimmer.make_room()
+        batch = self._inbox.next_batch(self._pace.count)
+        if isinstance(batch, Suspect):
+            self._work_alone(batch.entry)
+        elif batch.entries:
+            self._work(batch)
+        else:
+            self._pace.forget()
+            if self._shared.settings.drain:
+                self._shared.news.set()
+
+    def _work(self, batch: Batch) -> None:
+        try:
+            while batch.entries:
+                batch = self._finish(batch, entries.decode(batch.entries))
+        except MoodwireError:
+            raise
+        except Exception as error:
+            # The entries stay pending. If this happens again they become suspects, and are tried one at a time.
+            log.warning("A batch failed, and will be tried again: %r", error, extra={"event": "batch_failed"})
+            self._inbox.look_back()
+
+    def _work_alone(self, entry: str) -> None:
+        with self._shared.classifying:
+            batch, decoded = self._suspects.examine(entry, lambda: self._inbox.held(1), self._shared.models.current)
+            if batch.entries:
+                self._finish(batch, decoded)
+                self._suspects.close(entry)
+
+    def _finish(self, batch: Batch, decoded: Decoded) -> Batch:
+        """Classify and commit. Returns what is left to do if another worker finished part of the batch first."""
+        outcome = self._outbox.commit(batch, decoded, self._classify(decoded))
+        if isinstance(outcome, Overtaken):
+            return Batch([entry for entry in batch.entries if entry[0] not in outcome.entries])
+        self.processed += decoded.posts
+        self._pace.learn(len(batch.entries), decoded.posts, decoded.size, self._spent, outcome.packs_ahead)
+        self._trimmer.saw(outcome.written)
+        return Batch([])
+
+    def _classify(self, decoded: Decoded) -> list[Predictions]:
+        with self._shared.classifying:
+            model = self._shared.models.current
+            started = self.classifying_since = time.monotonic()
+            try:
+                return [model.predict(part.posts.texts, part.posts.columns.get("lang")) for part in decoded.parcels]
+            finally:
+                self.classifying_since, self._spent = None, time.monotonic() - started

@@ -1,0 +1,76 @@
+"""The commit: a batch's results, dead letters, counts and acknowledgement, as one step."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from moodwire.records import Predictions, Results
+from moodwire.stream import packed, plain
+from moodwire.stream.entries import Decoded
+from moodwire.stream.partition import Partition
+from moodwire.worker.inbox import Batch
+
+log = logging.getLogger("moodwire")
+
+
+@dataclass(frozen=True, slots=True)
+class Committed:
+    written: int
+    """Bytes that all workers have written to the partition."""
+    packs_ahead: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Overtaken:
+    """Another worker finished some of the entries first, and nothing was written."""
+
+    entries: set[bytes]
+
+
+class Outbox:
+    def __init__(self, partition: Partition, consumer: str, plain_results: bool) -> None:
+        self._partition = partition
+        self._consumer = consumer
+        self._plain_results = plain_results
+
+    def commit(self, batch: Batch, decoded: Decoded, predictions: Sequence[Predictions]) -> Committed | Overtaken:
+        tables, blobs, result_bytes = [], [], 0
+        counters = Counter(skipped=decoded.skipped, inputs=decoded.inputs)
+        for parcel, found in zip(decoded.parcels, predictions, strict=True):
+            if parcel.packed and not self._plain_results:
+                columns = {**parcel.posts.columns, **parcel.encoded}
+                blobs.append(packed.pack_results(columns.pop("entry")[0], columns, found))
+                result_bytes += len(blobs[-1])
+            else:
+                table, size = plain.result_table(Results(parcel.posts, found))
+                tables.append(table)
+                result_bytes += size
+            for label, count in found.counts().items():
+                counters[f"label:{label}"] += count
+        originals = [letter.packed_original() for letter in decoded.letters]
+        letters = [letter.fields() for letter in decoded.letters]
+        dead_bytes = sum(map(len, originals)) + sum(len(field) for fields in letters for field in fields)
+        plan = {
+            "consumer": self._consumer,
+            "ids": [entry[0].decode() for entry in batch.entries],
+            "fresh": batch.fresh,
+            "tables": tables,
+            "packed": len(blobs),
+            "letters": letters,
+            "deleted": decoded.deleted,
+            "counters": +counters,
+            "posts": decoded.posts,
+            "bytes": {"tweets": decoded.size, "results": result_bytes, "dead": dead_bytes},
+        }
+        finished, *outcome = self._partition.run("commit", plan, *blobs, *originals)
+        if finished:
+            return Overtaken(set(finished))
+        if decoded.letters:
+            first = decoded.letters[0]
+            log.warning(
+                "%d dead letter(s), from entry %s: %s", len(letters), first.entry, first.reason, extra={"event": "dead"}
+            )
+        if decoded.deleted:
+            log.warning("Another client deleted %d unfinished entries.", len(decoded.deleted), extra={"event": "lost"})
+        return Committed(outcome[0], bool(outcome[1]))

@@ -1,0 +1,33 @@
+"""When a worker trims its partition, and whether it must wait for a reader of results."""
+
+import time
+
+from moodwire.errors import UnavailableError
+from moodwire.stream.retention import Retention
+from moodwire.stream.status import slow_reader
+
+TRIM_SECONDS = 1.0
+TRIMS_A_CAP = 16
+
+
+class Trimmer:
+    def __init__(self, retention: Retention) -> None:
+        self._retention = retention
+        self._due_at = 0.0
+        self._due_written = 0
+
+    def saw(self, written: int) -> None:
+        """At full speed a second's results could overrun a small cap, so bytes make a trim due as well."""
+        if written >= self._due_written:
+            self._due_at = 0.0
+
+    def make_room(self) -> None:
+        """Trim if it is time. Raises while unread results fill their cap."""
+        if time.monotonic() < self._due_at:
+            return
+        trimmed = self._retention.trim()
+        if trimmed.slow_reader is not None:
+            raise UnavailableError(slow_reader(trimmed.slow_reader))
+        caps = self._retention.caps()
+        self._due_at = time.monotonic() + TRIM_SECONDS
+        self._due_written = trimmed.written + min(caps["tweets"], caps["results"]) // TRIMS_A_CAP

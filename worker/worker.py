@@ -1,0 +1,117 @@
+"""A worker: its lanes, its heartbeat, and when it ends."""
+
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from moodwire.errors import MoodwireError, UnavailableError
+from moodwire.models.model import Model
+from moodwire.stream.failures import Waiter
+from moodwire.stream.partition import Stream
+from moodwire.stream.registry import Registry
+from moodwire.stream.status import Snapshot
+from moodwire.worker.lane import Lane, Shared
+from moodwire.worker.live import LiveModel
+from moodwire.worker.settings import WorkerSettings
+
+log = logging.getLogger("moodwire")
+
+BEAT_SECONDS = 1.0
+LOOK_SECONDS = 0.25
+FEWEST_LANES = 2
+"""While one lane waits for Redis, the other classifies."""
+STUCK_SECONDS = 300.0
+
+
+class Worker:
+    def __init__(self, stream: Stream, settings: WorkerSettings, stop: threading.Event, model: Model | None = None):
+        Waiter(stop).persist(stream.set_up)
+        self._stream = stream
+        self._stop = stop
+        self._created = stream.settings.created
+        partitions = stream.partitions * max(FEWEST_LANES // len(stream.partitions), 1)
+        name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
+        models = Waiter(stop).persist(lambda: LiveModel(Registry(stream), model))
+        self._shared = Shared(name, stream, settings, models, stop, len(partitions))
+        self._lanes = [Lane(self._shared, partition, number) for number, partition in enumerate(partitions)]
+        self._failure: BaseException | None = None
+        self._last_beat = (time.monotonic(), 0)
+
+    @property
+    def processed(self) -> int:
+        return sum(lane.processed for lane in self._lanes)
+
+    def run(self) -> None:
+        """Work until a stop is requested or, when draining, until nothing is left. Batches in hand are finished."""
+        name, model = self._shared.name, self._shared.models.current.id
+        log.info("Worker %s reads %s with model %s.", name, self._stream.name, model, extra={"event": "started"})
+        self._beat()
+        jobs = [self._keep_beating, *(lane.run for lane in self._lanes)]
+        threads = [threading.Thread(target=self._guarded, args=[job], daemon=True) for job in jobs]
+        for thread in threads:
+            thread.start()
+        try:
+            while not self._stop.is_set() and not self._drained():
+                self._check_not_stuck()
+        finally:
+            self._stop.set()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(LOOK_SECONDS)
+                self._check_not_stuck()
+        if self._failure:
+            raise self._failure
+        log.info("Worker %s labelled %d posts.", name, self.processed, extra={"event": "stopped"})
+
+    def _guarded(self, job: Callable[[], None]) -> None:
+        try:
+            job()
+        except BaseException as error:
+            self._failure = self._failure or error
+        finally:
+            self._stop.set()
+            self._shared.news.set()
+
+    def _drained(self) -> bool:
+        if self._shared.news.wait(BEAT_SECONDS):
+            self._shared.news.clear()
+            with suppress(UnavailableError):
+                return self._stop.is_set() or all(Snapshot(part).drained for part in self._stream.partitions)
+        return False
+
+    def _check_not_stuck(self) -> None:
+        """Nothing restarts a worker that hangs, so it ends itself, and its entries go to another."""
+        limit = max(STUCK_SECONDS, 2 * self._shared.settings.claim_after)
+        if any((since := lane.classifying_since) and time.monotonic() - since > limit for lane in self._lanes):
+            raise MoodwireError(f"One batch has taken over {limit:.0f} s, so this worker gives up. Start it again.")
+
+    def _keep_beating(self) -> None:
+        while not self._stop.wait(BEAT_SECONDS):
+            self._beat()
+        with suppress(UnavailableError):
+            self._stream.home.call("HDEL", self._stream.home.keys.workers, self._shared.name)
+
+    def _beat(self) -> None:
+        """Lanes report and repair outages, so a beat that fails is only skipped."""
+        now, processed = time.monotonic(), self.processed
+        rate = (processed - self._last_beat[1]) / max(now - self._last_beat[0], BEAT_SECONDS)
+        self._last_beat = now, processed
+        report = {"model": self._shared.models.current.id, "processed": processed, "rate": round(rate, 1)}
+        with suppress(UnavailableError):
+            self._stream.refresh()
+            created = self._stream.settings.created
+            plan = {"worker": self._shared.name, "report": msgspec.json.encode(report).decode()}
+            live = self._stream.home.run("heartbeat", plan | {"wiped": created != self._created})
+            if created != self._created:
+                log.error(
+                    "Another client deleted the pipeline's keys; what they held is lost.", extra={"event": "wiped"}
+                )
+                self._created = created
+            self._shared.models.follow(live and live.decode())
