@@ -1,0 +1,36 @@
+"""moodwire labels the sentiment of tweets and other posts as they stream."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing `typing` would slow every command's start
+if TYPE_CHECKING:
+    from moodwire.api.models import classify, load, train
+    from moodwire.api.pipeline import Pipeline
+    from moodwire.errors import MoodwireError
+    from moodwire.models.model import Model
+    from moodwire.records import Predictions, Result
+
+__all__ = ["Model", "MoodwireError", "Pipeline", "Predictions", "Result", "classify", "load", "train"]
+
+_HOMES = {
+    "Model": "models.model",
+    "MoodwireError": "errors",
+    "Pipeline": "api.pipeline",
+    "Predictions": "records",
+    "Result": "records",
+    "classify": "api.models",
+    "load": "api.models",
+    "train": "api.models",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import on first use: a producer needs no numba, and `classify` no Redis."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'moodwire' has no attribute {name!r}")
+        globals()[name] = found = getattr(import_module(f"moodwire.{_HOMES[name]}"), name)
+        return found
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,36 @@
+"""Labelling and training in this process."""
+
+from collections.abc import Iterable
+from functools import cache
+from os import PathLike, fspath
+from typing import Any
+
+from moodwire.errors import UsageError
+from moodwire.models import artifact
+from moodwire.models.model import Model
+from moodwire.records import REASONS, UNKNOWN, Result
+
+_shipped = cache(artifact.load)
+
+
+def load(path: str | PathLike[str] = "default") -> Model:
+    """The model in a file, or the shipped one."""
+    return _shipped() if path == "default" else artifact.load(fspath(path))
+
+
+def classify(text: str, model: Model | None = None, lang: str | None = None) -> Result:
+    """Label one text. For many, `model.predict` is far quicker."""
+    if not isinstance(text, str):
+        raise UsageError(f"classify takes one str, not {type(text).__name__}. For many: moodwire.load().predict(texts)")
+    found = (model or _shipped()).predict([text], [lang] if lang else None)
+    code, chances = found.codes.item(), dict(zip(found.classes, found.probabilities.tolist()[0], strict=True))
+    label = found.classes[code] if code >= 0 else UNKNOWN
+    score = round(chances["positive"] - chances["negative"], 6) if chances.keys() >= {"positive", "negative"} else None
+    return Result(None, text, label, chances.get(label, 0.0), score, found.model, None, REASONS.get(code), chances)
+
+
+def train(texts: Iterable[str], labels: Iterable[str], algorithm: str = "nb-lr", **options: Any) -> Model:
+    """Train on all the rows. Keep the model with `model.save(path)`."""
+    from moodwire.models import training
+
+    return training.train([(list(texts), list(labels))], training.TrainSettings(algorithm=algorithm, **options))

@@ -1,0 +1,49 @@
+"""moodwire init"""
+
+import math
+import re
+
+import click
+
+from moodwire.cli.options import Target, json_option, option, target_options
+from moodwire.cli.status import retention_table
+from moodwire.cli.terminal import print_json
+from moodwire.errors import UsageError
+from moodwire.stream.times import parse_duration
+
+SMALLEST_CAP = 1 << 20
+
+
+def _bytes(text: str) -> int:
+    if text.lower() == "auto":
+        return 0
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", text.strip().lower())
+    size = int(float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")) if found else 0
+    if size < SMALLEST_CAP:
+        raise UsageError(f"{text!r} is no cap. Write 1mb or more, like 500mb or 2gb, or `auto`.")
+    return size
+
+
+def _seconds(text: str) -> int:
+    return max(math.ceil(parse_duration(text)), 1)
+
+
+@click.command("init")
+@option("--window", metavar="DURATION", help="Keep processed input this long, for replay (48h).")
+@option("--results-window", metavar="DURATION", help="Keep results this long (30d).")
+@option("--input-cap", metavar="SIZE", help="The most input to hold, like 500mb. `auto` follows the server's memory.")
+@option("--results-cap", metavar="SIZE", help="The same for results.")
+@option("--dead-cap", metavar="SIZE", help="The same for dead letters.")
+@json_option
+@target_options
+def command(as_json: bool, target: Target, **given: str | None) -> None:
+    """Create a pipeline with other than the default settings, or change a running one's windows and caps."""
+    from moodwire.stream.status import status
+
+    changes = {name: (_bytes if name.endswith("cap") else _seconds)(text) for name, text in given.items() if text}
+    target.stream.set_up(**changes)
+    report = status(target.stream)
+    if as_json:
+        print_json({name: report[name] for name in ("pipeline", "settings", "retention", "partitions")})
+    else:
+        click.echo(f"Pipeline {target.pipeline} is ready.\n\n{retention_table(report['retention'])}")

@@ -1,0 +1,70 @@
+"""The `moodwire` command: finds the subcommand, and turns errors into one message and an exit code."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from moodwire.errors import MoodwireError
+
+INTERRUPTED = 130
+
+# Listed here so that `--help` imports no command.
+COMMANDS = {
+    "run": "Label a file once, start to finish.",
+    "up": "Run a local service until Ctrl-C.",
+    "classify": "Label texts, with no Redis.",
+    "push": "Put posts on the stream.",
+    "worker": "Label posts from the stream.",
+    "tail": "Print results as they come.",
+    "status": "Show the pipeline's state.",
+    "train": "Train a model on labelled posts.",
+    "evaluate": "Score a model on labelled posts.",
+    "model": "List, store, promote or roll back models.",
+    "dead": "List, retry or purge posts that could not be labelled.",
+    "init": "Set a pipeline's windows and caps.",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"moodwire.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> None:
+        from moodwire.cli.terminal import printable
+
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader has all it wants, as with `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except (MoodwireError, OSError) as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(getattr(error, "exit_code", 1))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="moodwire", prog_name="moodwire")
+def cli() -> None:
+    """Label the sentiment of tweets and other posts as they stream. Try: moodwire run sample -o results.csv"""
+    from moodwire.cli import logs, signals
+
+    logs.set_up()
+    signals.interrupt_on_sigterm()
+
+
+def main() -> None:
+    # Idle BLAS threads only slow the start, and spin on cores that other workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    cli(prog_name="moodwire")

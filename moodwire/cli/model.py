@@ -1,0 +1,127 @@
+"""moodwire model"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from moodwire.cli.options import Target, json_option, output_option, target_options
+from moodwire.cli.terminal import print_json, printable, size, table
+
+if TYPE_CHECKING:
+    from moodwire.stream.registry import Registry
+
+
+def _registry(target: Target) -> "Registry":
+    from moodwire.stream.registry import Registry
+
+    return Registry(target.stream)
+
+
+def _print_id(model_id: str, as_json: bool, remark: str) -> None:
+    click.echo(remark, err=True)
+    if as_json:
+        print_json({"id": model_id})
+    else:
+        click.echo(model_id)
+
+
+@click.group("model")
+def command() -> None:
+    """The models stored in Redis. A MODEL is a file, a registry id or its start, `default` or `live`."""
+
+
+@command.command("list")
+@json_option
+@target_options
+def list_models(as_json: bool, target: Target) -> None:
+    """List the stored models, oldest first."""
+    models = _registry(target).models()
+    if as_json:
+        print_json(models)
+    elif models:
+        rows = [
+            (
+                *(one["id"], "live" * one["live"], one["added"], _kind(one), f"{one['rows']:,}", size(one["bytes"])),
+                printable(", ".join(one["labels"]), 60),
+            )
+            for one in models
+        ]
+        click.echo(table([("Model", "", "Added", "Kind", "Rows", "Size", "Labels"), *rows], "<<<<>><", indent=""))
+    else:
+        click.echo("No model is stored, so workers use the shipped one. See: moodwire train --help", err=True)
+
+
+def _kind(about: dict[str, Any]) -> str:
+    return str(about["algorithm"] if about["recipe"] == "default" else about["recipe"])
+
+
+@command.command("show")
+@click.argument("model", default="live")
+@json_option
+@target_options
+def show(model: str, as_json: bool, target: Target) -> None:
+    """Show what a model is and what it was trained on."""
+    about = target.model(model).describe()
+    if as_json:
+        print_json(about)
+    else:
+        facts = about | about.pop("provenance")
+        facts.pop("provenance", None)
+        click.echo(
+            table([(name.replace("_", " "), printable(_plain(value))) for name, value in facts.items()], "<<", "")
+        )
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_plain(part)}" for name, part in value.items() if part is not None)
+    return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
+
+
+@command.command("add")
+@click.argument("model", metavar="FILE")
+@json_option
+@target_options
+def add(model: str, as_json: bool, target: Target) -> None:
+    """Store a model, without making it live, and print its id."""
+    from moodwire.jobs.publishing import store
+
+    found = target.model(model)
+    store(_registry(target), found)
+    _print_id(found.id, as_json, f"Stored. To make it live: moodwire model promote {found.id}")
+
+
+@command.command("promote")
+@click.argument("model")
+@json_option
+@target_options
+def promote(model: str, as_json: bool, target: Target) -> None:
+    """Make a model live, storing it first if need be. Workers take it between batches."""
+    from moodwire.jobs.publishing import make_live
+
+    found = target.model(model)
+    make_live(_registry(target), found)
+    _print_id(found.id, as_json, "This model is now live. To undo: moodwire model rollback")
+
+
+@command.command("rollback")
+@json_option
+@target_options
+def rollback(as_json: bool, target: Target) -> None:
+    """Go back to the model that was live before."""
+    from moodwire.jobs.publishing import roll_back
+
+    _print_id(roll_back(_registry(target)).id, as_json, "Rolled back. This model is live again.")
+
+
+@command.command("get")
+@click.argument("model", default="live")
+@output_option("The file to write. Without it, ID.model.")
+@target_options
+def get(model: str, output: Path | None, target: Target) -> None:
+    """Save a model to a file."""
+    found = target.model(model)
+    path = output or Path(f"{found.id}.model")
+    found.save(path)
+    click.echo(printable(f"Saved {found.id} to {path}."), err=True)

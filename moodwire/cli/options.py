@@ -1,0 +1,85 @@
+"""Options that several commands share, each declared once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from moodwire.models.model import Model
+    from moodwire.stream.partition import Stream
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def option(*names: str, **details: Any) -> Decorator:
+    """An option that can also be set as MOODWIRE_<NAME>."""
+    long = next(name for name in names if name.startswith("--")).partition("/")[0]
+    variable = "MOODWIRE_" + long.removeprefix("--").upper().replace("-", "_")
+    details.setdefault("show_default", isinstance(details.get("default"), str | float) or None)
+    return click.option(*names, envvar=variable, show_envvar=True, **details)
+
+
+def bundle(name: str, build: Callable[..., Any], **options: Decorator) -> Decorator:
+    """Several options that reach the command as one argument, made by `build`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def bundled(**given: Any) -> Any:
+            built = build(**{key: given.pop(key) for key in options})
+            return command(**given, **{name: built})
+
+        wrapped: Command = bundled
+        for add in reversed(options.values()):
+            wrapped = add(wrapped)
+        return wrapped
+
+    return decorate
+
+
+@dataclass
+class Target:
+    """The pipeline that a command works on. Nothing connects until it is used."""
+
+    redis: str | None
+    pipeline: str
+
+    @property
+    def url(self) -> str:
+        from moodwire.stream.home import local_url
+
+        return self.redis or local_url()
+
+    @cached_property
+    def stream(self) -> "Stream":
+        from moodwire.stream.partition import Stream
+
+        return Stream(self.url, self.pipeline)
+
+    def model(self, name: str) -> "Model":
+        from moodwire.jobs.lookup import find_model
+
+        return find_model(name, lambda: self.stream)
+
+
+target_options = bundle(
+    "target",
+    Target,
+    redis=option("--redis", metavar="URL", help="The Redis server. Without it, the one that `moodwire up` runs."),
+    pipeline=option("--pipeline", metavar="NAME", default="main", help="The pipeline on that server."),
+)
+MODEL_HELP = "A file, a registry id or its start, `default` or `live`."
+model_option = option("--model", metavar="MODEL", default="default", help=MODEL_HELP)
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+workers_option = option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Worker processes (1).")
+since_option = option("--since", metavar="TIME", help="From 90m or 24h ago, an ISO date or time, or a stream id.")
+until_option = option("--until", metavar="TIME", help="Up to that time, written as for --since.")
+log_option = option("--log", type=click.Choice(["text", "json"]), default="text", help="The form of log lines.")
+
+
+def output_option(help_text: str) -> Decorator:
+    return option("-o", "--output", type=click.Path(dir_okay=False, readable=False, path_type=Path), help=help_text)

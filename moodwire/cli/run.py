@@ -1,0 +1,102 @@
+"""moodwire run"""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import click
+
+from moodwire.cli import terminal
+from moodwire.cli.options import Target, model_option, option, output_option, target_options, workers_option
+from moodwire.cli.progress import progress
+from moodwire.cli.sources import Inputs, source_options
+from moodwire.producer.options import SourceOptions
+
+CLAIM_SECONDS = 5
+
+
+@click.command("run")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@output_option("Write here, in the format of the name's ending. Without it, JSON Lines go to standard output.")
+@workers_option
+@model_option
+@option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@source_options
+@target_options
+def command(
+    sources: tuple[str, ...], output: Path | None, workers: int, model: str, as_json: bool, reading: SourceOptions,
+    target: Target,
+) -> None:  # fmt: skip
+    """Send posts through the whole pipeline once, and write a result for each, in input order.
+
+    It runs on a throwaway local server or, with --redis, in a temporary pipeline that it deletes.
+    A SOURCE is a path, `-` for standard input, or `sample`.
+    """
+    started = time.monotonic()
+    from moodwire.cli.children import worker_processes
+    from moodwire.jobs.in_order import InOrder, temporary_stream
+    from moodwire.jobs.output import write_results
+    from moodwire.jobs.writers import format_of
+    from moodwire.local.server import throwaway_server
+    from moodwire.records import Results
+
+    inputs, counts, models = Inputs(sources, reading, output), Counter[str](), set()
+    if output:
+        format_of(output)
+    with ExitStack() as stack:
+        if model != "default":  # the temporary pipeline has no registry, and the file might change during the run
+            copy = stack.enter_context(NamedTemporaryFile(prefix="moodwire-", suffix=".model", buffering=0))
+            copy.write(target.model(model).to_bytes())
+            model = copy.name
+        server = None if target.redis else stack.enter_context(throwaway_server())
+        url = server.url if server else target.url
+        stream = stack.enter_context(temporary_stream(url))
+        arguments = ["--quiet", f"--model={model}", f"--claim-after={CLAIM_SECONDS}"]
+        children = stack.enter_context(worker_processes(url, stream.name, workers, *arguments, gentle=False))
+        in_order = InOrder(stream, [children.check, *([server.check] if server else [])])
+
+        def counted() -> Iterator[Results]:
+            for batch in in_order.results(inputs):
+                counts.update(batch.found.counts())
+                models.add(batch.found.model)
+                yield batch
+
+        with progress(
+            lambda: (f"{counts.total():,} posts", inputs.share_read), bool(output) or not sys.stdout.isatty()
+        ):
+            write_results(output or sys.stdout.buffer, counted())
+    seconds = time.monotonic() - started
+    summary: dict[str, Any] = {
+        "count": counts.total(),
+        "labels": dict(counts),
+        "model": min(models, default=None),
+        "dead": in_order.dead,
+        "dead_letters": [{"id": letter.post_id, "reason": letter.reason} for letter in in_order.letters],
+        "input": inputs.tally.as_dict(),
+        "seconds": round(seconds, 3),
+        "rate": round(counts.total() / seconds),
+        "output": output and str(output),
+    }
+    if as_json:
+        terminal.print_json(summary, err=output is None)
+    else:
+        inputs.print_account()
+        click.echo(_shown(summary, inputs), err=True)
+
+
+def _shown(summary: dict[str, Any], inputs: Inputs) -> str:
+    tally = inputs.tally
+    lines = [
+        f"Labelled {summary['count']:,} posts in {summary['seconds']:.1f} s ({summary['rate']:,} a second).",
+        *(["", terminal.label_bars(summary["labels"]), ""] if summary["count"] else []),
+        f"{tally.skipped.total():,} skipped, {tally.rejected:,} rejected, {summary['dead']:,} dead.",
+        *(terminal.printable(f"  post {letter['id']}: {letter['reason']}") for letter in summary["dead_letters"]),
+    ]
+    if summary["output"]:
+        lines.append(f"Results are in {terminal.printable(summary['output'])}.")
+    return "\n".join(lines)

@@ -1,0 +1,47 @@
+"""What signals do."""
+
+import _thread
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+STOPPING = (signal.SIGINT, signal.SIGTERM)
+
+
+def interrupt_on_sigterm() -> None:
+    """So that a command that is told to stop cleans up as it does for Ctrl-C."""
+    for number in STOPPING:
+        signal.signal(number, signal.default_int_handler)
+
+
+@contextmanager
+def stop_request() -> Iterator[threading.Event]:
+    """An event that the first SIGINT or SIGTERM sets. A second one exits at once."""
+    stop = threading.Event()
+    received: list[int] = []
+
+    def handle(number: int, _: object) -> None:
+        if received:
+            os._exit(128 + number)
+        received.append(number)
+        _thread.start_new_thread(stop.set, ())  # the interrupted code may hold the event's lock
+
+    for number in STOPPING:
+        signal.signal(number, handle)
+    try:
+        yield stop
+    finally:
+        interrupt_on_sigterm()
+
+
+def exit_with_parent() -> None:
+    """A supervisor holds this process's standard input open for as long as it lives."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

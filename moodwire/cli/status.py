@@ -1,0 +1,75 @@
+"""moodwire status"""
+
+from typing import Any
+
+import click
+
+from moodwire.cli.options import Target, json_option, target_options
+from moodwire.cli.terminal import label_bars, print_json, printable, size, table
+from moodwire.stream.times import show_duration
+
+
+@click.command("status")
+@json_option
+@target_options
+def command(as_json: bool, target: Target) -> None:
+    """Show what the pipeline has done, what waits, who works, and what holds it up. Counts are in posts."""
+    from moodwire.stream.status import status
+
+    report = status(target.stream)
+    if as_json:
+        print_json(report)
+    else:
+        click.echo(shown(report))
+
+
+def shown(report: dict[str, Any]) -> str:
+    sections = [
+        f"Pipeline {report['pipeline']} on {report['redis']}",
+        "\n".join(click.style(f"! {printable(problem['message'])}", bold=True) for problem in report["problems"]),
+        table(_figures(report), "<<"),
+        label_bars(report["labels"]),
+        _workers(report["workers"]),
+        retention_table(report["retention"]),
+        table(
+            [("Input stream", "Processed", "Waiting")]
+            + [
+                (part["tweets"], f"{part['processed']:,}", f"{part['unread'] + part['pending']:,}")
+                for part in report["partitions"]
+            ],
+            "<>>",
+        ),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _figures(report: dict[str, Any]) -> list[tuple[str, str]]:
+    memory = report["memory"]
+    age = f", the oldest for {show_duration(report['backlog_seconds'])}" if report["backlog"] else ""
+    return [
+        ("Processed", f"{report['processed']:,}, now {report['rate']:,.0f} a second"),
+        ("Waiting", f"{report['unread']:,} unread and {report['pending']:,} pending{age}"),
+        ("Latency", f"{show_duration(report['latency_seconds'])} for the last batch"),
+        ("Dead", f"{report['dead']:,}" + " (moodwire dead list)" * bool(report["dead"])),
+        *[("Skipped", f"{report['skipped']:,} notices")] * bool(report["skipped"]),
+        ("Model", report["live_model"] or "the shipped one"),
+        ("Memory", size(memory["used"]) + f" of {size(memory['max'])}" * bool(memory["max"])),
+        *[
+            ("Reader", f"{printable(reader['group'])}, {show_duration(reader['behind_seconds'])} behind")
+            for reader in report["readers"]
+        ],
+    ]
+
+
+def _workers(workers: list[dict[str, Any]]) -> str:
+    rows = [(printable(one["name"]), one["model"], f"{one['processed']:,}", f"{one['rate']:,.0f}") for one in workers]
+    return table([("Worker", "Model", "Processed", "A second"), *rows], "<<>>") if rows else "  No worker is running."
+
+
+def retention_table(retention: dict[str, dict[str, Any]]) -> str:
+    rows = [("Kept", "Size", "Cap", "Window", "Trimmed by window", "by cap", "up to")]
+    for name, kept in retention.items():
+        window = show_duration(kept["window_seconds"]) if kept["window_seconds"] else "-"
+        trimmed = f"{kept['trimmed_by_window']:,}", f"{kept['trimmed_by_cap']:,}", kept["trimmed_until"] or "-"
+        rows.append((name, size(kept["bytes"]), size(kept["cap"]), window, *trimmed))
+    return table(rows, "<>>>>><")

@@ -1,0 +1,60 @@
+"""Printing for people. Text from users is shown, never obeyed."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+import click
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STYLE = re.compile(r"\x1b\[[\d;]*m")
+COLOURS = {"positive": "cyan", "negative": "yellow", "unknown": "bright_black"}
+BAR_WIDTH = 30
+EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def printable(text: str, width: int | None = None) -> str:
+    """On one line, with control codes spelled out."""
+    shown = _CONTROL.sub(lambda found: " " if found[0] in "\n\r\t" else ascii(found[0])[1:-1], text)
+    return shown if width is None or len(shown) <= width else shown[: width - 1] + "…"
+
+
+def coloured(label: str, text: str | None = None) -> str:
+    return click.style(printable(label) if text is None else text, fg=COLOURS.get(label))
+
+
+def bar(share: float, width: int = BAR_WIDTH) -> str:
+    whole, part = divmod(round(share * width * 8), 8)
+    return ("█" * whole + EIGHTHS[part]).rstrip()
+
+
+def size(count: float) -> str:
+    return f"{count / 2**30:.1f} GB" if count >= 2**30 else f"{count / 2**20:.1f} MB"
+
+
+def table(rows: Iterable[Sequence[object]], align: str, indent: str = "  ") -> str:
+    """Columns aligned left (`<`) or right (`>`). Cells must be printable already."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    lengths = [[len(_STYLE.sub("", cell)) for cell in row] for row in cells]
+    widths = [max(column) for column in zip(*lengths, strict=True)]
+    lines = []
+    for row, row_lengths in zip(cells, lengths, strict=True):
+        gaps = (" " * (width - length) for width, length in zip(widths, row_lengths, strict=True))
+        padded = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, align, strict=False))
+        lines.append((indent + "  ".join(padded)).rstrip())
+    return "\n".join(lines)
+
+
+def label_bars(counts: Mapping[str, int]) -> str:
+    total = max(sum(counts.values()), 1)
+    rows = [
+        (coloured(label), f"{count:,}", f"{count / total:.1%}", coloured(label, bar(count / total)))
+        for label, count in counts.items()
+    ]
+    return table(rows, "<>><")
+
+
+def print_json(report: object, err: bool = False) -> None:
+    import json
+
+    click.echo(json.dumps(report), file=sys.stderr if err else None)

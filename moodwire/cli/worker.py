@@ -1,0 +1,61 @@
+"""moodwire worker"""
+
+import gc
+
+import click
+
+from moodwire.cli import logs, signals
+from moodwire.cli.options import MODEL_HELP, Target, log_option, option, target_options
+from moodwire.worker.settings import WorkerSettings
+
+LOOK_SECONDS = 0.1
+ALLOCATIONS_A_COLLECTION = 200_000
+
+
+@click.command("worker")
+@option("--drain", is_flag=True, help="Exit when nothing is unread or pending.")
+@option("--processes", type=click.IntRange(1), default=1, metavar="N", help="Run this many workers (1).")
+@option("--model", metavar="MODEL", default="live", help=MODEL_HELP)
+@option("--results", type=click.Choice(["same", "plain"]), default="same", help="The input's wire form, or plain.")
+@option("--claim-after", type=float, default=WorkerSettings.claim_after, metavar="SECONDS",
+        help="Take over entries that another worker has held for this long.")  # fmt: skip
+@log_option
+@target_options
+@click.option("--child", is_flag=True, hidden=True)
+@click.option("--quiet", is_flag=True, hidden=True)
+def command(
+    drain: bool, processes: int, model: str, results: str, claim_after: float, log: str, target: Target, child: bool,
+    quiet: bool,
+) -> None:  # fmt: skip
+    """Label posts from the stream. Follows the live model, or uses the shipped one if none is published.
+
+    SIGTERM or Ctrl-C finishes the batch in hand and exits; a second one exits at once.
+    """
+    if child:
+        signals.exit_with_parent()
+    logs.set_up("bare" if quiet else log, quiet)
+    settings = WorkerSettings(drain, results == "plain", claim_after)
+    with signals.stop_request() as stop:
+        from moodwire.stream.failures import StoppedError, Waiter, patiently
+
+        try:
+            stream = patiently(lambda: target.stream, stop)
+            pinned = None if model == "live" else target.model(model)
+            if processes > 1:
+                from moodwire.cli.children import worker_processes
+
+                Waiter(stop).persist(stream.set_up)
+                same = [f"--model={model}", f"--results={results}", f"--claim-after={claim_after}", f"--log={log}"]
+                with worker_processes(target.url, target.pipeline, processes, *same, *["--drain"] * drain) as workers:
+                    while workers.check() and not stop.wait(LOOK_SECONDS):
+                        pass
+                return
+            from moodwire.worker.worker import Worker
+
+            worker = Worker(stream, settings, stop, pinned)
+        except StoppedError:
+            return
+        # A batch of plain entries is thousands of short-lived lists, none of them in a cycle.
+        gc.freeze()
+        gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+        worker.run()

@@ -1,0 +1,29 @@
+"""Results as tables, for a file or for standard output."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from moodwire.jobs.writers import Table, format_of, json_lines, write_tables
+from moodwire.records import RESULT_FIELDS, Results
+from moodwire.stream.plain import probability_objects
+
+
+def json_tables(batches: Iterable[Results]) -> Iterator[Table]:
+    for batch in batches:
+        yield batch.columns() | {"probabilities": probability_objects(batch.found)}
+
+
+def flat_tables(batches: Iterable[Results]) -> Iterator[Table]:
+    """The first table is empty, so that a file with no results still has its header."""
+    yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name != "probabilities"}
+    for batch in batches:
+        yield batch.columns()
+
+
+def write_results(target: Path | BinaryIO, batches: Iterable[Results]) -> None:
+    """An open file gets JSON Lines."""
+    if not isinstance(target, Path):
+        json_lines.write(target, json_tables(batches))
+    else:
+        write_tables(target, (json_tables if format_of(target) == "json_lines" else flat_tables)(batches))

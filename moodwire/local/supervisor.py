@@ -1,0 +1,77 @@
+"""Runs copies of a command as child processes, replaces those that crash, and leaves none behind."""
+
+import logging
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Self
+
+from moodwire.errors import MoodwireError
+
+log = logging.getLogger("moodwire")
+
+GRACE_SECONDS = 20
+MOST_CRASHES = 20
+"""In a minute, for each child. Singling out a poison post takes five or so."""
+
+
+class Supervisor:
+    """Each child must exit when its standard input closes: that is how it learns that this process has died."""
+
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], count: int, gentle: bool = True) -> None:
+        self._command = command
+        self._environment = environment
+        self._count = count
+        self._gentle = gentle
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._crashes: list[float] = []
+
+    def __enter__(self) -> Self:
+        self._children += (self._spawn() for _ in range(self._count))
+        return self
+
+    def check(self) -> bool:
+        """Replace any child that was killed. Returns whether any still runs; raises if one has failed."""
+        for child in [child for child in self._children if child.poll() is not None]:
+            self._children.remove(child)
+            _reap(child)
+            if child.returncode > 0:
+                raise MoodwireError("A worker stopped for the reason above.")
+            if child.returncode < 0:
+                now = time.monotonic()
+                self._crashes = [now, *(at for at in self._crashes if now - at < 60)]
+                if len(self._crashes) > MOST_CRASHES * self._count:
+                    raise MoodwireError(
+                        f"Workers keep dying of signal {-child.returncode}. Check the machine's memory."
+                    )
+                log.warning("A worker died of signal %d. Starting another.", -child.returncode)
+                self._children.append(self._spawn())
+        return bool(self._children)
+
+    def __exit__(self, *_: object) -> None:
+        deadline = time.monotonic() + GRACE_SECONDS * self._gentle
+        try:
+            for child in self._children:
+                child.terminate()
+            for child in self._children:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(max(deadline - time.monotonic(), 0))
+        finally:
+            for child in self._children:
+                _reap(child)
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        # In a session of its own, a child does not get the terminal's Ctrl-C on top of our SIGTERM.
+        return subprocess.Popen(
+            self._command,
+            env=self._environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+
+def _reap(child: subprocess.Popen[bytes]) -> None:
+    with child:
+        child.kill()

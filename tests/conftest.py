@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import moodwire
+from support.commands import Commands
+from support.servers import RedisProcess
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public corpora beside the checkout. A user's clone has none; CI must."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the public corpora are not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def server(tmp_path):
+    with RedisProcess(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture
+def cli(tmp_path, server):
+    """Commands that use `server`."""
+    with Commands(tmp_path, server.url) as commands:
+        yield commands
+
+
+@pytest.fixture
+def offline(tmp_path):
+    """Commands that are given no Redis."""
+    with Commands(tmp_path) as commands:
+        yield commands
+
+
+@pytest.fixture
+def pipeline(server):
+    with moodwire.Pipeline(server.url) as opened:
+        yield opened

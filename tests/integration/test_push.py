@@ -1,0 +1,70 @@
+import gzip
+
+import pytest
+
+import moodwire
+
+TWEETS = "moodwire:{main}:tweets"
+
+
+def write(path, numbers):
+    path.write_text("".join(f"post number {number}\n" for number in numbers))
+    return path
+
+
+def test_files_go_packed_unless_told(server, cli, tmp_path):
+    cli("push", write(tmp_path / "a.txt", range(3)))
+    assert [list(fields) for _, fields in server.client.xrange(TWEETS)] == [[b"packed"]]
+    cli("push", write(tmp_path / "b.txt", [7]), "--plain")
+    assert server.client.xrevrange(TWEETS, count=1)[0][1] == {b"id": b"1", b"text": b"post number 7"}
+
+
+@pytest.mark.parametrize("before", [3, 2500])
+def test_a_file_is_known_by_its_posts_and_resumes_when_appended_to(cli, pipeline, tmp_path, before):
+    assert cli.json("push", write(tmp_path / "a.txt", range(before)))["pushed"] == before
+    moved = tmp_path / "b.txt.gz"
+    moved.write_bytes(gzip.compress(write(tmp_path / "a.txt", range(before + 30)).read_bytes()))
+    assert "Resuming" in cli("push", moved).stderr
+    assert cli.json("push", tmp_path / "a.txt")["pushed"] == 0
+    assert pipeline.status()["unread"] == before + 30
+
+
+@pytest.mark.parametrize(
+    "edited", [[-1, *range(1, 100)], [-1, *range(100)], [*range(50), -1, *range(51, 120)], range(90)]
+)
+def test_an_edited_file_needs_again(cli, pipeline, tmp_path, edited):
+    cli("push", write(tmp_path / "a.txt", range(100)))
+    assert "--again" in cli("push", write(tmp_path / "a.txt", edited), code=1).stderr
+    assert pipeline.status()["unread"] == 100
+    assert cli.json("push", "a.txt", "--again")["pushed"] == len(edited)
+    assert cli.json("push", "a.txt")["pushed"] == 0
+
+
+def test_another_file_at_the_same_path_is_new(cli, tmp_path):
+    cli("push", write(tmp_path / "a.txt", range(100)))
+    assert cli.json("push", write(tmp_path / "a.txt", range(100, 200)))["pushed"] == 100
+
+
+def test_a_limit_can_be_raised_later(cli, tmp_path):
+    write(tmp_path / "a.txt", range(100))
+    assert [cli.json("push", "a.txt", "--limit", limit)["pushed"] for limit in (10, 40, 5)] == [10, 30, 0]
+
+
+def test_standard_input_is_new_each_time(cli):
+    assert [cli.json("push", "-", stdin="good\nbad\n")["pushed"] for _ in range(2)] == [2, 2]
+
+
+def test_python_takes_strings_dicts_and_half_surrogates(cli, pipeline):
+    assert (
+        pipeline.push(["good \ud83d", {"text": "bad", "topics": ["a", "b"], "more": {"x": 1}, "n": float("nan")}]) == 2
+    )
+    assert pipeline.push("one text") == 1
+    cli("worker", "--drain")
+    found = {result.text: result.fields for result in pipeline.results()}
+    assert found == {"good \ufffd": {}, "bad": {"topics": "a,b", "more": '{"x":1}'}, "one text": {}}
+
+
+def test_python_names_the_post_it_cannot_send_and_pushes_those_before(pipeline):
+    with pytest.raises(moodwire.MoodwireError, match="Post 3 "):
+        pipeline.push(["a", "b", {"body": "c"}, "d"])
+    assert pipeline.status()["unread"] == 2

@@ -1,0 +1,69 @@
+"""The ids that went in, kept outside Redis, and the one checker of what came out."""
+
+import json
+from collections import Counter
+from contextlib import closing, suppress
+
+import moodwire
+from moodwire.stream import results
+from moodwire.stream.dead import letters
+from moodwire.stream.partition import Stream
+from moodwire.stream.status import status
+from moodwire.stream.window import Window
+from support.servers import wait_for
+
+TEXTS = ("what a lovely day it has been", "this is the worst service so far", "the meeting moved to room")
+
+
+class Ledger:
+    def __init__(self, url):
+        self.url = url
+        self.ids = []
+
+    def posts(self, count):
+        numbers = range(len(self.ids), len(self.ids) + count)
+        self.ids += [f"p{number}" for number in numbers]
+        return [{"id": f"p{number}", "text": f"{TEXTS[number % len(TEXTS)]} {number}"} for number in numbers]
+
+    def push(self, count, plain=False):
+        with moodwire.Pipeline(self.url) as pipeline:
+            pipeline.push(self.posts(count), plain=plain)
+
+    def write(self, path, count):
+        """Add posts to a file, for `moodwire push`."""
+        with path.open("a") as file:
+            file.writelines(json.dumps(post) + "\n" for post in self.posts(count))
+        return path
+
+    def status(self):
+        with closing(Stream(self.url)) as stream:
+            return status(stream)
+
+    def wait(self, condition, seconds=120):
+        """Until the status meets a condition. Redis may be away meanwhile."""
+
+        def met():
+            with suppress(moodwire.MoodwireError):
+                return condition(self.status())
+
+        wait_for(met, seconds)
+
+    def wait_until_drained(self, seconds=120):
+        self.wait(
+            lambda now: not now["backlog"] and not any(p["cause"] == "unreachable" for p in now["problems"]), seconds
+        )
+
+    def check(self, dead=(), lost=0):
+        """Nothing lost but what was reported, nothing twice, no healthy post dead, and nothing left to do."""
+        with closing(Stream(self.url)) as stream:
+            found = Counter()
+            for batch in results.read(stream, Window()):
+                found.update(batch.posts.columns["id"])
+            buried = [letter.post_id for _, letter in letters(stream)]
+            now = status(stream)
+        assert [post for post, times in found.items() if times > 1][:5] == [], "labelled twice"
+        assert sorted(buried) == sorted(dead), "wrong dead letters"
+        assert not found.keys() & set(dead), "both labelled and dead"
+        assert found.keys() <= set(self.ids), "results for posts that never went in"
+        assert len(set(self.ids) - found.keys() - set(dead)) == lost == now["lost"], "lost"
+        assert (now["backlog"], now["processed"], sum(now["labels"].values())) == (0, found.total(), found.total())

@@ -1,0 +1,79 @@
+"""Real Redis servers for tests and benchmarks."""
+
+import random
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from moodwire.local.install import PINNED, installed
+
+KINDS = {
+    "redis-7.0": ("redis-server", "7.0.12"),
+    "redis-8": ("redis-server", PINNED),
+    "valkey": ("valkey-server", "9.1.0"),
+}
+
+
+def program(kind="redis-8"):
+    package, version = KINDS[kind]
+    return installed(package, version) / package
+
+
+def free_port():
+    """Below the range that outgoing connections use, so that a restarted server gets it back."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 20_000)
+        with suppress(OSError), socket.socket() as probe, socket.socket() as cluster_bus:
+            probe.bind(("127.0.0.1", port))
+            cluster_bus.bind(("127.0.0.1", port + 10_000))
+            return port
+
+
+def wait_for(condition, seconds=60, what=None):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"never came true: {what or condition}"
+        time.sleep(0.02)
+    return value
+
+
+class RedisProcess:
+    def __init__(self, folder, *options, kind="redis-8", password=None, config=None):
+        self.port = free_port()
+        self.folder = folder / f"redis-{self.port}"
+        self.folder.mkdir()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.program = program(kind)
+        (self.folder / "redis.conf").write_text(config or 'save ""\n')
+        self.command = [self.program, self.folder / "redis.conf", "--port", self.port, "--bind", "127.0.0.1"]
+        self.command += ["--dir", self.folder, "--logfile", "log", *options]
+        self.command += ["--requirepass", password] if password else []
+        self.client = redis.Redis("127.0.0.1", self.port, password=password, protocol=2, retry=Retry(NoBackoff(), 0))
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(list(map(str, self.command)))
+        wait_for(self._answers, what="the server answers")
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        with suppress(redis.RedisError):
+            return self.client.ping()
+
+    def kill(self, number=signal.SIGKILL):
+        self.process.send_signal(number)
+        self.process.wait()
+        self.client.connection_pool.disconnect()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
