@@ -1,0 +1,1 @@
+"""moodwire beside its peers. Run with: python3 start.py bench --data DIR"""

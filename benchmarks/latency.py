@@ -1,0 +1,50 @@
+"""From XADD to the result's arrival at a reader, at a steady 1,000 plain posts a second."""
+
+import select
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from benchmarks.harness import Bench, Row, peer, running
+from benchmarks.worker import RESULTS, TWEETS, fill, ours
+from tests.support.servers import RedisProcess, wait_for
+
+TITLE = "Latency"
+RATE, SECONDS = 1000, 5
+
+
+def delays(bench: Bench, server: RedisProcess) -> list[float]:
+    """One thread sends on schedule and waits for results in between, so no thread's wait for another is measured."""
+    pool = server.client.connection_pool
+    sender, reader = pool.get_connection(), pool.get_connection()
+    posts, sent, found = list(bench.posts(RATE * SECONDS)), {}, []
+    reader.send_command("XREAD", "BLOCK", 0, "STREAMS", RESULTS, "$")
+    started = time.perf_counter() + 0.1
+    while len(found) < len(posts):
+        wait = started + len(sent) / RATE - time.perf_counter() if len(sent) < len(posts) else 1
+        if wait <= 0:
+            post = posts[len(sent)]
+            sent[post["id"].encode()] = time.perf_counter()
+            sender.send_command("XADD", TWEETS, "*", "id", post["id"], "text", post["text"])
+            sender.read_response()
+        elif select.select([reader._sock], [], [], wait)[0]:
+            entries = reader.read_response()[0][1]
+            found += [time.perf_counter() - sent[fields[1]] for _, fields in entries]
+            reader.send_command("XREAD", "BLOCK", 0, "STREAMS", RESULTS, entries[-1][0])
+    return found
+
+
+def p99(bench: Bench, command: Callable[[str], Sequence[object]]) -> float:
+    def once() -> float:
+        with bench.redis() as server:
+            fill(bench, server, 100, True)
+            with running(*command(server.url)):
+                wait_for(lambda: server.client.xlen(RESULTS) == 100)
+                return statistics.quantiles(delays(bench, server), n=100)[98] * 1000
+
+    return bench.median(once)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    theirs = p99(bench, lambda url: peer("fast_stream", url))
+    yield Row("p99 at 1,000 posts/s", p99(bench, ours), "ms", "FastStream, a message at a time, VADER", theirs)

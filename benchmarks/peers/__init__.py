@@ -1,0 +1,1 @@
+"""The glue that people use today, each at its best."""

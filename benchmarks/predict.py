@@ -1,0 +1,39 @@
+"""Labelling in one process, on one core."""
+
+import re
+from collections.abc import Iterator
+
+import fasttext
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+import moodwire
+from benchmarks.harness import Bench, Row
+from benchmarks.peers import bayes
+
+TITLE = "Labelling in Python"
+
+
+def tokenized(text: str) -> str:
+    return " ".join(re.findall(r"[\w']+|[^\w\s]", re.sub(r"https?://\S+|@\w+", " ", text.lower())))
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    texts, labels = bench.labelled("labelled/semeval-train")
+    corpus = bench.scratch / "fasttext.txt"
+    corpus.write_text(
+        "".join(f"__label__{label} {tokenized(text)}\n" for text, label in zip(texts, labels, strict=True))
+    )
+    fast = fasttext.train_supervised(str(corpus), wordNgrams=2, thread=1, verbose=0)
+    vader, few = SentimentIntensityAnalyzer(), bench.tweets[::5]
+    vader_rate = bench.rate(lambda texts: list(map(vader.polarity_scores, texts)), few)
+    peers = {
+        "fastText, on text tokenized beforehand": bench.rate(fast.predict, list(map(tokenized, bench.tweets))),
+        "scikit-learn Bayes": bench.rate(bayes.fit(texts, labels).predict_proba, bench.tweets),
+        "VADER": vader_rate,
+    }
+    model = moodwire.load()
+    ours = bench.rate(lambda texts: model.predict(texts).labels, bench.tweets)
+    for name, rate in peers.items():
+        yield Row("`model.predict`", ours, "posts/s", name, rate)
+    singly = bench.rate(lambda texts: list(map(moodwire.classify, texts)), few)
+    yield Row("`moodwire.classify`, a text at a time", singly, "posts/s", "VADER", vader_rate)

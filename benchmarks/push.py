@@ -1,0 +1,29 @@
+"""Pushing raw X v1.1 tweets from a file: whole commands, start-up included."""
+
+import gzip
+from collections.abc import Callable, Iterator, Sequence
+
+from benchmarks.harness import MOODWIRE, RAW_TWEETS, Bench, Row, Usage, execute, peer
+
+TITLE = "Pushing"
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    tweets, path = gzip.decompress((bench.data / RAW_TWEETS).read_bytes()), bench.scratch / "tweets.jsonl"
+
+    def usage(command: Callable[[str], Sequence[object]]) -> Usage:
+        with bench.redis() as server:
+            return execute(*command(server.url))
+
+    def ours(url: str) -> list[object]:
+        return [MOODWIRE, "push", path, "--redis", url]
+
+    for copies in (2, 20):
+        with path.open("wb") as file:
+            file.writelines([tweets] * copies)
+        count = tweets.count(b"\n") * copies
+        theirs = count / bench.median(lambda: usage(lambda url: peer("pusher", url, path)).seconds)
+        rate = count / bench.median(lambda: usage(ours).seconds)
+        yield Row(f"{count:,} raw tweets", rate, "posts/s", "`json.loads` and pipelined XADD", theirs)
+        yield Row(f"{count:,} raw tweets, peak memory", usage(ours).megabytes, "MB")
+    path.unlink()

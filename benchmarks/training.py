@@ -1,0 +1,34 @@
+"""Training on the SemEval tweets, with imports done and kernels compiled."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import moodwire
+from benchmarks.harness import Bench, Row, seconds
+from benchmarks.peers import bayes
+
+TITLE = "Training"
+
+
+def regression(texts: list[str], labels: list[str]) -> None:
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    make_pipeline(vectorizer, LogisticRegression(class_weight="balanced", max_iter=300)).fit(texts, labels)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    texts, labels = bench.labelled("labelled/semeval-train")
+
+    def timed(train: Callable[[list[str], list[str]], object]) -> float:
+        train(texts[:200], labels[:200])
+        return bench.median(lambda: seconds(lambda: train(texts, labels)))
+
+    for algorithm, name, theirs in (
+        ("nb", "scikit-learn Bayes, words only", bayes.fit),
+        ("nb-lr", "scikit-learn TF-IDF and logistic regression", regression),
+    ):
+        ours = timed(partial(moodwire.train, algorithm=algorithm))
+        yield Row(f"`{algorithm}`, {len(texts):,} tweets", ours, "s", name, timed(theirs))

@@ -1,0 +1,61 @@
+"""One worker draining a full stream. The rate is taken between its first and last result, so start-up is left out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import moodwire
+from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer, running
+from benchmarks.peers import bayes
+from tests.support.servers import RedisProcess, wait_for
+
+TITLE = "One worker"
+TWEETS, RESULTS = "moodwire:{main}:tweets", "moodwire:{main}:results"
+
+
+def fill(bench: Bench, server: RedisProcess, count: int, plain: bool) -> None:
+    with moodwire.Pipeline(server.url) as pipeline:
+        pipeline.push(bench.posts(count), plain=plain)
+
+
+def result_rate(server: RedisProcess, count: int) -> float:
+    info = server.client.xinfo_stream(RESULTS)
+    assert info["length"] == server.client.xinfo_stream(TWEETS)["entries-added"], "some posts have no result"
+    first, last = (int(info[end][0].split(b"-")[0]) for end in ("first-entry", "last-entry"))
+    return count * (1 - 1 / info["length"]) / (last - first) * 1000
+
+
+def drain_rate(bench: Bench, command: Callable[[str], Sequence[object]], count: int, plain: bool) -> float:
+    def once() -> float:
+        with bench.redis() as server:
+            fill(bench, server, count, plain)
+            entries = server.client.xlen(TWEETS)
+            with running(*command(server.url)):
+                wait_for(lambda: server.client.xlen(RESULTS) >= entries, 600)
+            return result_rate(server, count)
+
+    return bench.median(once)
+
+
+def ours(url: str) -> list[object]:
+    return [MOODWIRE, "worker", "--redis", url]
+
+
+def bayes_model(bench: Bench) -> Path:
+    return bayes.saved(bench.scratch / "bayes.joblib", *bench.labelled("labelled/semeval-train"))
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    model, loop = bayes_model(bench), "redis-py and scikit-learn loop"
+    theirs = drain_rate(bench, lambda url: peer("loop", url, model, "packed"), 300_000, False)
+    yield Row("packed entries", drain_rate(bench, ours, 2_000_000, False), "posts/s", loop, theirs)
+    plain = drain_rate(bench, ours, 300_000, True)
+    for name, command, count in (
+        (loop, lambda url: peer("loop", url, model, "plain"), 100_000),
+        ("FastStream, batches, scikit-learn", lambda url: peer("fast_stream", url, model), 60_000),
+        ("FastStream, a message at a time, VADER", lambda url: peer("fast_stream", url), 8000),
+    ):
+        yield Row("plain entries", plain, "posts/s", name, drain_rate(bench, command, count, True))
+    with bench.redis() as server:
+        fill(bench, server, 1_000_000, False)
+        fill(bench, server, 100_000, True)
+        yield Row("peak memory, both forms", execute(*ours(server.url), "--drain").megabytes, "MB")
