@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.records import Predictions
-from moodwire.stream import entries
 from moodwire.stream.address import BLOCK_MS
-from moodwire.stream.entries import Decoded
 from moodwire.stream.failures import NotSetUpError, StoppedError, Waiter
 from moodwire.stream.partition import Partition, Stream
 from moodwire.stream.retention import Retention
+from moodwire.worker import entries
+from moodwire.worker.entries import Decoded
 from moodwire.worker.inbox import Batch, Inbox, Suspect
 from moodwire.worker.live import LiveModel
 from moodwire.worker.outbox import Outbox, Overtaken

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from moodwire.records import Predictions, Results
 from moodwire.stream import packed, plain
-from moodwire.stream.entries import Decoded
 from moodwire.stream.partition import Partition
+from moodwire.worker.entries import Decoded
 from moodwire.worker.inbox import Batch
 
 log = logging.getLogger("moodwire")

@@ -11,11 +11,11 @@ import msgspec
 
 from moodwire.models.model import Model
 from moodwire.records import Posts
-from moodwire.stream import entries
-from moodwire.stream.entries import Decoded, Parcel
 from moodwire.stream.letters import Letter, flat_fields
 from moodwire.stream.partition import Partition
 from moodwire.stream.status import Snapshot
+from moodwire.worker import entries
+from moodwire.worker.entries import Decoded, Parcel
 from moodwire.worker.inbox import Batch
 
 STRIKES = 3

@@ -19,8 +19,7 @@ REJECTIONS_SHOWN = 10
 
 
 def _options(label_map: str | None, **given: Any) -> SourceOptions:
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return SourceOptions(**chosen, **({"label_map": parse_label_map(label_map)} if label_map else {}))
+    return SourceOptions(label_map=parse_label_map(label_map or ""), **given)
 
 
 source_options = bundle(

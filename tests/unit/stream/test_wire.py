@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from moodwire.errors import PayloadError
 from moodwire.records import Posts, Predictions
-from moodwire.stream import entries, packed, results
+from moodwire.stream import packed, results
 from moodwire.stream.letters import Letter
 from moodwire.stream.server import as_dict
+from moodwire.worker import entries
 
 quick = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 scalars = (
