@@ -7,6 +7,8 @@ import fcntl
 import hashlib
 import logging
 import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -19,9 +21,23 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-KERNEL_SOURCES = ("compiled", "blocks", "characters", "folding", "links", "scanner", "table", "features", "linear")
+KERNEL_SOURCES = (
+    "compiled",
+    "blocks",
+    "characters",
+    "folding",
+    "links",
+    "scanner",
+    "table",
+    "foreign",
+    "features",
+    "linear",
+)
+
+HELPER = "import sys; sys.path[:] = sys.argv[1:]; from moodwire.models.warm_up import main; main()"
 
 log = logging.getLogger("moodwire")
+is_helper = False
 
 
 def step(function: Function) -> Function:
@@ -40,10 +56,14 @@ def kernel(function: Function) -> Function:
     compile_now = dispatcher.compile
 
     def compile_in_turn(signature: Any) -> Any:
-        with turn_at(folder):
-            if folder is None or not dispatcher._cache.holds(signature, dispatcher.targetctx):
-                announce_wait()
-            return compile_now(signature)
+        if folder is None:
+            announce_wait()
+        elif not is_helper and not dispatcher._cache.holds(signature, dispatcher.targetctx):
+            announce_wait()
+            with turn_at(folder):
+                if not dispatcher._cache.holds(signature, dispatcher.targetctx):
+                    compile_in_helper()
+        return compile_now(signature)
 
     dispatcher.compile = compile_in_turn
     return cast(Function, dispatcher)
@@ -54,6 +74,12 @@ class SourcesCache(FunctionCache):  # type: ignore[misc]
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return (*super()._index_key(signature, codegen), sources_digest())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Unlike numba, does not first import all that compiling would need, scipy.linalg among it."""
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+        return None
 
     def holds(self, signature: Any, context: Any) -> bool:
         return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
@@ -70,13 +96,21 @@ def announce_wait() -> None:
     log.info("Compiling the text scanner for this machine. This takes some seconds, on the first run only.")
 
 
+def compile_in_helper() -> None:
+    """The compiler never gives back its memory, so another process fills the cache. If that fails, this one does."""
+    if Path(sys.executable).name.startswith("python"):  # in an embedding program it is something else
+        command = [sys.executable, "-c", HELPER, *map(str, sys.path)]
+        quiet = subprocess.DEVNULL
+        with suppress(OSError), subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as helper:
+            helper.wait()
+
+
 @contextmanager
-def turn_at(folder: str | None) -> Iterator[None]:
+def turn_at(folder: str) -> Iterator[None]:
     """Of workers that start together, one compiles and the others find its code in the cache."""
     with ExitStack() as stack:
-        if folder is not None:
-            with suppress(OSError):  # without a lock, work is only repeated
-                descriptor = os.open(folder, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with suppress(OSError):  # without a lock, work is only repeated
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield

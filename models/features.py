@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
-from moodwire.models.characters import IS_DIGIT, IS_LETTER, IS_UPPER, LATIN, SCRIPT_LIMIT
+from moodwire.models.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.compiled import kernel, step
-from moodwire.models.scanner import IN_TAG, OPENS_CLAUSE, SIGN, Offsets, Tokens
+from moodwire.models.foreign import is_foreign
+from moodwire.models.scanner import OPENS_CLAUSE, SIGN, Offsets, Tokens
 from moodwire.models.table import ABSENT, Table, expect, find
 from moodwire.records import NO_EVIDENCE, OTHER_LANGUAGE
 
@@ -45,19 +46,16 @@ GRADES = 5
 GLAD, SAD, FIRST_CLASS = range(3)
 FIRST_TERM = FIRST_CLASS + 2 * (2 * GRADES + 1)
 COUNT_BITS, MOST_COUNTED = 2, 3
+DENIAL_SPAN = 2
+"""A negative word within so many words after a negator is denied."""
+DENIAL_VALUE = 0.5
 NO_PAIR = NO_BITS
 LABELLED = 0
 
 STRETCH = 3
 """So many of one letter in a row are a stretch."""
-NAME_SHARE = 0.3
-"""The share of its foreignness that a capitalised word or a tag keeps: names are foreign in every language."""
-SHOUT_SHARE = 0.6
-FOREIGNNESS_PER_BYTE = 0.6
-"""Of a word in a script that the model never saw. By length, since emoticons borrow single letters."""
-LONGEST_COUNTED = 10
-UNOPPOSED_SHARE = 0.6
-"""The share of the threshold that is enough when no word speaks for the model's languages."""
+LOOK_AHEAD = 12
+"""How many tokens early a slot is fetched."""
 
 
 @step
@@ -101,36 +99,6 @@ def find_word(data: Bytes, token: Any, word_table: Table) -> int:
 
 
 @step
-def foreignness(data: Bytes, token: Any, words: Words, rules: Any) -> float:
-    """The log odds that a token adds to its text's being in another language."""
-    start = token["start"]
-    if token["word"] != ABSENT:
-        odds = words[np.uint32(token["word"])]["foreignness"]
-    elif token["marks"] & SIGN or IS_DIGIT[data[start]]:
-        return 0.0
-    elif not rules["scripts"][token["script"]]:
-        return float(FOREIGNNESS_PER_BYTE * min(np.int64(token["end"] - start), LONGEST_COUNTED))
-    else:
-        odds = rules["new_word_foreignness"]
-    if odds > 0:
-        if token["marks"] & IN_TAG:
-            return float(odds * NAME_SHARE)
-        if IS_UPPER[data[start]]:
-            return float(odds * (SHOUT_SHARE if IS_UPPER[data[start + 1]] else NAME_SHARE))
-    return float(odds)
-
-
-@step
-def is_foreign(data: Bytes, tokens: Tokens, first: int, last: int, words: Words, rules: Any) -> bool:
-    total = lowest = 0.0
-    for at in range(np.uint64(first), np.uint64(last)):
-        odds = foreignness(data, tokens[at], words, rules)
-        total += odds
-        lowest = min(lowest, odds)
-    return bool(total >= rules["foreign_threshold"] * (1.0 if lowest < 0 else UNOPPOSED_SHARE))
-
-
-@step
 def add(entries: Entries, count: int, column: int, value: float) -> int:
     entry = entries[np.uint64(count)]
     entry["column"] = column
@@ -153,12 +121,22 @@ def add_valence(entries: Entries, count: int, grade: int, negated: bool, value: 
 
 
 @step
+def deny(entries: Entries, negator: int) -> int:
+    """A denied complaint is no complaint, though corpora would teach that both of its words are negative.
+
+    The entries from the negator on are dropped, and mild gladness takes their place.
+    """
+    return add(entries, negator, GLAD, DENIAL_VALUE)
+
+
+@step
 def add_words(
     tokens: Tokens, first: int, last: int, words: Words, pair_table: Table, rules: Any, entries: Entries, count: int
 ) -> int:
     """Adds the features of single words, and notes in each token the key of the pair that it ends."""
     previous = ABSENT
     negating = seen = 0
+    negator = count
     for at in range(np.uint64(first), np.uint64(last)):
         token = tokens[at]
         token["pair"] = NO_PAIR
@@ -173,6 +151,7 @@ def add_words(
             if word["role"] == SILENT:
                 continue
             negated, negating = False, rules["negation_span"] if word["role"] == NEGATOR else 0
+            negator = count
         term = word["term"]
         if term != ABSENT:
             count = add(entries, count, FIRST_TERM + 2 * term + negated, 1.0)
@@ -181,6 +160,9 @@ def add_words(
                 expect(pair_table, token["pair"])
         previous = term
         if word["grade"]:
+            if negated and word["grade"] < 0 and negating >= rules["negation_span"] - DENIAL_SPAN:
+                count = deny(entries, negator)
+                continue
             value = rules["sign_value"] if token["marks"] & SIGN else 1.0
             count, seen = add_valence(entries, count, word["grade"], negated, value, seen)
     return count
@@ -195,9 +177,6 @@ def add_pairs(
         add(entries, count, rules["first_pair"] + pair, rules["pair_value"])
         count += pair != ABSENT  # written either way, since a branch here is a coin toss
     return count
-
-
-LOOK_AHEAD = 12
 
 
 @kernel

@@ -20,6 +20,8 @@ LANGUAGE_SHARE = 0.04
 """A language's list must explain this share of a corpus's words, beyond what the lists before it explain."""
 FIRST_LANGUAGE_SHARE = 0.2
 
+NEW_WORD = 2.1
+"""The most that a word in no list may count, so that two rare words or typos do not make a text foreign."""
 TOP_WORD_RATE, RANK_OFFSET = 0.1, 3
 """By Zipf's law, the word at a rank in a list has about the rate TOP_WORD_RATE / (rank + RANK_OFFSET)."""
 UNLISTED_RATE = 2e-5
@@ -30,7 +32,9 @@ FOREIGN_NEW_WORD_RATE = 0.5
 LOAN_RATE, LOAN_SHARE = 4e-6, 0.05
 """Other languages use any word at the first rate, as a name, and at the share of its rate at home, as a loan."""
 STRONGEST = 4.0
-"""No single word settles the matter."""
+SINGLE_LETTER = 1.5
+KNOWN_WORD = -0.2
+"""The most that a listed foreign word, a listed letter, and a word of the model's own languages may count."""
 
 
 def detect_languages(census: Census, lists: Lists) -> tuple[str, ...]:
@@ -68,10 +72,14 @@ def word_foreignness(census: Census, lists: Lists, languages: tuple[str, ...], k
         expected = PRIOR_WORDS * at_home.get(key, UNLISTED_RATE)
         home_rate = (census.counts.get(key, 0) + expected) / (census.total + PRIOR_WORDS)
         foreign_rate = abroad.get(key, LOAN_RATE) + LOAN_SHARE * home_rate
-        odds[key] = min(math.log(foreign_rate / home_rate), STRONGEST)
+        if key in at_home or key not in abroad:
+            most = KNOWN_WORD
+        else:
+            most = STRONGEST if len(lists.spellings[key]) > 1 else SINGLE_LETTER
+        odds[key] = min(math.log(foreign_rate / home_rate), most)
     return odds
 
 
 def new_word_foreignness(census: Census) -> float:
     """A word that a large corpus lacks is a surprise. One that a small corpus lacks is not."""
-    return min(max(math.log(FOREIGN_NEW_WORD_RATE / census.new_word_rate), 0.0), STRONGEST)
+    return min(max(math.log(FOREIGN_NEW_WORD_RATE / census.new_word_rate), 0.0), NEW_WORD)

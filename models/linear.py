@@ -42,9 +42,8 @@ class Linear:
     def _lanes(self) -> Weights:
         """The weights with the bias as their last row, in groups of LANES classes."""
         padded = np.pad(np.vstack([self.weights, self.bias]), ((0, 0), (0, -len(self.bias) % LANES)))
-        return np.ascontiguousarray(padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)).reshape(
-            -1, len(padded) * LANES
-        )
+        groups = padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)
+        return np.ascontiguousarray(groups).reshape(len(groups), -1)
 
 
 @step
@@ -67,11 +66,11 @@ def to_probabilities(scores: Probabilities) -> int:
         best = label if scores[label] > scores[best] else best
     top, total = scores[best], 0.0
     for label in range(len(scores)):
-        scores[label] = math.exp(scores[label] - top)
+        scores[label] = math.exp(np.float32(scores[label] - top))
         total += scores[label]
-    left = MILLION
+    left, scale = MILLION, MILLION / total
     for label in range(len(scores)):
-        share = int(scores[label] / total * MILLION) * (label != best)
+        share = int(scores[label] * scale) * (label != best)
         scores[label] = share / MILLION
         left -= share
     scores[best] = left / MILLION

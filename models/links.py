@@ -12,6 +12,7 @@ from moodwire.models.characters import (
     HYPHEN,
     IS_ALPHANUMERIC,
     IS_LETTER,
+    IS_LOWER,
     IS_UPPER,
     KIND,
     LETTER,
@@ -28,11 +29,13 @@ SHORTEST_ENDING = 2
 
 ENDING_NAMES = "com org net edu gov info biz io co ly tv fm gg ai dev xyz uk ca au nz de fr nl eu ru jp br ch"
 ENDINGS = np.array([as_block(name) for name in ENDING_NAMES.split()])
-"""Endings that make a domain without a path. None is a common word, so a missing space makes no domain."""
+"""Endings that make a domain without a path. None is an everyday English word, so a missing space makes no domain."""
 
 IN_LINK = byte_set(string.ascii_letters + string.digits + "-._~:/?#[]@!$&'()*+,;=%|")
 AFTER_LINK = byte_set(".,;:!?)('")
 JOINS_ADDRESS = byte_set(".-_+@")
+JOINS_HANDLE = byte_set("-@")
+QUERY = ord("?")
 
 
 @step
@@ -83,8 +86,8 @@ def read_address(data: Bytes, start: int, end: int) -> tuple[int, bool]:
         end = alphanumeric_end(data, part)
         mailbox |= joint == AT_SIGN
         if joint == DOT and IS_LETTER[data[part]] and end - part >= SHORTEST_ENDING:
-            has_path = data[end] == SLASH and end - part <= SHORTEST_ENDING and not IS_UPPER[data[part]]
-            found |= mailbox or has_path or is_ending(data, part, end)
+            starts_sentence = IS_UPPER[data[part]] and IS_LOWER[data[part + 1]]
+            found |= mailbox or (not starts_sentence and (data[end] == SLASH or is_ending(data, part, end)))
     return end, found
 
 
@@ -95,9 +98,6 @@ def address_end(data: Bytes, end: int, pages: Pages, alphabet: Bytes) -> int:
     return link_end(data, end, pages, alphabet) if goes_on else end
 
 
-QUERY = ord("?")
-
-
 @step
 def handle_end(data: Bytes, at: int) -> int:
     """From an @ over a name, its domain and its server. A capital after a dot begins a new sentence."""
@@ -106,7 +106,7 @@ def handle_end(data: Bytes, at: int) -> int:
     while True:
         joint, following = data[at], data[at + 1]
         dotted = joint == DOT and IS_ALPHANUMERIC[following] and not IS_UPPER[following]
-        joined = (joint == HYPHEN or joint == AT_SIGN) and IS_ALPHANUMERIC[following]
+        joined = JOINS_HANDLE[joint] and IS_ALPHANUMERIC[following]
         if not (dotted or joined or joint == UNDERSCORE):
             return end
         at = alphanumeric_end(data, at + 1)

@@ -48,7 +48,7 @@ def read_lists() -> Lists:
         common=by_language("common-words.txt"),
         negators=by_language("negators.txt"),
         contrasts=by_language("contrasts.txt"),
-        silent=keys_of(["RT"]),
+        silent=keys_of(["RT", "http", "https"]),
     )
 
 

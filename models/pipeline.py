@@ -35,7 +35,7 @@ class TextSettings:
     """What a pair of neighbours counts, where a word counts 1."""
     sign_value: float = 2.0
     """What the valence of an emoji or emoticon counts, where that of a word counts 1."""
-    foreign_threshold: float = 5.0
+    foreign_threshold: float = 4.25
     """The log odds from which a text is taken to be in another language."""
 
     def __post_init__(self) -> None:

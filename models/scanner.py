@@ -72,7 +72,7 @@ PADDING = b" " * 2 * BLOCK
 SHORT_TEXT, SHORT_TEXT_END, TEXT_8, TEXT_32 = 0xA0, 0xC0, 0xD9, 0xDB
 LIST_16, LIST_32 = 0xDC, 0xDD
 
-PLURAL = ord("s")
+POSSESSIVE, POSSESSIVE_LENGTH = ord("s"), len("'s")
 LESS_THAN, HEART = ord("<"), ord("3")
 ENDS_CLAUSE = byte_set(".,;:()")
 IS_EXCLAMATION = byte_set("!?")
@@ -169,7 +169,7 @@ def read_word(data: Bytes, at: int, pages: Pages, alphabet: Bytes) -> tuple[int,
 
 @step
 def is_possessive(data: Bytes, at: int) -> bool:
-    return bool(data[at] == APOSTROPHE and data[at + 1] | CASE_BIT == PLURAL and not IS_ALPHANUMERIC[data[at + 2]])
+    return bool(data[at] == APOSTROPHE and data[at + 1] | CASE_BIT == POSSESSIVE and not IS_ALPHANUMERIC[data[at + 2]])
 
 
 @step
@@ -210,6 +210,7 @@ def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, to
                 at += 1
             elif byte == AT_SIGN:
                 at = handle_end(data, at)
+                at += POSSESSIVE_LENGTH * is_possessive(data, at)
             else:
                 end, key = read_sign(data, at)
                 if end > at:
@@ -233,7 +234,7 @@ def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, to
             if is_address:
                 end, resume = at, address_end(data, searched, pages, alphabet)
         elif is_possessive(data, end):
-            resume += len("'s")
+            resume += POSSESSIVE_LENGTH
 
         if end > at:
             if data[np.uint64(at - 1)] == HASH:
@@ -283,8 +284,8 @@ def scan(data: Bytes, pages: Pages, alphabet: Bytes, tokens: Tokens, offsets: Of
     """
     if not find_texts(data, offsets):
         return -1
-    start, count = offsets[0], offsets[0] * 0
-    offsets[0] = 0
+    start, offsets[0] = offsets[0], 0
+    count = offsets[0]
     for text in range(1, len(offsets)):
         end = stop = offsets[text]
         if needs_folding(data, start, end):

@@ -23,7 +23,7 @@ SPOOL_BYTES = 8 << 20
 """A larger corpus waits on disk between the passes."""
 SMALL_CORPUS = 5_000
 """Below so many rows, a word seen once is worth keeping."""
-FREEDOM_AT_ONE_ROW = 20.0
+FREEDOM_AT_ONE_ROW = 12.0
 """The default C is this over the root of the number of rows."""
 VALENCE_SCALE = 2.0
 """Valence features are few and frequent, so the penalty may hold them more loosely than their ratios would."""

@@ -19,7 +19,7 @@ from moodwire.models.tally import Tally
 from moodwire.models.texts import scan_texts
 
 GRADE_CUTS = (0.4, 0.8, 1.4, 2.0, 2.6)
-LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http")
+LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http..")
 """Stretched words, which are looked up squeezed; long numbers and strings, which may identify someone; cut links."""
 DOUBLED = re.compile(r"([a-z])\1")
 HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or|i)")
@@ -55,7 +55,7 @@ def build_words(census: Census, lists: Lists, languages: tuple[str, ...]) -> tup
     terms = tuple(sorted({text for key, text in stems.items() if key in census.counts}))
     numbers = {text: number for number, text in enumerate(terms)}
 
-    wordlike = {key for key, spelling in spellings.items() if spelling[0].isalpha()}
+    wordlike = {key for key, spelling in spellings.items() if spelling[0].isalpha() and key in stems}
     odds = word_foreignness(census, lists, languages, wordlike)
     records = {
         key: (
@@ -124,4 +124,4 @@ def frequent_pairs(corpus: Corpus, pipeline: TextPipeline, min_count: int) -> Ke
         scanned = scan_texts(texts, pipeline.alphabet)
         pipeline.rows_of(scanned)
         tally.add(scanned.tokens["pair"])
-    return tally.keys[(tally.counts >= min_count) & (tally.keys != NO_PAIR)]
+    return tally.keys.compress((tally.counts >= min_count) & (tally.keys != NO_PAIR))

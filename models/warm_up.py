@@ -1,0 +1,27 @@
+"""The helper process that compiles every kernel into the cache."""
+
+import os
+import sys
+from threading import Thread
+
+import numpy as np
+
+from moodwire.models import compiled
+from moodwire.models.alphabet import build_alphabet
+from moodwire.models.features import WORD
+from moodwire.models.linear import Linear
+from moodwire.models.pipeline import TextPipeline, TextSettings
+
+
+def main() -> None:
+    compiled.is_helper = True
+    Thread(target=exit_with_parent, daemon=True).start()
+    no_keys = np.empty(0, np.uint64)
+    pipeline = TextPipeline(TextSettings(), build_alphabet(), (), 0.0, (), no_keys, np.empty(0, WORD), no_keys)
+    Linear(np.zeros((pipeline.feature_count, 2), np.float32), np.zeros(2, np.float32)).score(pipeline.rows([""]))
+
+
+def exit_with_parent() -> None:
+    """The parent holds the other end of the input and writes nothing, so the read returns when it is gone."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)

@@ -1,0 +1,27 @@
+import pytest
+
+from moodwire.models import artifact
+from moodwire.models.training import train
+
+
+@pytest.fixture(scope="session")
+def default_model():
+    return artifact.load()
+
+
+@pytest.fixture(scope="session")
+def six_rows():
+    texts = [
+        "I love this phone",
+        "what a great day",
+        "the food was good",
+        "I hate the queue",
+        "awful day",
+        "a bad film",
+    ]
+    return texts, ["positive"] * 3 + ["negative"] * 3
+
+
+@pytest.fixture(scope="session")
+def tiny_model(six_rows):
+    return train([six_rows])

@@ -1,0 +1,141 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from moodwire.errors import UsageError
+from moodwire.models.features import FIRST_TERM
+from moodwire.records import MILLION
+
+PIECES = [
+    *"&#;@.:/-_'()<3!? \n\0",
+    "not ",
+    "good",
+    "bad",
+    "http",
+    "www",
+    "amp",
+    "com",
+    "😡",
+    "é",
+    "日",
+    "\ud83d",
+    "ooo",
+]
+odd_texts = st.text(st.characters()) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(st.lists(odd_texts, max_size=20))
+def test_any_text_gets_the_same_result_alone_as_in_a_batch(default_model, texts):
+    together = default_model.predict(texts)
+    assert len(together) == len(texts)
+    for text, code, chances in zip(texts, together.codes, together.probabilities, strict=True):
+        alone = default_model.predict([text])
+        assert alone.codes[0] == code
+        assert alone.probabilities[0].tolist() == chances.tolist()
+        assert code < 0 or (np.rint(chances * MILLION).sum() == MILLION and chances[code] == chances.max())
+
+
+def test_results_keep_their_order_across_chunks_and_threads(default_model):
+    texts = ["love it", "awful " * 30_000, None, "hate it", "love it"] + ["awful", "love it", ""] * 700
+    langs = ["de" if number % 7 == 4 else None for number in range(len(texts))]
+    expected = [default_model.predict([text], [lang]).labels[0] for text, lang in zip(texts, langs, strict=True)]
+    with ThreadPoolExecutor(4) as pool:
+        assert all(found.labels == expected for found in pool.map(default_model.predict, [texts] * 8, [langs] * 8))
+
+
+@pytest.mark.parametrize("container", [list, tuple, iter, pd.Series, np.array, lambda texts: list(np.array(texts))])
+def test_any_collection_of_strings_is_accepted(default_model, container):
+    assert default_model.predict(container(["love it", "hate it"])).labels == ["positive", "negative"]
+
+
+def test_missing_and_empty_texts_have_no_evidence(default_model):
+    found = default_model.predict([None, float("nan"), pd.NA, "", "RT @someone: https://example.com"])
+    assert set(found.reasons) == {"no_evidence"}
+    assert np.unique(found.probabilities).tolist() == [0.333333]
+
+
+@pytest.mark.parametrize("texts", ["one text", None, [1], [b"bytes"], [["nested"]], ["a", object()], pd.DataFrame()])
+def test_what_is_not_a_list_of_texts_is_refused(default_model, texts):
+    with pytest.raises(UsageError):
+        default_model.predict(texts)
+
+
+@pytest.mark.parametrize("langs", ["en", [], [3], [["en"]]])
+def test_unusable_language_tags_are_refused(default_model, langs):
+    with pytest.raises(UsageError):
+        default_model.predict(["fine"], langs)
+
+
+@pytest.mark.parametrize(
+    ("tags", "foreign"),
+    [("en-US", False), ("EN_gb", False), ("fr, en", False), ("und", False), ("qme,zxx", False), ("", False)]
+    + [(tags, True) for tags in ("fr", "pt-BR", "und,de")],
+)
+def test_a_tag_counts_only_when_it_names_other_languages_alone(default_model, tags, foreign):
+    assert default_model.predict(["love it"], [tags]).reasons == ["language" if foreign else None]
+
+
+@pytest.mark.parametrize(
+    ("text", "allowed"),
+    [
+        ("this isn't great", {"negative"}),
+        ("#NotHappy", {"negative"}),
+        ("No, I love it", {"positive"}),
+        ("no problems at all", {"neutral", "positive"}),
+        ("nothing wrong with it", {"neutral", "positive"}),
+        ("it is not terrible", {"neutral", "positive"}),
+        ("the new menu 👎", {"negative"}),
+        ("🥰", {"positive"}),
+        ("Awsome serivce 😍", {"positive"}),
+        ("Thanks Oluwaseun Adebayo", {"positive"}),
+        ("I love 東京", {"positive"}),
+        ("Het was een mooie dag", {"unknown"}),
+        ("Dziękuję bardzo za pomoc", {"unknown"}),
+        ("Спасибо!", {"unknown"}),
+    ],
+)
+def test_the_default_model_reads_everyday_posts(default_model, text, allowed):
+    assert default_model.predict([text]).labels[0] in allowed
+
+
+@pytest.mark.parametrize(("stretched", "word"), [("goooood", "good"), ("LOOOVE", "love"), ("haaappyyy", "happy")])
+def test_a_stretched_word_is_the_word(default_model, stretched, word):
+    first, second = default_model.predict([stretched, word]).probabilities.tolist()
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("text", "negated"),
+    [
+        ("not one day more today", ["one", "day", "more"]),
+        ("not one but two", ["one"]),
+        ("not one, two", ["one"]),
+        ("not @someone one! two", ["one"]),
+    ],
+)
+def test_negation_covers_three_words_within_a_clause(default_model, text, negated):
+    pipeline = default_model.pipeline
+    rows = pipeline.rows([text])
+    columns = rows.entries["column"][: rows.offsets[-1]].tolist()
+    terms = [divmod(column - FIRST_TERM, 2) for column in columns if FIRST_TERM <= column < pipeline.first_pair]
+    assert [pipeline.terms[term] for term, is_negated in terms if is_negated] == negated
+
+
+def test_the_description_is_json(default_model):
+    assert json.loads(json.dumps(default_model.describe()))["languages"] == ["en"]
+
+
+def test_serving_loads_neither_the_stemmer_nor_the_solvers(default_model):
+    default_model.predict(["fills the cache"])
+    script = "import sys; from moodwire.models.artifact import load; load().predict(['hi']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "moodwire.models.scanner" in loaded
+    assert not {"nltk", "scipy.sparse", "scipy.linalg"} & set(loaded)

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+
+from moodwire.errors import ModelError, UsageError
+from moodwire.models import corpus, logistic
+from moodwire.models.training import TrainSettings, train
+
+both_algorithms = pytest.mark.parametrize("algorithm", ["nb", "nb-lr"])
+
+
+@both_algorithms
+def test_six_rows_teach_words_that_they_do_not_contain(six_rows, algorithm):
+    model = train([six_rows], TrainSettings(algorithm))
+    assert model.predict(six_rows[0]).labels == six_rows[1]
+    assert model.predict(["wonderful", "disgusting", "😍", "😡"]).labels == ["positive", "negative"] * 2
+    assert model.languages == ("en",)
+
+
+@both_algorithms
+def test_any_labels_and_any_number_of_classes_work(algorithm):
+    labels = ["billing", "delivery", "login", "password", "refund", "screen", "サポート"]
+    model = train([([f"about the {label}" for label in labels], labels)], TrainSettings(algorithm))
+    assert model.labels == tuple(labels)
+    assert model.predict(labels).labels == labels
+
+
+@both_algorithms
+def test_batch_boundaries_do_not_change_the_bytes(six_rows, algorithm, monkeypatch):
+    monkeypatch.setattr(corpus, "PART_ROWS", 4)
+    singly = (([text], [label]) for text, label in zip(*six_rows, strict=True))
+    settings = TrainSettings(algorithm)
+    assert train(singly, settings).to_bytes() == train([six_rows, ([], [])], settings).to_bytes()
+
+
+def test_bayes_agrees_with_scikit_learn(six_rows):
+    texts, labels = six_rows
+    model = train([six_rows], TrainSettings("nb"))
+    features = logistic.as_matrix(model.pipeline.rows(texts), model.pipeline.feature_count).toarray()
+    features = features[:, features.any(axis=0)]
+    expected = MultinomialNB(fit_prior=False).fit(features, labels).predict_proba(features)
+    assert model.predict(texts).probabilities == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_regression_agrees_with_scikit_learn():
+    random = np.random.default_rng(0)
+    features = (random.random((300, 20)) < 0.3).astype(np.float32)
+    classes = (features[:, :3] + random.random((300, 3)) * [2, 1, 1]).argmax(axis=1)
+    found = logistic.fit_logistic([sparse.csr_array(features)], classes, np.ones((20, 3)), freedom=0.5)
+    expected = LogisticRegression(C=0.5, class_weight="balanced", tol=1e-8).fit(features, classes)
+    assert found.weights == pytest.approx(expected.coef_.T, abs=0.03)
+
+
+def test_a_model_trained_on_spanish_labels_spanish():
+    texts = ["me encanta este lugar", "la comida es muy buena", "no me gusta nada", "el servicio es muy malo"]
+    model = train([(texts, ["bien", "bien", "mal", "mal"])])
+    assert model.languages == ("es",)
+    found = model.predict(["me encanta la comida", "this is what they said about it"], ["es", None])
+    assert found.labels == ["bien", "unknown"]
+
+
+def test_given_languages_replace_the_detected_ones(six_rows):
+    assert train([six_rows], TrainSettings(languages=("fr-CA", "en"))).languages == ("en", "fr")
+
+
+def test_the_file_holds_no_text_handle_link_or_long_number():
+    texts = ["superb kettle @quincyfox https://example.com/zebrapath", "dire kettle zed@mailhost.org 5550100123\ud83d"]
+    data = train([(texts, ["a", "b"])]).to_bytes()
+    assert b"kettl" in data
+    assert not [secret for secret in (b"quincy", b"zebra", b"mailhost", b"5550100", b"superb kettl") if secret in data]
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "error", "cause"),
+    [
+        ([], [], ModelError, "no labelled rows"),
+        (["a", "b"], ["x", "x"], ModelError, "second class"),
+        (["a", "b"], ["x", "unknown"], ModelError, "'unknown'"),
+        (["", "@someone"], ["x", "y"], ModelError, "no words"),
+        (["a", "b"], [0, 1], UsageError, "must be a str"),
+        (["a", "b"], ["x"], UsageError, "2 texts and 1 labels"),
+    ],
+)
+def test_unusable_rows_are_refused_with_their_cause(texts, labels, error, cause):
+    with pytest.raises(error, match=cause):
+        train([(texts, labels)])
+
+
+@pytest.mark.parametrize("wrong", [{"algorithm": "svm"}, {"smoothing": 0}, {"min_count": -1}, {"languages": "en"}])
+def test_unusable_settings_are_refused(wrong):
+    with pytest.raises(UsageError):
+        TrainSettings(**wrong)
