@@ -23,7 +23,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     corpus.write_text(
         "".join(f"__label__{label} {tokenized(text)}\n" for text, label in zip(texts, labels, strict=True))
     )
-    fast = fasttext.train_supervised(str(corpus), wordNgrams=2, thread=1, verbose=0)
+    fast = fasttext.train_supervised(str(corpus), dim=10, wordNgrams=2, thread=1, verbose=0)
     vader, few = SentimentIntensityAnalyzer(), bench.tweets[::5]
     vader_rate = bench.rate(lambda texts: list(map(vader.polarity_scores, texts)), few)
     peers = {

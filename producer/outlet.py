@@ -23,19 +23,18 @@ class Parcelled:
     def __init__(self, posts: Posts, as_plain: bool) -> None:
         self.posts = posts if len(posts) <= ENTRY_POSTS else posts[:ENTRY_POSTS]
         while True:
-            if as_plain:
-                self.rows, self.size = plain.post_table(self.posts)
-                self.blobs = []
-            else:
-                self.blobs = [packed.pack_posts(self.posts)]
-                self.size = len(self.blobs[0]) + len(packed.FIELD) + plain.ENTRY_OVERHEAD
+            self.encoded = (
+                plain.encode_posts(self.posts) if as_plain else packed.Encoded.packed(packed.pack_posts(self.posts))
+            )
             names = len(self.posts) * sum(map(len, self.posts.columns))
-            if len(self.posts) == 1 or (self.size <= ENTRY_BYTES and names <= packed.MAX_NAME_BYTES):
+            if len(self.posts) == 1 or (self.encoded.size <= ENTRY_BYTES and names <= packed.MAX_NAME_BYTES):
                 return
-            self.posts = self.posts[: max(min(len(self.posts) * ENTRY_BYTES // self.size, len(self.posts) // 2), 1)]
+            self.posts = self.posts[
+                : max(min(len(self.posts) * ENTRY_BYTES // self.encoded.size, len(self.posts) // 2), 1)
+            ]
 
     def plan(self) -> dict[str, Any]:
-        return {"posts": len(self.posts), "bytes": self.size, "rows": None if self.blobs else self.rows}
+        return {"posts": len(self.posts), "bytes": self.encoded.size, "widths": self.encoded.widths}
 
 
 class Outlet:
@@ -52,7 +51,7 @@ class Outlet:
             try:
                 self._recover()
                 plan = {**parcelled.plan(), **guard, "cap": self._retention.caps()["tweets"]}
-                verdict, detail = self._partition.run("push", plan, *parcelled.blobs)
+                verdict, detail = self._partition.run("push", plan, parcelled.encoded.data)
                 if verdict == b"full":
                     raise UnavailableError(_why_full(detail.decode(errors="replace")))
             except UnavailableError as error:

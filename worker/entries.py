@@ -64,7 +64,7 @@ def decode(entries: Sequence[Entry]) -> Decoded:
         return decoded
     ids, flats = zip(*whole, strict=True)
     decoded.inputs = len(ids)
-    decoded.size = sum(map(len, chain.from_iterable(flats))) + plain.ENTRY_OVERHEAD * len(ids)
+    decoded.size = sum(map(len, chain.from_iterable(flats))) + packed.ENTRY_OVERHEAD * len(ids)
     if not _add_alike(decoded, ids, flats):
         shapes = defaultdict(list)
         for entry in whole:

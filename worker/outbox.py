@@ -35,17 +35,14 @@ class Outbox:
         self._plain_results = plain_results
 
     def commit(self, batch: Batch, decoded: Decoded, predictions: Sequence[Predictions]) -> Committed | Overtaken:
-        tables, blobs, result_bytes = [], [], 0
+        outputs = []
         counters = Counter(skipped=decoded.skipped, inputs=decoded.inputs)
         for parcel, found in zip(decoded.parcels, predictions, strict=True):
             if parcel.packed and not self._plain_results:
                 columns = {**parcel.posts.columns, **parcel.encoded}
-                blobs.append(packed.pack_results(columns.pop("entry")[0], columns, found))
-                result_bytes += len(blobs[-1])
+                outputs.append(packed.Encoded.packed(packed.pack_results(columns.pop("entry")[0], columns, found)))
             else:
-                table, size = plain.result_table(Results(parcel.posts, found))
-                tables.append(table)
-                result_bytes += size
+                outputs.append(plain.encode_results(Results(parcel.posts, found)))
             for label, count in found.counts().items():
                 counters[f"label:{label}"] += count
         originals = [letter.packed_original() for letter in decoded.letters]
@@ -55,15 +52,14 @@ class Outbox:
             "consumer": self._consumer,
             "ids": [entry[0].decode() for entry in batch.entries],
             "fresh": batch.fresh,
-            "tables": tables,
-            "packed": len(blobs),
+            "outputs": [output.widths for output in outputs],
             "letters": letters,
             "deleted": decoded.deleted,
             "counters": +counters,
             "posts": decoded.posts,
-            "bytes": {"tweets": decoded.size, "results": result_bytes, "dead": dead_bytes},
+            "bytes": {"tweets": decoded.size, "results": sum(output.size for output in outputs), "dead": dead_bytes},
         }
-        finished, *outcome = self._partition.run("commit", plan, *blobs, *originals)
+        finished, *outcome = self._partition.run("commit", plan, *(output.data for output in outputs), *originals)
         if finished:
             return Overtaken(set(finished))
         if decoded.letters:

@@ -1,7 +1,7 @@
 """The packed wire form: a batch of posts or results as msgpack columns. docs/formats.md specifies it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,7 +17,24 @@ MAX_ENTRY_POSTS = 10_000
 MAX_NAME_BYTES = 32 << 20
 """Of column names times posts: what the names would take if the entry were written out plain."""
 
+ENTRY_OVERHEAD = 24
+"""Bytes that Redis spends on an entry beyond its fields."""
+
 BROKEN = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class Encoded(NamedTuple):
+    """Entries of either form, as a script takes them."""
+
+    data: bytes
+    widths: list[int] | Literal[False]
+    """For plain entries, how many names and values each has."""
+    size: int
+    """About how many bytes they will fill in Redis."""
+
+    @classmethod
+    def packed(cls, data: bytes) -> "Encoded":
+        return cls(data, False, len(FIELD) + len(data) + ENTRY_OVERHEAD)
 
 
 class _Input(msgspec.Struct):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import msgspec
@@ -10,9 +10,7 @@ import numpy as np
 
 from moodwire.errors import PayloadError
 from moodwire.records import REASONS, RESULT_FIELDS, TEXT_FIELDS, UNKNOWN, Posts, Predictions, Results
-
-ENTRY_OVERHEAD = 24
-"""Bytes that Redis spends on an entry beyond its fields."""
+from moodwire.stream.packed import ENTRY_OVERHEAD, Encoded, container_header
 
 Entry = Sequence[Any]
 """As Redis returns one: its id, then alternating names and values."""
@@ -31,15 +29,21 @@ def _text_column(name: str, column: list[Any]) -> list[Any]:
     return list(map(as_text, column))
 
 
-def _table(columns: Mapping[str, list[Any]], rows: int) -> tuple[msgspec.Raw, int]:
-    """What `add_rows` in lua/common.lua takes, and about how many bytes the entries will fill."""
-    used = {name: column for name, column in columns.items() if column[0] is not None or column.count(None) < rows}
-    table = msgspec.msgpack.encode({"names": list(used), "columns": list(used.values()), "rows": rows})
-    return msgspec.Raw(table), len(table) + rows * (ENTRY_OVERHEAD + sum(map(len, used)))
+def _encode(columns: Mapping[str, list[Any]], rows: int) -> Encoded:
+    step = 2 * len(columns)
+    flat: list[Any] = [None] * (step * rows)
+    present = np.ones((rows, step), np.bool_)
+    for at, (name, column) in zip(range(0, step, 2), columns.items(), strict=True):
+        flat[at::step], flat[at + 1 :: step] = [name] * rows, column
+        if not all(column):
+            present[:, at] = present[:, at + 1] = [value is not None for value in column]
+    array = msgspec.msgpack.encode(list(compress(flat, present.tobytes())))
+    values = array[container_header(array)[1] :]
+    return Encoded(values, present.sum(axis=1).tolist(), len(values) + rows * ENTRY_OVERHEAD)
 
 
-def post_table(posts: Posts) -> tuple[msgspec.Raw, int]:
-    return _table({name: _text_column(name, column) for name, column in posts.columns.items()}, len(posts))
+def encode_posts(posts: Posts) -> Encoded:
+    return _encode({name: _text_column(name, column) for name, column in posts.columns.items()}, len(posts))
 
 
 @lru_cache(maxsize=64)
@@ -61,13 +65,13 @@ def number_texts(numbers: list[Any]) -> list[Any]:
     return numbers if numbers[0] is None else _json.encode(numbers)[1:-1].decode().split(",")
 
 
-def result_table(results: Results) -> tuple[msgspec.Raw, int]:
+def encode_results(results: Results) -> Encoded:
     columns = results.columns()
     for name in results.posts.columns.keys() - RESULT_FIELDS:
         columns[name] = _text_column(name, columns[name])
     columns["confidence"], columns["score"] = number_texts(columns["confidence"]), number_texts(columns["score"])
     columns["probabilities"] = _json.encode_lines(probability_objects(results.found)).decode().split("\n")[:-1]
-    return _table(columns, len(results))
+    return _encode(columns, len(results))
 
 
 def transpose(flats: Sequence[Sequence[bytes]]) -> tuple[Sequence[bytes], Sequence[Sequence[bytes]]] | None:

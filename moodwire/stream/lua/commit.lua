@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
 -- Writes a batch's outcomes and acknowledges its entries, all or nothing.
--- plan: consumer; ids; fresh (the ids came from one read of new entries); tables (plain results); packed (how many
---   packed results lead ARGV); letters (fields of dead letters, whose originals follow in ARGV); deleted (ids whose
---   entries someone removed); counters; posts; bytes {tweets, results, dead}.
+-- plan: consumer; ids; fresh (the ids came from one read of new entries); outputs (for each value that leads ARGV, the
+--   widths of its plain results, or false for a packed one); letters (fields of dead letters, whose originals follow
+--   in ARGV); deleted (ids whose entries someone removed); counters; posts; bytes {tweets, results, dead}.
 -- Returns {the ids that are no longer pending}, having written nothing, or {{}, bytes written so far, packs ahead}.
 local ids = plan.ids
 local first, last = ids[1], ids[#ids]
@@ -33,15 +33,16 @@ end
 
 local function add_results()
   local id
-  for _, rows in ipairs(plan.tables) do id = add_rows(results, rows) or id end
-  for i = 1, plan.packed do id = call('XADD', results, '*', 'packed', ARGV[1 + i]) end
+  for i, widths in ipairs(plan.outputs) do
+    id = widths and add_rows(results, widths, ARGV[1 + i]) or call('XADD', results, '*', 'packed', ARGV[1 + i])
+  end
   if id then account('results', id, plan.bytes.results, plan.posts) end
 end
 
 local function add_dead_letters()
   local id
   for i, fields in ipairs(plan.letters) do
-    fields[#fields + 1], fields[#fields + 2] = 'original', ARGV[1 + plan.packed + i]
+    fields[#fields + 1], fields[#fields + 2] = 'original', ARGV[1 + #plan.outputs + i]
     id = call('XADD', dead, '*', unpack(fields))
   end
   if id then account('dead', id, plan.bytes.dead, #plan.letters) end

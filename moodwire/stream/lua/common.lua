@@ -67,19 +67,12 @@ local function groups_of(key)
   return groups
 end
 
--- Adds a plain entry for each row of {names, columns, rows}, leaving out nil cells. Returns the last id.
-local function add_rows(key, rows)
-  local names, columns, command, id = rows.names, rows.columns, {'XADD', key, '*'}, nil
-  for row = 1, rows.rows do
-    local length = 3
-    for column = 1, #names do
-      local value = columns[column][row]
-      if value then
-        command[length + 1], command[length + 2], length = names[column], value, length + 2
-      end
-    end
-    id = call(unpack(command, 1, length))
-  end
+-- Adds plain entries, and returns the last id. `values` is their names and values as one run of msgpack strings, and
+-- `widths` says how many each entry has. They go from the decoder straight to XADD, as a table would cost a fifth more.
+local function add_rows(key, widths, values)
+  local decode, at, id = cmsgpack.unpack_limit, 0, nil
+  local function add(next_at, ...) return next_at, call('XADD', key, '*', ...) end
+  for row = 1, #widths do at, id = add(decode(values, widths[row], at)) end
   return id
 end
 

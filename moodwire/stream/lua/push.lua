@@ -1,6 +1,6 @@
 #!lua
 -- Adds posts and moves their source's checkpoint, both or neither.
--- plan: checkpoint {name, expected, position, digest}; rows (plain entries), or else ARGV[2] is a packed entry;
+-- plan: checkpoint {name, expected, position, digest}; widths, if ARGV[2] is plain entries and not a packed one;
 --   posts; bytes; cap; producer (a name, to know its own write again after a lost reply).
 -- Returns {'added', last id}, {'moved', the checkpoint} if it is not where the producer thought, or {'full', why}.
 require_set_up()
@@ -16,8 +16,8 @@ local held = held_bytes('tweets')
 if held > 0 and held + plan.bytes > plan.cap then return {'full', call('HGET', state, 'tweets_held_by') or GROUP} end
 
 local id
-if plan.rows then
-  id = add_rows(tweets, plan.rows)
+if plan.widths then
+  id = add_rows(tweets, plan.widths, ARGV[2])
 else
   id = call('XADD', tweets, '*', 'packed', ARGV[2])
   call('XADD', packs, id, 'posts', plan.posts, 'extra', call('HINCRBY', state, 'extra', plan.posts - 1))
