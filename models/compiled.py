@@ -21,18 +21,7 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-KERNEL_SOURCES = (
-    "compiled",
-    "blocks",
-    "characters",
-    "folding",
-    "links",
-    "scanner",
-    "table",
-    "foreign",
-    "features",
-    "linear",
-)
+KERNEL_SOURCES = ("compiled.py", "linear.py", "search.py", "text/*.py")
 
 HELPER = "import sys; sys.path[:] = sys.argv[1:]; from moodwire.models.warm_up import main; main()"
 
@@ -88,7 +77,8 @@ class SourcesCache(FunctionCache):  # type: ignore[misc]
 @cache
 def sources_digest() -> str:
     folder = Path(__file__).parent
-    return hashlib.sha256(b"".join((folder / f"{name}.py").read_bytes() for name in KERNEL_SOURCES)).hexdigest()
+    paths = sorted(path for pattern in KERNEL_SOURCES for path in folder.glob(pattern))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 @cache

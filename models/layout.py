@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.alphabet import Alphabet
 from moodwire.models.checks import require
-from moodwire.models.features import WORD
 from moodwire.models.linear import Linear
-from moodwire.models.pipeline import TextPipeline, TextSettings
+from moodwire.models.text.alphabet import Alphabet
+from moodwire.models.text.features import WORD
+from moodwire.models.text.pipeline import TextPipeline, TextSettings
 
 FORMAT = "moodwire model"
 VERSION = 1

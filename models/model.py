@@ -15,9 +15,9 @@ from moodwire.files import replacing
 from moodwire.models import layout
 from moodwire.models.checks import require
 from moodwire.models.linear import Linear
-from moodwire.models.pipeline import TextPipeline
-from moodwire.models.tags import names_only_others
-from moodwire.models.texts import as_list, chunks, is_missing
+from moodwire.models.text.pipeline import TextPipeline
+from moodwire.models.text.tags import names_only_others
+from moodwire.models.text.texts import as_list, chunks, is_missing
 from moodwire.records import OTHER_LANGUAGE, UNKNOWN, Predictions
 
 ALGORITHMS = ("nb", "nb-lr")

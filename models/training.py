@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 
 from moodwire.errors import ModelError, UsageError
-from moodwire.models import bayes, logistic
-from moodwire.models.corpus import Batch, Corpus
-from moodwire.models.features import FIRST_TERM
 from moodwire.models.linear import Linear
 from moodwire.models.model import ALGORITHMS, Model
-from moodwire.models.pipeline import TextPipeline, TextSettings
-from moodwire.models.tags import primary_subtag
-from moodwire.models.vocabulary import build_pipeline
+from moodwire.models.text.features import FIRST_TERM
+from moodwire.models.text.pipeline import TextPipeline, TextSettings
+from moodwire.models.text.tags import primary_subtag
+from moodwire.models.trainer import bayes, logistic
+from moodwire.models.trainer.corpus import Batch, Corpus
+from moodwire.models.trainer.vocabulary import build_pipeline
 
 SPOOL_BYTES = 8 << 20
 """A larger corpus waits on disk between the passes."""

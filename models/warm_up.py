@@ -7,10 +7,10 @@ from threading import Thread
 import numpy as np
 
 from moodwire.models import compiled
-from moodwire.models.alphabet import build_alphabet
-from moodwire.models.features import WORD
 from moodwire.models.linear import Linear
-from moodwire.models.pipeline import TextPipeline, TextSettings
+from moodwire.models.text.alphabet import build_alphabet
+from moodwire.models.text.features import WORD
+from moodwire.models.text.pipeline import TextPipeline, TextSettings
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moodwire.errors import UsageError
-from moodwire.models.features import FIRST_TERM
+from moodwire.models.text.features import FIRST_TERM
 from moodwire.records import MILLION
 
 PIECES = [
@@ -137,5 +137,5 @@ def test_serving_loads_neither_the_stemmer_nor_the_solvers(default_model):
     default_model.predict(["fills the cache"])
     script = "import sys; from moodwire.models.artifact import load; load().predict(['hi']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "moodwire.models.scanner" in loaded
+    assert "moodwire.models.text.scanner" in loaded
     assert not {"nltk", "scipy.sparse", "scipy.linalg"} & set(loaded)

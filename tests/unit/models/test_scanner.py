@@ -1,7 +1,7 @@
 import pytest
 
-from moodwire.models.alphabet import build_alphabet
-from moodwire.models.texts import scan_texts
+from moodwire.models.text.alphabet import build_alphabet
+from moodwire.models.text.texts import scan_texts
 
 
 def words(text):

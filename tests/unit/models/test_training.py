@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from moodwire.errors import ModelError, UsageError
-from moodwire.models import corpus, logistic
+from moodwire.models.trainer import corpus, logistic
 from moodwire.models.training import TrainSettings, train
 
 both_algorithms = pytest.mark.parametrize("algorithm", ["nb", "nb-lr"])

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from moodwire.models.alphabet import build_alphabet
-from moodwire.models.texts import scan_texts
+from moodwire.models.text.alphabet import build_alphabet
+from moodwire.models.text.texts import scan_texts
 
 
 @dataclass(frozen=True, slots=True)

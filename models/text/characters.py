@@ -5,8 +5,8 @@ import string
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.blocks import ASCII_END, Bytes, byte_set
 from moodwire.models.compiled import step
+from moodwire.models.text.blocks import ASCII_END, Bytes, byte_set
 
 Pages = NDArray[np.uint16]
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.blocks import (
+from moodwire.models.compiled import kernel, step
+from moodwire.models.text.blocks import (
     ASCII_END,
     BLOCK,
     BYTE_BITS,
@@ -21,7 +22,7 @@ from moodwire.models.blocks import (
     mix,
     span_key,
 )
-from moodwire.models.characters import (
+from moodwire.models.text.characters import (
     APOSTROPHE,
     AT_SIGN,
     COLON,
@@ -44,9 +45,8 @@ from moodwire.models.characters import (
     Pages,
     look_up,
 )
-from moodwire.models.compiled import kernel, step
-from moodwire.models.folding import fold_text, needs_folding
-from moodwire.models.links import JOINS_ADDRESS, address_end, handle_end, link_end, read_address, scheme_start
+from moodwire.models.text.folding import fold_text, needs_folding
+from moodwire.models.text.links import JOINS_ADDRESS, address_end, handle_end, link_end, read_address, scheme_start
 
 Tokens = NDArray[Any]
 Offsets = NDArray[np.int64]

@@ -12,8 +12,8 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from moodwire.models.blocks import ALL_BITS, HALF
 from moodwire.models.compiled import step
+from moodwire.models.text.blocks import ALL_BITS, HALF
 
 Keys = NDArray[np.uint64]
 Table = NDArray[Any]

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from moodwire.models.descent import Vector, minimise
 from moodwire.models.linear import Linear
 from moodwire.models.rows import Rows
+from moodwire.models.trainer.descent import Vector, minimise
 
 BIAS_SCALE = 10.0
 """The bias is a feature that every row has, scaled so that the penalty hardly holds it back."""

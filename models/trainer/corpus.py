@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from moodwire.errors import ModelError, UsageError
 from moodwire.models.model import MOST_LABELS
-from moodwire.models.texts import as_list, cleaned
+from moodwire.models.text.texts import as_list, cleaned
 from moodwire.records import UNKNOWN
 
 Batch = tuple[list[str], list[str]]

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 
 from moodwire.errors import UsageError
-from moodwire.models.alphabet import Alphabet
-from moodwire.models.blocks import Bytes
-from moodwire.models.scanner import PADDING, TOKEN, Offsets, Tokens, scan
+from moodwire.models.text.alphabet import Alphabet
+from moodwire.models.text.blocks import Bytes
+from moodwire.models.text.scanner import PADDING, TOKEN, Offsets, Tokens, scan
 
 CHUNK_TEXTS = 512
 CHUNK_CHARACTERS = 1 << 17

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.table import Keys
+from moodwire.models.text.table import Keys
 
 SIEVE_SIZE = 1 << 18
 

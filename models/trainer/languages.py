@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 
-from moodwire.models.census import Census
-from moodwire.models.lists import Lists
+from moodwire.models.trainer.census import Census
+from moodwire.models.trainer.lists import Lists
 
 ENGLISH = "en"
 SCRIPT_LANGUAGES = {

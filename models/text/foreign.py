@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.blocks import Bytes
-from moodwire.models.characters import IS_DIGIT, IS_UPPER
 from moodwire.models.compiled import step
-from moodwire.models.scanner import IN_TAG, SIGN, Tokens
-from moodwire.models.table import ABSENT
+from moodwire.models.text.blocks import Bytes
+from moodwire.models.text.characters import IS_DIGIT, IS_UPPER
+from moodwire.models.text.scanner import IN_TAG, SIGN, Tokens
+from moodwire.models.text.table import ABSENT
 
 NAME_SHARE = 0.3
 """The share of its odds that a capitalised word or a tag keeps: names are at home in every language."""

@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from moodwire.models.alphabet import build_alphabet
-from moodwire.models.census import Census, take_census
-from moodwire.models.corpus import Corpus
-from moodwire.models.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SILENT, STRETCH, WORD, Words
-from moodwire.models.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
-from moodwire.models.lists import Lists, read_lists, single_tokens
-from moodwire.models.pipeline import TextPipeline, TextSettings
-from moodwire.models.table import ABSENT, Keys
-from moodwire.models.tally import Tally
-from moodwire.models.texts import scan_texts
+from moodwire.models.text.alphabet import build_alphabet
+from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SILENT, STRETCH, WORD, Words
+from moodwire.models.text.pipeline import TextPipeline, TextSettings
+from moodwire.models.text.table import ABSENT, Keys
+from moodwire.models.text.texts import scan_texts
+from moodwire.models.trainer.census import Census, take_census
+from moodwire.models.trainer.corpus import Corpus
+from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
+from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
+from moodwire.models.trainer.tally import Tally
 
 GRADE_CUTS = (0.4, 0.8, 1.4, 2.0, 2.6)
 LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http..")

@@ -4,8 +4,18 @@ from html.entities import name2codepoint
 
 import numpy as np
 
-from moodwire.models.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, NO_BITS, Bytes, alphanumeric_end, as_block
-from moodwire.models.characters import (
+from moodwire.models.compiled import step
+from moodwire.models.text.blocks import (
+    ASCII_END,
+    BLOCK,
+    BYTE_BITS,
+    CASE_BIT,
+    NO_BITS,
+    Bytes,
+    alphanumeric_end,
+    as_block,
+)
+from moodwire.models.text.characters import (
     APOSTROPHE,
     CODE_POINTS,
     FOLD,
@@ -17,7 +27,6 @@ from moodwire.models.characters import (
     look_up,
     write_character,
 )
-from moodwire.models.compiled import step
 
 AMPERSAND = ord("&")
 SEMICOLON = ord(";")

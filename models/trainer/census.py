@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moodwire.models.alphabet import Alphabet
-from moodwire.models.characters import SCRIPT_LIMIT
-from moodwire.models.corpus import Corpus
-from moodwire.models.scanner import SIGN
-from moodwire.models.tally import Tally, find_examples, locate
-from moodwire.models.texts import scan_texts
+from moodwire.models.text.alphabet import Alphabet
+from moodwire.models.text.characters import SCRIPT_LIMIT
+from moodwire.models.text.scanner import SIGN
+from moodwire.models.text.texts import scan_texts
+from moodwire.models.trainer.corpus import Corpus
+from moodwire.models.trainer.tally import Tally, find_examples, locate
 
 SCRIPT_SHARE = 0.02
 """A script with a smaller share of the words is a guest in the corpus."""

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import UsageError
-from moodwire.models.alphabet import Alphabet
-from moodwire.models.characters import SCRIPT_LIMIT
 from moodwire.models.checks import LARGEST_NUMBER, require, require_array, require_indices, require_moderate
-from moodwire.models.features import (
+from moodwire.models.rows import Rows
+from moodwire.models.text.alphabet import Alphabet
+from moodwire.models.text.characters import SCRIPT_LIMIT
+from moodwire.models.text.features import (
     ENTRIES_PER_TOKEN,
     ENTRY,
     FIRST_TERM,
@@ -22,9 +23,8 @@ from moodwire.models.features import (
     Words,
     make_rows,
 )
-from moodwire.models.rows import Rows
-from moodwire.models.table import ABSENT, Keys, Table, build_table
-from moodwire.models.texts import Scanned, scan_texts
+from moodwire.models.text.table import ABSENT, Keys, Table, build_table
+from moodwire.models.text.texts import Scanned, scan_texts
 
 
 @dataclass(frozen=True, slots=True)

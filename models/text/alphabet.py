@@ -10,8 +10,9 @@ from functools import cache
 
 import numpy as np
 
-from moodwire.models.blocks import Bytes
-from moodwire.models.characters import (
+from moodwire.models.checks import require, require_array, require_indices
+from moodwire.models.text.blocks import Bytes
+from moodwire.models.text.characters import (
     CODE_POINTS,
     FOLD,
     FOLDED,
@@ -22,7 +23,6 @@ from moodwire.models.characters import (
     SYMBOL,
     Pages,
 )
-from moodwire.models.checks import require, require_array, require_indices
 
 APOSTROPHES = "‘’‚‛′ʼʹʻ´`"
 PUNCTUATION = {"。": ".", "।": ".", "、": ",", "،": ",", "؛": ";", "؟": "?", "❗": "!", "❕": "!", "❓": "?", "❔": "?"}

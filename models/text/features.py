@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
-from moodwire.models.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.compiled import kernel, step
-from moodwire.models.foreign import is_foreign
-from moodwire.models.scanner import OPENS_CLAUSE, SIGN, Offsets, Tokens
-from moodwire.models.table import ABSENT, Table, expect, find
+from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
+from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
+from moodwire.models.text.foreign import is_foreign
+from moodwire.models.text.scanner import OPENS_CLAUSE, SIGN, Offsets, Tokens
+from moodwire.models.text.table import ABSENT, Table, expect, find
 from moodwire.records import NO_EVIDENCE, OTHER_LANGUAGE
 
 Words = NDArray[Any]
