@@ -15,4 +15,5 @@ bench:
 	python3 start.py bench --data $(DATA)
 
 model:
-	python3 start.py train $(DATA)/labelled/semeval-train.csv --holdout 0 -o models/default.model
+	python3 start.py train $(DATA)/labelled/semeval-train.csv --extra $(DATA)/labelled/tse-train.csv=0.5 \
+		--extra $(DATA)/labelled/goemotions.csv=0.2 --vectors --bias neutral=0.1 --holdout 0 -o models/default.model

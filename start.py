@@ -51,7 +51,7 @@ def lint() -> None:
 def main(command: str = "--help", *arguments: str) -> None:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("moodwire needs Python 3.11 or later.")
-    install(EXTRAS.get(command, ""))
+    install("vectors" if "--vectors" in arguments else EXTRAS.get(command, ""))
     if command == "lint":
         lint()
     elif command == "test":

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 
 import fasttext
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 import moodwire
@@ -37,3 +40,8 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield Row("`model.predict`", ours, "posts/s", name, rate)
     singly = bench.rate(lambda texts: list(map(moodwire.classify, texts)), few)
     yield Row("`moodwire.classify`, a text at a time", singly, "posts/s", "VADER", vader_rate)
+    knn = moodwire.train(texts, labels, "knn")
+    brute = make_pipeline(TfidfVectorizer(), KNeighborsClassifier(100, algorithm="brute", metric="cosine"))
+    theirs = bench.rate(brute.fit(texts, labels).predict_proba, bench.tweets[::10])
+    job = f"`knn`, {len(texts):,} training rows"
+    yield Row(job, bench.rate(knn.predict, bench.tweets), "posts/s", "scikit-learn brute-force cosine", theirs)

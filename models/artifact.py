@@ -8,7 +8,8 @@ import msgspec
 from moodwire.errors import ModelError
 from moodwire.models import layout
 from moodwire.models.checks import require
-from moodwire.models.model import RECIPE, Model
+from moodwire.models.fingerprints import Seen
+from moodwire.models.model import Model
 
 DEFAULT_PATH = Path(__file__).with_name("default.model")
 CURE = "Copy it again from its source, or make a new one with `moodwire train`."
@@ -34,10 +35,11 @@ def from_bytes(data: bytes, name: str = "The model") -> Model:
     content = unseal(data, name)
     try:
         stored = msgspec.msgpack.decode(content, type=layout.Content)
-        require(stored.recipe == RECIPE, f"there is no recipe {stored.recipe!r}")
         json.dumps(stored.provenance, allow_nan=False)
-        pipeline, scorer = layout.restore_pipeline(stored.text), layout.restore_scorer(stored.scorer)
-        return Model(stored.algorithm, stored.labels, stored.languages, pipeline, scorer, stored.provenance)
+        pipeline, scorer = layout.restore_pipeline(stored.text, stored.recipe), layout.restore_scorer(stored.scorer)
+        require(pipeline.recipe == stored.recipe, f"there is no recipe {stored.recipe!r}")
+        seen = Seen(layout.restore(stored.seen))
+        return Model(stored.algorithm, stored.labels, stored.languages, pipeline, scorer, stored.provenance, seen)
     except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ModelError(f"{name} is inconsistent: {error}. {CURE}") from error
 

@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 KERNEL_SOURCES = ("compiled.py", "linear.py", "search.py", "text/*.py")
 
-HELPER = "import sys; sys.path[:] = sys.argv[1:]; from moodwire.models.warm_up import main; main()"
+HELPER = "import sys; sys.path[:] = sys.argv[2:]; from moodwire.models.warm_up import main; main(sys.argv[1])"
 
 log = logging.getLogger("moodwire")
 is_helper = False
@@ -48,10 +48,10 @@ def kernel(function: Function) -> Function:
         if folder is None:
             announce_wait()
         elif not is_helper and not dispatcher._cache.holds(signature, dispatcher.targetctx):
-            announce_wait()
             with turn_at(folder):
                 if not dispatcher._cache.holds(signature, dispatcher.targetctx):
-                    compile_in_helper()
+                    announce_wait()
+                    compile_in_helper(function.__name__)
         return compile_now(signature)
 
     dispatcher.compile = compile_in_turn
@@ -83,13 +83,13 @@ def sources_digest() -> str:
 
 @cache
 def announce_wait() -> None:
-    log.info("Compiling the text scanner for this machine. This takes some seconds, on the first run only.")
+    log.info("Compiling moodwire's kernels for this machine. This takes some seconds, on the first run only.")
 
 
-def compile_in_helper() -> None:
+def compile_in_helper(name: str) -> None:
     """The compiler never gives back its memory, so another process fills the cache. If that fails, this one does."""
     if Path(sys.executable).name.startswith("python"):  # in an embedding program it is something else
-        command = [sys.executable, "-c", HELPER, *map(str, sys.path)]
+        command = [sys.executable, "-c", HELPER, name, *map(str, sys.path)]
         quiet = subprocess.DEVNULL
         with suppress(OSError), subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as helper:
             helper.wait()

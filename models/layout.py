@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.checks import require
+from moodwire.models.classic import ClassicPipeline
 from moodwire.models.linear import Linear
+from moodwire.models.neighbours import Neighbours, Voting
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.features import WORD
 from moodwire.models.text.pipeline import TextPipeline, TextSettings
@@ -18,7 +20,8 @@ VERSION = 1
 SIGNATURE = msgspec.msgpack.encode("format") + msgspec.msgpack.encode(FORMAT)
 """What follows the first byte of a model file, in every version."""
 ID_DIGITS = 12
-ARRAY_TYPES = {"|u1", "|i1", "<u2", "<i4", "<u8", "<f4"}
+NEIGHBOUR_ARRAYS = ("feature_weights", "starts", "posting_rows", "posting_values", "classes", "say")
+ARRAY_TYPES = {"|u1", "|i1", "<u2", "<i4", "<u4", "<u8", "<f4"}
 
 
 class Header(msgspec.Struct):
@@ -37,7 +40,7 @@ class Array(msgspec.Struct, forbid_unknown_fields=True):
     data: memoryview
 
 
-class StoredPipeline(msgspec.Struct, forbid_unknown_fields=True):
+class StoredPipeline(msgspec.Struct, forbid_unknown_fields=True, tag="scanner"):
     settings: TextSettings
     pages: Array
     characters: Array
@@ -48,11 +51,26 @@ class StoredPipeline(msgspec.Struct, forbid_unknown_fields=True):
     word_keys: Array
     words: dict[str, Array]
     pair_keys: Array
+    vector_count: int
 
 
-class StoredScorer(msgspec.Struct, forbid_unknown_fields=True):
+class StoredClassic(msgspec.Struct, forbid_unknown_fields=True, tag="classic"):
+    terms: tuple[str, ...]
+    stopwords: tuple[str, ...]
+    lemmas: dict[str, str]
+
+
+class StoredLinear(msgspec.Struct, forbid_unknown_fields=True, tag="linear"):
     weights: Array
     bias: Array
+    counts: Array | None
+
+
+class StoredNeighbours(msgspec.Struct, forbid_unknown_fields=True, tag="neighbours"):
+    voting: Voting
+    class_count: int
+    arrays: dict[str, Array]
+    texts: tuple[str, ...] | None
 
 
 class Content(msgspec.Struct, forbid_unknown_fields=True):
@@ -61,8 +79,9 @@ class Content(msgspec.Struct, forbid_unknown_fields=True):
     labels: tuple[str, ...]
     languages: tuple[str, ...]
     provenance: dict[str, Any]
-    text: StoredPipeline
-    scorer: StoredScorer
+    text: StoredPipeline | StoredClassic
+    scorer: StoredLinear | StoredNeighbours
+    seen: Array
 
 
 def checksum(content: bytes | memoryview) -> str:
@@ -88,7 +107,9 @@ def restore(array: Array) -> NDArray[Any]:
     return np.frombuffer(array.data, array.type).reshape(array.shape).copy()
 
 
-def store_pipeline(pipeline: TextPipeline) -> StoredPipeline:
+def store_pipeline(pipeline: TextPipeline | ClassicPipeline) -> StoredPipeline | StoredClassic:
+    if isinstance(pipeline, ClassicPipeline):
+        return StoredClassic(pipeline.terms, pipeline.stopwords, pipeline.lemmas)
     return StoredPipeline(
         settings=pipeline.settings,
         pages=store(pipeline.alphabet.pages),
@@ -100,10 +121,13 @@ def store_pipeline(pipeline: TextPipeline) -> StoredPipeline:
         word_keys=store(pipeline.word_keys),
         words={name: store(pipeline.words[name]) for name in WORD.names or ()},
         pair_keys=store(pipeline.pair_keys),
+        vector_count=pipeline.vector_count,
     )
 
 
-def restore_pipeline(stored: StoredPipeline) -> TextPipeline:
+def restore_pipeline(stored: StoredPipeline | StoredClassic, recipe: str) -> TextPipeline | ClassicPipeline:
+    if isinstance(stored, StoredClassic):
+        return ClassicPipeline(recipe, stored.terms, stored.stopwords, stored.lemmas)
     word_keys = restore(stored.word_keys)
     words = np.zeros(word_keys.size, WORD)
     require(tuple(stored.words) == WORD.names, "words have the wrong columns")
@@ -120,12 +144,21 @@ def restore_pipeline(stored: StoredPipeline) -> TextPipeline:
         word_keys=word_keys,
         words=words,
         pair_keys=restore(stored.pair_keys),
+        vector_count=stored.vector_count,
     )
 
 
-def store_scorer(scorer: Linear) -> StoredScorer:
-    return StoredScorer(store(scorer.weights), store(scorer.bias))
+def store_scorer(scorer: Linear | Neighbours) -> StoredLinear | StoredNeighbours:
+    if isinstance(scorer, Linear):
+        counts = None if scorer.counts is None else store(scorer.counts)
+        return StoredLinear(store(scorer.weights), store(scorer.bias), counts)
+    arrays = {name: store(getattr(scorer, name)) for name in NEIGHBOUR_ARRAYS}
+    return StoredNeighbours(scorer.voting, scorer.class_count, arrays, scorer.texts)
 
 
-def restore_scorer(stored: StoredScorer) -> Linear:
-    return Linear(restore(stored.weights), restore(stored.bias))
+def restore_scorer(stored: StoredLinear | StoredNeighbours) -> Linear | Neighbours:
+    if isinstance(stored, StoredLinear):
+        return Linear(restore(stored.weights), restore(stored.bias), restore(stored.counts) if stored.counts else None)
+    require(tuple(stored.arrays) == NEIGHBOUR_ARRAYS, "the index has the wrong arrays")
+    arrays = {name: restore(array) for name, array in stored.arrays.items()}
+    return Neighbours(stored.voting, stored.class_count, texts=stored.texts, **arrays)

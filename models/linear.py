@@ -25,12 +25,23 @@ class Linear:
     weights: Weights
     """A row for each feature and a column for each class."""
     bias: Weights
+    counts: NDArray[np.int32] | None = None
+    """For the classic recipe: how often each word occurred in each class."""
 
     def __post_init__(self) -> None:
         require_array("biases", self.bias, np.float32, (None,))
         require_array("weights", self.weights, np.float32, (None, len(self.bias)))
         require_moderate("biases", self.bias)
         require_moderate("weights", self.weights)
+        if self.counts is not None:
+            require_array("counts", self.counts, np.int32, self.shape)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.weights), len(self.bias)
+
+    def sharpened(self, factor: float) -> "Linear":
+        return Linear(self.weights * np.float32(factor), self.bias * np.float32(factor))
 
     def score(self, rows: Rows) -> Probabilities:
         """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
@@ -77,6 +88,11 @@ def to_probabilities(scores: Probabilities) -> int:
     return best
 
 
+@step
+def to_uniform(scores: Probabilities) -> None:
+    scores[:] = (MILLION // len(scores)) / MILLION
+
+
 @kernel
 def score_rows(
     offsets: NDArray[np.int64],
@@ -89,8 +105,7 @@ def score_rows(
     for text in range(len(codes)):
         scores = probabilities[text]
         if codes[text] < 0:
-            for label in range(classes):
-                scores[label] = (MILLION // classes) / MILLION
+            to_uniform(scores)
             continue
         for group in range(len(groups)):
             sums = sum_lanes(entries, offsets[text], offsets[text + 1], groups[group])

@@ -14,14 +14,19 @@ from moodwire.errors import UsageError
 from moodwire.files import replacing
 from moodwire.models import layout
 from moodwire.models.checks import require
+from moodwire.models.choices import ALGORITHMS
+from moodwire.models.classic import ClassicPipeline
+from moodwire.models.fingerprints import Seen
 from moodwire.models.linear import Linear
+from moodwire.models.neighbours import Neighbours
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.tags import names_only_others
 from moodwire.models.text.texts import as_list, chunks, is_missing
 from moodwire.records import OTHER_LANGUAGE, UNKNOWN, Predictions
 
-ALGORITHMS = ("nb", "nb-lr")
-RECIPE = "default"
+Pipeline = TextPipeline | ClassicPipeline
+Scorer = Linear | Neighbours
+
 MOST_LABELS = int(np.iinfo(np.int16).max)
 
 
@@ -33,16 +38,18 @@ class Model:
     labels: tuple[str, ...]
     languages: tuple[str, ...]
     """Empty if the trainer could not tell. No language tag then counts as foreign."""
-    pipeline: TextPipeline
-    scorer: Linear
+    pipeline: Pipeline
+    scorer: Scorer
     provenance: dict[str, Any]
+    seen: Seen
 
     def __post_init__(self) -> None:
         require(self.algorithm in ALGORITHMS, f"there is no algorithm {self.algorithm!r}")
+        require((self.algorithm == "knn") == isinstance(self.scorer, Neighbours), "the scorer is another algorithm's")
         require(2 <= len(self.labels) <= MOST_LABELS, "there are too few or too many labels")
         require(list(self.labels) == sorted(set(self.labels) - {UNKNOWN}), "labels are repeated, reserved or unsorted")
         fitting = (self.pipeline.feature_count, len(self.labels))
-        require(self.scorer.weights.shape == fitting, "weights do not fit the features and labels")
+        require(self.scorer.shape == fitting, "weights do not fit the features and labels")
 
     @cached_property
     def id(self) -> str:
@@ -70,7 +77,7 @@ class Model:
         return {
             "id": self.id,
             "algorithm": self.algorithm,
-            "recipe": RECIPE,
+            "recipe": self.pipeline.recipe,
             "labels": list(self.labels),
             "languages": list(self.languages),
             "features": self.pipeline.feature_count,
@@ -79,9 +86,8 @@ class Model:
 
     def to_bytes(self) -> bytes:
         text, scorer = layout.store_pipeline(self.pipeline), layout.store_scorer(self.scorer)
-        return layout.seal(
-            layout.Content(self.algorithm, RECIPE, self.labels, self.languages, self.provenance, text, scorer)
-        )
+        about = self.algorithm, self.pipeline.recipe, self.labels, self.languages, self.provenance
+        return layout.seal(layout.Content(*about, text, scorer, layout.store(self.seen.lowest)))
 
     def save(self, path: str | Path) -> None:
         with replacing(Path(path)) as file:

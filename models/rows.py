@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+ENTRY = np.dtype([("column", np.uint32), ("value", np.float32), ("token", np.uint32)])
+"""`token` is the position of the word that the feature came from, for explanations."""
+Entries = NDArray[Any]
+LABELLED = 0
+
 
 @dataclass(slots=True, eq=False)
 class Rows:
@@ -13,7 +18,17 @@ class Rows:
 
     offsets: NDArray[np.int64]
     """Text i has the entries from offsets[i] up to offsets[i + 1]."""
-    entries: NDArray[Any]
-    """Records of `column` and `value`. Those past the last offset mean nothing."""
+    entries: Entries
+    """Those past the last offset mean nothing."""
     codes: NDArray[np.int16]
-    """For each text 0, or OTHER_LANGUAGE or NO_EVIDENCE."""
+    """For each text LABELLED, OTHER_LANGUAGE or NO_EVIDENCE."""
+
+    @classmethod
+    def of(cls, offsets: Any, columns: Any, values: Any) -> "Rows":
+        entries = np.zeros(len(columns), ENTRY)
+        entries["column"], entries["value"] = columns, values
+        return cls(np.asarray(offsets, np.int64), entries, np.full(len(offsets) - 1, LABELLED, np.int16))
+
+    @property
+    def used(self) -> Entries:
+        return self.entries[: self.offsets[-1]]

@@ -1,106 +1,122 @@
 """Training a model from labelled texts."""
 
-import math
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, replace
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from moodwire.errors import ModelError, UsageError
+from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.linear import Linear
-from moodwire.models.model import ALGORITHMS, Model
-from moodwire.models.text.features import FIRST_TERM
-from moodwire.models.text.pipeline import TextPipeline, TextSettings
+from moodwire.models.model import Model, Pipeline
+from moodwire.models.settings import TrainSettings
 from moodwire.models.text.tags import primary_subtag
-from moodwire.models.trainer import bayes, logistic
-from moodwire.models.trainer.corpus import Batch, Corpus
+from moodwire.models.trainer import adapting, calibration, recipes, tuning
+from moodwire.models.trainer.corpus import Batch, Corpus, Extra
+from moodwire.models.trainer.encoder import Encoder
+from moodwire.models.trainer.learners import BayesLearner, Learner, NeighboursLearner, RegressionLearner
 from moodwire.models.trainer.vocabulary import build_pipeline
 
 SPOOL_BYTES = 8 << 20
 """A larger corpus waits on disk between the passes."""
 SMALL_CORPUS = 5_000
 """Below so many rows, a word seen once is worth keeping."""
-FREEDOM_AT_ONE_ROW = 12.0
-"""The default C is this over the root of the number of rows."""
-VALENCE_SCALE = 2.0
-"""Valence features are few and frequent, so the penalty may hold them more loosely than their ratios would."""
+
+Report = Callable[[str], None]
 
 
-@dataclass(frozen=True, slots=True)
-class TrainSettings:
-    """None leaves the choice to the trainer, which records it in the model's provenance."""
-
-    algorithm: str = "nb-lr"
-    languages: tuple[str, ...] | None = None
-    min_count: int | None = None
-    """How often a word or a pair must occur to become a feature."""
-    smoothing: float = 1.0
-    """Added to each of the Bayes counts."""
-    freedom: float | None = None
-    """C, the inverse of the regression's penalty."""
-    text: TextSettings = field(default_factory=TextSettings)
-
-    def __post_init__(self) -> None:
-        if self.algorithm not in ALGORITHMS:
-            raise UsageError(f"There is no algorithm '{self.algorithm}'. Choose {' or '.join(ALGORITHMS)}.")
-        for name in ("min_count", "smoothing", "freedom"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < math.inf:
-                raise UsageError(f"{name} cannot be {value}. Give a number above 0.")
-        if self.languages is not None and not all(map(primary_subtag, self.languages)):
-            raise UsageError(f"{self.languages!r} is not a list of languages. Give codes, as in ('en', 'es').")
-
-
-def train(batches: Iterable[Batch], settings: TrainSettings | None = None) -> Model:
-    """Trains on batches of (texts, labels). The same rows in the same order give the same model."""
+def train(
+    batches: Iterable[Batch],
+    settings: TrainSettings | None = None,
+    *,
+    extras: Sequence[Extra] = (),
+    base: Model | None = None,
+    report: Report = lambda stage: None,
+) -> Model:
+    """Trains on batches of (texts, labels), or adapts `base` to them. The same rows in order give the same model."""
     settings = settings or TrainSettings()
+    if base:
+        adapting.check(base, settings)
+    if extras and settings.is_classic:
+        raise UsageError("The classic recipes weigh all rows alike. Give each file as a source, not as --extra.")
     with SpooledTemporaryFile(SPOOL_BYTES) as file:
-        corpus = Corpus(batches, file)
-        min_count = settings.min_count or (1 if corpus.rows < SMALL_CORPUS else 2)
-        pipeline, languages = build_pipeline(corpus, settings.text, min_count, given_languages(settings))
-        if not pipeline.terms:
-            raise ModelError("The texts have no words to learn from. Check the text column, or add rows.")
-        settings = replace(settings, min_count=min_count, languages=languages)
-        if settings.algorithm == "nb":
-            scorer = fit_nb(corpus, pipeline, settings.smoothing)
-        else:
-            freedom = settings.freedom or round(FREEDOM_AT_ONE_ROW / math.sqrt(corpus.rows), 4)
-            settings = replace(settings, freedom=freedom)
-            scorer = fit_nb_lr(corpus, pipeline, settings.smoothing, freedom)
+        corpus = Corpus(batches, file, extras)
+        report(f"Finding the words of {corpus.rows:,} posts")
+        settings, pipeline, learner = _prepare(corpus, settings, base, report)
+    trials: list[dict[str, Any]] = []
+    if settings.tune or (base and len(learner.examples) < adapting.TUNED_BELOW):
+        settings, trials = tuning.tune(learner, settings, report)
+    settings = learner.complete(settings)
+    report("Fitting")
+    scorer = learner.fit(settings)
+    sharpness = 1.0
+    if not settings.is_classic:
+        report("Calibrating")
+        sharpness = calibration.find_sharpness(learner, settings)
+        scorer = scorer.sharpened(sharpness)
+    if settings.bias and isinstance(scorer, Linear):
+        scorer = replace(scorer, bias=scorer.bias + _shifts(settings, corpus.labels))
     provenance = {
         "rows": corpus.rows,
         "rows_by_label": corpus.counts,
         "data_sha256": corpus.digest,
-        "settings": msgspec.json.decode(msgspec.json.encode(asdict(settings))),
+        "settings": {name: value for name, value in asdict(settings).items() if value not in (None, False)},
+        "sharpness": sharpness,
         "unicode": unicodedata.unidata_version,
     }
-    return Model(settings.algorithm, corpus.labels, languages, pipeline, scorer, provenance)
+    provenance |= {"extras": corpus.extras} if extras else {}
+    provenance |= {"adapted_from": base.id} if base else {}
+    provenance |= {"tuning": trials} if trials else {}
+    seen = corpus.seen.plus(base.seen.lowest) if base else corpus.seen
+    plain = msgspec.json.decode(msgspec.json.encode(provenance))
+    return Model(settings.method, corpus.labels, settings.languages or (), pipeline, scorer, plain, seen)
 
 
-def given_languages(settings: TrainSettings) -> tuple[str, ...] | None:
-    if settings.languages is None:
-        return None
-    return tuple(sorted({code for tag in settings.languages if (code := primary_subtag(tag))}))
+def _prepare(
+    corpus: Corpus, settings: TrainSettings, base: Model | None, report: Report
+) -> tuple[TrainSettings, Pipeline, Learner]:
+    """The text pipeline for a corpus, and a learner that holds the corpus as that pipeline's features."""
+    _shifts(settings, corpus.labels)
+    pipeline: Pipeline
+    vectors = start = None
+    if settings.recipe == DEFAULT_RECIPE:
+        min_count = settings.min_count or (1 if corpus.rows < SMALL_CORPUS else 2)
+        given = (
+            None
+            if settings.languages is None
+            else tuple(sorted(set(filter(None, map(primary_subtag, settings.languages)))))
+        )
+        encoders = [Encoder(name, report) for name in settings.encoders or ()]
+        if settings.method == "knn":  # its metric sees to the length
+            settings = replace(settings, text=replace(settings.text, by_length=False))
+        pipeline, languages, vectors = build_pipeline(corpus, settings.text, min_count, given, encoders)
+        if base:
+            pipeline, start = adapting.merge(
+                base, pipeline, corpus, min_count, not set(languages) <= set(base.languages)
+            )
+            languages = tuple(sorted({*languages, *base.languages}))
+        settings = replace(settings, min_count=min_count, languages=languages)
+    else:
+        pipeline = recipes.build_pipeline(corpus, settings.recipe)
+    if not pipeline.terms:
+        raise ModelError("The texts have no words to learn from. Check the text column, or add rows.")
+    report("Making features")
+    learner: Learner
+    if settings.method == "nb":
+        learner = BayesLearner(corpus, pipeline)
+    elif settings.method == "knn":
+        learner = NeighboursLearner(corpus, pipeline, settings.keep_text)
+    else:
+        learner = RegressionLearner(corpus, pipeline, vectors, start)
+    return settings, pipeline, learner
 
 
-def fit_nb(corpus: Corpus, pipeline: TextPipeline, smoothing: float) -> Linear:
-    counts = np.zeros((pipeline.feature_count, len(corpus.labels)))
-    for texts, classes in corpus:
-        bayes.add_counts(counts, pipeline.rows(texts), classes)
-    return bayes.fit_bayes(counts, smoothing)
-
-
-def fit_nb_lr(corpus: Corpus, pipeline: TextPipeline, smoothing: float, freedom: float) -> Linear:
-    counts = np.zeros((pipeline.feature_count, len(corpus.labels)))
-    matrices, truth = [], []
-    for texts, classes in corpus:
-        rows = pipeline.rows(texts)
-        bayes.add_counts(counts, rows, classes)
-        matrices.append(logistic.as_matrix(rows, pipeline.feature_count))
-        truth.append(classes)
-    scales = bayes.log_ratios(counts, smoothing)
-    scales[:FIRST_TERM] = VALENCE_SCALE
-    return logistic.fit_logistic(matrices, np.concatenate(truth), scales, freedom)
+def _shifts(settings: TrainSettings, labels: tuple[str, ...]) -> Any:
+    bias = settings.bias or {}
+    if lacking := bias.keys() - set(labels):
+        raise UsageError(f"--bias names {min(lacking)!r}, and the labels are {', '.join(labels)}.")
+    return np.array([bias.get(label, 0) for label in labels], np.float32)

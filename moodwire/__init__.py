@@ -4,13 +4,13 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would slow every command's start
 if TYPE_CHECKING:
-    from moodwire.api.models import classify, load, train
+    from moodwire.api.models import classify, explain, load, train
     from moodwire.api.pipeline import Pipeline
     from moodwire.errors import MoodwireError
     from moodwire.models.model import Model
     from moodwire.records import Predictions, Result
 
-__all__ = ["Model", "MoodwireError", "Pipeline", "Predictions", "Result", "classify", "load", "train"]
+__all__ = ["Model", "MoodwireError", "Pipeline", "Predictions", "Result", "classify", "explain", "load", "train"]
 
 _HOMES = {
     "Model": "models.model",
@@ -19,6 +19,7 @@ _HOMES = {
     "Predictions": "records",
     "Result": "records",
     "classify": "api.models",
+    "explain": "api.models",
     "load": "api.models",
     "train": "api.models",
 }

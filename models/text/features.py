@@ -1,14 +1,17 @@
 """From tokens to sparse feature rows, and to the verdict on whether a text can be labelled at all.
 
-The columns are, in order: two moods, the valence classes, each term plain and negated, and the pairs of terms.
+The columns are, in order: two moods, the valence classes, the extremes, each term plain and negated, the pairs of
+terms, and each word that has a vector, plain and negated.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import kernel, step
+from moodwire.models.rows import LABELLED, Entries
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
 from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.text.foreign import is_foreign
@@ -17,25 +20,28 @@ from moodwire.models.text.table import ABSENT, Table, expect, find
 from moodwire.records import NO_EVIDENCE, OTHER_LANGUAGE
 
 Words = NDArray[Any]
-Entries = NDArray[Any]
 Codes = NDArray[np.int16]
 
-WORD = np.dtype([("term", np.int32), ("foreignness", np.float32), ("grade", np.int8), ("role", np.uint8)], align=True)
-"""`term` numbers the word's stem, `grade` is its signed valence class, and `foreignness` is in log odds."""
+WORD = np.dtype(
+    [("term", np.int32), ("vector", np.int32), ("foreignness", np.float32), ("grade", np.int8), ("role", np.uint8)],
+    align=True,
+)
+"""`term` and `vector` number a word's stem and vector, `grade` is its valence class, and `foreignness` is log odds."""
 PLAIN, NEGATOR, CONTRAST, SILENT = range(4)
 """Roles. A CONTRAST ends a negation, and a SILENT word is passed over."""
 
-ENTRY = np.dtype([("column", np.uint32), ("value", np.float32)])
-ENTRIES_PER_TOKEN = 4
+ENTRIES_PER_TOKEN = 6
 
 RULES = np.dtype(
     [
         ("negation_span", np.int64),
+        ("by_length", np.bool_),
         ("pair_value", np.float32),
         ("sign_value", np.float32),
         ("new_word_foreignness", np.float32),
         ("foreign_threshold", np.float32),
         ("first_pair", np.int64),
+        ("first_vector", np.int64),
         ("scripts", np.uint8, (SCRIPT_LIMIT,)),
     ],
     align=True,
@@ -44,13 +50,20 @@ RULES = np.dtype(
 
 GRADES = 5
 GLAD, SAD, FIRST_CLASS = range(3)
-FIRST_TERM = FIRST_CLASS + 2 * (2 * GRADES + 1)
+FIRST_EXTREMES = FIRST_CLASS + 2 * (2 * GRADES + 1)
+"""One feature for each pairing of a text's gladdest and saddest grade. A sum could not tell mixed from mild."""
+FIRST_TERM = FIRST_EXTREMES + (GRADES + 1) ** 2
+NEGATED_GRADE = 2
+"""A negated word's grade turns round, and is at most this large."""
 COUNT_BITS, MOST_COUNTED = 2, 3
 DENIAL_SPAN = 2
 """A negative word within so many words after a negator is denied."""
+DENIED_GRADE = 2
 DENIAL_VALUE = 0.5
 NO_PAIR = NO_BITS
-LABELLED = 0
+USUAL_TOKENS, DAMPING = 17, 3
+"""With `by_length`, values are scaled by √((USUAL_TOKENS + DAMPING) / (tokens + DAMPING))."""
+VECTOR_VALUE = 0.45
 
 STRETCH = 3
 """So many of one letter in a row are a stretch."""
@@ -99,15 +112,24 @@ def find_word(data: Bytes, token: Any, word_table: Table) -> int:
 
 
 @step
-def add(entries: Entries, count: int, column: int, value: float) -> int:
+def length_scale(tokens: int, rules: Any) -> float:
+    """Twice the words are not twice the evidence. Without this, long texts are too sure and short ones too shy."""
+    return math.sqrt((USUAL_TOKENS + DAMPING) / (tokens + DAMPING)) if rules["by_length"] else 1.0
+
+
+@step
+def add(entries: Entries, count: int, token: int, column: int, value: float) -> int:
     entry = entries[np.uint64(count)]
     entry["column"] = column
     entry["value"] = value
+    entry["token"] = token
     return count + 1
 
 
 @step
-def add_valence(entries: Entries, count: int, grade: int, negated: bool, value: float, seen: int) -> tuple[int, int]:
+def add_valence(
+    entries: Entries, count: int, at: int, grade: int, negated: bool, value: float, seen: int
+) -> tuple[int, int]:
     """Adds a word's class and its mood. `seen` packs a small counter for each class.
 
     The moods pool all classes, so that a model learns them from a handful of rows.
@@ -115,18 +137,18 @@ def add_valence(entries: Entries, count: int, grade: int, negated: bool, value: 
     valence_class = 2 * (grade + GRADES) + negated
     if (seen >> COUNT_BITS * valence_class) & MOST_COUNTED == MOST_COUNTED:
         return count, seen
-    count = add(entries, count, FIRST_CLASS + valence_class, value)
-    count = add(entries, count, GLAD if (grade > 0) != negated else SAD, value * abs(grade) / GRADES)
+    count = add(entries, count, at, FIRST_CLASS + valence_class, value)
+    count = add(entries, count, at, GLAD if (grade > 0) != negated else SAD, value * abs(grade) / GRADES)
     return count, seen + (1 << COUNT_BITS * valence_class)
 
 
 @step
-def deny(entries: Entries, negator: int) -> int:
+def deny(entries: Entries, negator: int, at: int, scale: float) -> int:
     """A denied complaint is no complaint, though corpora would teach that both of its words are negative.
 
     The entries from the negator on are dropped, and mild gladness takes their place.
     """
-    return add(entries, negator, GLAD, DENIAL_VALUE)
+    return add(entries, negator, at, GLAD, DENIAL_VALUE * scale)
 
 
 @step
@@ -137,6 +159,9 @@ def add_words(
     previous = ABSENT
     negating = seen = 0
     negator = count
+    scale = length_scale(last - first, rules)
+    gladdest = saddest = 0
+    strongest = np.uint64(first)
     for at in range(np.uint64(first), np.uint64(last)):
         token = tokens[at]
         token["pair"] = NO_PAIR
@@ -154,17 +179,24 @@ def add_words(
             negator = count
         term = word["term"]
         if term != ABSENT:
-            count = add(entries, count, FIRST_TERM + 2 * term + negated, 1.0)
+            count = add(entries, count, at, FIRST_TERM + 2 * term + negated, scale)
             if previous != ABSENT:
                 token["pair"] = mix(NO_BITS, np.uint64(previous + 1) << HALF | np.uint64(term))
                 expect(pair_table, token["pair"])
         previous = term
+        add(entries, count, at, rules["first_vector"] + 2 * word["vector"] + negated, VECTOR_VALUE * scale)
+        count += word["vector"] != ABSENT
         if word["grade"]:
-            if negated and word["grade"] < 0 and negating >= rules["negation_span"] - DENIAL_SPAN:
-                count = deny(entries, negator)
+            if negated and word["grade"] <= -DENIED_GRADE and negating >= rules["negation_span"] - DENIAL_SPAN:
+                count = deny(entries, negator, at, scale)
                 continue
             value = rules["sign_value"] if token["marks"] & SIGN else 1.0
-            count, seen = add_valence(entries, count, word["grade"], negated, value, seen)
+            count, seen = add_valence(entries, count, at, word["grade"], negated, value * scale, seen)
+            felt = max(min(-word["grade"], NEGATED_GRADE), -NEGATED_GRADE) if negated else word["grade"]
+            strongest = at if abs(felt) > max(gladdest, saddest) else strongest
+            gladdest, saddest = max(gladdest, felt), max(saddest, -felt)
+    if gladdest or saddest:
+        count = add(entries, count, strongest, FIRST_EXTREMES + gladdest * (GRADES + 1) + saddest, 1.0)
     return count
 
 
@@ -172,9 +204,10 @@ def add_words(
 def add_pairs(
     tokens: Tokens, first: int, last: int, pair_table: Table, rules: Any, entries: Entries, count: int
 ) -> int:
+    value = rules["pair_value"] * length_scale(last - first, rules)
     for at in range(np.uint64(first), np.uint64(last)):
         pair = find(pair_table, tokens[at]["pair"])
-        add(entries, count, rules["first_pair"] + pair, rules["pair_value"])
+        add(entries, count, at, rules["first_pair"] + pair, value)
         count += pair != ABSENT  # written either way, since a branch here is a coin toss
     return count
 

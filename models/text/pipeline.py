@@ -2,19 +2,19 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import UsageError
 from moodwire.models.checks import LARGEST_NUMBER, require, require_array, require_indices, require_moderate
-from moodwire.models.rows import Rows
+from moodwire.models.choices import DEFAULT_RECIPE
+from moodwire.models.rows import ENTRY, Rows
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.characters import SCRIPT_LIMIT
 from moodwire.models.text.features import (
     ENTRIES_PER_TOKEN,
-    ENTRY,
     FIRST_TERM,
     GRADES,
     RULES,
@@ -31,7 +31,9 @@ from moodwire.models.text.texts import Scanned, scan_texts
 class TextSettings:
     negation_span: int = 3
     """How many words after a negator are negated."""
-    pair_value: float = 0.5
+    by_length: bool = True
+    """Whether features count less in a longer text."""
+    pair_value: float = 0.7
     """What a pair of neighbours counts, where a word counts 1."""
     sign_value: float = 2.0
     """What the valence of an emoji or emoticon counts, where that of a word counts 1."""
@@ -55,6 +57,9 @@ class TextPipeline:
     word_keys: Keys
     words: Words
     pair_keys: Keys
+    vector_count: int = 0
+
+    recipe: ClassVar[str] = DEFAULT_RECIPE
 
     def __post_init__(self) -> None:
         for name, keys in (("word keys", self.word_keys), ("pair keys", self.pair_keys)):
@@ -62,6 +67,8 @@ class TextPipeline:
             require(np.all(keys[1:] > keys[:-1]), f"{name} are out of order")
         require_array("words", self.words, WORD, (len(self.word_keys),))
         require_indices("terms", self.words["term"], ABSENT, len(self.terms))
+        require(self.vector_count >= 0, "the number of vectors is negative")
+        require_indices("vectors", self.words["vector"], ABSENT, self.vector_count)
         require_indices("valence grades", self.words["grade"], -GRADES, GRADES + 1)
         require_indices("roles", self.words["role"], 0, SILENT + 1)
         require_moderate("language odds", np.append(self.words["foreignness"], self.new_word_foreignness))
@@ -73,11 +80,23 @@ class TextPipeline:
         return FIRST_TERM + 2 * len(self.terms)
 
     @property
-    def feature_count(self) -> int:
+    def first_vector(self) -> int:
         return self.first_pair + len(self.pair_keys)
+
+    @property
+    def feature_count(self) -> int:
+        return self.first_vector + 2 * self.vector_count
 
     def rows(self, texts: list[Any]) -> Rows:
         return self.rows_of(scan_texts(texts, self.alphabet))
+
+    def named_rows(self, texts: list[Any]) -> tuple[Rows, list[str]]:
+        """The rows, and for each entry the word or pair of words that it stands for."""
+        scanned = scan_texts(texts, self.alphabet)
+        rows, words = self.rows_of(scanned), scanned.spellings(slice(None))
+        is_pair = (self.first_pair <= rows.used["column"]) & (rows.used["column"] < self.first_vector)
+        places = zip(rows.used["token"].tolist(), is_pair.tolist(), strict=True)
+        return rows, [" ".join(words[at - paired : at + 1]) for at, paired in places]
 
     def rows_of(self, scanned: Scanned) -> Rows:
         """Takes over `scanned.offsets`, and fills in each token's word and pair."""
@@ -92,6 +111,6 @@ class TextPipeline:
         for name, value in asdict(self.settings).items():
             rules[name] = value
         rules["new_word_foreignness"] = self.new_word_foreignness
-        rules["first_pair"] = self.first_pair
+        rules["first_pair"], rules["first_vector"] = self.first_pair, self.first_vector
         rules["scripts"][0, [self.alphabet.scripts.index(script) for script in self.scripts]] = True
         return build_table(self.word_keys), self.words, build_table(self.pair_keys), rules

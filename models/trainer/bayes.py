@@ -4,16 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.linear import Linear
-from moodwire.models.rows import Rows
+from moodwire.models.trainer.examples import Examples
 
 Counts = NDArray[np.float64]
 """A row for each feature and a column for each class."""
 
 
-def add_counts(counts: Counts, rows: Rows, classes: NDArray[np.intp]) -> None:
-    entries = rows.entries[: rows.offsets[-1]]
-    cells = entries["column"].astype(np.intp) * counts.shape[1] + np.repeat(classes, np.diff(rows.offsets))
-    np.add.at(counts.reshape(-1), cells, entries["value"].astype(np.float64))
+def counts(examples: Examples, class_count: int) -> Counts:
+    weighted = np.zeros((len(examples), class_count), np.float32)
+    weighted[np.arange(len(examples)), examples.classes] = examples.weights
+    return np.asarray(examples.features.T @ weighted, np.float64)
 
 
 def log_rates(counts: Counts, smoothing: float) -> Counts:

@@ -1,16 +1,18 @@
 """The trainer's first pass: which words the corpus has, and how often."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from moodwire.models.text.alphabet import Alphabet
-from moodwire.models.text.characters import SCRIPT_LIMIT
+from moodwire.models.text.characters import IS_UPPER, SCRIPT_LIMIT
 from moodwire.models.text.scanner import SIGN
 from moodwire.models.text.texts import scan_texts
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.tally import Tally, find_examples, locate
 
+NAME_SHARE = 0.6
 SCRIPT_SHARE = 0.02
 """A script with a smaller share of the words is a guest in the corpus."""
 
@@ -28,13 +30,26 @@ class Census:
     """The corpus's own scripts, with their shares of its words."""
 
 
+def find_names(corpus: Corpus, alphabet: Alphabet) -> set[int]:
+    """The words that, inside a sentence, are mostly written like a name."""
+    inside, capitalised = Counter[int](), Counter[int]()
+    for part in corpus:
+        scanned = scan_texts(part.texts, alphabet)
+        tokens = np.delete(scanned.tokens, scanned.offsets[scanned.offsets < len(scanned.tokens)])
+        tokens = tokens[tokens["marks"] == 0]
+        first, second = (IS_UPPER[scanned.data[tokens["start"] + offset]].astype(bool) for offset in (0, 1))
+        inside.update(tokens["key"][~second].tolist())
+        capitalised.update(tokens["key"][first & ~second].tolist())
+    return {key for key, count in capitalised.items() if count > NAME_SHARE * (inside[key] + 1)}
+
+
 def take_census(corpus: Corpus, alphabet: Alphabet, min_count: int) -> Census:
     tally = Tally()
     spellings: dict[int, str] = {}
     spelled = np.empty(0, np.uint64)
     by_script = np.zeros(SCRIPT_LIMIT, np.int64)
-    for texts, _ in corpus:
-        scanned = scan_texts(texts, alphabet)
+    for part in corpus:
+        scanned = scan_texts(part.texts, alphabet)
         tokens = scanned.tokens
         keys = np.ascontiguousarray(tokens["key"])
         by_script += np.bincount(tokens["script"][tokens["marks"] & SIGN == 0], minlength=SCRIPT_LIMIT)

@@ -2,53 +2,82 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import ModelError, UsageError
+from moodwire.models.fingerprints import Fingerprints, Seen, fingerprints
 from moodwire.models.model import MOST_LABELS
+from moodwire.models.scores import truth_codes
 from moodwire.models.text.texts import as_list, cleaned
 from moodwire.records import UNKNOWN
 
-Batch = tuple[list[str], list[str]]
+Batch = tuple[Iterable[str], Iterable[str]]
 
 PART_CHARACTERS = 1 << 19
 PART_ROWS = 1 << 13
-LENGTH_BYTES = 8
+
+
+class Extra(NamedTuple):
+    """A supporting corpus, whose rows each count as `weight` of a main row."""
+
+    batches: Iterable[Batch]
+    weight: float
+
+
+class Part(NamedTuple):
+    texts: list[str]
+    classes: NDArray[np.intp]
+    """The position of each text's label among the corpus's."""
+    fingerprints: Fingerprints
+    source: int
+    weight: float
 
 
 class Corpus:
     """Its parts have the same bounds however the rows were batched, so the same rows give the same model."""
 
-    def __init__(self, batches: Iterable[Batch], file: IO[bytes]) -> None:
+    def __init__(self, batches: Iterable[Batch], file: IO[bytes], extras: Sequence[Extra] = ()) -> None:
         self._file = file
-        digest = hashlib.sha256()
-        counts: Counter[str] = Counter()
-        for texts, labels in parts(batches):
-            packed = pack(texts, labels)
-            counts.update(labels)
-            digest.update(packed)
-            file.write(len(packed).to_bytes(LENGTH_BYTES) + packed)
+        self._hash = hashlib.sha256()
+        self._parts: list[tuple[int, int, int, float]] = []
+        self.seen = Seen()
+        counts = self._add(batches, 0, 1.0)
         check_labels(counts)
         self.counts = dict(sorted(counts.items()))
         self.labels = tuple(self.counts)
         self.rows = counts.total()
-        self.digest = digest.hexdigest()
+        self.extras = []
+        for source, extra in enumerate(extras, 1):
+            counts = self._add(extra.batches, source, extra.weight)
+            truth_codes(list(counts), self.labels)
+            self.extras.append({"rows": counts.total(), "weight": extra.weight})
+            self.rows += counts.total()
+        self.digest = self._hash.hexdigest()
 
-    def __iter__(self) -> Iterator[tuple[list[str], NDArray[np.intp]]]:
-        """Texts, and the position of each one's label in `labels`."""
-        positions = {label: position for position, label in enumerate(self.labels)}
+    def _add(self, batches: Iterable[Batch], source: int, weight: float) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for texts, labels in parts(batches):
+            packed = pack(texts, labels)
+            counts.update(labels)
+            self._hash.update(packed)
+            self.seen = self.seen.plus(found := fingerprints(texts))
+            self._parts.append((self._file.write(packed), self._file.write(found.tobytes()), source, weight))
+        return counts
+
+    def __iter__(self) -> Iterator[Part]:
         self._file.seek(0)
-        while length := int.from_bytes(self._file.read(LENGTH_BYTES)):
-            texts, labels = msgspec.msgpack.decode(self._file.read(length))
-            yield texts, np.fromiter(map(positions.__getitem__, labels), np.intp, len(labels))
+        for rows_size, fingerprints_size, source, weight in self._parts:
+            texts, labels = msgspec.msgpack.decode(self._file.read(rows_size))
+            found = np.frombuffer(self._file.read(fingerprints_size), np.uint32)
+            yield Part(texts, truth_codes(labels, self.labels), found, source, weight)
 
 
-def parts(batches: Iterable[Batch]) -> Iterator[Batch]:
+def parts(batches: Iterable[Batch]) -> Iterator[tuple[list[str], list[str]]]:
     texts: list[str] = []
     labels: list[str] = []
     size = 0
@@ -81,8 +110,8 @@ def pack(texts: list[str], labels: list[str]) -> bytes:
     try:
         return msgspec.msgpack.encode((texts, labels))
     except UnicodeEncodeError:
-        labels[:] = map(cleaned, labels)
-        return msgspec.msgpack.encode(([cleaned(text) for text in texts], labels))
+        texts[:], labels[:] = map(cleaned, texts), map(cleaned, labels)
+        return msgspec.msgpack.encode((texts, labels))
 
 
 def check_labels(counts: Counter[str]) -> None:

@@ -4,6 +4,7 @@ scipy's version spends longer on its own bookkeeping than on the function at thi
 number of BLAS threads, which would change a model's bytes.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -15,17 +16,18 @@ Objective = Callable[[Vector], tuple[float, Vector]]
 History = deque[tuple[Vector, Vector, float]]
 
 MEMORY = 6
-MOST_STEPS = 200
+MOST_STEPS = 400
 MOST_HALVINGS = 20
 ENOUGH_DESCENT = 1e-4
-TOLERANCE = 2e-5
-"""A step that lowers the value by less than this share of it is the last."""
+TOLERANCE, PATIENCE = 1e-4, 8
+"""The search ends when PATIENCE steps together have lowered the value by less than this share of it."""
 
 
 def minimise(objective: Objective, point: Vector) -> Vector:
     """`objective` gives the value and the gradient at a point."""
     history: History = deque(maxlen=MEMORY)
     value, gradient = objective(point)
+    recent = deque([math.inf, value], maxlen=PATIENCE)
     for _ in range(MOST_STEPS):
         move = newton_move(gradient, history)
         for _ in range(MOST_HALVINGS):
@@ -38,8 +40,9 @@ def minimise(objective: Objective, point: Vector) -> Vector:
         point = point + move
         change = next_gradient - gradient
         curvature = dot(move, change)
-        if curvature <= 0 or value - next_value <= TOLERANCE * value:
+        if curvature <= 0 or recent[0] - next_value <= TOLERANCE * value:
             break
+        recent.append(next_value)
         history.append((move, change, curvature))
         value, gradient = next_value, next_gradient
     return point

@@ -37,7 +37,7 @@ class Encoder:
     def __init__(self, name: str, report: Callable[[str], None]) -> None:
         """`name` is a sentence-transformers model on the Hugging Face Hub, or a folder."""
         self._name = name
-        self._report = report
+        self.report = report
         self._path = user_cache_path("moodwire") / f"vectors-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
         try:
             self._cached = msgspec.msgpack.decode(self._path.read_bytes(), type=_Cached)
@@ -53,7 +53,7 @@ class Encoder:
         cached, wanted = self._cached, list(map(phrase, words))
         missing = sorted(set(wanted) - set(cached.phrases), key=lambda text: (len(text), text))
         for done in range(0, len(missing), WORDS_A_STEP):
-            self._report(f"Embedding words (once): {done:,} of {len(missing):,}")
+            self.report(f"Embedding words (once): {done:,} of {len(missing):,}")
             some = missing[done : done + WORDS_A_STEP]
             cached.vectors += self._model.encode(some, batch_size=256, show_progress_bar=False).astype("<f2").tobytes()
             cached.phrases += some
@@ -66,11 +66,13 @@ class Encoder:
 
     @cached_property
     def _model(self) -> Any:
-        self._report(f"Loading {self._name}")
+        self.report(f"Loading {self._name}")
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
-            raise ModelError("Word vectors need the encoder. In the moodwire checkout: pip install '.[vectors]'") from error
+            raise ModelError(
+                "Word vectors need the encoder. In the moodwire checkout: pip install '.[vectors]'"
+            ) from error
         try:
             return SentenceTransformer(self._name, device="cpu")
         except (OSError, ValueError) as error:

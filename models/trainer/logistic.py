@@ -5,41 +5,76 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from moodwire.models.linear import Linear
-from moodwire.models.rows import Rows
 from moodwire.models.trainer.descent import Vector, minimise
+from moodwire.models.trainer.encoder import Vectors
+from moodwire.models.trainer.examples import Examples
 
 BIAS_SCALE = 10.0
 """The bias is a feature that every row has, scaled so that the penalty hardly holds it back."""
+VECTOR_SCALE = 1.2
 TYPICAL_CURVATURE = 0.15
 """Of the loss in one row's score: p(1 - p) at a usual p."""
 
 
-def as_matrix(rows: Rows, feature_count: int) -> sparse.csr_array:
-    entries = rows.entries[: rows.offsets[-1]]
-    parts = entries["value"].copy(), entries["column"].astype(np.int32), rows.offsets.astype(np.int32)
-    return sparse.csr_array(parts, shape=(len(rows.codes), feature_count))
+class Unknowns:
+    """The regression's unknowns: one for each feature, one bias a corpus, and one for each of the vectors' directions.
+
+    The last features are each word plain and negated. They have no unknowns of their own: a word's weights are its
+    vector times the directions' unknowns, which is how a word that no text has gets a weight.
+    """
+
+    def __init__(self, feature_count: int, corpora: int, vectors: Vectors | None) -> None:
+        self._vectors = np.empty((0, 0), np.float32) if vectors is None else vectors
+        self.free = feature_count - 2 * len(self._vectors)
+        self._features, self._corpora = feature_count, corpora
+
+    def scales(self, of_features: NDArray[np.float64]) -> NDArray[np.float64]:
+        shared = [BIAS_SCALE] * self._corpora + [VECTOR_SCALE] * 2 * self._vectors.shape[1]
+        return np.vstack([of_features[: self.free], np.outer(shared, np.ones(of_features.shape[1]))])
+
+    def weights(self, unknowns: Vector) -> Vector:
+        """A row for each feature, and then one for each corpus."""
+        labels, first = unknowns.shape[1], self.free + self._corpora
+        words = self._vectors @ unknowns[first:].reshape(self._vectors.shape[1], 2 * labels)
+        return np.vstack([unknowns[: self.free], words.reshape(-1, labels), unknowns[self.free : first]])
+
+    def gather(self, by_weight: Vector, power: int = 1) -> Vector:
+        """From a value for each weight, such as a slope, to one for each unknown."""
+        labels = by_weight.shape[1]
+        vectors = self._vectors if power == 1 else self._vectors**power
+        directions = vectors.T @ by_weight[self.free : self._features].reshape(len(vectors), 2 * labels)
+        return np.vstack([by_weight[: self.free], by_weight[self._features :], directions.reshape(-1, labels)])
 
 
 def fit_logistic(
-    parts: list[sparse.csr_array], classes: NDArray[np.intp], scales: NDArray[np.float64], freedom: float
+    examples: Examples,
+    scales: NDArray[np.float64],
+    freedom: float,
+    vectors: Vectors | None = None,
+    start: Linear | None = None,
 ) -> Linear:
-    """`scales` has a row for each feature and a column for each class. `freedom` is the usual C."""
-    features = sparse.vstack(parts, format="csr")
-    rows, labels = len(classes), scales.shape[1]
-    importance = (rows / labels / np.bincount(classes))[classes].astype(np.float32)
-    truth = classes, np.arange(rows)
+    """`scales` has a row for each feature and a column for each class. `freedom` is the usual C.
+
+    With `start`, the penalty holds the weights to that model's, and not to zero. Each corpus has a bias of its own,
+    as each draws its lines between the labels elsewhere; the model keeps the first one's.
+    """
+    rows, (feature_count, labels) = len(examples), scales.shape
+    corpora = int(examples.sources.max()) + 1
+    members = sparse.csr_array((np.ones(rows, np.float32), examples.sources, np.arange(rows + 1)), (rows, corpora))
+    features = sparse.hstack([examples.features, members], format="csr")
+    importance, truth = examples.importance(labels), (examples.classes, np.arange(rows))
+    given = examples.features @ start.weights + start.bias if start else 0
+    unknowns = Unknowns(feature_count, corpora, vectors)
 
     # Each unknown is measured in units of its own curvature, which cuts the number of steps several times.
     squares = sparse.csr_array((features.data**2, features.indices, features.indptr), shape=features.shape)
-    mass = np.append(squares.T @ importance, rows)[:, np.newaxis]
-    scales = np.vstack([scales, np.full(labels, BIAS_SCALE)])
+    mass, scales = unknowns.gather((squares.T @ importance)[:, np.newaxis], power=2), unknowns.scales(scales)
     units = 1 / np.sqrt(1 / freedom + TYPICAL_CURVATURE * mass * scales**2)
-    to_weights = (scales * units).astype(np.float32)
+    from_units = (scales * units).astype(np.float32)
     stiffness = (units**2 / freedom).astype(np.float32).ravel()
 
     def objective(point: Vector) -> tuple[float, Vector]:
-        weights = point.reshape(-1, labels) * to_weights
-        scores = np.ascontiguousarray((features @ weights[:-1] + weights[-1]).T)
+        scores = np.ascontiguousarray((features @ unknowns.weights(point.reshape(-1, labels) * from_units) + given).T)
         scores -= scores.max(axis=0)
         chances = np.exp(scores)
         totals = chances.sum(axis=0)
@@ -47,9 +82,11 @@ def fit_logistic(
         errors = chances / totals
         errors[truth] -= 1
         errors *= importance
-        slopes = np.vstack([features.T @ errors.T, errors.sum(axis=1)]) * to_weights
+        slopes = unknowns.gather(features.T @ errors.T) * from_units
         pull = stiffness * point
         return float(loss + np.sum(pull * point, dtype=np.float64) / 2), slopes.ravel() + pull
 
-    weights = minimise(objective, np.zeros(to_weights.size, np.float32)).reshape(-1, labels) * to_weights
-    return Linear(weights[:-1], weights[-1])
+    best = minimise(objective, np.zeros(from_units.size, np.float32))
+    found = unknowns.weights(best.reshape(-1, labels) * from_units)
+    weights, bias = found[:feature_count], found[feature_count]
+    return Linear(weights + start.weights, bias + start.bias) if start else Linear(weights, bias)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +12,10 @@ from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SIL
 from moodwire.models.text.pipeline import TextPipeline, TextSettings
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
-from moodwire.models.trainer.census import Census, take_census
+from moodwire.models.trainer import wordspace
+from moodwire.models.trainer.census import Census, find_names, take_census
 from moodwire.models.trainer.corpus import Corpus
+from moodwire.models.trainer.encoder import Encoder, Vectors
 from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
 from moodwire.models.trainer.tally import Tally
@@ -21,6 +23,8 @@ from moodwire.models.trainer.tally import Tally
 GRADE_CUTS = (0.4, 0.8, 1.4, 2.0, 2.6)
 LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http..")
 """Stretched words, which are looked up squeezed; long numbers and strings, which may identify someone; cut links."""
+HAS_MEANING = re.compile(r"^[a-z]\D*$|^[^ -~]")
+"""Words and emoji get a vector; numbers, emoticons and punctuation do not."""
 DOUBLED = re.compile(r"([a-z])\1")
 HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or|i)")
 """The Porter stemmer changes no other word, and is the slowest part of training."""
@@ -30,49 +34,79 @@ SHORTEST_ALIAS = 4
 
 
 def build_pipeline(
-    corpus: Corpus, settings: TextSettings, min_count: int, languages: tuple[str, ...] | None
-) -> tuple[TextPipeline, tuple[str, ...]]:
-    """Returns the pipeline and its languages, which are detected unless given."""
+    corpus: Corpus,
+    settings: TextSettings,
+    min_count: int,
+    languages: tuple[str, ...] | None,
+    encoders: Sequence[Encoder],
+) -> tuple[TextPipeline, tuple[str, ...], Vectors | None]:
+    """Returns the pipeline, its languages, which are detected unless given, and with an encoder its words' vectors."""
     alphabet, lists = build_alphabet(), read_lists()
     census = take_census(corpus, alphabet, min_count)
     if languages is None:
         languages = detect_languages(census, lists)
-    terms, keys, words = build_words(census, lists, languages)
+    # An encoder has opinions on people, groups and brands, which a post about them should not inherit.
+    names = find_names(corpus, alphabet) if encoders else set()
+    terms, keys, words, vectors = build_words(census, lists, languages, encoders, names)
     odds = new_word_foreignness(census)
-    unpaired = TextPipeline(settings, alphabet, tuple(census.scripts), odds, terms, keys, words, np.empty(0, np.uint64))
-    return replace(unpaired, pair_keys=frequent_pairs(corpus, unpaired, min_count)), languages
+    scripts, no_pairs, vector_count = (
+        tuple(census.scripts),
+        np.empty(0, np.uint64),
+        0 if vectors is None else len(vectors),
+    )
+    unpaired = TextPipeline(settings, alphabet, scripts, odds, terms, keys, words, no_pairs, vector_count)
+    return replace(unpaired, pair_keys=frequent_pairs(corpus, unpaired, min_count)), languages, vectors
 
 
-def build_words(census: Census, lists: Lists, languages: tuple[str, ...]) -> tuple[tuple[str, ...], Keys, Words]:
+def build_words(
+    census: Census, lists: Lists, languages: tuple[str, ...], encoders: Sequence[Encoder], names: set[int]
+) -> tuple[tuple[str, ...], Keys, Words, Vectors | None]:
     english = ENGLISH in languages or not languages
     valence = (lists.word_valence if english else {}) | lists.sign_valence
     roles = word_roles(lists, languages or (ENGLISH,))
-    candidates = {key: lists.spellings[key] for key in (*valence, *roles)} | census.spellings
-    spellings = {key: spelling for key, spelling in candidates.items() if not LEFT_OUT.search(spelling)}
+    listed = {key: lists.spellings[key] for key in (*valence, *roles)}
+    unseen = dict(single_tokens(wordspace.common_words(encoders[0], english)).values()) if encoders else {}
+    candidates = unseen | listed | census.spellings
+    # Frequent words come first, so that the weights in most use lie together in the processor's cache.
+    by_frequency = sorted(candidates, key=lambda key: (-census.counts.get(key, 0), key))
+    spellings = {key: candidates[key] for key in by_frequency if not LEFT_OUT.search(candidates[key])}
 
     stem = english_stemmer() if english else str
     stems = {key: stem(spelling) for key, spelling in spellings.items() if roles.get(key) != SILENT}
-    terms = tuple(sorted({text for key, text in stems.items() if key in census.counts}))
+    terms = tuple(dict.fromkeys(text for key, text in stems.items() if key in census.counts))
     numbers = {text: number for number, text in enumerate(terms)}
 
-    wordlike = {key for key, spelling in spellings.items() if spelling[0].isalpha() and key in stems}
-    odds = word_foreignness(census, lists, languages, wordlike)
+    vectors, places = None, {}
+    if encoders:
+        meaningful = (
+            key for key in stems if HAS_MEANING.search(spellings[key]) and (key in listed or key not in names)
+        )
+        places = {key: place for place, key in enumerate(meaningful)}
+        vectors = wordspace.word_vectors(encoders, [spellings[key] for key in places])
+        if english:
+            encoders[0].report("Learning a valence for each word")
+            learned = wordspace.learned_valence(vectors, {places[key]: valence[key] for key in valence.keys() & places})
+            valence |= dict(zip(places, learned.tolist(), strict=True)) | lists.sign_valence
+
+    attested = (census.counts.keys() | listed.keys()) & stems.keys()
+    odds = word_foreignness(census, lists, languages, {key for key in attested if spellings[key][0].isalpha()})
     records = {
         key: (
             numbers.get(stems.get(key, ""), ABSENT),
+            places.get(key, ABSENT),
             odds.get(key, 0.0),
             grade(valence[key]) if key in valence and key not in roles else 0,
             roles.get(key, PLAIN),
         )
         for key in spellings.keys() | odds.keys()
     }
-    for alias, key in aliases(spellings, census.counts, protected=valence.keys() | roles.keys()).items():
+    for alias, key in aliases(spellings, census.counts, protected=listed.keys()).items():
         if alias in spellings or alias not in records:
             records[alias] = records[key]
     keys = sorted(records)
     words = np.zeros(len(keys), WORD)
     words[:] = [records[key] for key in keys]
-    return terms, np.array(keys, np.uint64), words
+    return terms, np.array(keys, np.uint64), words, vectors
 
 
 def word_roles(lists: Lists, languages: tuple[str, ...]) -> dict[int, int]:
@@ -101,7 +135,7 @@ def english_stemmer() -> Callable[[str], str]:
     return stem
 
 
-def aliases(spellings: dict[int, str], counts: dict[int, int], protected: set[int]) -> dict[int, int]:
+def aliases(spellings: dict[int, str], counts: dict[int, int], protected: Container[int]) -> dict[int, int]:
     """Keys that stand for other words: "hapy" for "happy", so that "haaappyyy" is found, and "soo" for "so"."""
     doubled = {key: DOUBLED.sub(r"\1", spelling) for key, spelling in spellings.items() if DOUBLED.search(spelling)}
     squeezed = single_tokens(doubled.values())
@@ -113,15 +147,15 @@ def aliases(spellings: dict[int, str], counts: dict[int, int], protected: set[in
         if single not in spellings:
             if len(spelling) >= SHORTEST_ALIAS:
                 found[single] = key
-        elif key not in protected and counts.get(single, 0) >= SLIP_RATIO * counts[key]:
+        elif key not in protected and counts.get(single, 0) >= SLIP_RATIO * counts.get(key, 1):
             found[key] = single
     return found
 
 
 def frequent_pairs(corpus: Corpus, pipeline: TextPipeline, min_count: int) -> Keys:
     tally = Tally()
-    for texts, _ in corpus:
-        scanned = scan_texts(texts, pipeline.alphabet)
+    for part in corpus:
+        scanned = scan_texts(part.texts, pipeline.alphabet)
         pipeline.rows_of(scanned)
         tally.add(scanned.tokens["pair"])
     return tally.keys.compress((tally.counts >= min_count) & (tally.keys != NO_PAIR))

@@ -29,8 +29,23 @@ def classify(text: str, model: Model | None = None, lang: str | None = None) -> 
     return Result(None, text, label, chances.get(label, 0.0), score, found.model, None, REASONS.get(code), chances)
 
 
-def train(texts: Iterable[str], labels: Iterable[str], algorithm: str = "nb-lr", **options: Any) -> Model:
-    """Train on all the rows. Keep the model with `model.save(path)`."""
-    from moodwire.models import training
+def explain(text: str, model: Model | None = None) -> dict[str, Any] | None:
+    """The words that moved the text's score, or its nearest neighbours. None if the label is `unknown`."""
+    from moodwire.models.explain import explain
 
-    return training.train([(list(texts), list(labels))], training.TrainSettings(algorithm=algorithm, **options))
+    return explain(model or _shipped(), [text])[0]
+
+
+def train(
+    texts: Iterable[str],
+    labels: Iterable[str],
+    algorithm: str | None = None,
+    *,
+    base: Model | None = None,
+    **options: Any,
+) -> Model:
+    """Train on all the rows, or adapt `base` to them. `options` are those of TrainSettings."""
+    from moodwire.models import training
+    from moodwire.models.settings import TrainSettings
+
+    return training.train([(texts, labels)], TrainSettings(algorithm, **options), base=base)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwire.cli.options import Target, json_option, output_option, target_options
+from moodwire.cli.options import Target, json_option, option, output_option, target_options
 from moodwire.cli.terminal import print_json, printable, size, table
 
 if TYPE_CHECKING:
@@ -67,7 +67,8 @@ def show(model: str, as_json: bool, target: Target) -> None:
         print_json(about)
     else:
         facts = about | about.pop("provenance")
-        facts.pop("provenance", None)
+        for bulky in ("provenance", "tuning"):
+            facts.pop(bulky, None)
         click.echo(
             table([(name.replace("_", " "), printable(_plain(value))) for name, value in facts.items()], "<<", "")
         )
@@ -77,6 +78,23 @@ def _plain(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} {_plain(part)}" for name, part in value.items() if part is not None)
     return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
+
+
+@command.command("words")
+@click.argument("model", default="live")
+@option("--ratio", type=click.FloatRange(0, min_open=True), default=10.0, help="The least count ratio, either way.")
+@json_option
+@target_options
+def words(model: str, ratio: float, as_json: bool, target: Target) -> None:
+    """List a classic-nb model's words whose (positive + 1) / (negative + 1) count passes a threshold."""
+    from moodwire.models.explain import telling_words
+
+    found = telling_words(target.model(model), ratio)
+    if as_json:
+        print_json(found)
+    else:
+        rows = [(printable(one["word"]), one["positive"], one["negative"], f"{one['ratio']:.4g}") for one in found]
+        click.echo(table([("Word", "Positive", "Negative", "Ratio"), *rows], "<>>>", indent=""))
 
 
 @command.command("add")

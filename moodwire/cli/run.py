@@ -67,7 +67,8 @@ def command(
                 yield batch
 
         with progress(
-            lambda: (f"{counts.total():,} posts", inputs.share_read), bool(output) or not sys.stdout.isatty()
+            lambda: (f"{counts.total():,} posts", inputs.share_done(counts.total())),
+            bool(output) or not sys.stdout.isatty(),
         ):
             write_results(output or sys.stdout.buffer, counted())
     seconds = time.monotonic() - started

@@ -63,6 +63,10 @@ class Inputs:
     def share_read(self) -> float | None:
         return min(self.tally.bytes_read / self.tally.bytes_total, 1) if self.tally.bytes_total else None
 
+    def share_done(self, posts: int) -> float | None:
+        """For work that runs behind the reading."""
+        return self.share_read and self.share_read * posts / max(self.tally.read, 1)
+
     def account(self) -> list[str]:
         """What was taken for what, and every line that did not become a post."""
         tally = self.tally

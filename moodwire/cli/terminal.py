@@ -3,8 +3,12 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from moodwire.records import Results
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLE = re.compile(r"\x1b\[[\d;]*m")
@@ -52,6 +56,18 @@ def label_bars(counts: Mapping[str, int]) -> str:
         for label, count in counts.items()
     ]
     return table(rows, "<>><")
+
+
+def result_lines(batch: "Results") -> list[str]:
+    found, names = batch.found, (*batch.found.classes, "unknown")
+    heads = {name: printable(name).ljust(max(map(len, names))) for name in names}
+    if sys.stdout.isatty():
+        heads = {name: coloured(name, head) for name, head in heads.items()}
+    rows = zip(found.labels, found.confidence.tolist(), found.reasons, batch.posts.texts, strict=True)
+    return [
+        f"{heads[name]}  {f'({why})' if why else f'{sure:.2f}'}  {text if text.isprintable() else printable(text)}"
+        for name, sure, why, text in rows
+    ]
 
 
 def print_json(report: object, err: bool = False) -> None:

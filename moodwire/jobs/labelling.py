@@ -5,7 +5,7 @@ from typing import Any
 
 from moodwire.errors import SourceError
 from moodwire.models.model import Model
-from moodwire.models.scores import Scorer
+from moodwire.models.scores import MISTAKES, Scorer
 from moodwire.records import Posts, Results, passing_names
 
 
@@ -38,11 +38,10 @@ class Labelled:
         return {"no_label": self.no_label, "no_text": self.no_text}
 
 
-def evaluate(model: Model, batches: Iterable[Posts]) -> dict[str, Any]:
-    scorer, labelled, count = Scorer(model.labels), Labelled(), 0
+def evaluate(model: Model, batches: Iterable[Posts], mistakes: int | None = MISTAKES) -> dict[str, Any]:
+    scorer, labelled = Scorer(model.labels, mistakes), Labelled()
     for results in label(model, labelled.only(batches)):
-        scorer.add(results.posts.columns["truth"], results.found)
-        count += len(results)
-    if not count:
+        scorer.add(results.posts, results.found)
+    if not scorer.count:
         raise SourceError("No post has both a text and a label. Name the columns: --text-column, --label-column.")
     return {"model": model.id, **scorer.report(), "left_out": labelled.as_dict()}

@@ -1,5 +1,6 @@
 """Posts kept in a temporary file, to be read more than once in little memory."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from tempfile import SpooledTemporaryFile
@@ -16,11 +17,13 @@ class Spool(SpooledTemporaryFile[bytes]):
         super().__init__(MEMORY_BYTES)
         self._ends = [0]
         self.posts = 0
+        self.hash = hashlib.sha256()
 
     def extend(self, batches: Iterable[Posts]) -> None:
         for posts in batches:
             self.seek(self._ends[-1])
-            self._ends.append(self._ends[-1] + self.write(msgspec.msgpack.encode(posts.columns)))
+            self.hash.update(packed := msgspec.msgpack.encode(posts.columns))
+            self._ends.append(self._ends[-1] + self.write(packed))
             self.posts += len(posts)
 
     def batches(self) -> Iterator[Posts]:

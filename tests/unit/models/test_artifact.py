@@ -4,6 +4,7 @@ import msgpack
 import numpy as np
 import pytest
 
+import moodwire
 from moodwire.errors import ModelError
 from moodwire.models import artifact
 
@@ -79,3 +80,27 @@ def test_resealing_alone_does_no_harm(tiny_model):
 def test_parts_that_do_not_fit_never_reach_a_kernel(tiny_model, change):
     with pytest.raises(ModelError, match="inconsistent"):
         artifact.from_bytes(resealed(tiny_model, change))
+
+
+@pytest.mark.parametrize("algorithm", ["nb", "knn"])
+def test_random_damage_under_a_fresh_checksum_is_refused_or_harmless(six_rows, algorithm):
+    model, random, refused = moodwire.train(*six_rows, algorithm), np.random.default_rng(1), 0
+
+    def damage(node):
+        key = list(node)[random.integers(len(node))]
+        if isinstance(node[key], dict) and node[key]:
+            damage(node[key])
+        elif isinstance(node[key], bytes) and node[key]:
+            at = random.integers(len(node[key]))
+            node[key] = node[key][:at] + random.bytes(1) + node[key][at + 1 :]
+        else:
+            node[key] = [0, -1, 2**40, 1e30, None, "", [], [7]][random.integers(8)]
+
+    for _ in range(300):
+        try:
+            loaded = artifact.from_bytes(resealed(model, damage))
+        except ModelError:
+            refused += 1
+        else:
+            assert loaded.predict([*six_rows[0], "é😍 not"]).probabilities.sum() == pytest.approx(7, abs=1e-3)
+    assert 100 < refused < 300

@@ -15,14 +15,14 @@ print(load().predict(["love it"]).labels[0])
 
 
 def test_the_cache_watches_every_file_with_compiled_code():
-    sources = {path.stem: ast.parse(path.read_text()) for path in Path(compiled.__file__).parent.glob("*.py")}
+    folder = Path(compiled.__file__).parent
     compiling = {
-        name
-        for name, tree in sources.items()
-        for node in tree.body
+        path
+        for path in folder.rglob("*.py")
+        for node in ast.parse(path.read_text()).body
         if isinstance(node, ast.FunctionDef) and {"step", "kernel"} & set(map(ast.unparse, node.decorator_list))
     }
-    assert compiling | {"compiled"} == set(compiled.KERNEL_SOURCES)
+    assert set() < compiling <= {path for pattern in compiled.KERNEL_SOURCES for path in folder.glob(pattern)}
 
 
 def test_first_runs_explain_their_wait_and_later_ones_are_silent(tmp_path):
@@ -31,7 +31,6 @@ def test_first_runs_explain_their_wait_and_later_ones_are_silent(tmp_path):
         pipe = subprocess.PIPE
         return subprocess.Popen([sys.executable, "-c", SERVE], env=environment, stdout=pipe, stderr=pipe, text=True)
 
-    for process in [start(), start()]:
-        output, log = process.communicate()
-        assert (output, log.count("Compiling")) == ("positive\n", 1)
+    outputs, logs = zip(*(process.communicate() for process in [start(), start()]), strict=True)
+    assert (outputs, "".join(logs).count("Compiling")) == (("positive\n",) * 2, 1)
     assert start().communicate() == ("positive\n", "")

@@ -2,12 +2,21 @@ import csv
 import json
 
 import numpy as np
+import pytest
 
-from moodwire.models.scores import Scorer
+import moodwire
+from moodwire.jobs.labelling import evaluate
 from moodwire.models.training import train
+from moodwire.records import Posts
+
+
+def scores(model, path):
+    texts, labels = read(path)
+    return evaluate(model, [Posts({"text": texts, "truth": labels})])
 
 
 def read(path):
+    csv.field_size_limit(1 << 23)
     with path.open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     return [row["text"] for row in rows], [row["label"] for row in rows]
@@ -24,11 +33,30 @@ def test_every_text_case_holds(default_model, shared):
         assert found.labels[0] == case.get("label", found.labels[0]) != case.get("not_label"), case
 
 
-def test_the_default_model_reaches_its_macro_recall(default_model, shared):
-    texts, labels = read(shared / "data/labelled/semeval-2017-test.csv")
-    scorer = Scorer(default_model.labels)
-    scorer.add(labels, default_model.predict(texts))
-    assert scorer.report()["macro_recall"] >= 0.645
+@pytest.mark.parametrize(("name", "least"), [("semeval-2017-test", 0.66), ("vader-tweets", 0.77), ("tse-test", 0.72)])
+def test_the_default_model_keeps_its_macro_recall(default_model, shared, name, least):
+    assert scores(default_model, shared / f"data/labelled/{name}.csv")["macro_recall"] >= least
+
+
+def test_the_default_models_confidence_is_honest(default_model, shared):
+    assert scores(default_model, shared / "data/labelled/tse-test.csv")["calibration"]["expected_error"] <= 0.05
+
+
+@pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
+def test_every_algorithm_is_calibrated(shared, algorithm):
+    model = moodwire.train(*read(shared / "data/labelled/tse-train.csv"), algorithm)
+    assert scores(model, shared / "data/labelled/tse-test.csv")["calibration"]["expected_error"] <= 0.05
+
+
+@pytest.mark.parametrize("name", ["tse", "movie-reviews"])
+def test_a_few_hundred_labels_adapt_a_model_to_beat_both(default_model, shared, name):
+    texts, labels = read(shared / f"data/labelled/{name}-train.csv")
+    few = texts[:: len(texts) // 400], labels[:: len(texts) // 400]
+    adapted, *others = (
+        scores(model, shared / f"data/labelled/{name}-test.csv")["macro_f1"]
+        for model in (moodwire.train(*few, base=default_model), moodwire.train(*few), default_model)
+    )
+    assert adapted > max(others)
 
 
 def test_other_languages_are_caught_and_english_is_kept(default_model, shared):
@@ -42,11 +70,3 @@ def test_a_spanish_corpus_gives_a_spanish_model(shared):
     assert model.languages == ("es",)
     assert foreign_share(model, shared / "data/languages/spanish-val.csv") <= 0.02
     assert foreign_share(model, shared / "data/labelled/tse-test.csv") >= 0.75
-
-
-def test_the_shipped_model_is_what_the_trainer_gives(default_model, shared):
-    """To within rounding, which differs between processors."""
-    rebuilt = train([read(shared / "data/labelled/semeval-train.csv")])
-    assert rebuilt.provenance | {"unicode": None} == default_model.provenance | {"unicode": None}
-    texts = read(shared / "data/labelled/tse-test.csv")[0]
-    assert np.abs(rebuilt.predict(texts).probabilities - default_model.predict(texts).probabilities).max() < 0.02

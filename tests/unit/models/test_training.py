@@ -5,13 +5,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from moodwire.errors import ModelError, UsageError
+from moodwire.models.settings import TrainSettings
 from moodwire.models.trainer import corpus, logistic
-from moodwire.models.training import TrainSettings, train
+from moodwire.models.trainer.examples import Examples
+from moodwire.models.training import train
 
-both_algorithms = pytest.mark.parametrize("algorithm", ["nb", "nb-lr"])
+each_algorithm = pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
 
 
-@both_algorithms
+@pytest.mark.parametrize("algorithm", ["nb", "nb-lr"])
 def test_six_rows_teach_words_that_they_do_not_contain(six_rows, algorithm):
     model = train([six_rows], TrainSettings(algorithm))
     assert model.predict(six_rows[0]).labels == six_rows[1]
@@ -19,7 +21,7 @@ def test_six_rows_teach_words_that_they_do_not_contain(six_rows, algorithm):
     assert model.languages == ("en",)
 
 
-@both_algorithms
+@each_algorithm
 def test_any_labels_and_any_number_of_classes_work(algorithm):
     labels = ["billing", "delivery", "login", "password", "refund", "screen", "サポート"]
     model = train([([f"about the {label}" for label in labels], labels)], TrainSettings(algorithm))
@@ -27,7 +29,7 @@ def test_any_labels_and_any_number_of_classes_work(algorithm):
     assert model.predict(labels).labels == labels
 
 
-@both_algorithms
+@each_algorithm
 def test_batch_boundaries_do_not_change_the_bytes(six_rows, algorithm, monkeypatch):
     monkeypatch.setattr(corpus, "PART_ROWS", 4)
     singly = (([text], [label]) for text, label in zip(*six_rows, strict=True))
@@ -38,17 +40,21 @@ def test_batch_boundaries_do_not_change_the_bytes(six_rows, algorithm, monkeypat
 def test_bayes_agrees_with_scikit_learn(six_rows):
     texts, labels = six_rows
     model = train([six_rows], TrainSettings("nb"))
-    features = logistic.as_matrix(model.pipeline.rows(texts), model.pipeline.feature_count).toarray()
+    rows = model.pipeline.rows(texts)
+    features = sparse.csr_array((rows.used["value"].copy(), rows.used["column"].copy(), rows.offsets)).toarray()
     features = features[:, features.any(axis=0)]
     expected = MultinomialNB(fit_prior=False).fit(features, labels).predict_proba(features)
-    assert model.predict(texts).probabilities == pytest.approx(expected, abs=1e-5)
+    expected **= model.provenance["sharpness"]
+    assert model.predict(texts).probabilities == pytest.approx(expected / expected.sum(axis=1, keepdims=True), abs=1e-5)
 
 
 def test_the_regression_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     features = (random.random((300, 20)) < 0.3).astype(np.float32)
     classes = (features[:, :3] + random.random((300, 3)) * [2, 1, 1]).argmax(axis=1)
-    found = logistic.fit_logistic([sparse.csr_array(features)], classes, np.ones((20, 3)), freedom=0.5)
+    ones = np.ones(300, np.float32)
+    examples = Examples(sparse.csr_array(features), classes, 0 * classes, ones, classes, ones > 0)
+    found = logistic.fit_logistic(examples, np.ones((20, 3)), freedom=0.5)
     expected = LogisticRegression(C=0.5, class_weight="balanced", tol=1e-8).fit(features, classes)
     assert found.weights == pytest.approx(expected.coef_.T, abs=0.03)
 
@@ -88,7 +94,18 @@ def test_unusable_rows_are_refused_with_their_cause(texts, labels, error, cause)
         train([(texts, labels)])
 
 
-@pytest.mark.parametrize("wrong", [{"algorithm": "svm"}, {"smoothing": 0}, {"min_count": -1}, {"languages": "en"}])
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"algorithm": "svm"},
+        {"smoothing": 0},
+        {"min_count": -1},
+        {"languages": "en"},
+        {"k": 3},
+        {"recipe": "classic-nb", "algorithm": "knn"},
+        {"algorithm": "knn", "threshold": 0.1},
+    ],
+)
 def test_unusable_settings_are_refused(wrong):
     with pytest.raises(UsageError):
         TrainSettings(**wrong)

@@ -1,0 +1,12 @@
+"""The names that the trainer's settings can take. The command line imports this for its help."""
+
+ALGORITHMS = ("nb", "nb-lr", "knn")
+DEFAULT_RECIPE, CLASSIC_NB, CLASSIC_KNN = RECIPES = ("default", "classic-nb", "classic-knn")
+WEIGHTINGS = ("boolean", "count", "tfidf", "bayes")
+SELECTIONS = ("none", "variance", "pearson")
+METRICS = ("euclidean", "cosine")
+DEFAULT_ENCODERS = (
+    "sentence-transformers/all-mpnet-base-v2",
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+)
+"""The first knows what words mean, and the second how they feel."""

@@ -1,0 +1,46 @@
+"""A fixed hash of a text: it chooses the holdout, and lets a model say which rows it has not seen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.models.checks import require, require_array
+
+Fingerprints = NDArray[np.uint32]
+
+RANGE = 1 << 32
+MOST_KEPT = 20_000
+
+
+def fingerprints(texts: Iterable[str]) -> Fingerprints:
+    """Letter case and spaces at the ends make no difference."""
+    return np.fromiter(map(crc32, map(str.encode, map(str.lower, map(str.strip, texts)))), np.uint32)
+
+
+def is_held_out(found: Fingerprints, fraction: float) -> NDArray[np.bool_]:
+    """A smaller holdout is part of every larger one, and a row never changes sides as the data grows."""
+    return found < np.float64(fraction * RANGE)
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """The lowest fingerprints of a model's training texts. Holdouts come from that end, so these are enough."""
+
+    lowest: Fingerprints = field(default_factory=lambda: np.empty(0, np.uint32))
+
+    def __post_init__(self) -> None:
+        require_array("fingerprints", self.lowest, np.uint32, (None,))
+        require(
+            len(self.lowest) <= MOST_KEPT and np.all(self.lowest[1:] > self.lowest[:-1]), "fingerprints are unsorted"
+        )
+
+    def plus(self, more: Fingerprints) -> "Seen":
+        merged = np.sort(np.concatenate([self.lowest, more]))
+        return Seen(merged[np.diff(merged, prepend=-1) > 0][:MOST_KEPT])
+
+    def surely_lacks(self, found: Fingerprints) -> NDArray[np.bool_]:
+        known_up_to = int(self.lowest[-1]) if len(self.lowest) == MOST_KEPT else RANGE
+        return ~np.isin(found, self.lowest) & (found < np.int64(known_up_to))

@@ -1,0 +1,96 @@
+"""The trainer's settings."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from moodwire.errors import UsageError
+from moodwire.models import choices
+from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB, DEFAULT_RECIPE
+from moodwire.models.text.pipeline import TextSettings
+from moodwire.models.text.tags import primary_subtag
+
+NAMED = {
+    "algorithm": choices.ALGORITHMS,
+    "recipe": choices.RECIPES,
+    "weighting": choices.WEIGHTINGS,
+    "select": choices.SELECTIONS,
+    "metric": choices.METRICS,
+}
+RECIPE_ALGORITHMS = {CLASSIC_NB: "nb", CLASSIC_KNN: "knn"}
+ONLY_FOR = {
+    **dict.fromkeys(("k", "weighting", "select", "threshold", "metric", "keep_text"), ("knn",)),
+    **dict.fromkeys(("freedom", "encoders"), ("nb-lr",)),
+    "bias": ("nb", "nb-lr"),
+}
+NOT_CLASSIC = ("languages", "min_count", "bias")
+
+
+@dataclass(frozen=True, slots=True)
+class TrainSettings:
+    """None leaves the choice to the trainer, which records it in the model's provenance."""
+
+    algorithm: str | None = None
+    recipe: str = DEFAULT_RECIPE
+    tune: bool = False
+    """Search the settings that are None by cross-validation."""
+    languages: tuple[str, ...] | None = None
+    min_count: int | None = None
+    """How often a word or a pair must occur to become a feature."""
+    smoothing: float | None = None
+    """Added to each of the Bayes counts."""
+    freedom: float | None = None
+    """C, the inverse of the regression's penalty."""
+    trust: float | None = None
+    """In adapting a model, the factor on its weights that the fit starts from."""
+    encoders: tuple[str, ...] | None = None
+    """The pretrained models whose word vectors are folded into the weights."""
+    bias: Mapping[str, float] | None = None
+    """Added to labels' scores, in log odds, to make the model say them more or less often."""
+    k: int | None = None
+    weighting: str | None = None
+    select: str | None = None
+    threshold: float | None = None
+    metric: str | None = None
+    keep_text: bool = False
+    text: TextSettings = field(default_factory=TextSettings)
+
+    def __post_init__(self) -> None:
+        for name, allowed in NAMED.items():
+            if (value := getattr(self, name)) is not None and value not in allowed:
+                raise UsageError(f"There is no {name} {value!r}. Choose one of: {', '.join(allowed)}.")
+        for name in ("min_count", "smoothing", "freedom", "trust", "k", "threshold"):
+            if (value := getattr(self, name)) is not None and not (
+                0 < value < math.inf or (name, value) == ("threshold", 0)
+            ):
+                raise UsageError(f"{_option(name)} cannot be {value}. Give a number above 0.")
+        if self.languages is not None and not all(map(primary_subtag, self.languages)):
+            raise UsageError(f"{self.languages!r} is not a list of languages. Give codes, as in ('en', 'es').")
+        if RECIPE_ALGORITHMS.get(self.recipe, self.method) != self.method:
+            raise UsageError(f"The recipe {self.recipe} has its own algorithm. Leave out --algorithm.")
+        for name in (name for name in (*ONLY_FOR, *NOT_CLASSIC) if getattr(self, name) not in (None, False)):
+            if self.method not in ONLY_FOR.get(name, choices.ALGORITHMS):
+                raise UsageError(
+                    f"{_option(name)} is for --algorithm {' or '.join(ONLY_FOR[name])}, not {self.method}."
+                )
+            if name in NOT_CLASSIC and self.is_classic:
+                raise UsageError(f"The recipe {self.recipe} has no {_option(name)}. Leave it out.")
+        if self.threshold is not None and (self.select or self.is_classic or "none") == "none":
+            raise UsageError("--threshold needs --select variance or --select pearson.")
+
+    @property
+    def method(self) -> str:
+        """The algorithm, given or implied."""
+        return self.algorithm or RECIPE_ALGORITHMS.get(self.recipe, "nb-lr")
+
+    @property
+    def is_classic(self) -> bool:
+        return self.recipe != DEFAULT_RECIPE
+
+    def or_else(self, **defaults: Any) -> Self:
+        return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
+
+
+def _option(name: str) -> str:
+    return "--vectors" if name == "encoders" else "--" + name.replace("_", "-")

@@ -1,0 +1,95 @@
+"""Choosing and weighting the features of a nearest-neighbour model."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.models.neighbours import Neighbours, Voting
+from moodwire.models.settings import TrainSettings
+from moodwire.models.text.features import FIRST_TERM
+from moodwire.models.trainer import bayes
+from moodwire.models.trainer.examples import Examples
+
+THRESHOLDS = {"pearson": 0.06, "variance": 0.001}
+TRIED_THRESHOLDS = {"pearson": [0.02, 0.04, 0.06, 0.08, 0.1, 0.15], "variance": [0.001, 0.003, 0.01, 0.03]}
+PRESENCE = ("boolean", "tfidf", "bayes")
+"""Weightings under which a repeated word counts once. With IDF, that is six points better on reviews."""
+CLASSIC_K = 15
+K_AT_ONE_ROW = 0.45
+"""The default k is this times the root of the number of rows: 100 for 50,000."""
+VOTE_SMOOTHING = 0.02
+RATIO_SMOOTHING = 0.3
+WEAKEST_RATIO = 0.3
+"""A feature that tells the classes apart less than this is left out. Such features have the longest postings."""
+VALENCE_SHARE = 0.6
+"""A charged word brings three valence features, which would otherwise outweigh all the words."""
+
+
+def with_defaults(settings: TrainSettings, rows: int) -> TrainSettings:
+    if settings.is_classic:
+        settings = settings.or_else(k=min(CLASSIC_K, rows), weighting="boolean", select="pearson", metric="euclidean")
+    else:
+        k = max(round(K_AT_ONE_ROW * math.sqrt(rows)), 1)
+        settings = settings.or_else(k=k, weighting="bayes", select="none", metric="cosine")
+    return settings.or_else(threshold=THRESHOLDS.get(settings.select or ""))
+
+
+def grid(settings: TrainSettings, rows: int) -> dict[str, list[Any]]:
+    usual = with_defaults(settings, rows)
+    ks = sorted({min(max(round((usual.k or 1) * times), 1), rows) for times in (1 / 3, 1, 3, 6)})
+    tried: dict[str, list[Any]] = (
+        {"metric": ["euclidean", "cosine"], "weighting": ["boolean", "tfidf"]} if settings.is_classic else {}
+    )
+    return tried | ({"threshold": TRIED_THRESHOLDS[usual.select]} if usual.select in THRESHOLDS else {}) | {"k": ks}
+
+
+def fit_neighbours(examples: Examples, class_count: int, settings: TrainSettings) -> Neighbours:
+    """`examples` must have each feature once a row."""
+    rows, features = examples.features.shape
+    cells = examples.features.indices * np.int64(class_count) + np.repeat(
+        examples.classes, np.diff(examples.features.indptr)
+    )
+    having = np.bincount(cells, minlength=features * class_count).reshape(features, class_count)
+    weights = _weights(examples, having, settings) * _selected(examples, having, settings)
+    presence = settings.weighting in PRESENCE
+    index = examples.features.copy()
+    index.data = (weights[index.indices] * (1 if presence else index.data)).astype(np.float32)
+    index.eliminate_zeros()
+    index = index.tocsc()
+    k, metric, classic = min(settings.k or 1, rows), settings.metric or "cosine", settings.is_classic
+    return Neighbours(
+        Voting(k, metric, presence) if classic else Voting(k, metric, presence, metric == "cosine", VOTE_SMOOTHING),
+        class_count,
+        weights.astype(np.float32),
+        index.indptr.astype(np.int32),
+        index.indices.astype(np.int32),
+        index.data,
+        examples.classes.astype(np.int32),
+        np.ones(rows, np.float32) if classic else examples.importance(class_count),
+    )
+
+
+def _weights(examples: Examples, having: NDArray[Any], settings: TrainSettings) -> NDArray[Any]:
+    rows_with = having.sum(axis=1)
+    if settings.weighting == "tfidf":
+        return np.asarray((np.log((len(examples) + 1) / (rows_with + 1)) + 1) * (rows_with > 0))
+    if settings.weighting == "bayes":
+        spread = np.ptp(bayes.log_rates(bayes.counts(examples, having.shape[1]), RATIO_SMOOTHING), axis=1)
+        spread[spread < WEAKEST_RATIO] = 0
+        spread[: 0 if settings.is_classic else FIRST_TERM] *= VALENCE_SHARE
+        return np.asarray(spread)
+    return np.asarray(rows_with > 0, np.float64)
+
+
+def _selected(examples: Examples, having: NDArray[Any], settings: TrainSettings) -> NDArray[Any]:
+    """Both measures look at whether a row has the feature. With more than two classes, the best one's r counts."""
+    share = having.sum(axis=1) / len(examples)
+    variance = share * (1 - share)
+    if settings.select == "pearson":
+        class_shares = np.bincount(examples.classes, minlength=having.shape[1]) / len(examples)
+        covariance = having / len(examples) - np.outer(share, class_shares)
+        spreads = np.sqrt(np.outer(variance, class_shares * (1 - class_shares)))
+        return np.asarray((np.abs(covariance) / np.maximum(spreads, 1e-12)).max(axis=1) >= settings.threshold)
+    return np.asarray(variance >= (settings.threshold if settings.select == "variance" else 0))

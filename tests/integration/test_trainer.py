@@ -1,0 +1,130 @@
+import csv
+import random
+
+import pytest
+
+import moodwire
+from support.ledger import Ledger
+from support.servers import wait_for
+
+GOOD, BAD = ("zib", "zab", "zub"), ("mog", "mig", "mug")
+
+
+def rows(count, start=0, noise=0.0, labels=("positive", "negative")):
+    chance = random.Random(start)
+    for number in range(start, start + count):
+        label = labels[(number + (chance.random() < noise)) % 2]
+        yield {
+            "id": str(number),
+            "text": f"it is the {chance.choice((GOOD, BAD)[number % 2])} {number}",
+            "label": label,
+        }
+
+
+def write(path, *arguments, **options):
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, ["id", "text", "label"])
+        writer.writeheader()
+        writer.writerows(rows(*arguments, **options))
+    return path
+
+
+def test_the_same_rows_give_the_same_bytes_and_a_holdout_score(offline, tmp_path):
+    write(tmp_path / "a.csv", 400)
+    report = offline.json("train", "a.csv", "-o", "a.model")
+    offline("train", (tmp_path / "a.csv").rename(tmp_path / "b.csv"), "-o", "b.model")
+    assert (tmp_path / "a.model").read_bytes() == (tmp_path / "b.model").read_bytes()
+    assert report["provenance"]["rows"] + report["holdout"]["count"] == 400
+    assert (20 < report["holdout"]["count"] < 60, report["holdout"]["accuracy"]) == (True, 1)
+
+
+@pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
+def test_tuning_draws_its_trials(offline, tmp_path, algorithm):
+    shown = offline("train", write(tmp_path / "a.csv", 200, noise=0.2), "--algorithm", algorithm, "--tune").stdout
+    assert shown.count("%*") == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        ("positive,a\n" * 30, "", "second class"),
+        ("positive,a\nnegative,b\n", "", "too few rows"),
+        ("0,a\n4,b\n" * 9, "", "--label-map"),
+        ("joy,nice\npositive,good\n" * 9, "--from default --holdout 0", "'joy'"),
+    ],
+)
+def test_rows_that_cannot_train_a_model_are_told_why(offline, tmp_path, content, options, cause):
+    (tmp_path / "a.csv").write_text("label,text\n" + content)
+    (tmp_path / "old.model").write_text("old")
+    failed = offline.start("train", "a.csv", "-o", "old.model", *options.split())
+    assert failed.wait(60) in (1, 2)
+    assert cause in failed.said()
+    assert (tmp_path / "old.model").read_text() == "old"
+
+
+def test_rows_with_no_text_or_label_are_counted(offline, tmp_path):
+    path = write(tmp_path / "a.csv", 100)
+    path.write_text(path.read_text() + "x,,positive\ny,some text,\nz,more,\n")
+    said = offline("train", path).stderr
+    assert ("2 unlabelled" in said, "1 with no text" in said) == (True, True)
+
+
+@pytest.mark.parametrize("holdout", [0.1, 0])
+def test_publishing_holds_back_a_worse_model_or_other_labels(cli, pipeline, tmp_path, holdout):
+    good = cli.json("train", write(tmp_path / "good.csv", 600), "--publish", "--holdout", holdout)["id"]
+    worse = ["train", write(tmp_path / "new.csv", 600, 600), "--publish", "--holdout", holdout, "--bias", "positive=50"]
+    assert "clearly worse" in cli(*worse, code=1).stderr
+    assert (
+        "labels" in cli("train", write(tmp_path / "other.csv", 100, labels=("up", "down")), "--publish", code=1).stderr
+    )
+    assert [model["id"] for model in cli.json("model", "list")] == [good]
+    assert cli.json("train", "good.csv", "new.csv", "--publish")["comparison"]["count"] > 30
+    assert cli.json(*worse, "--force")["id"] == pipeline.status()["live_model"]
+
+
+def test_the_trainer_learns_from_the_stream_on_a_schedule(cli, pipeline):
+    trainer = cli.start("train", "--stream", "--publish", "--every", "0.2s")
+    wait_for(lambda: "too few rows" in trainer.said())
+    pipeline.push(
+        [{"text": row["text"], "truth": row["label"].upper()} for row in rows(300)] + ["no truth"], plain=True
+    )
+    live = wait_for(lambda: pipeline.status()["live_model"])
+    wait_for(lambda: "No new rows" in trainer.said())
+    trainer.terminate()
+    assert trainer.wait(30) == 0
+    assert cli.json("classify", "the mog", "--model", live[:6])["label"] == "negative"
+
+
+def test_workers_take_promoted_and_rolled_back_models_under_load_but_no_damaged_one(server, cli, pipeline, tmp_path):
+    ledger, shipped = Ledger(server.url), moodwire.load().id
+    first, second = (
+        cli.json("train", write(tmp_path / "a.csv", 100), "--algorithm", name)["id"] for name in ("nb", "knn")
+    )
+    worker = cli.start("worker")
+
+    def until_in_use(model):
+        ledger.wait(lambda now: ledger.push(500) or [one["model"] for one in now["workers"]] == [model])
+        ledger.push(500)
+        ledger.wait_until_drained()
+
+    until_in_use(shipped)
+    assert cli("model", "add", f"{first}.model").stdout.strip() == first
+    for command, model in (
+        (["promote", first[:5]], first),
+        (["promote", f"{second}.model"], second),
+        (["rollback"], first),
+    ):
+        cli("model", *command)
+        until_in_use(model)
+    server.client.hset("moodwire:{main}:registry", f"model:{second}", (tmp_path / f"{second}.model").read_bytes()[:-9])
+    assert "damaged" in cli("model", "promote", second, code=1).stderr
+    server.client.hset("moodwire:{main}:registry", mapping={"live": second, "history": f'["{first}", "{second}"]'})
+    late = cli.start("worker")
+    wait_for(lambda: "not taken" in worker.said() and f"with model {first}" in late.said())
+    late.terminate()
+    until_in_use(first)
+    cli("model", "get", first, "-o", "copy.model")
+    assert moodwire.load(tmp_path / "copy.model").id == first
+    assert [cli.json("model", "rollback")["id"] for _ in range(2)] == [first, shipped]
+    assert {result.model for result in pipeline.results()} == {shipped, first, second}
+    ledger.check()

@@ -1,0 +1,54 @@
+import math
+import zlib
+
+import numpy as np
+import pytest
+
+import moodwire
+from moodwire.models import training
+from moodwire.models.fingerprints import MOST_KEPT, Seen, fingerprints, is_held_out
+
+
+@pytest.mark.parametrize("text", ["not a good day, but the staff were kind 🙂", "no complaints", "#WorstDayEver @acme"])
+def test_the_words_add_up_to_the_log_odds_of_the_probabilities(text):
+    why, result = moodwire.explain(text), moodwire.classify(text)
+    total = why["bias"] + sum(word["weight"] for word in why["words"])
+    assert why["for"] == result.label
+    assert total == pytest.approx(why["log_odds"], abs=1e-4)
+    assert total == pytest.approx(math.log(result.confidence / result.probabilities[why["against"]]), abs=2e-3)
+
+
+def test_the_charged_word_leads_and_an_unknown_has_no_explanation():
+    assert moodwire.explain("the train was horrible today")["words"][0]["word"] == "horrible"
+    assert moodwire.explain("https://example.com") is None
+
+
+def test_a_holdout_is_fixed_by_the_text_and_a_model_knows_what_it_saw():
+    found = fingerprints(f"post {number}" for number in range(100_000))
+    held = is_held_out(found, 0.1)
+    assert held.mean() == pytest.approx(0.1, abs=0.01)
+    assert fingerprints([" Post 7\n"])[0] == found[7]
+    seen = Seen().plus(found[~held])
+    assert len(seen.lowest) == MOST_KEPT
+    assert np.array_equal(seen.surely_lacks(found), held)
+
+
+class MadeUpEncoder:
+    """Random vectors, in which only two pairs of invented words resemble each other."""
+
+    vocabulary = ("glorpy", "snargish")
+
+    def __init__(self, name, report):
+        self.report = report
+
+    def vectors(self, words):
+        seeds = (zlib.crc32({"glorpy": "glorp", "snargish": "snarg"}.get(word, word).encode()) for word in words)
+        return np.array([np.random.default_rng(seed).standard_normal(64) for seed in seeds], np.float32)
+
+
+def test_vectors_give_weights_to_words_that_no_row_has(monkeypatch):
+    monkeypatch.setattr(training, "Encoder", MadeUpEncoder)
+    rows = [f"{word} {number}" for number in range(30) for word in ("glorp", "snarg")], ["up", "down"] * 30
+    assert moodwire.train(*rows).predict(["glorpy"]).labels == ["unknown"]
+    model = moodwire.train(*rows, encoders=("made-up",), languages=("en",))
+    assert model.predict(["glorpy", "snargish"]).labels == ["up", "down"]
