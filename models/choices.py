@@ -5,8 +5,4 @@ DEFAULT_RECIPE, CLASSIC_NB, CLASSIC_KNN = RECIPES = ("default", "classic-nb", "c
 WEIGHTINGS = ("boolean", "count", "tfidf", "bayes")
 SELECTIONS = ("none", "variance", "pearson")
 METRICS = ("euclidean", "cosine")
-DEFAULT_ENCODERS = (
-    "sentence-transformers/all-mpnet-base-v2",
-    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
-)
-"""The first knows what words mean, and the second how they feel."""
+DEFAULT_ENCODER = "sentence-transformers/all-mpnet-base-v2"

@@ -21,7 +21,7 @@ NAMED = {
 RECIPE_ALGORITHMS = {CLASSIC_NB: "nb", CLASSIC_KNN: "knn"}
 ONLY_FOR = {
     **dict.fromkeys(("k", "weighting", "select", "threshold", "metric", "keep_text"), ("knn",)),
-    **dict.fromkeys(("freedom", "encoders"), ("nb-lr",)),
+    **dict.fromkeys(("freedom", "encoder"), ("nb-lr",)),
     "bias": ("nb", "nb-lr"),
 }
 NOT_CLASSIC = ("languages", "min_count", "bias")
@@ -44,8 +44,8 @@ class TrainSettings:
     """C, the inverse of the regression's penalty."""
     trust: float | None = None
     """In adapting a model, the factor on its weights that the fit starts from."""
-    encoders: tuple[str, ...] | None = None
-    """The pretrained models whose word vectors are folded into the weights."""
+    encoder: str | None = None
+    """The pretrained model whose word vectors are folded into the weights."""
     bias: Mapping[str, float] | None = None
     """Added to labels' scores, in log odds, to make the model say them more or less often."""
     k: int | None = None
@@ -93,4 +93,4 @@ class TrainSettings:
 
 
 def _option(name: str) -> str:
-    return "--vectors" if name == "encoders" else "--" + name.replace("_", "-")
+    return "--vectors" if name == "encoder" else "--" + name.replace("_", "-")

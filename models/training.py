@@ -90,10 +90,10 @@ def _prepare(
             if settings.languages is None
             else tuple(sorted(set(filter(None, map(primary_subtag, settings.languages)))))
         )
-        encoders = [Encoder(name, report) for name in settings.encoders or ()]
+        encoder = Encoder(settings.encoder, report) if settings.encoder else None
         if settings.method == "knn":  # its metric sees to the length
             settings = replace(settings, text=replace(settings.text, by_length=False))
-        pipeline, languages, vectors = build_pipeline(corpus, settings.text, min_count, given, encoders)
+        pipeline, languages, vectors = build_pipeline(corpus, settings.text, min_count, given, encoder)
         if base:
             pipeline, start = adapting.merge(
                 base, pipeline, corpus, min_count, not set(languages) <= set(base.languages)

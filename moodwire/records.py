@@ -19,6 +19,8 @@ MAX_FIELDS = 512
 
 TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "truth")
 """Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
+TIME_FIELD = "moodwire_time"
+"""When a post from a file was written, in seconds. Time buckets use it, and readers of results never see it."""
 RESULT_FIELDS = ("label", "confidence", "score", "model", "entry", "reason", "probabilities")
 
 UNKNOWN = "unknown"
@@ -158,7 +160,7 @@ class Results:
             "entry": self.posts.column("entry"),
             "reason": self.found.reasons,
         }
-        return own | self.posts.columns
+        return own | {name: column for name, column in self.posts.columns.items() if name != TIME_FIELD}
 
     def take(self, rows: Sequence[int]) -> Self:
         return type(self)(self.posts.take(rows), self.found.take(rows))

@@ -92,7 +92,7 @@ class Identity:
 
     def remember(self, stream: Stream) -> None:
         if self.labels:
-            stream.home.run("remember", {"fields": self.labels, "source": self.name})
+            stream.home.run("remember", {"fields": self.labels, "value": self.name})
 
     def reset(self, stream: Stream) -> None:
         for partition in stream.partitions:

@@ -1,10 +1,31 @@
 """How a source is to be read. The command line imports this for its help, so it imports nothing heavy."""
 
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from moodwire.errors import UsageError
 
-FORMATS = ("text", "csv", "tsv", "jsonl")
+JSON_FORMATS = ("jsonl", "json")
+FORMATS = (
+    "text",
+    "csv",
+    "tsv",
+    *JSON_FORMATS,
+    "sse",
+    "xlsx",
+    "parquet",
+    "sentiment140",
+    "semeval",
+    "labelled",
+    "folders",
+)
+FEEDS = ("bluesky", "mastodon", "x")
+TOKEN_VARIABLES = {
+    "mastodon": ("MOODWIRE_MASTODON_TOKEN", "MASTODON_TOKEN"),
+    "x": ("MOODWIRE_X_TOKEN", "X_BEARER_TOKEN"),
+}
+MAX_TOPICS, MAX_TOPIC_LENGTH = 100, 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +42,34 @@ class SourceOptions:
     """The most posts to take from a source."""
     labelled: bool = False
     """Whether every post needs a known label, as in training."""
+    track: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each topic's terms. If there are any, only posts about some topic are kept."""
+    exclude: tuple[str, ...] = ()
+    lang: tuple[str, ...] = ()
+    no_reposts: bool = False
+    date_order: str | None = None
+    url: str | None = None
+    """A feed's server."""
+    stall: float | None = None
+    """Seconds of silence after which a feed connects again."""
+    tokens: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By feed."""
+
+    @property
+    def identity(self) -> str:
+        """The options that change which posts a source gives. A mended --encoding or a higher --limit carries on."""
+        columns = self.text_column, self.id_column, self.label_column, sorted(self.label_map.items())
+        return repr((*columns, sorted(self.track.items()), sorted(self.exclude), sorted(self.lang), self.no_reposts))
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:
             raise UsageError(f"There is no format {self.format!r}. Give --format one of: {', '.join(FORMATS)}.")
         if self.limit is not None and self.limit < 0:
             raise UsageError(f"--limit is {self.limit}, but it counts posts. Give 0 or more.")
+        if not all(term.strip() for term in self.exclude):
+            raise UsageError("--exclude needs a word or phrase.")
+        if wrong := [code for code in self.lang if not re.fullmatch(r"[a-zA-Z]{2,3}([-_]\w+)*", code)]:
+            raise UsageError(f"{wrong[0]!r} is no language code. Give --lang one like en or pt-BR.")
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError) as error:
@@ -45,3 +88,18 @@ def parse_label_map(text: str) -> dict[str, str]:
         if labels.setdefault(given, meant) != meant:
             raise UsageError(f"--label-map makes {given!r} both {labels[given]} and {meant}. Keep one of them.")
     return labels
+
+
+def parse_track(given: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """From `acme=acme,road runner` for one topic with two terms, or `acme,globex` for two topics."""
+    topics: dict[str, tuple[str, ...]] = {}
+    for text in given:
+        names, equals, listed = text.partition("=")
+        for name in map(str.strip, [names] if equals else names.split(",")):
+            terms = tuple(filter(None, map(str.strip, listed.split(",") if equals else [name])))
+            if not (terms and 0 < len(name) <= MAX_TOPIC_LENGTH and name.isprintable()) or "," in name:
+                raise UsageError(f"--track cannot use {text!r}. Write NAME or NAME=TERM,TERM, with a short name.")
+            topics[name] = topics.get(name, ()) + terms
+    if len(topics) > MAX_TOPICS:
+        raise UsageError(f"--track takes at most {MAX_TOPICS} topics.")
+    return topics

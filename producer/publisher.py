@@ -3,7 +3,6 @@
 import logging
 import secrets
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -11,13 +10,12 @@ from itertools import chain
 from moodwire.errors import SourceError, StreamError, UsageError
 from moodwire.producer.checkpoints import OPENING_POSTS, Checkpoint, Digest, Identity
 from moodwire.producer.outlet import ENTRY_POSTS, Outlet, Parcelled
+from moodwire.producer.pace import Pace
 from moodwire.records import Posts
-from moodwire.stream.failures import StoppedError, Waiter
+from moodwire.stream.failures import Waiter
 from moodwire.stream.partition import Stream
 
 log = logging.getLogger("moodwire")
-
-TICKS_A_SECOND = 50
 
 
 @dataclass(frozen=True)
@@ -25,14 +23,17 @@ class PushSettings:
     plain: bool = False
     rate: float | None = None
     """Posts a second."""
+    speed: float | None = None
+    """How many times faster than they were written dated posts are pushed."""
     again: bool = False
     """Push a file from its start, whatever was pushed before."""
     patience: float | None = None
     """Seconds to wait for Redis or for room before giving up. None waits for ever."""
 
     def __post_init__(self) -> None:
-        if self.rate is not None and not 0 < self.rate < float("inf"):
-            raise UsageError("--rate must be a number of posts a second above 0.")
+        for name, value in (("--rate", self.rate), ("--speed", self.speed)):
+            if value is not None and not 0 < value < float("inf"):
+                raise UsageError(f"{name} must be a number above 0.")
 
 
 class _RewindError(StreamError):
@@ -52,11 +53,10 @@ class Publisher:
         self._waiter.persist(stream.set_up)
         self._stream = stream
         self._settings = settings
-        self._stop = stop
         self._on_added = on_added
         self._outlets = [Outlet(stream, partition, stop, settings.patience) for partition in stream.partitions]
         self._name = secrets.token_hex(6)
-        self._due = 0.0
+        self._pace = Pace(settings.rate, settings.speed, stop)
         self.pushed = 0
         self.already = 0
         """Posts that an earlier or another producer had pushed."""
@@ -98,11 +98,14 @@ class Publisher:
 
     def _push(self, batches: Iterable[Posts], identity: Identity, marks: list[Checkpoint], name: str) -> int:
         """Returns how many posts there were. Stripes of them go to the partitions in turn, the same on every run."""
+        self._pace.restart()
         position, digest, first_stripe = 0, Digest(), int(identity.name[-6:], 16)
         for posts in batches:
             while posts:
                 number = (first_stripe + position // ENTRY_POSTS) % len(marks)
                 piece = posts[: self._piece_length(position, marks)]
+                if marks[number].position <= position:
+                    piece = self._pace.due(piece)
                 parcelled = Parcelled(piece, self._settings.plain) if marks[number].position <= position else None
                 piece = parcelled.posts if parcelled else piece
                 longer = digest.plus(piece)
@@ -121,13 +124,10 @@ class Publisher:
     def _piece_length(self, position: int, marks: list[Checkpoint]) -> int:
         """A piece ends at any checkpoint, so that the digest there can be compared."""
         lengths = [mark.position - position for mark in marks if mark.position > position]
-        if self._settings.rate and not lengths:
-            lengths.append(max(int(self._settings.rate / TICKS_A_SECOND), 1))
         return min([*lengths, ENTRY_POSTS - position % ENTRY_POSTS if len(marks) > 1 else ENTRY_POSTS])
 
     def _add(self, number: int, parcelled: Parcelled, identity: Identity, at: Checkpoint, to: Checkpoint) -> Checkpoint:
         """Returns where the partition's checkpoint now is."""
-        self._keep_pace(len(parcelled.posts))
         move = {"name": identity.name, "expected": at.position, "position": to.position, "digest": to.digest}
         verdict, detail = self._outlets[number].add(parcelled, {"checkpoint": move, "producer": self._name})
         now = to if verdict == b"added" else Checkpoint.parse(detail)
@@ -135,17 +135,11 @@ class Publisher:
             raise _RewindError("Redis has lost posts that it had confirmed. Push them again.")
         if verdict == b"added":
             self.pushed += len(parcelled.posts)
+            self._pace.sent(len(parcelled.posts))
             self._on_added(parcelled.posts, detail.decode())
         elif now == to:
             self.already += len(parcelled.posts)
         return now
-
-    def _keep_pace(self, posts: int) -> None:
-        now = time.monotonic()
-        if self._stop.wait(self._due - now) if self._due > now else self._stop.is_set():
-            raise StoppedError(f"Stopped after {self.pushed:,} posts.")
-        if self._settings.rate:
-            self._due = max(self._due, now - 1 / TICKS_A_SECOND) + posts / self._settings.rate
 
 
 def _edited(name: str) -> SourceError:

@@ -4,15 +4,20 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from moodwire.errors import SourceError
-from moodwire.producer.files.formats import read_file
+from moodwire.producer.files import folders
+from moodwire.producer.files.formats import as_posts, read_file, read_members
 from moodwire.producer.files.reading import Reading
-from moodwire.producer.options import SourceOptions
+from moodwire.producer.options import FEEDS, SourceOptions
 from moodwire.producer.tally import Tally
 from moodwire.records import Posts
+
+if TYPE_CHECKING:
+    from moodwire.producer.feeds.listener import Listener
 
 STANDARD_INPUT = "-"
 SAMPLE = "sample"
@@ -20,6 +25,8 @@ SAMPLE = "sample"
 
 def check_source(source: str) -> None:
     """Raises SourceError for a source that cannot be opened. Opens nothing, which would disturb a named pipe."""
+    if source in FEEDS:
+        return
     if source == STANDARD_INPUT:
         if sys.stdin is None:
             raise SourceError("Standard input is closed. Pipe posts in, or give the path of a file.")
@@ -33,23 +40,45 @@ def check_source(source: str) -> None:
         ) from error
     except OSError as error:
         raise _unreadable(source, error.strerror) from error
-    if path.is_dir():
-        raise SourceError(f"{source} is a folder. Name the files in it, as in {path / '*.csv'}.")
     if not os.access(path, os.R_OK):
         raise _unreadable(source, "Permission denied")
 
 
+def expand(source: str, options: SourceOptions) -> list[str]:
+    """A folder of files stands for each of them, so that one added later is pushed as a new file."""
+    if source in (*FEEDS, SAMPLE, STANDARD_INPUT) or not Path(source).is_dir():
+        return [source]
+    members = folders.in_folder(Path(source))
+    if folders.texts_by_label(members, options, source):
+        return [source]
+    return [str(Path(source) / member.path) for member in folders.files_of_posts(members, source)]
+
+
+def listen(feed: str, options: SourceOptions, tally: Tally) -> "Listener":
+    """Checks the feed's options, and connects when its batches are asked for."""
+    from moodwire.producer.feeds.listener import Listener
+
+    return Listener(Reading(feed, options, tally))
+
+
 def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Posts]:
-    """The posts of a path, `-` or `sample`, in order, in batches that are never empty."""
+    """The posts of a path, `-`, `sample` or a feed, in order, in batches that are never empty."""
     check_source(source)
+    if source in FEEDS:
+        yield from (heard.posts for heard in listen(source, options, tally).batches() if heard.posts)
+        return
     if source == SAMPLE:  # options that describe the user's own files do not describe this one
-        options = SourceOptions(format="csv", label_map=options.label_map, limit=options.limit)
+        options = replace(options, format="csv", encoding=None, text_column=None, id_column=None, label_column=None)
     name = "standard input" if source == STANDARD_INPUT else os.fsencode(source).decode(errors="replace")
+    reading = Reading(name, options, tally)
     try:
+        if source != STANDARD_INPUT and _path(source).is_dir():
+            yield from as_posts(read_members(folders.in_folder(Path(source)), reading, in_zip=False), reading)
+            return
         with _open(source) as file:
-            yield from read_file(file, Reading(name, options, tally))
+            yield from as_posts(read_file(file, reading), reading)
     except OSError as error:
-        raise _unreadable(name, error.strerror) from error
+        raise _unreadable(reading.name, error.strerror or str(error)) from error
 
 
 def _path(source: str) -> Path:

@@ -22,6 +22,7 @@ class Tally:
     """Several sources may share one tally: everything in it adds up."""
 
     read: int = 0
+    filtered: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     """Lines that are in order but hold no post, by kind."""
     rejected: int = 0
@@ -50,6 +51,7 @@ class Tally:
     def as_dict(self) -> dict[str, Any]:
         return {
             "read": self.read,
+            "filtered": self.filtered,
             "skipped": dict(self.skipped),
             "rejected": self.rejected,
             "rejections": [rejection._asdict() for rejection in self.rejections],

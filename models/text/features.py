@@ -161,7 +161,7 @@ def add_words(
     negator = count
     scale = length_scale(last - first, rules)
     gladdest = saddest = 0
-    strongest = np.uint64(first)
+    strongest = first
     for at in range(np.uint64(first), np.uint64(last)):
         token = tokens[at]
         token["pair"] = NO_PAIR
@@ -193,7 +193,7 @@ def add_words(
             value = rules["sign_value"] if token["marks"] & SIGN else 1.0
             count, seen = add_valence(entries, count, at, word["grade"], negated, value * scale, seen)
             felt = max(min(-word["grade"], NEGATED_GRADE), -NEGATED_GRADE) if negated else word["grade"]
-            strongest = at if abs(felt) > max(gladdest, saddest) else strongest
+            strongest = int(np.int64(at)) if abs(felt) > max(gladdest, saddest) else strongest
             gladdest, saddest = max(gladdest, felt), max(saddest, -felt)
     if gladdest or saddest:
         count = add(entries, count, strongest, FIRST_EXTREMES + gladdest * (GRADES + 1) + saddest, 1.0)

@@ -21,7 +21,7 @@ TUNED_BELOW = 5_000
 def check(base: Model, settings: TrainSettings) -> tuple[TextPipeline, Linear]:
     if not (isinstance(base.pipeline, TextPipeline) and isinstance(base.scorer, Linear)):
         raise ModelError(f"The model {base.id} cannot be adapted: only nb and nb-lr models of the default recipe can.")
-    if settings.method != "nb-lr" or settings.encoders:
+    if settings.method != "nb-lr" or settings.encoder:
         raise UsageError(
             "--from gives an nb-lr model with the old one's vectors. Leave out --algorithm, --recipe and --vectors."
         )

@@ -20,11 +20,11 @@ from moodwire.models.trainer.logistic import fit_logistic
 
 SAMPLED_ROWS = 20_000
 """`nb` keeps about so many rows to hold out. Of the others it keeps only counts."""
-FREEDOM_AT_ONE_ROW = 12.0
+FREEDOM_AT_ONE_ROW = 20.0
 """The default C is this over the root of the number of rows."""
 VALENCE_SCALE = 2.0
 """Valence features are few and frequent, so the penalty may hold them more loosely than their ratios would."""
-LEAST_SCALE = 0.3
+LEAST_SCALE = 0.15
 """A feature that is equally common in all classes may still matter beside others."""
 SMALLEST_CHANCE = 1e-6
 

@@ -11,7 +11,7 @@ from moodwire.models.trainer.examples import Examples
 
 BIAS_SCALE = 10.0
 """The bias is a feature that every row has, scaled so that the penalty hardly holds it back."""
-VECTOR_SCALE = 1.2
+VECTOR_SCALE = 1.5
 TYPICAL_CURVATURE = 0.15
 """Of the loss in one row's score: p(1 - p) at a usual p."""
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +38,7 @@ def build_pipeline(
     settings: TextSettings,
     min_count: int,
     languages: tuple[str, ...] | None,
-    encoders: Sequence[Encoder],
+    encoder: Encoder | None,
 ) -> tuple[TextPipeline, tuple[str, ...], Vectors | None]:
     """Returns the pipeline, its languages, which are detected unless given, and with an encoder its words' vectors."""
     alphabet, lists = build_alphabet(), read_lists()
@@ -46,8 +46,8 @@ def build_pipeline(
     if languages is None:
         languages = detect_languages(census, lists)
     # An encoder has opinions on people, groups and brands, which a post about them should not inherit.
-    names = find_names(corpus, alphabet) if encoders else set()
-    terms, keys, words, vectors = build_words(census, lists, languages, encoders, names)
+    names = find_names(corpus, alphabet) if encoder else set()
+    terms, keys, words, vectors = build_words(census, lists, languages, encoder, names)
     odds = new_word_foreignness(census)
     scripts, no_pairs, vector_count = (
         tuple(census.scripts),
@@ -59,13 +59,13 @@ def build_pipeline(
 
 
 def build_words(
-    census: Census, lists: Lists, languages: tuple[str, ...], encoders: Sequence[Encoder], names: set[int]
+    census: Census, lists: Lists, languages: tuple[str, ...], encoder: Encoder | None, names: set[int]
 ) -> tuple[tuple[str, ...], Keys, Words, Vectors | None]:
     english = ENGLISH in languages or not languages
     valence = (lists.word_valence if english else {}) | lists.sign_valence
     roles = word_roles(lists, languages or (ENGLISH,))
     listed = {key: lists.spellings[key] for key in (*valence, *roles)}
-    unseen = dict(single_tokens(wordspace.common_words(encoders[0], english)).values()) if encoders else {}
+    unseen = dict(single_tokens(wordspace.common_words(encoder, english)).values()) if encoder else {}
     candidates = unseen | listed | census.spellings
     # Frequent words come first, so that the weights in most use lie together in the processor's cache.
     by_frequency = sorted(candidates, key=lambda key: (-census.counts.get(key, 0), key))
@@ -77,14 +77,14 @@ def build_words(
     numbers = {text: number for number, text in enumerate(terms)}
 
     vectors, places = None, {}
-    if encoders:
+    if encoder:
         meaningful = (
             key for key in stems if HAS_MEANING.search(spellings[key]) and (key in listed or key not in names)
         )
         places = {key: place for place, key in enumerate(meaningful)}
-        vectors = wordspace.word_vectors(encoders, [spellings[key] for key in places])
+        vectors = wordspace.shortened(encoder.vectors([spellings[key] for key in places]))
         if english:
-            encoders[0].report("Learning a valence for each word")
+            encoder.report("Learning a valence for each word")
             learned = wordspace.learned_valence(vectors, {places[key]: valence[key] for key in valence.keys() & places})
             valence |= dict(zip(places, learned.tolist(), strict=True)) | lists.sign_valence
 

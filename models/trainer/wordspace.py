@@ -1,7 +1,7 @@
 """From an encoder: a short vector for each word, and a valence for words that the lexicon lacks."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from moodwire.models.trainer.encoder import Encoder, Vectors
 
 DIMENSIONS = 256
-FURTHER_DIMENSIONS, FURTHER_LENGTH = 64, 0.5
-"""For each encoder after the first."""
 WHITENING = 0.25
 """Each direction is divided by its variance to this power: half-way to making them all equal."""
 EMOJI = (*range(0x2600, 0x27C0), *range(0x1F300, 0x1FB00))
@@ -28,18 +26,11 @@ def common_words(encoder: Encoder, english: bool) -> list[str]:
     return emoji + [word for word in encoder.vocabulary if english and word.isascii()]
 
 
-def word_vectors(encoders: Sequence[Encoder], words: Sequence[str]) -> Vectors:
-    first, *others = (encoder.vectors(words) for encoder in encoders)
-    return np.hstack(
-        [shortened(first, DIMENSIONS), *(shortened(more, FURTHER_DIMENSIONS) * FURTHER_LENGTH for more in others)]
-    )
-
-
-def shortened(vectors: Vectors, dimensions: int) -> Vectors:
+def shortened(vectors: Vectors) -> Vectors:
     """The main directions only, at an average length of one."""
     centred = vectors - vectors.mean(axis=0)
     variances, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-    scaled = directions[:, -dimensions:] / np.maximum(variances[-dimensions:], 1e-9) ** WHITENING
+    scaled = directions[:, -DIMENSIONS:] / np.maximum(variances[-DIMENSIONS:], 1e-9) ** WHITENING
     short = centred @ scaled.astype(np.float32)
     return np.asarray(short / np.linalg.norm(short, axis=1).mean(), np.float32)
 

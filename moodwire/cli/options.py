@@ -16,11 +16,19 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 
+class _Listed(click.types.StringParamType):
+    """In a variable, the values of a repeatable option are separated by `;`, as each may hold spaces and commas."""
+
+    envvar_list_splitter = ";"
+
+
 def option(*names: str, **details: Any) -> Decorator:
     """An option that can also be set as MOODWIRE_<NAME>."""
     long = next(name for name in names if name.startswith("--")).partition("/")[0]
     variable = "MOODWIRE_" + long.removeprefix("--").upper().replace("-", "_")
     details.setdefault("show_default", isinstance(details.get("default"), str | float) or None)
+    if details.get("multiple") and "type" not in details:
+        details["type"] = _Listed()
     return click.option(*names, envvar=variable, show_envvar=True, **details)
 
 

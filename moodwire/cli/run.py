@@ -35,7 +35,7 @@ def command(
     """Send posts through the whole pipeline once, and write a result for each, in input order.
 
     It runs on a throwaway local server or, with --redis, in a temporary pipeline that it deletes.
-    A SOURCE is a path, `-` for standard input, or `sample`.
+    A SOURCE is a path, `-` for standard input, `sample`, or a feed: `bluesky`, `mastodon` or `x`.
     """
     started = time.monotonic()
     from moodwire.cli.children import worker_processes

@@ -31,12 +31,12 @@ def _bias(text: str) -> dict[str, float]:
 
 
 def _settings(
-    vectors: bool, encoders: tuple[str, ...], bias: str | None, languages: tuple[str, ...], **given: Any
+    vectors: bool, encoder: str | None, bias: str | None, languages: tuple[str, ...], **given: Any
 ) -> "TrainSettings":
     from moodwire.models.settings import TrainSettings
 
-    chosen = encoders or (choices.DEFAULT_ENCODERS if vectors else None)
-    return TrainSettings(encoders=chosen, bias=_bias(bias) if bias else None, languages=languages or None, **given)
+    chosen = encoder or (choices.DEFAULT_ENCODER if vectors else None)
+    return TrainSettings(encoder=chosen, bias=_bias(bias) if bias else None, languages=languages or None, **given)
 
 
 settings_options = bundle(
@@ -48,7 +48,7 @@ settings_options = bundle(
     recipe=option("--recipe", type=click.Choice(choices.RECIPES), default="default", help="How texts are read."),
     tune=option("--tune", is_flag=True, help="Search the settings that are not given, by cross-validation."),
     vectors=option("--vectors", is_flag=True, help="Fold in pretrained word vectors. Needs the `vectors` extra."),
-    encoders=option("--encoder", "encoders", multiple=True, metavar="NAME", help="Another model for --vectors."),
+    encoder=option("--encoder", metavar="NAME", help="Another sentence-transformers model for --vectors."),
     bias=option("--bias", metavar="LABEL=LOG_ODDS", help="Say a label more or less often, as in neutral=0.2."),
     languages=option("--language", "languages", multiple=True, metavar="CODE", help="If it is not detected."),
     k=option("--k", type=int, help="knn: how many neighbours vote."),

@@ -2,13 +2,12 @@
 
 import shlex
 import threading
-import time
 from concurrent.futures import Future
 from contextlib import ExitStack
 
 import click
 
-from moodwire.cli import push, signals
+from moodwire.cli import signals
 from moodwire.cli.options import MODEL_HELP, Target, option, target_options, workers_option
 from moodwire.cli.sources import Inputs, source_options
 from moodwire.producer.options import SourceOptions
@@ -50,7 +49,7 @@ def command(sources: tuple[str, ...], workers: int, model: str, reading: SourceO
             lines.append(f"  Post     {shlex.join([*add, 'text', 'loving this'])}")
         click.echo("\n".join([*lines, "  Watch    moodwire tail, or moodwire status"]), err=True)
         pushing: Future[None] = Future()
-        threading.Thread(target=_push, args=[target, inputs, stop, pushing], daemon=True).start()
+        threading.Thread(target=_push, args=[target, inputs, pushing], daemon=True).start()
         while not stop.wait(LOOK_SECONDS) and children.check():
             if server:
                 server.check()
@@ -58,14 +57,14 @@ def command(sources: tuple[str, ...], workers: int, model: str, reading: SourceO
                 pushing.result()
 
 
-def _push(target: Target, inputs: Inputs, stop: threading.Event, outcome: Future[None]) -> None:
-    from moodwire.producer.publisher import Publisher, PushSettings
+def _push(target: Target, inputs: Inputs, outcome: Future[None]) -> None:
+    from moodwire.cli.pushing import Pushing
+    from moodwire.producer.publisher import PushSettings
 
     try:
         if inputs.sources:
-            started, publisher = time.monotonic(), Publisher(target.stream, PushSettings(), stop)
-            push.push_all(publisher, inputs)
-            inputs.print_account()
-            click.echo(push.shown(publisher, time.monotonic() - started), err=True)
+            pushing = Pushing(target.stream, inputs, PushSettings())
+            pushing.run()
+            inputs.print_account([pushing.summary()])
     except Exception as error:
         outcome.set_exception(error)

@@ -1,39 +1,60 @@
 """Which platform a payload is from."""
 
+from itertools import chain
 from typing import Any
 
-from moodwire.errors import PayloadError
-from moodwire.payloads import x_v1
+from moodwire.payloads import bluesky, mastodon, snscrape, x_v1, x_v2
+from moodwire.payloads.common import FIELDS, Found, Platform
 from moodwire.payloads.parsing import OBJECT, ShapeError, parse, require_utf8
 from moodwire.records import Post
 
-FIELDS = x_v1.FIELDS
-Values = x_v1.Values
-MARKS = x_v1.MARKS
+PLATFORMS = (x_v1.PLATFORM, bluesky.PLATFORM, mastodon.PLATFORM, snscrape.PLATFORM, x_v2.PLATFORM)
+MARKS = frozenset().union(*(platform.marks for platform in PLATFORMS))
 """An object with none of these keys is from no platform."""
+USUAL_NAMES = ("tweet", "account", "data")
+
+
+def may_hold(records: list[dict[str, Any]]) -> bool:
+    """Whether any of these could be a payload. People's own records often have a `tweet`, but as a string."""
+    marks = MARKS.intersection(chain.from_iterable(records))
+    return any(
+        mark not in USUAL_NAMES or any(isinstance(one.get(mark), dict | list) for one in records) for mark in marks
+    )
+
+
+class Recogniser:
+    """Tries the last payload's platform first, so that a file of one kind is decoded once a line."""
+
+    def __init__(self) -> None:
+        self._last = PLATFORMS[0]
+
+    def read(self, raw: bytes) -> Found | None:
+        """For JSON that could be anyone's: its posts, its kind of notice, or None unless a platform wrote it."""
+        if (found := _as_from(self._last, raw)) is not None and not isinstance(found, str):
+            return found
+        record = parse(raw, OBJECT)
+        for platform in PLATFORMS:
+            if not platform.marks.isdisjoint(record) and (found := _as_from(platform, raw)) is not None:
+                self._last = platform
+                return found
+        return x_v1.notice_kind(record)
+
+
+def _as_from(platform: Platform, raw: bytes) -> Found | None:
+    try:
+        return platform.read(parse(raw, platform.decoder))
+    except ShapeError:
+        return None
+
+
+_shared = Recogniser()
 
 
 def decode(raw: bytes) -> list[Post]:
     """The posts in what is known to be a payload; none in a notice. Raises PayloadError for anything else."""
     require_utf8(raw)
-    tweet = parse(raw, x_v1.DECODER)
-    try:
-        values = x_v1.values(tweet)
-    except PayloadError:
-        if notice_kind(parse(raw, OBJECT)):
-            return []
-        raise
-    return [{name: value for name, value in zip(FIELDS, values, strict=True) if value is not None}]
-
-
-def recognise(raw: bytes) -> list[Values] | None:
-    """For JSON that could be anyone's: its posts as values of FIELDS, or None unless a platform wrote them."""
-    try:
-        tweet = parse(raw, x_v1.DECODER)
-    except ShapeError:
-        return None
-    return [x_v1.values(tweet)] if x_v1.is_tweet(tweet) else None
-
-
-def notice_kind(found: dict[str, Any]) -> str | None:
-    return x_v1.notice_kind(found)
+    found = _shared.read(raw)
+    if found is None:  # a bare object with a text, which is the least that X's two versions have in common
+        found = [x_v1.values(parse(raw, x_v1.PLATFORM.decoder))]
+    posts = [] if isinstance(found, str) else found
+    return [{name: value for name, value in zip(FIELDS, post, strict=True) if value is not None} for post in posts]

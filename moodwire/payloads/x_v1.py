@@ -1,26 +1,16 @@
-"""Tweets of X's v1.1 API, from its stream and its REST endpoints."""
+"""Tweets of X's v1.1 API, from its stream, its REST endpoints and an account's archive."""
 
-import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from moodwire.errors import PayloadError
-
-FIELDS = ("id", "text", "created_at", "author", "lang", "url", "repost")
-Values = tuple[str | None, ...]
+from moodwire.payloads.common import X_TIME, Found, Platform, Values, x_post
 
 NOTICES = frozenset(
     ["delete", "disconnect", "friends", "limit", "scrub_geo", "status_withheld", "user_withheld", "warning"]
 )
-MARKS = NOTICES | {"id_str", "extended_tweet", "retweeted_status"}
-"""An object with none of these keys is neither a tweet nor a notice."""
-
-_TIME = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:[0-5]\d [+-]\d{4} \d{4}", re.ASCII)
 
 
 class User(msgspec.Struct, gc=False):
@@ -44,16 +34,20 @@ class Tweet(Body, gc=False):
     lang: str | None = None
     user: User | None = None
     retweeted_status: Body | None = None
+    tweet: "Tweet | None" = None
+    """An archive wraps each tweet."""
+    statuses: "list[Tweet] | None" = None
+    """A page of search results."""
 
 
-DECODER = msgspec.json.Decoder(Tweet)
-
-
-def is_tweet(found: Tweet) -> bool:
+def read(found: Tweet) -> Found | None:
     """Anyone's record may have `id`, `text` and `user`, so this asks for what only the platform writes."""
-    if found.id_str is not None and (found.user or _TIME.fullmatch(found.created_at or "")):
-        return True
-    return found.retweeted_status is not None or found.extended_tweet is not None
+    if found.id_str is not None and (found.user or X_TIME.fullmatch(found.created_at or "")):
+        return [values(found)]
+    if found.retweeted_status is not None or found.extended_tweet is not None:
+        return [values(found)]
+    inner = [found.tweet] if found.tweet else found.statuses
+    return list(map(values, inner)) if inner and all(tweet.id_str for tweet in inner) else None
 
 
 def notice_kind(found: Mapping[str, Any]) -> str | None:
@@ -65,18 +59,14 @@ def notice_kind(found: Mapping[str, Any]) -> str | None:
 
 
 def values(tweet: Tweet) -> Values:
-    """The post, in the order of FIELDS."""
     original = tweet.retweeted_status
-    # A retweet's own text is cut short to make room for "RT @name: ".
+    # A retweet's own text is cut short to make room for "RT @name: ". An archive has nothing else.
     text = (original and _whole_text(original)) or _whole_text(tweet)
     if text is None:
         raise PayloadError("no text")
-    if "&" in text:
-        text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     number = tweet.id_str or (None if tweet.id is None else str(tweet.id))
-    author = tweet.user.screen_name if tweet.user else None
-    url = f"https://x.com/{author or 'i'}/status/{number}" if tweet.id_str else None
-    return number, text, _iso_time(tweet.created_at), author, tweet.lang, url, "true" if original else None
+    repost = original is not None or (tweet.user is None and text.startswith("RT @"))
+    return x_post(number, text, tweet.created_at, tweet.user.screen_name if tweet.user else None, tweet.lang, repost)
 
 
 def _whole_text(body: Body) -> str | None:
@@ -85,26 +75,6 @@ def _whole_text(body: Body) -> str | None:
     return body.text if body.full_text is None else body.full_text
 
 
-def _iso_time(given: str | None) -> str | None:
-    if given is None:
-        return None
-    if _TIME.fullmatch(given):
-        # Parsing a date costs as much as decoding the tweet, so the tweets of one minute share the work.
-        minute = _iso_minute(given[:16], given[20:])
-        return minute and f"{minute}{given[16:19]}Z"
-    try:
-        return f"{_in_utc(datetime.fromisoformat(given)).isoformat(timespec='seconds')}Z"
-    except (ValueError, OverflowError):
-        return None
-
-
-@lru_cache(maxsize=4096)
-def _iso_minute(minute: str, zone_and_year: str) -> str | None:
-    try:
-        return _in_utc(parsedate_to_datetime(f"{minute}:00 {zone_and_year}")).isoformat(timespec="minutes")
-    except (ValueError, OverflowError):
-        return None
-
-
-def _in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+PLATFORM = Platform(
+    NOTICES | {"id_str", "extended_tweet", "retweeted_status", "tweet", "statuses"}, msgspec.json.Decoder(Tweet), read
+)

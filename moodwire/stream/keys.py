@@ -16,6 +16,7 @@ class PartitionKeys(NamedTuple):
     dead: str
     state: str
     checkpoints: str
+    seen: str
     suspects: str
     packs: str
     done: str

@@ -66,7 +66,7 @@ def number_texts(numbers: list[Any]) -> list[Any]:
 
 
 def encode_results(results: Results) -> Encoded:
-    columns = results.columns()
+    columns = results.columns() | results.posts.columns
     for name in results.posts.columns.keys() - RESULT_FIELDS:
         columns[name] = _text_column(name, columns[name])
     columns["confidence"], columns["score"] = number_texts(columns["confidence"]), number_texts(columns["score"])

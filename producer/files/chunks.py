@@ -5,49 +5,60 @@ import io
 import os
 import select
 import stat
-import zlib
 from collections.abc import Iterator
 from itertools import chain
-from typing import BinaryIO
+from typing import IO
 
 from moodwire.errors import SourceError
+from moodwire.producer.files import compression
+from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.reading import Reading
 from moodwire.producer.tally import Tally
 
 CHUNK_BYTES = 4 << 20
-GZIP_MAGIC = b"\x1f\x8b"
-GZIP_WINDOW = zlib.MAX_WBITS | 16
 PIPE_PATIENCE = 0.002
 """Seconds to wait for more from a pipe. A busy writer refills it sooner, which keeps batches large."""
 PIPE_READS = 64
+START_BYTES = 200
 
 
-class CutOffError(Exception):
-    """The content stops before its end."""
+def content_of(file: IO[bytes], reading: Reading, counted: bool = True) -> Iterator[bytes]:
+    """The file's bytes, decompressed. `counted` is false for a file inside another, whose size is counted."""
+    start, chunks = with_start(_stored(file, reading.tally if counted else Tally()))
+    kind = compression.kind_of(start)
+    return compression.decompressed(chunks, kind, reading.name) if kind else chunks
 
 
-def read_chunks(file: BinaryIO, reading: Reading) -> Iterator[bytes]:
-    start, chunks = _peek(_stored(file, reading.tally), GZIP_MAGIC)
-    if start == GZIP_MAGIC:
-        chunks = _decompressed(chunks, reading.name)
-    encoding = reading.options.encoding
+def as_utf8(chunks: Iterator[bytes], encoding: str | None, name: str) -> Iterator[bytes]:
     if encoding and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-        chunks = _recoded(chunks, encoding, reading.name)
-    start, chunks = _peek(chunks, codecs.BOM_UTF8)
-    if start == codecs.BOM_UTF8:
-        yield next(chunks)[len(start) :]
+        chunks = _recoded(chunks, encoding, name)
+    start, chunks = with_start(chunks)
+    if start.startswith(codecs.BOM_UTF8):
+        yield next(chunks).removeprefix(codecs.BOM_UTF8)
     yield from chunks
 
 
-def _peek(chunks: Iterator[bytes], mark: bytes) -> tuple[bytes, Iterator[bytes]]:
-    """Enough of the start to tell whether it is `mark`, and all the chunks again."""
+def with_start(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """Enough of the start to tell a format by, and all the chunks again. A slow pipe's first line is enough."""
     head = b""
-    while len(head) < len(mark) and mark.startswith(head) and (chunk := next(chunks, None)) is not None:
-        head += chunk
-    return head[: len(mark)], chain([head], chunks)
+    try:
+        while len(head) < START_BYTES and not _tells_enough(head) and (chunk := next(chunks, None)) is not None:
+            head += chunk
+    except CutOffError as error:
+        return head, _then_raise(head, error)
+    return head[:START_BYTES], chain([head], chunks)
 
 
-def _stored(file: BinaryIO, tally: Tally) -> Iterator[bytes]:
+def _tells_enough(head: bytes) -> bool:
+    return b"\n" in head.lstrip(b"[ \t\r\n") or compression.kind_of(head) is not None
+
+
+def _then_raise(head: bytes, error: CutOffError) -> Iterator[bytes]:
+    yield head
+    raise error
+
+
+def _stored(file: IO[bytes], tally: Tally) -> Iterator[bytes]:
     try:
         status = os.fstat(file.fileno())
     except io.UnsupportedOperation:  # standard input replaced by a buffer
@@ -69,23 +80,6 @@ def _arriving(pipe: int) -> Iterator[bytes]:
             parts.clear()
     if parts:
         yield b"".join(parts)
-
-
-def _decompressed(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """`gzip.open` would wait for a slow pipe, and works in steps too small to be quick."""
-    member = zlib.decompressobj(GZIP_WINDOW)
-    try:
-        for data in chunks:
-            while data := data.lstrip(b"\0") if member.eof else data:  # zeros may pad a member
-                if member.eof:
-                    member = zlib.decompressobj(GZIP_WINDOW)
-                yield member.decompress(data, CHUNK_BYTES)
-                data = member.unused_data if member.eof else member.unconsumed_tail
-        yield member.flush()
-    except zlib.error as error:
-        raise SourceError(f"{name} is a damaged gzip file ({error}). Download or compress it again.") from error
-    if not member.eof:
-        raise CutOffError("the gzip data is cut off here, and whatever followed is missing")
 
 
 def _recoded(chunks: Iterator[bytes], encoding: str, name: str) -> Iterator[bytes]:

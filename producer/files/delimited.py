@@ -15,13 +15,17 @@ from moodwire.producer.files.table import Table
 
 def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
     header, rest = find_header(blocks, reading)
+    return read_under(header, chain([rest], blocks), reading)
+
+
+def read_under(header: Header, blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
     names = header.names()
     table = Table(reading)
     table.layout.learn(names)
     table.layout.require(names)
     grid = Grid(header, names.index(table.layout.taken["text"]), reading)
     guarded = is_own_output(names)
-    for records in Splitter(header, reading).records(reading.paced(chain([rest], blocks))):
+    for records in Splitter(header, reading).records(reading.paced(blocks)):
         for part in _in_batches(records):
             columns, lines, numbers = grid.columns(part)
             if lines:

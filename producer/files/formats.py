@@ -1,18 +1,23 @@
 """Tells a file's format, and runs its reader."""
 
 import re
-from collections.abc import Callable, Iterator
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import PurePath
-from typing import BinaryIO
+from tempfile import TemporaryFile
+from typing import IO, BinaryIO, cast
 
 from moodwire.errors import SourceError
-from moodwire.producer.files import delimited, json_lines, plain_text
-from moodwire.producer.files.chunks import read_chunks
-from moodwire.producer.files.header import has_header
+from moodwire.producer.files import compression, corpora, delimited, folders, json_document, json_lines, plain_text
+from moodwire.producer.files.chunks import as_utf8, content_of, with_start
+from moodwire.producer.files.header import SEARCHED_LINES, has_header
 from moodwire.producer.files.limits import within_limits
 from moodwire.producer.files.lines import ENCODING_CURE, read_blocks
 from moodwire.producer.files.reading import Block, Reading, Rows
+from moodwire.producer.options import JSON_FORMATS
+from moodwire.producer.topics import Filter
 from moodwire.records import Posts
 
 READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Rows]]] = {
@@ -20,26 +25,119 @@ READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Rows]]] = {
     "csv": delimited.read,
     "tsv": delimited.read,
     "jsonl": json_lines.read,
+    "sse": json_lines.read_events,
+    "sentiment140": corpora.read_sentiment140,
+    "semeval": corpora.read_semeval,
+    "labelled": corpora.read_labelled,
 }
 SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+BINARY = {b"PK\x03\x04": "zip", b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "xlsx"}
 
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*[\[{]\s*$')
+_JSON = re.compile(rb'\s*\{\s*"')
+_DOCUMENT = re.compile(rb'\s*(\[\s*(\{\s*["}]|\]\s*$|$)|\{[ \t\r]*\n)')
+_STRINGS = re.compile(rb'\s*\[\s*"')
+_EVENTS = re.compile(rb"(event|data): ?(\{|[a-z._]+\s*$)|:(\)|thump)\s*$")
 
 
-def read_file(file: BinaryIO, reading: Reading) -> Iterator[Posts]:
-    if reading.wanted == 0:
+def as_posts(found: Iterable[Rows], reading: Reading) -> Iterator[Posts]:
+    """What any reader finds, checked, filtered and counted, in batches that are never empty."""
+    chosen = Filter(reading.options)
+    for rows in found if reading.wanted != 0 else ():
+        sound = Posts(within_limits(rows, reading).columns)
+        posts = chosen.apply(sound)
+        reading.filter_out(len(sound) - len(posts))
+        if posts := posts[: reading.wanted]:
+            reading.accept(len(posts))
+            yield posts
+        if reading.wanted == 0:
+            return
+    reading.require_posts()
+
+
+def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterator[Rows]:
+    start, chunks = with_start(content_of(file, reading, counted=not in_zip))
+    given = reading.options.format
+    if kind := next((kind for magic, kind in BINARY.items() if start.startswith(magic)), None):
+        return _read_binary(kind, file, chunks, reading, in_zip)
+    if given in ("xlsx", "parquet", "folders"):
+        raise SourceError(f"{reading.name} is not in the format {given}. Check the path, or leave out --format.")
+    if given == "sentiment140" or (given in (None, "csv") and corpora.SENTIMENT140_START.match(start)):
+        return _read_lines(
+            as_utf8(chunks, reading.options.encoding or "latin-1", reading.name), reading, "sentiment140"
+        )
+    start, chunks = with_start(as_utf8(chunks, reading.options.encoding, reading.name))
+    says_json = given in JSON_FORMATS or _suffix(reading) == ".json"
+    is_document = (
+        _DOCUMENT.match(start) or json_document.ARCHIVE_START.match(start) or (says_json and _STRINGS.match(start))
+    )
+    if is_document and (given is None or says_json):
+        return json_lines.read(json_document.read_items(chunks, reading), reading)
+    return _read_lines(chunks, reading, "jsonl" if given in JSON_FORMATS else given)
+
+
+def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bool) -> Iterator[Rows]:
+    if texts := folders.texts_by_label(members, reading.options, reading.name):
+        yield from folders.read_texts(texts, reading)
         return
-    blocks = read_blocks(read_chunks(file, reading), reading)
+    whole = reading.name
+    for member in folders.files_of_posts(members, whole):
+        reading.name, reading.in_items = f"{whole}/{member.path}".encode(errors="replace").decode(), False
+        with member.open() as file:
+            yield from read_file(file, reading, in_zip)
+
+
+def _read_binary(kind: str, file: IO[bytes], chunks: Iterator[bytes], reading: Reading, in_zip: bool) -> Iterator[Rows]:
+    """These formats are read from their end, so a pipe's or a compressed file's content is first saved whole."""
+    with TemporaryFile() as copy:
+        if in_zip or not file.seekable() or _is_compressed(file):
+            try:
+                copy.writelines(chunks)
+            except compression.CutOffError as error:
+                raise SourceError(f"{reading.name} is cut off. Download it again.") from error
+            file = copy
+        else:
+            reading.tally.bytes_total = None  # the position in such a file says little
+        try:
+            yield from _read_whole(kind, cast(BinaryIO, file), reading, in_zip)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise SourceError(
+                f"{reading.name} is a damaged or locked zip file ({error}). Unpack or download it again."
+            ) from error
+
+
+def _is_compressed(file: IO[bytes]) -> bool:
+    position = file.tell()
+    file.seek(0)
+    kind = compression.kind_of(file.read(compression.MAGIC_BYTES))
+    file.seek(position)
+    return kind is not None
+
+
+def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> Iterator[Rows]:
+    from moodwire.producer.files import parquet, workbook
+
+    if kind == "parquet":
+        return parquet.read(file, reading)
+    if kind == "zip":
+        archive = zipfile.ZipFile(file)
+        if "xl/workbook.xml" not in archive.namelist():
+            if in_zip:
+                raise SourceError(f"{reading.name} is a zip file inside another. Unpack the outer one first.")
+            members = archive.infolist()
+            compression.check_ratio(
+                reading.name, sum(m.file_size for m in members), sum(m.compress_size for m in members)
+            )
+            return read_members(folders.in_zip(archive), reading, in_zip=True)
+        workbook.check_size(archive, reading.name)
+    file.seek(0)
+    return _read_lines(workbook.as_csv(file, reading), reading, "csv")
+
+
+def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) -> Iterator[Rows]:
+    blocks = read_blocks(chunks, reading)
     if first := _first_filled(blocks, reading):
         _require_text(first, reading)
-        reader = READERS[reading.options.format or _detect(first, reading)]
-        for rows in reader(chain([first], blocks), reading):
-            if posts := Posts(within_limits(rows, reading).columns)[: reading.wanted]:
-                reading.accept(len(posts))
-                yield posts
-            if reading.wanted == 0:
-                return
-    reading.require_posts()
+        yield from READERS[_detect(first, reading, given)](chain([first], blocks), reading)
 
 
 def _first_filled(blocks: Iterator[Block], reading: Reading) -> Block | None:
@@ -54,18 +152,30 @@ def _first_filled(blocks: Iterator[Block], reading: Reading) -> Block | None:
 def _require_text(first: Block, reading: Reading) -> None:
     if b"\0" in first.lines[0].rstrip(b"\0\r\n"):
         raise SourceError(
-            f"{reading.name} is not UTF-8 text. If it is a workbook or an archive, save its posts as CSV, "
-            f"JSON Lines or plain text. Otherwise {ENCODING_CURE}."
+            f"{reading.name} is not UTF-8 text. If it is text, {ENCODING_CURE}. Otherwise save its posts as CSV."
         )
 
 
-def _detect(first: Block, reading: Reading) -> str:
-    options = reading.options
-    if _JSON.match(first.lines[0]):
-        return "jsonl"
-    if named := SUFFIXES.get(PurePath(reading.name.lower().removesuffix(".gz")).suffix):
-        return named
-    if any(line.startswith(b'{"') for line in first.lines[1:2]):  # a capture may start in the middle of a line
-        return "jsonl"
+def _suffix(reading: Reading) -> str:
+    return PurePath(compression.SUFFIX.sub("", reading.name.lower())).suffix
+
+
+def _detect(first: Block, reading: Reading, given: str | None) -> str:
+    options, line, named = reading.options, first.lines[0], SUFFIXES.get(_suffix(reading))
+    if given in (None, "jsonl") and _EVENTS.match(line) and not (line.startswith(b":)") and _is_prose(first)):
+        return "sse"
+    if given not in (None, "tsv"):
+        return given or ""
+    if not given and (_JSON.match(line) or any(later.startswith(b'{"') for later in first.lines[1:2])):
+        return "jsonl"  # a capture may start in the middle of a line
+    headed, opening = has_header(first), first.lines[:SEARCHED_LINES]
+    if not options.text_column and (tabbed := corpora.tabbed_format(opening)):
+        first_is_row = corpora.tabbed_format(opening[:1])
+        if first_is_row or not headed:
+            return tabbed
     needs_columns = options.labelled or options.text_column or options.id_column or options.label_column
-    return "csv" if needs_columns or has_header(first) else "text"
+    return given or named or ("csv" if needs_columns or headed else "text")
+
+
+def _is_prose(first: Block) -> bool:
+    return not any(line.startswith(b"event:") for line in first.lines[:SEARCHED_LINES])

@@ -1,14 +1,15 @@
 """JSON Lines: on each line a platform's payload, or a record with the user's own fields."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from typing import Any
 
 import msgspec
 
-from moodwire.errors import PayloadError, SourceError
+from moodwire.errors import PayloadError
 from moodwire.payloads import platforms
+from moodwire.payloads.common import FIELDS, Values
+from moodwire.payloads.mastodon import Events
 from moodwire.payloads.parsing import OBJECT, EncodingError, parse
 from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import ENCODING_CURE
@@ -20,18 +21,21 @@ Record = dict[str, Any]
 
 JUDGED_AFTER_LINES = 100
 
-_DOCUMENT = re.compile(rb"\s*(\[\s*(\{|$)|\{\s*$)")
+
+def read_events(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+    """A saved stream of Mastodon's server-sent events."""
+    events, lines = Events(), JsonLines(reading)
+    for block in blocks:
+        for number, line in enumerate(block.lines, block.first):
+            if isinstance(found := events.status_in(line), bytes):
+                yield from lines.rows(Block(number, [found]))
+            elif found:
+                reading.tally.skip(found)
 
 
 def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
-    first = next(blocks)
-    if _DOCUMENT.match(first.lines[0]):
-        raise SourceError(
-            f"{reading.name} is one JSON document, and not JSON Lines. Put each post on a line of its own: "
-            "for an array, jq -c '.[]' does that."
-        )
     lines = JsonLines(reading)
-    for block in reading.paced(chain([first], blocks)):
+    for block in reading.paced(blocks):
         yield from lines.rows(block)
         # A few odd records at the start are bad lines, and say nothing about the file.
         if block.numbers.stop > JUDGED_AFTER_LINES:
@@ -46,11 +50,16 @@ class JsonLines:
         self._table = Table(reading)
         self._names: Record = {}
         self._any_payload = False
-        self._maps_payloads = options.text_column is None and options.id_column is None
+        self._recogniser = platforms.Recogniser()
+        self._maps_payloads = options.text_column in (None, "text", "full_text") and options.id_column in (
+            None,
+            "id",
+            "id_str",
+        )
         self._wants_labels = options.labelled or options.label_column is not None
 
     def rows(self, block: Block) -> Iterator[Rows]:
-        if records := _only_records(block.lines):
+        if not self._any_payload and (records := _only_records(block.lines)):
             yield from self._record_rows(records, block.numbers)
             return
         found, lines = self._line_by_line(block)
@@ -63,7 +72,7 @@ class JsonLines:
                 yield from self._record_rows(run, numbers)
             else:
                 self._any_payload = True
-                yield _payload_rows(run, numbers)
+                yield payload_rows(run, numbers)
 
     def require_columns(self) -> None:
         if self._names and not self._any_payload:
@@ -83,23 +92,23 @@ class JsonLines:
                 self._reading.reject(number, str(error))
         return found, lines
 
-    def _items(self, line: bytes) -> Sequence[platforms.Values | Record]:
+    def _items(self, line: bytes) -> Sequence[Values | Record]:
         if line.isspace():
             self._reading.tally.skip("blank")
             return []
-        if self._maps_payloads and (posts := platforms.recognise(line)) is not None:
-            return self._with_labels(posts, parse(line, OBJECT)) if self._wants_labels else posts
-        record = parse(line, OBJECT)
-        if kind := platforms.notice_kind(record):
-            self._reading.tally.skip(kind)
+        found = self._recogniser.read(line)
+        if isinstance(found, str):
+            self._reading.tally.skip(found)
             return []
-        return [record]
+        if found is None or not self._maps_payloads:
+            return [parse(line, OBJECT)]
+        return self._with_labels(found, parse(line, OBJECT)) if self._wants_labels else found
 
-    def _with_labels(self, posts: list[platforms.Values], whole: Record) -> list[Record]:
+    def _with_labels(self, posts: list[Values], whole: Record) -> list[Record]:
         """Payloads to which someone has added a label."""
         names = self._table.layout.label_role.candidates(whole, self._reading.options.label_column)
         labels = {name: whole[name] for name in names}
-        return [dict(zip(platforms.FIELDS, post, strict=True)) | labels for post in posts]
+        return [dict(zip(FIELDS, post, strict=True)) | labels for post in posts]
 
     def _record_rows(self, records: list[Record], lines: Sequence[int]) -> Iterator[Rows]:
         names = dict.fromkeys(chain.from_iterable(records))
@@ -130,16 +139,16 @@ class JsonLines:
 def _only_records(lines: list[bytes]) -> list[Record] | None:
     """A block's records, if all its lines are sound and none can be from a platform."""
     try:
-        if platforms.MARKS.isdisjoint(OBJECT.decode(lines[0])):
+        if not platforms.may_hold([OBJECT.decode(lines[0])]):
             records = list(map(OBJECT.decode, lines))
-            if platforms.MARKS.isdisjoint(chain.from_iterable(records)):
+            if not platforms.may_hold(records):
                 return records
     except (msgspec.DecodeError, ValueError, RecursionError):
         pass
     return None
 
 
-def _payload_rows(posts: list[platforms.Values], lines: Sequence[int]) -> Rows:
-    columns = dict(zip(platforms.FIELDS, map(list, zip(*posts, strict=True)), strict=True))
+def payload_rows(posts: list[Values], lines: Sequence[int]) -> Rows:
+    columns = dict(zip(FIELDS, map(list, zip(*posts, strict=True)), strict=True))
     columns["id"] = filled_ids(columns["id"], lines)
     return Rows(columns, lines)

@@ -24,6 +24,10 @@ class Spelling:
         return plain not in self._meanings and _NUMBER.fullmatch(plain) is not None
 
 
+def is_sentiment(cell: str) -> bool:
+    return len(cell) < 20 and _plain(cell) in SHORT_FORMS.values()
+
+
 def _plain(cell: str) -> str:
     word = unicodedata.normalize("NFKC", cell).strip().lower().removesuffix(".")
     whole = _WHOLE_NUMBER.fullmatch(word)

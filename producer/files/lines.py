@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from moodwire.errors import SourceError
-from moodwire.producer.files.chunks import CutOffError
+from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.reading import Block, Reading
 
 BLOCK_LINES = 1000

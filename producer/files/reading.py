@@ -43,7 +43,10 @@ class Reading:
     options: SourceOptions
     tally: Tally
     posts: int = 0
+    filtered: int = 0
     rejected: int = 0
+    in_items: bool = False
+    """Whether what is numbered is an array's items or a folder's files, and not lines."""
     first_rejection: Rejection | None = None
 
     @property
@@ -54,7 +57,12 @@ class Reading:
         self.posts += count
         self.tally.read += count
 
+    def filter_out(self, count: int) -> None:
+        self.filtered += count
+        self.tally.filtered += count
+
     def reject(self, line: int, reason: str) -> None:
+        reason += f" (item {line})" * self.in_items
         self.rejected += 1
         self.tally.reject(self.name, line, reason)
         if self.first_rejection is None or line < self.first_rejection.line:
@@ -64,17 +72,17 @@ class Reading:
         self.tally.note(f"{self.name}: {text}")
 
     def paced(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        """Hands out no more lines than posts are wanted, so that nothing past the limit is judged or counted."""
+        """Hands out no more lines than posts are wanted, so that little past the limit is judged or counted."""
         for block in blocks:
             while block.lines:
-                lines = block.lines[: self.wanted]
+                lines = block.lines[: self.wanted and self.wanted + self.filtered]
                 yield Block(block.first, lines)
                 block = block.after(len(lines))
             if self.rejected >= HOPELESS:
                 self.require_posts()
 
     def require_posts(self) -> None:
-        if self.first_rejection and not self.posts:
+        if self.first_rejection and not (self.posts or self.filtered):
             _, line, reason = self.first_rejection
             raise SourceError(
                 f"No post could be read from {self.name}. Line {line}: {reason}. "

@@ -68,3 +68,20 @@ def test_python_names_the_post_it_cannot_send_and_pushes_those_before(pipeline):
     with pytest.raises(moodwire.MoodwireError, match="Post 3 "):
         pipeline.push(["a", "b", {"body": "c"}, "d"])
     assert pipeline.status()["unread"] == 2
+
+
+def test_a_rerun_with_the_right_encoding_resumes(cli, pipeline, tmp_path):
+    (tmp_path / "a.txt").write_bytes(
+        write(tmp_path / "a.txt", range(2500)).read_bytes() + "café au lait\n".encode("latin-1")
+    )
+    assert "--encoding" in cli("push", "a.txt", code=1).stderr
+    cli("push", "a.txt", "--encoding", "latin-1")
+    assert pipeline.status()["unread"] == 2501
+
+
+def test_a_file_added_to_a_folder_is_pushed_alone(cli, tmp_path):
+    (folder := tmp_path / "days").mkdir()
+    write(folder / "b.txt", range(50))
+    cli("push", folder)
+    write(folder / "a.txt", range(50, 70))
+    assert cli.json("push", folder)["pushed"] == 20

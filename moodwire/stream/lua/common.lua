@@ -1,5 +1,5 @@
 -- Placed at the top of every script. KEYS: one partition's, as in keys.py. ARGV[1]: the script's plan, as msgpack.
-local tweets, results, dead, state, checkpoints, suspects, packs, done,
+local tweets, results, dead, state, checkpoints, seen, suspects, packs, done,
   tweets_ledger, results_ledger, dead_ledger, settings, workers, registry = unpack(KEYS)
 local STREAMS = {tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger}
 local HASHES = {state, checkpoints, suspects, settings, workers, registry}
@@ -38,7 +38,7 @@ end
 -- Returns the keys that are missing.
 local function check_types()
   local missing = {}
-  for expected, keys in pairs({stream = STREAMS, hash = HASHES}) do
+  for expected, keys in pairs({stream = STREAMS, hash = HASHES, zset = {seen}}) do
     for _, key in ipairs(keys) do
       local found = call('TYPE', key).ok
       if found == 'none' then

@@ -6,6 +6,8 @@
 local function create(key, kind)
   if kind == 'hash' then
     call('HSET', key, '', '')
+  elseif kind == 'zset' then
+    call('ZADD', key, 0, '')
   else
     call('XGROUP', 'CREATE', key, 'none', '0', 'MKSTREAM')
     call('XGROUP', 'DESTROY', key, 'none')

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from moodwire.errors import PayloadError, SourceError, UsageError
+from moodwire.errors import PayloadError, UsageError
 from moodwire.payloads import decode
 
 TWEET = {
@@ -87,10 +87,3 @@ def test_no_batch_has_more_fields_than_the_stream_takes(read):
     found = read("a.jsonl", saved(wide, *({"text": "a", f"key{n}": n} for n in range(900))))
     assert (len(found.posts), list(found.rejected)) == (900, [1])
     assert max(len(batch.columns) for batch in found.batches) <= 512
-
-
-def test_json_of_another_kind_is_explained(read):
-    with pytest.raises(SourceError, match="not JSON Lines"):
-        read("a.json", '[{"text": "a"}]')
-    with pytest.raises(UsageError, match=r"'words'.*--text-column"):
-        read("a.jsonl", saved({"words": "a"}))

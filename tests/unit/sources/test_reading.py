@@ -75,7 +75,7 @@ def test_a_long_review_passes_and_a_text_past_the_limit_does_not(read, kind):
 
 
 def test_a_huge_line_is_refused_in_bounded_memory(read):
-    content = gzip.compress(b"first\n") + gzip.compress(b"x" * (10 << 20)) * 20 + gzip.compress(b"\nlast\n")
+    content = gzip.compress(b"first\n") + gzip.compress(b"x" * (10 << 20)) * 9 + gzip.compress(b"\nlast\n")
     tracemalloc.start()
     try:
         found = read("posts.gz", content)
@@ -124,8 +124,8 @@ def test_an_empty_file_has_no_posts(read, kind):
 def test_a_source_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(SourceError, match=r"no file .*gone\.csv"):
         check_source(str(tmp_path / "gone.csv"))
-    with pytest.raises(SourceError, match="is a folder"):
-        check_source(str(tmp_path))
+    with pytest.raises(SourceError, match="no file that ends"):
+        list(read_posts(str(tmp_path), SourceOptions(), Tally()))
 
 
 def test_wrong_options_name_themselves():

@@ -1,0 +1,82 @@
+"""Pushing a command's sources: the files in turn, and the feeds all at once."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from moodwire.cli.sources import Inputs
+from moodwire.producer.checkpoints import OPENING_POSTS
+from moodwire.producer.dates import dated
+from moodwire.producer.publisher import Publisher, PushSettings
+from moodwire.producer.sources import STANDARD_INPUT, listen
+from moodwire.records import Posts
+from moodwire.stream.partition import Stream
+
+
+class Pushing:
+    def __init__(self, stream: Stream, inputs: Inputs, settings: PushSettings, plain: bool | None = None) -> None:
+        """With `plain` None, files go packed and feeds plain."""
+        self._inputs = inputs
+        self._started = time.monotonic()
+        never = threading.Event()  # any moment is safe to stop at, so a signal simply interrupts
+        self._files = Publisher(stream, replace(settings, plain=bool(plain)), never)
+        self._feeds = {}
+        if inputs.feeds:
+            from moodwire.producer.feed_publisher import FeedPublisher
+
+            for_feeds = replace(settings, plain=plain is not False)
+            self._feeds = {
+                feed: FeedPublisher(stream, for_feeds, never, feed, inputs.reading.identity) for feed in inputs.feeds
+            }
+
+    @property
+    def pushed(self) -> int:
+        return self._files.pushed + sum(feed.pushed for feed in self._feeds.values())
+
+    @property
+    def already(self) -> int:
+        return self._files.already + sum(feed.already for feed in self._feeds.values())
+
+    def run(self) -> None:
+        """Returns when every source has ended, and raises as soon as one fails."""
+        inputs = self._inputs
+        jobs = [partial(feed.push, listen(name, inputs.reading, inputs.tally)) for name, feed in self._feeds.items()]
+        if not jobs:
+            self._push_files()
+            return
+        outcomes: queue.Queue[Exception | None] = queue.Queue()
+        for job in (self._push_files, *jobs):
+            threading.Thread(target=_report_to, args=[outcomes, job], daemon=True).start()
+        for _ in range(len(jobs) + 1):
+            if error := outcomes.get():
+                raise error
+
+    def summary(self) -> str:
+        before = f" {self.already:,} were pushed before." if self.already else ""
+        cure = " To repeat them, add --again." * bool(self._files.already)
+        return f"Pushed {self.pushed:,} posts in {time.monotonic() - self._started:.1f} s.{before}{cure}"
+
+    def _push_files(self) -> None:
+        reading = self._inputs.reading
+        for source in self._inputs.sources:
+            if source == STANDARD_INPUT:
+                self._files.push_new(self._read(source, reading.limit))
+            elif source not in self._feeds:
+                read = partial(self._read, source, reading.limit and max(reading.limit, OPENING_POSTS))
+                self._files.push_file(source, read, reading.identity, reading.limit)
+
+    def _read(self, source: str, limit: int | None) -> Iterator[Posts]:
+        inputs = self._inputs
+        return dated(inputs.read(source, limit=limit), inputs.reading.date_order, inputs.tally)
+
+
+def _report_to(outcomes: "queue.Queue[Exception | None]", job: Callable[[], None]) -> None:
+    try:
+        job()
+    except Exception as error:
+        outcomes.put(error)
+    else:
+        outcomes.put(None)

@@ -1,0 +1,1 @@
+"""Live feeds: a connection to a service, kept up for as long as posts are wanted."""

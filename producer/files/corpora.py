@@ -1,0 +1,104 @@
+"""The headerless tables that sentiment corpora come in."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from moodwire.payloads.common import iso_time
+from moodwire.producer.files import delimited
+from moodwire.producer.files.header import Header
+from moodwire.producer.files.labels import Spelling, is_sentiment
+from moodwire.producer.files.lines import decoded
+from moodwire.producer.files.reading import Block, Reading, Rows
+from moodwire.producer.files.table import Table
+
+SENTIMENT140_START = re.compile(rb'\s*"?[024]"?,"?\d+"?,"?\w{3} \w{3} \d\d [\d:]{8} \w{3} \d{4}"?,')
+SENTIMENT140_LABELS = {"0": "negative", "2": "neutral", "4": "positive"}
+SEMEVAL_LABELS = {"objective": "neutral", "objective-or-neutral": "neutral"}
+LONGEST_LABEL = 30
+
+_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+
+Cells = tuple[str | None, str, str]
+"""A row's id, label and text."""
+
+
+def read_sentiment140(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+    reading.options = replace(reading.options, label_map=SENTIMENT140_LABELS | reading.options.label_map)
+    header = Header(["label", "id", "created_at", "query", "author", "text"], ",", spaced=False)
+    for rows in delimited.read_under(header, blocks, reading):
+        rows.columns["created_at"] = list(map(iso_time, rows.columns["created_at"]))
+        yield rows
+
+
+def read_semeval(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+    reading.options = replace(reading.options, label_map=SEMEVAL_LABELS | reading.options.label_map)
+    return _read_tabbed(blocks, reading, _semeval_cells, "an id, a label and a text", absent="Not Available")
+
+
+def read_labelled(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+    return _read_tabbed(blocks, reading, _labelled_cells, "a label and a text")
+
+
+def tabbed_format(lines: Sequence[bytes]) -> str | None:
+    """`semeval` or `labelled`, if nearly all of these lines look it."""
+    texts = [line.decode(errors="replace") for line in lines if line.strip()]
+    semeval, labelled = (list(filter(None, map(cut, texts))) for cut in (_semeval_cells, _labelled_cells))
+    if len(semeval) > 0.75 * len(texts):
+        return "semeval"
+    labels = [label for _, label, text in labelled if "\t" not in text]
+    repeat = len(set(labels)) <= len(labels) / 2 or all(map(is_sentiment, labels)) or set(labels) == {"0", "1"}
+    return "labelled" if len(labels) > 0.75 * len(texts) and repeat else None
+
+
+def _semeval_cells(line: str) -> Cells | None:
+    """Some years have a user's id or a topic before the label, or a date after the text."""
+    cells = line.rstrip("\r\n").split("\t")
+    for at in (1, 2):
+        if at < len(cells) - 1 and cells[0].isdecimal() and _is_semeval_label(label := cells[at].strip('"')):
+            return cells[0], label, _ESCAPES.sub(_unescaped, "\t".join(cells[at + 1 :]).rstrip("\t"))
+    return None
+
+
+def _is_semeval_label(cell: str) -> bool:
+    return is_sentiment(cell) or cell.lower() in SEMEVAL_LABELS
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "replace")
+
+
+def _labelled_cells(line: str) -> Cells | None:
+    """The label comes first, unless only the last cell looks like one."""
+    whole = line.rstrip("\r\n")
+    (first, tab, rest), (start, _, last) = whole.partition("\t"), whole.rpartition("\t")
+    if tab and _is_plain_label(last) and not _is_plain_label(first):
+        return None, last, start
+    return (None, first, rest) if tab and len(first) <= LONGEST_LABEL and len(first.split()) <= 2 else None
+
+
+def _is_plain_label(cell: str) -> bool:
+    return len(cell) <= LONGEST_LABEL and (is_sentiment(cell) or Spelling({}).is_bare_number(cell))
+
+
+def _read_tabbed(
+    blocks: Iterator[Block], reading: Reading, cut: Callable[[str], Cells | None], form: str, absent: str | None = None
+) -> Iterator[Rows]:
+    """Quotes mean nothing in these files: a tweet may well begin with one."""
+    table, names = Table(reading), ("id", "label", "text")
+    table.layout.learn(names)
+    table.layout.require(names)
+    for block in reading.paced(blocks):
+        rows, lines = [], []
+        for number, line in enumerate(decoded(block, reading), block.first):
+            if not line.strip():
+                reading.tally.skip("blank")
+            elif (cells := cut(line)) is None:
+                reading.reject(number, f"not {form}, with tabs between")
+            elif cells[2] == absent:
+                reading.tally.skip("unavailable")
+            else:
+                rows.append(cells)
+                lines.append(number)
+        if rows:
+            yield table.posts(Rows(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), lines), lines)

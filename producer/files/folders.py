@@ -1,0 +1,115 @@
+"""Folders and zip files: an X archive, a folder for each label, or just several files."""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from moodwire.errors import SourceError
+from moodwire.producer.files import compression
+from moodwire.producer.files.labels import is_sentiment
+from moodwire.producer.files.lines import BLOCK_LINES, ENCODING_CURE
+from moodwire.producer.files.reading import Reading, Rows
+from moodwire.producer.files.table import Table
+from moodwire.producer.options import SourceOptions
+from moodwire.records import MAX_TEXT_BYTES
+
+READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
+UNLABELLED = ("unsup", "unlabelled", "unlabeled")
+BLOCK_BYTES = 1 << 20
+
+_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
+_OF_AN_ARCHIVE = re.compile(r"(direct-messages.*|account|manifest)\.js")
+_ABOUT = re.compile(r"readme|licen[cs]e|__macosx$|\.|~\$", re.IGNORECASE)
+
+
+class Member(NamedTuple):
+    path: PurePosixPath
+    """Inside the folder or zip file."""
+    open: Callable[[], IO[bytes]]
+
+
+def in_folder(folder: Path) -> list[Member]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return _tidied([Member(PurePosixPath(path.relative_to(folder)), partial(io.FileIO, path)) for path in files])
+
+
+def in_zip(archive: zipfile.ZipFile) -> list[Member]:
+    files = (member for member in archive.infolist() if not member.is_dir())
+    return _tidied([Member(PurePosixPath(member.filename), partial(archive.open, member)) for member in files])
+
+
+def _tidied(members: list[Member]) -> list[Member]:
+    """In the order that people number files in, less what is hidden or only describes the rest."""
+    kept = [member for member in members if not any(map(_ABOUT.match, member.path.parts))]
+    return sorted(
+        kept, key=lambda member: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(member.path.with_suffix("")))
+    )
+
+
+def files_of_posts(members: Sequence[Member], name: str) -> list[Member]:
+    """Of an X archive only the tweets, as it also holds private messages."""
+    if any(_TWEETS.fullmatch(member.path.name) or _OF_AN_ARCHIVE.fullmatch(member.path.name) for member in members):
+        found = [member for member in members if _TWEETS.fullmatch(member.path.name)]
+    else:
+        found = [one for one in members if Path(compression.SUFFIX.sub("", one.path.name.lower())).suffix in READABLE]
+    if not found:
+        raise SourceError(
+            f"{name} has no tweets.js, and no file that ends in {', '.join(sorted(READABLE))}. Name a file."
+        )
+    return found
+
+
+def texts_by_label(members: Sequence[Member], options: SourceOptions, name: str) -> list[Member]:
+    """The files that are each one text in a folder named after its label. Empty if that is not the layout."""
+    texts = [one for one in members if len(one.path.parts) > 1 and one.path.suffix.lower() in (".txt", "")]
+    depth = max((len(one.path.parts) for one in texts), default=0)
+    texts = [one for one in texts if len(one.path.parts) == depth]
+    folders = {one.path.parent for one in texts}
+    named = any(is_sentiment(folder.name) for folder in folders)
+    if options.format not in (None, "folders") or not (
+        options.format or named or (options.labelled and len(folders) > 1)
+    ):
+        return []
+    if len(parents := sorted({str(folder.parent) for folder in folders})) > 1:
+        raise SourceError(f"{name} has label folders in each of {', '.join(parents)}. Name one of those.")
+    return texts
+
+
+def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Rows]:
+    reading.in_items = True
+    table = Table(reading)
+    columns: dict[str, list[str | None]] = {"id": [], "label": [], "text": []}
+    table.layout.learn(columns)
+    numbers, size = [], 0
+    for number, member in enumerate(members, 1):
+        label = member.path.parent.name
+        if (text := _text_of(member, number, reading)) is not None:
+            for column, cell in zip(
+                columns.values(), (_safe(member.path), None if label in UNLABELLED else _safe(label), text), strict=True
+            ):
+                column.append(cell)
+            numbers.append(number)
+            size += len(text)
+        if numbers and (len(numbers) == BLOCK_LINES or size >= BLOCK_BYTES or number == len(members)):
+            yield table.posts(Rows(columns, numbers), numbers)
+            columns, numbers, size = {name: [] for name in columns}, [], 0
+
+
+def _safe(path: object) -> str:
+    return str(path).encode(errors="replace").decode()
+
+
+def _text_of(member: Member, number: int, reading: Reading) -> str | None:
+    with member.open() as file:
+        content = file.read(MAX_TEXT_BYTES + 1)
+    if len(content) > MAX_TEXT_BYTES:
+        reading.reject(number, f"{_safe(member.path)} is longer than {MAX_TEXT_BYTES >> 20} MiB")
+        return None
+    try:
+        return content.decode(reading.options.encoding or "utf-8-sig").replace("\r\n", "\n").strip()
+    except UnicodeError as error:
+        raise SourceError(f"{_safe(member.path)} in {reading.name} cannot be decoded: {ENCODING_CURE}.") from error

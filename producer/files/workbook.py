@@ -1,0 +1,81 @@
+"""Excel workbooks. A sheet is handed on as CSV, so that titles, header and blank rows get the same care."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from datetime import date, datetime, time
+from functools import partial, reduce
+from itertools import islice
+from typing import Any, BinaryIO
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from moodwire.errors import SourceError
+from moodwire.producer.files.compression import check_ratio
+from moodwire.producer.files.header import SEARCHED_LINES
+from moodwire.producer.files.lines import BLOCK_LINES
+from moodwire.producer.files.names import TEXT, is_own_output
+from moodwire.producer.files.reading import Reading
+from moodwire.producer.files.spreadsheet import guard
+
+MAX_UNPACKED_BYTES = 1 << 30
+MAX_CELLS = 30_000_000
+EXACT_INTEGERS = 10**15
+
+_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+)(\d+)"')
+
+
+def check_size(archive: zipfile.ZipFile, name: str) -> None:
+    """A sheet is read whole, as a rectangle that reaches its farthest cell."""
+    members = archive.infolist()
+    unpacked, rows, columns = sum(member.file_size for member in members), 0, 0
+    check_ratio(name, unpacked, sum(member.compress_size for member in members))
+    for member in members if unpacked <= MAX_UNPACKED_BYTES else ():
+        with archive.open(member) as sheet:
+            while "worksheets/" in member.filename and (xml := sheet.read(1 << 22)):
+                if cells := _CELL.findall(xml):
+                    letters, numbers = map(set, zip(*cells, strict=True))
+                    rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
+    if unpacked > MAX_UNPACKED_BYTES or rows * columns > MAX_CELLS:
+        raise SourceError(f"{name} is past the limit of {MAX_CELLS:,} cells or 1 GiB unpacked. Save the sheet as CSV.")
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters, 0)
+
+
+def as_csv(file: BinaryIO, reading: Reading) -> Iterator[bytes]:
+    """The first sheet that has a text column."""
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        sheets = partial(book.get_sheet_by_name, load_merged_cells=False)
+        sheet = next((one for one in map(sheets, book.sheet_names) if _has_text(one, reading)), None)
+        sheet = sheet or sheets(book.sheet_names[0])
+    except CalamineError as error:
+        raise SourceError(
+            f"{reading.name} is no readable workbook ({error}). Save it again, without a password."
+        ) from error
+    if len(book.sheet_names) > 1:
+        reading.note(f"reading the sheet {sheet.name!r} only, of {len(book.sheet_names)}")
+    rows, guarded = sheet.iter_rows() if sheet.height else iter(()), None
+    while block := [[_as_text(cell, reading) for cell in row] for row in islice(rows, BLOCK_LINES)]:
+        guarded = is_own_output(block[0]) if guarded is None else guarded  # the CSV reader will take the guards off
+        csv.writer(text := io.StringIO()).writerows(map(guard, block) if guarded else block)
+        yield text.getvalue().encode()
+
+
+def _has_text(sheet: Any, reading: Reading) -> bool:
+    rows = (list(map(str, row)) for row in sheet.to_python(nrows=SEARCHED_LINES))
+    return any(TEXT.candidates(row, reading.options.text_column) for row in rows)
+
+
+def _as_text(cell: Any, reading: Reading) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float) and cell.is_integer():
+        if abs(cell) >= EXACT_INTEGERS:
+            reading.note("it has numbers of over 15 digits, which Excel rounds; store ids as text to keep them exact")
+        return str(int(cell))
+    return cell.isoformat() if isinstance(cell, date | datetime | time) else str(cell).lower()

@@ -1,0 +1,158 @@
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from datetime import datetime
+
+import pandas as pd
+import pytest
+import xlsxwriter
+
+from moodwire.errors import SourceError
+from moodwire.producer.files.compression import KINDS
+
+ARCHIVE = 'window.YTD.{}.part0 = [\n{{"tweet": {{"id_str": "{}", "full_text": "{}"}}}}\n]'
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+@pytest.fixture(params=["folder", "zip"])
+def read_files(request, read, read_source, tmp_path):
+    def read_them(files, **options):
+        if request.param == "zip":
+            return read("all.zip", zipped(files), **options)
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(content)
+        return read_source(tmp_path, **options)
+
+    return read_them
+
+
+def test_of_an_archive_only_the_tweets_are_read(read_files, read):
+    private = ARCHIVE.format("direct_messages", 3, "private")
+    files = {
+        "data/tweets-part1.js": ARCHIVE.format("tweets", 2, "b"),
+        "data/tweets.js": ARCHIVE.format("tweets", 1, "a"),
+    }
+    assert read_files(files | {"data/direct-messages.js": private, "data/other.txt": "private"}).texts == ["a", "b"]
+    with pytest.raises(SourceError, match="private"):
+        read("renamed.js", private)
+
+
+def test_a_folder_for_each_label_has_a_text_in_each_file(read_files):
+    files = {
+        "c/Pos/10.txt": "two\nlines\n",
+        "c/Pos/9.txt": "good",
+        "c/neg/1.txt": "bad",
+        "c/urls.txt": "x",
+        "c/neg/.hidden": "x",
+    }
+    found = read_files(files, labelled=True)
+    assert sorted(zip(found.truths, found.texts, strict=True)) == [
+        ("negative", "bad"),
+        ("positive", "good"),
+        ("positive", "two\nlines"),
+    ]
+
+
+def test_train_and_test_folders_are_not_mixed(read_files):
+    with pytest.raises(SourceError, match="test, train"):
+        read_files({"train/pos/1.txt": "a", "test/pos/1.txt": "b"})
+
+
+def test_other_folders_are_their_files_in_order(read_files):
+    files = {"day10.jsonl": '{"text": "c"}', "day9.csv": "text\nb", "README.txt": "no", "a.txt": "a", "logo.png": "no"}
+    assert read_files(files).texts == ["a", "b", "c"]
+
+
+def zstd_compress(data):
+    return __import__(type(KINDS["zstd"][1]()).__module__, fromlist=["compress"]).compress(data)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd_compress])
+def test_compression_is_known_by_content_and_a_cut_is_reported(read, compress):
+    lines = "".join(f"post {number}\n" for number in range(300_000)).encode()
+    assert len(read("posts", compress(lines) + compress(b"last\n")).posts) == 300_001
+    assert "cut off" in next(iter(read("posts", compress(b"first\n") + compress(lines)[:-20]).rejected.values()))
+
+
+def test_a_compression_bomb_is_refused(read):
+    with pytest.raises(SourceError, match="expands"):
+        read("bomb.gz", gzip.compress(b"a" * (64 << 20)) * 8)
+
+
+def workbook(*sheets):
+    with xlsxwriter.Workbook(buffer := io.BytesIO(), {"default_date_format": "yyyy-mm-dd"}) as book:
+        for cells in sheets:
+            sheet = book.add_worksheet()
+            for place, row in cells.items():
+                sheet.write_row(place, row)
+    return buffer.getvalue()
+
+
+def test_a_workbook_is_read_as_people_make_one(read):
+    rows = {
+        "A1": ["Our survey"],
+        "A3": ["ID", "Comment", "Sentiment", "Date"],
+        "A4": [12, 'a, "b"\nc', "Pos ", datetime(2026, 3, 1, 9)],
+    }
+    found = read("a.xlsx", workbook({"A1": ["notes"]}, rows | {"A6": [13, "NA", "negative"]}))
+    assert found.posts[0] == {"id": "12", "text": 'a, "b"\nc', "truth": "positive", "Date": "2026-03-01T09:00:00"}
+    assert found.texts[1] == "NA"
+
+
+def test_a_sheet_too_large_to_hold_is_refused(read):
+    with pytest.raises(SourceError, match="cells"):
+        read("a.xlsx", workbook({"A1": ["text"], "XFD1048576": ["far"]}))
+
+
+def test_parquet_keeps_ids_and_other_columns(read):
+    columns = {
+        "tweet_id": [2**62 + 1, 2],
+        "Text": ["a", None],
+        "at": pd.to_datetime(["2026-03-01"] * 2),
+        "tags": [["x"], []],
+    }
+    content = pd.DataFrame(columns, index=[5, 9]).to_parquet()
+    for found in (read("a.parquet", content), read("a.gz", gzip.compress(content))):
+        [post] = found.posts
+        assert (post["id"], post["at"][:10], post["tags"], found.rejected) == (
+            str(2**62 + 1),
+            "2026-03-01",
+            '["x"]',
+            {2: "no text"},
+        )
+
+
+def test_sentiment140_needs_no_option(read):
+    row = '"{}","7","Mon Apr 06 22:19:45 PDT 2009","NO_QUERY","someone","café"\n'
+    found = read("a.csv", "".join(map(row.format, "024")).encode("latin-1"), labelled=True)
+    assert (found.truths, found.texts[0]) == (["negative", "neutral", "positive"], "café")
+    assert found.posts[0]["created_at"] == "2009-04-07T05:19:45Z"
+
+
+def test_semeval_has_no_quoting_and_its_escapes_are_decoded(read):
+    found = read(
+        "a.txt",
+        '1\tpositive\t"it\\u2019s open\n2\tneutral\tNot Available\n3\ttopic\tobjective\tlast \\ud83d\\ude00\t\n',
+    )
+    assert (found.texts, found.truths, found.tally.skipped) == (
+        ['"it’s open', "last 😀"],
+        ["positive", "neutral"],
+        {"unavailable": 1},
+    )
+
+
+@pytest.mark.parametrize(
+    "content", ['pos\t"good\nneg\tbad review\n', '"good\tpos\nbad review\tneg\n', '1\t"good\n0\tbad review\n']
+)
+def test_labelled_lines_need_no_header(read, content):
+    found = read("a.tsv", content, labelled=True, label_map={"0": "negative", "1": "positive"})
+    assert (found.texts, found.truths) == (['"good', "bad review"], ["positive", "negative"])
