@@ -13,6 +13,7 @@ from moodwire.records import UNKNOWN, Posts, Predictions
 
 CALIBRATION_BINS = 10
 MISTAKES = 10
+MEASURES = {"accuracy": "Accuracy", "macro_recall": "Macro recall", "macro_f1": "Macro F1"}
 
 
 def truth_codes(truths: Sequence[str], classes: Sequence[str]) -> NDArray[np.intp]:
@@ -41,7 +42,7 @@ class Scorer:
     def add(self, posts: Posts, found: Predictions) -> None:
         truth = truth_codes(posts.columns["truth"], self.classes)
         answered, right, confidence = found.codes >= 0, found.codes == truth, found.confidence
-        np.add.at(self._confusion, (truth, np.where(answered, found.codes, len(self.classes))), 1)
+        np.add.at(self._confusion, (truth, found.positions), 1)
         millionths = np.rint(confidence[answered] * 1e6).astype(np.int64)  # whole, so sums do not depend on batches
         bins = np.minimum(millionths * CALIBRATION_BINS // 10**6, CALIBRATION_BINS - 1)
         for totals, amounts in zip(self._bins, (np.ones_like(bins), millionths, right[answered]), strict=True):

@@ -4,13 +4,25 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would slow every command's start
 if TYPE_CHECKING:
-    from moodwire.api.models import classify, explain, load, train
+    from moodwire.api.models import classify, classify_frame, compare, explain, load, train
     from moodwire.api.pipeline import Pipeline
     from moodwire.errors import MoodwireError
     from moodwire.models.model import Model
     from moodwire.records import Predictions, Result
 
-__all__ = ["Model", "MoodwireError", "Pipeline", "Predictions", "Result", "classify", "explain", "load", "train"]
+__all__ = [
+    "Model",
+    "MoodwireError",
+    "Pipeline",
+    "Predictions",
+    "Result",
+    "classify",
+    "classify_frame",
+    "compare",
+    "explain",
+    "load",
+    "train",
+]
 
 _HOMES = {
     "Model": "models.model",
@@ -19,6 +31,8 @@ _HOMES = {
     "Predictions": "records",
     "Result": "records",
     "classify": "api.models",
+    "classify_frame": "api.models",
+    "compare": "api.models",
     "explain": "api.models",
     "load": "api.models",
     "train": "api.models",

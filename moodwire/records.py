@@ -11,12 +11,6 @@ from numpy.typing import NDArray
 Value = str | int | float | bool | None
 Post = dict[str, Value]
 
-MAX_TEXT_BYTES = 1 << 20
-"""The longest text, in UTF-8."""
-MAX_POST_BYTES = 2 << 20
-"""The most that all the fields of one post may hold."""
-MAX_FIELDS = 512
-
 TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "truth")
 """Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
 TIME_FIELD = "moodwire_time"
@@ -92,6 +86,11 @@ class Predictions:
     @property
     def reasons(self) -> list[str | None]:
         return self._by_code([*[None] * len(self.classes), REASONS[NO_EVIDENCE], REASONS[OTHER_LANGUAGE]])
+
+    @property
+    def positions(self) -> NDArray[np.intp]:
+        """Each text's label as an index into the classes followed by `unknown`."""
+        return np.where(self.codes < 0, len(self.classes), self.codes).astype(np.intp)
 
     @property
     def confidence(self) -> NDArray[np.float64]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from moodwire.errors import UsageError
+from moodwire.limits import MAX_TOPIC_LENGTH, MAX_TOPICS
 
 JSON_FORMATS = ("jsonl", "json")
 FORMATS = (
@@ -25,7 +26,6 @@ TOKEN_VARIABLES = {
     "mastodon": ("MOODWIRE_MASTODON_TOKEN", "MASTODON_TOKEN"),
     "x": ("MOODWIRE_X_TOKEN", "X_BEARER_TOKEN"),
 }
-MAX_TOPICS, MAX_TOPIC_LENGTH = 100, 64
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,16 +10,8 @@ import msgspec
 
 from moodwire import payloads
 from moodwire.errors import PayloadError
-from moodwire.records import (
-    MAX_FIELDS,
-    MAX_POST_BYTES,
-    MAX_TEXT_BYTES,
-    TEXT_FIELDS,
-    Post,
-    Posts,
-    Value,
-    passing_names,
-)
+from moodwire.limits import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES
+from moodwire.records import TEXT_FIELDS, Post, Posts, Value, passing_names
 from moodwire.stream import packed, plain
 from moodwire.stream.letters import Letter, flat_fields
 from moodwire.stream.plain import Entry

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from functools import cache
 from os import PathLike, fspath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moodwire.errors import UsageError
 from moodwire.models import artifact
 from moodwire.models.model import Model
-from moodwire.records import REASONS, UNKNOWN, Result
+from moodwire.records import REASONS, UNKNOWN, Posts, Result
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _shipped = cache(artifact.load)
 
@@ -27,6 +30,27 @@ def classify(text: str, model: Model | None = None, lang: str | None = None) -> 
     label = found.classes[code] if code >= 0 else UNKNOWN
     score = round(chances["positive"] - chances["negative"], 6) if chances.keys() >= {"positive", "negative"} else None
     return Result(None, text, label, chances.get(label, 0.0), score, found.model, None, REASONS.get(code), chances)
+
+
+def classify_frame(texts: Iterable[str | None], model: Model | None = None) -> "DataFrame":
+    """Label a pandas column, or any texts. The frame has the column's index; a missing text is `unknown`."""
+    from moodwire.api.frames import predictions_frame
+
+    index = getattr(texts, "index", None)
+    return predictions_frame((model or _shipped()).predict(texts), None if callable(index) else index)
+
+
+def compare(texts: Iterable[str], *models: Model, labels: Iterable[str | None] | None = None) -> dict[str, Any]:
+    """Models side by side on some texts, in the form of `moodwire replay --json`. With `labels`, scored too."""
+    from moodwire.jobs.comparison import Comparison
+    from moodwire.models.text.texts import as_list, cleaned, is_missing
+
+    columns: dict[str, list[Any]] = {"text": list(map(cleaned, as_list(texts, "texts")))}
+    if labels is not None:
+        columns["truth"] = [None if is_missing(label) else label for label in as_list(labels, "labels")]
+    if not models or len({len(column) for column in columns.values()} - {0}) != 1 or not all(columns.values()):
+        raise UsageError("compare needs some texts, at least one model, and, if any labels, one for each text.")
+    return Comparison(models).run([Posts(columns)])
 
 
 def explain(text: str, model: Model | None = None) -> dict[str, Any] | None:

@@ -1,21 +1,42 @@
 """A running pipeline, from Python."""
 
+import logging
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from moodwire.api.posts import PostLike, batches
 from moodwire.errors import UnavailableError, UsageError
+from moodwire.jobs.selection import Selection
 from moodwire.producer.publisher import Publisher, PushSettings
-from moodwire.records import Result
+from moodwire.records import Result, Results
 from moodwire.stream import results
 from moodwire.stream.groups import GroupReader
 from moodwire.stream.home import local_url
 from moodwire.stream.partition import Stream
 from moodwire.stream.status import status
 from moodwire.stream.times import Time
-from moodwire.stream.window import Window
+from moodwire.stream.window import TrimWatch, Window
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from moodwire.models.model import Model
+
+
+class Only(TypedDict, total=False):
+    """Filters on results."""
+
+    label: str | Sequence[str]
+    topic: str | Sequence[str]
+    min_confidence: float
+    max_confidence: float
+
+
+def _selection(label: str | Sequence[str] = (), topic: str | Sequence[str] = (), **confidence: float) -> Selection:
+    labels, topics = ((names,) if isinstance(names, str) else tuple(names) for names in (label, topic))
+    return Selection(labels, topics, **confidence)
 
 
 class Pipeline:
@@ -41,6 +62,7 @@ class Pipeline:
         follow: bool = False,
         group: str | None = None,
         consumer: str = "reader",
+        **only: Unpack[Only],
     ) -> Iterator[Result]:
         """The results that are there now and, with `follow`, those to come.
 
@@ -49,12 +71,38 @@ class Pipeline:
         """
         if until is not None and (follow or group is not None):
             raise UsageError("`until` cannot be combined with `follow` or `group`.")
-        window, never = Window.parse(since, until), threading.Event()
-        self._stream.refresh()
+        window, never = self._window(since, until), threading.Event()
         if group is not None:
-            return chain.from_iterable(GroupReader(self._stream, group, consumer, window.since).batches(never, follow))
-        found = results.follow(self._stream, never, window.since) if follow else results.read(self._stream, window)
-        return chain.from_iterable(found)
+            found = GroupReader(self._stream, group, consumer, window.since).batches(never, follow)
+        else:
+            found = results.follow(self._stream, never, window.since) if follow else self._read(window)
+        return chain.from_iterable(_selection(**only).apply(found))
+
+    def frame(self, since: Time | None = None, until: Time | None = None, **only: Unpack[Only]) -> "DataFrame":
+        """The results as a pandas DataFrame, with a column of probabilities for each label."""
+        from moodwire.api.frames import results_frame
+
+        return results_frame(_selection(**only).apply(self._read(self._window(since, until))))
+
+    def replay(self, *models: "Model | str", since: Time | None = None, until: Time | None = None) -> dict[str, Any]:
+        """What `moodwire replay --json` prints. Name a model as on the command line; none means the live one."""
+        from moodwire.jobs.comparison import Comparison
+        from moodwire.jobs.lookup import find_model
+        from moodwire.jobs.retained import Retained, replay
+        from moodwire.producer.options import SourceOptions
+
+        found = [find_model(one, lambda: self._stream) if isinstance(one, str) else one for one in models or ["live"]]
+        return replay(Retained(self._stream, self._window(since, until), SourceOptions()), Comparison(found))
+
+    def _window(self, since: Time | None, until: Time | None) -> Window:
+        self._stream.refresh()
+        return Window.parse(since, until)
+
+    def _read(self, window: Window) -> Iterator[Results]:
+        watch = TrimWatch(self._stream, "results", window)
+        yield from results.read(self._stream, window, watch)
+        if watch.warning:
+            logging.getLogger("moodwire").warning(watch.warning)
 
     def status(self) -> dict[str, Any]:
         """What `moodwire status --json` prints."""

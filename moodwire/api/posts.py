@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import UsageError
+from moodwire.limits import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES
 from moodwire.producer.outlet import ENTRY_POSTS
-from moodwire.records import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES, TEXT_FIELDS, Post, Posts, Value
+from moodwire.records import TEXT_FIELDS, Post, Posts, Value
 from moodwire.stream.plain import as_text
 
 PostLike = str | Mapping[str, Any]

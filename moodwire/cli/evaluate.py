@@ -1,10 +1,12 @@
 """moodwire evaluate"""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwire.cli.options import Target, json_option, model_option, option, target_options
+from moodwire.cli.options import Target, json_option, model_option, option, report_option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import left_out, shown_calibration, shown_mistakes, shown_scores
 from moodwire.cli.sources import Inputs, source_options
@@ -12,30 +14,55 @@ from moodwire.cli.terminal import print_json
 from moodwire.errors import UsageError
 from moodwire.producer.options import SourceOptions
 
+if TYPE_CHECKING:
+    from moodwire.models.model import Model
+
 
 @click.command("evaluate")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @model_option
 @option("--mistakes", default="10", metavar="N|all", help="How many misclassified posts to list.")
+@report_option
 @json_option
 @source_options
 @target_options
 def command(
-    sources: tuple[str, ...], model: str, mistakes: str, as_json: bool, reading: SourceOptions, target: Target
+    sources: tuple[str, ...],
+    model: str,
+    mistakes: str,
+    report: Path | None,
+    as_json: bool,
+    reading: SourceOptions,
+    target: Target,
 ) -> None:
     """Score a model on labelled posts. An `unknown` counts as a miss. Needs no Redis."""
     from moodwire.jobs.labelling import evaluate
 
     if mistakes != "all" and not mistakes.isdecimal():
         raise UsageError("--mistakes takes a number, or `all`.")
-    inputs = Inputs(sources, replace(reading, labelled=True))
+    inputs, chosen = Inputs(sources, replace(reading, labelled=True), report), target.model(model)
+    most = None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
-        report = evaluate(target.model(model), inputs, None if mistakes == "all" else int(mistakes))
-    inputs.print_account(left_out(report["left_out"]))
+        scores = _with_report(chosen, inputs, most, report) if report else evaluate(chosen, inputs, most)
+    inputs.print_account(left_out(scores["left_out"]))
     if as_json:
-        print_json(report | {"input": inputs.tally.as_dict()})
-    else:
-        click.echo(f"Model {report['model']} on {report['count']:,} posts\n\n{shown_scores(report)}\n")
-        click.echo(shown_calibration(report["calibration"]))
-        if report["mistakes"]:
-            click.echo(f"\n{shown_mistakes(report['mistakes'])}")
+        print_json(scores | {"input": inputs.tally.as_dict()})
+        return
+    click.echo(f"Model {scores['model']} on {scores['count']:,} posts\n\n{shown_scores(scores)}\n")
+    click.echo(shown_calibration(scores["calibration"]))
+    if scores["mistakes"]:
+        click.echo(f"\n{shown_mistakes(scores['mistakes'])}")
+
+
+def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Path) -> dict[str, Any]:
+    from moodwire.jobs.comparison import Comparison
+    from moodwire.jobs.labelling import evaluate
+    from moodwire.jobs.report.page import write_report
+    from moodwire.jobs.spool import Spool
+    from moodwire.producer.dates import dated
+
+    with Spool() as spool:
+        spool.extend(dated(inputs, inputs.reading.date_order, inputs.tally))
+        scores = evaluate(model, spool.batches(), mistakes)
+        write_report(path, f"Evaluation of {model.id}", Comparison([model]).run(spool.batches()))
+    return scores

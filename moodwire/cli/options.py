@@ -86,6 +86,12 @@ json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 workers_option = option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Worker processes (1).")
 since_option = option("--since", metavar="TIME", help="From 90m or 24h ago, an ISO date or time, or a stream id.")
 until_option = option("--until", metavar="TIME", help="Up to that time, written as for --since.")
+report_option = option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.html",
+    help="Also write a page with charts and examples.",
+)
 log_option = option("--log", type=click.Choice(["text", "json"]), default="text", help="The form of log lines.")
 
 

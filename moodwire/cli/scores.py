@@ -4,11 +4,12 @@ from typing import Any
 
 from moodwire.cli.terminal import bar, coloured, printable, table
 
-MEASURES = {"accuracy": "Accuracy", "macro_recall": "Macro recall", "macro_f1": "Macro F1"}
 TEXT_WIDTH = 100
 
 
 def shown_scores(report: dict[str, Any]) -> str:
+    from moodwire.models.scores import MEASURES
+
     headline = [
         (title, f"{report[name]:.1%}", "95% interval {:.1%} to {:.1%}".format(*report["intervals"][name]))
         for name, title in MEASURES.items()

@@ -1,17 +1,23 @@
 """moodwire tail"""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from moodwire.cli import signals
 from moodwire.cli.options import Target, option, since_option, target_options
+from moodwire.cli.selection import selection_options
 from moodwire.errors import UsageError
+
+if TYPE_CHECKING:
+    from moodwire.jobs.selection import Selection
 
 
 @click.command("tail")
 @option("-n", "--last", type=click.IntRange(0), default=10, metavar="N", help="Start with the last N results (10).")
 @since_option
+@selection_options
 @option("--follow/--no-follow", default=True, help="Wait for more results (the default), or exit at the end.")
 @option("--group", metavar="NAME", help="Read as this consumer group, from where it stopped: none is missed.")
 @option("--consumer", metavar="NAME", default="reader", help="Give each of a group's readers a lasting name.")
@@ -19,12 +25,19 @@ from moodwire.errors import UsageError
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 @target_options
 def command(
-    last: int, since: str | None, follow: bool, group: str | None, consumer: str, remove: bool, target: Target
+    last: int,
+    since: str | None,
+    selection: "Selection",
+    follow: bool,
+    group: str | None,
+    consumer: str,
+    remove: bool,
+    target: Target,
 ) -> None:
     """Print results as JSON Lines as they come, until Ctrl-C."""
     from moodwire.jobs.output import write_results
     from moodwire.stream import groups, results
-    from moodwire.stream.window import Window
+    from moodwire.stream.window import TrimWatch, Window
 
     window, stream = Window.parse(since, None), target.stream
     if remove:
@@ -32,11 +45,13 @@ def command(
             raise UsageError("--remove needs the --group of a reader. `moodwire status` lists them.")
         click.echo(f"Removed the group {group}.", err=True)
         return
+    if since and (warning := TrimWatch(stream, "results", window).warning):
+        click.echo(warning, err=True)
     with signals.stop_request() as stop:
         if group is not None:
             batches = groups.GroupReader(stream, group, consumer, window.since).batches(stop, follow)
         elif follow:
-            batches = results.follow(stream, stop, window.since if since else None, last)
+            batches = results.follow(stream, stop, window.since if since else None, last, selection.apply)
         else:
-            batches = results.read(stream, window) if since else iter(results.latest(stream, last))
-        write_results(sys.stdout.buffer, batches)
+            batches = results.read(stream, window) if since else iter(results.latest(stream, last, selection.apply))
+        write_results(sys.stdout.buffer, selection.apply(batches))

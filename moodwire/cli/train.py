@@ -84,12 +84,14 @@ class Round:
 
     def _read(self, job: "TrainingJob", inputs: Inputs) -> None:
         from moodwire.jobs.retained import Retained
-        from moodwire.producer.files.labels import Spelling
         from moodwire.stream.window import Window
 
         extras = [(inputs.read(source), weight) for source, weight in map(parse_extra, self.extra)]
-        window, spelling = Window.parse(self.since, None), Spelling(self.reading.label_map)
-        streamed = Retained(self.target.stream, window, spelling).with_truth() if self.stream else ()
+        streamed = (
+            Retained(self.target.stream, Window.parse(self.since, None), self.reading).with_truth()
+            if self.stream
+            else ()
+        )
         job.read(chain(inputs, streamed), extras)
 
 

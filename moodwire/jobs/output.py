@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from moodwire.jobs.writers import Table, format_of, json_lines, write_tables
+from moodwire.jobs.writers import Table, format_of, write_tables
 from moodwire.records import RESULT_FIELDS, Results
 from moodwire.stream.plain import probability_objects
 
@@ -22,8 +22,4 @@ def flat_tables(batches: Iterable[Results]) -> Iterator[Table]:
 
 
 def write_results(target: Path | BinaryIO, batches: Iterable[Results]) -> None:
-    """An open file gets JSON Lines."""
-    if not isinstance(target, Path):
-        json_lines.write(target, json_tables(batches))
-    else:
-        write_tables(target, (json_tables if format_of(target) == "json_lines" else flat_tables)(batches))
+    write_tables(target, (json_tables if format_of(target) == "json_lines" else flat_tables)(batches))

@@ -86,7 +86,7 @@ class TrainingJob(ExitStack):
 
         held_only = _labels(_side(self._rows, fraction, held=True)) - _labels(_side(self._rows, fraction, held=False))
         if held_only:
-            raise ModelError(f"Too few rows are labelled {min(held_only)!r}: all were held out. Add more.")
+            raise ModelError(f"Too few rows are labelled {min(held_only)!r}: the holdout took them all.")
         extras = [Extra(batches(spool), weight) for spool, weight in self._extras]
         plan = self._plan
         return training.train(batches(self._rows), plan.settings, extras=extras, base=plan.base, report=self._report)

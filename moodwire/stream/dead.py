@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from moodwire.errors import UsageError
-from moodwire.records import MAX_FIELDS
+from moodwire.limits import MAX_FIELDS
 from moodwire.stream.letters import Letter
 from moodwire.stream.partition import Partition, Stream
 from moodwire.stream.server import as_dict

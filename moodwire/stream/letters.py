@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import msgspec
 
-from moodwire.records import MAX_FIELDS, Value
+from moodwire.limits import MAX_FIELDS
+from moodwire.records import Value
 from moodwire.stream.packed import BROKEN
 from moodwire.stream.plain import as_text
 

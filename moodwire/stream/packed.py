@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Raw
 
 from moodwire.errors import PayloadError
-from moodwire.records import MAX_FIELDS, MILLION, NO_EVIDENCE, TEXT_FIELDS, Posts, Predictions, Results, Value
+from moodwire.limits import MAX_FIELDS
+from moodwire.records import MILLION, NO_EVIDENCE, TEXT_FIELDS, Posts, Predictions, Results, Value
 
 FIELD = b"packed"
 VERSION = 1

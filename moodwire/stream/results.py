@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -14,10 +14,14 @@ from moodwire.stream.failures import StoppedError, Waiter
 from moodwire.stream.partition import Stream
 from moodwire.stream.plain import Entry
 from moodwire.stream.times import Id, parse_id, show_id
-from moodwire.stream.window import Window, last_id, page, pages
+from moodwire.stream.window import TrimWatch, Window, last_id, page, pages
 
 log = logging.getLogger("moodwire")
 
+Chooser = Callable[[Iterable[Results]], Iterator[Results]]
+
+SEARCHED_POSTS = 20_000
+"""How far back a partition is searched for the latest results of some kind."""
 POLL_SECONDS = 0.05
 """One read cannot wait on several partitions, so those are polled."""
 MOST_ENTRIES = 200
@@ -47,22 +51,24 @@ def decode(entries: Sequence[Entry]) -> Iterator[Results]:
                 log.warning("Passed over entry %s: %s", entry.decode(), error, extra={"event": "bad_result"})
 
 
-def read(stream: Stream, window: Window) -> Iterator[Results]:
-    for entries in pages(stream, "results", window):
+def read(stream: Stream, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
+    for entries in pages(stream, "results", window, watch):
         yield from decode(entries)
 
 
-def latest(stream: Stream, posts: int, ends: Sequence[Id] | None = None) -> list[Results]:
-    """The newest results, oldest first, up to `ends` (an id for each partition)."""
+def latest(stream: Stream, posts: int, choose: Chooser = iter, ends: Sequence[Id] | None = None) -> list[Results]:
+    """The newest results that `choose` keeps, oldest first, up to `ends` (an id for each partition)."""
     newest: list[tuple[Id, Results]] = []
     for number, partition in enumerate(stream.partitions):
-        end, found, count = show_id(ends[number]) if ends else "+", 0, 1
-        while found < posts and (
-            entries := partition.call("XREVRANGE", partition.keys.results, end, "-", "COUNT", count)
-        ):
+        end, found, searched, count = show_id(ends[number]) if ends else "+", 0, 0, 1
+        while found < posts and searched < max(posts, SEARCHED_POSTS):
+            if not (entries := partition.call("XREVRANGE", partition.keys.results, end, "-", "COUNT", count)):
+                break
             batches = list(decode(entries[::-1]))
-            newest += [(parse_id(entries[0][0]), batch) for batch in reversed(batches)]
-            found += sum(map(len, batches))
+            searched += sum(map(len, batches))
+            for batch in reversed(list(choose(batches))):
+                newest.append((parse_id(entries[0][0]), batch))
+                found += len(batch)
             count = 1 if any(map(is_packed, entries)) else min(4 * count, MOST_ENTRIES)
             end = f"({entries[-1][0].decode()}"
     kept: list[Results] = []
@@ -73,11 +79,13 @@ def latest(stream: Stream, posts: int, ends: Sequence[Id] | None = None) -> list
     return kept[::-1]
 
 
-def follow(stream: Stream, stop: threading.Event, since: Id | None = None, last: int = 0) -> Iterator[Results]:
+def follow(
+    stream: Stream, stop: threading.Event, since: Id | None = None, last: int = 0, choose: Chooser = iter
+) -> Iterator[Results]:
     """Results from `since`, or the `last` ones and those to come, until `stop`. Waits out outages."""
     ends = [last_id(partition, "results") for partition in stream.partitions]
     if since is None:
-        yield from latest(stream, last, ends)
+        yield from latest(stream, last, choose, ends)
     cursors = [f"({show_id(end)}" if since is None else show_id(since) for end in ends]
     waiter = Waiter(stop)
     while not stop.is_set():

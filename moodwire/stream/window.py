@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -11,6 +12,7 @@ from moodwire.stream.plain import Entry
 from moodwire.stream.times import Id, Time, parse_id, show_id, show_time, to_id
 
 Which = Literal["tweets", "results", "dead"]
+Pages = Iterator[list[Entry]]
 PAGE_ENTRIES = 2000
 PAGE_MARKS = 8
 
@@ -46,27 +48,69 @@ def page(partition: Partition, which: Which, start: str, end: str = "+") -> list
     return entries
 
 
-def partition_pages(partition: Partition, which: Which, window: Window) -> Iterator[list[Entry]]:
+class TrimWatch:
+    """Notices if a window's entries were trimmed before they could be read, and knows how far the reading is."""
+
+    def __init__(self, stream: Stream, which: Which, window: Window) -> None:
+        self._which, self._window = which, window
+        self._missed_through: Id | None = None
+        self._span: list[int] = []
+        self.share: float | None = None
+        for partition in stream.partitions:
+            self.check(partition, window.since)
+
+    def check(self, partition: Partition, unread_from: Id) -> None:
+        cut = partition.call("HGET", partition.keys.state, f"{self._which}_trimmed_to")
+        if cut and parse_id(cut) >= unread_from:
+            self._missed_through = max(parse_id(cut), self._missed_through or (0, 0))
+
+    def reached(self, first: Id, last: Id, end: Id) -> None:
+        self._span = self._span or [first[0], end[0]]
+        self.share = min((last[0] - self._span[0] + 1) / (self._span[1] - self._span[0] + 1), 1)
+
+    @property
+    def trimmed_until(self) -> str | None:
+        return show_time(self._missed_through[0]) if self._missed_through else None
+
+    @property
+    def warning(self) -> str | None:
+        return (
+            self.trimmed_until
+            and f"Part of the window has been trimmed: what came up to {self.trimmed_until} is missing."
+        )
+
+
+def partition_pages(partition: Partition, which: Which, window: Window, watch: TrimWatch | None = None) -> Pages:
     """What the window holds at this call: entries that arrive during the reading are left out."""
     newest = last_id(partition, which)
-    end = show_id(min(window.until or newest, newest))
+    end = min(window.until or newest, newest)
 
-    def read(start: str) -> Iterator[list[Entry]]:
-        while entries := page(partition, which, start, end):
+    def read(start: Id) -> Pages:
+        while start <= end:
+            entries = page(partition, which, show_id(start), show_id(end))
+            if watch:
+                watch.check(partition, start)
+            if not entries:
+                return
+            last = parse_id(entries[-1][0])
+            if watch:
+                watch.reached(parse_id(entries[0][0]), last, end)
             yield entries
-            start = f"({entries[-1][0].decode()}"
+            start = last[0], last[1] + 1
 
-    return read(show_id(window.since))
+    return read(window.since)
 
 
-def pages(stream: Stream, which: Which, window: Window) -> Iterator[list[Entry]]:
+def pages(stream: Stream, which: Which, window: Window, watch: TrimWatch | None = None) -> Pages:
     """The same from all partitions, in about the order of arrival."""
-    readers = [partition_pages(partition, which, window) for partition in stream.partitions]
-    return iter(heapq.merge(*readers, key=lambda entries: parse_id(entries[0][0])))
+    readers = [partition_pages(partition, which, window, watch) for partition in stream.partitions]
+    return _read_ahead(iter(heapq.merge(*readers, key=lambda entries: parse_id(entries[0][0]))))
 
 
-def trimmed_until(stream: Stream, which: Which, window: Window) -> str | None:
-    """The time up to which entries of the window have been trimmed, if any have."""
-    found = (partition.call("HGET", partition.keys.state, f"{which}_trimmed_to") for partition in stream.partitions)
-    furthest = max((parse_id(entry) for entry in found if entry), default=None)
-    return show_time(furthest[0]) if furthest and furthest >= window.since else None
+def _read_ahead(found: Pages) -> Pages:
+    """Redis fetches the next page while the caller works on this one."""
+    with ThreadPoolExecutor(1) as fetcher:
+        coming = fetcher.submit(next, found, None)
+        while entries := coming.result():
+            coming = fetcher.submit(next, found, None)
+            yield entries

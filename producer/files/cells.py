@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from moodwire.limits import MAX_POST_BYTES
 from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import MAX_LINE_BYTES, decoded
 from moodwire.producer.files.reading import Block, Reading
-from moodwire.records import MAX_POST_BYTES
 
 QUOTE = '"'
 

@@ -7,7 +7,7 @@ from typing import Any
 from moodwire.producer.files.cells import Records, Splitter
 from moodwire.producer.files.header import Header, find_header
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.names import is_own_output
+from moodwire.producer.files.names import is_guarded
 from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.files.spreadsheet import unguard
 from moodwire.producer.files.table import Table
@@ -24,7 +24,7 @@ def read_under(header: Header, blocks: Iterator[Block], reading: Reading) -> Ite
     table.layout.learn(names)
     table.layout.require(names)
     grid = Grid(header, names.index(table.layout.taken["text"]), reading)
-    guarded = is_own_output(names)
+    guarded = is_guarded(names)
     for records in Splitter(header, reading).records(reading.paced(blocks)):
         for part in _in_batches(records):
             columns, lines, numbers = grid.columns(part)

@@ -10,7 +10,16 @@ from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
 from moodwire.errors import SourceError
-from moodwire.producer.files import compression, corpora, delimited, folders, json_document, json_lines, plain_text
+from moodwire.producer.files import (
+    compression,
+    corpora,
+    delimited,
+    folders,
+    json_document,
+    json_lines,
+    plain_text,
+    recording,
+)
 from moodwire.producer.files.chunks import as_utf8, content_of, with_start
 from moodwire.producer.files.header import SEARCHED_LINES, has_header
 from moodwire.producer.files.limits import within_limits
@@ -25,6 +34,7 @@ READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Rows]]] = {
     "csv": delimited.read,
     "tsv": delimited.read,
     "jsonl": json_lines.read,
+    "recording": recording.read,
     "sse": json_lines.read_events,
     "sentiment140": corpora.read_sentiment140,
     "semeval": corpora.read_semeval,
@@ -162,6 +172,8 @@ def _suffix(reading: Reading) -> str:
 
 def _detect(first: Block, reading: Reading, given: str | None) -> str:
     options, line, named = reading.options, first.lines[0], SUFFIXES.get(_suffix(reading))
+    if line.startswith(recording.START):
+        return "recording"
     if given in (None, "jsonl") and _EVENTS.match(line) and not (line.startswith(b":)") and _is_prose(first)):
         return "sse"
     if given not in (None, "tsv"):

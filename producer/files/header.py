@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moodwire.errors import SourceError, UsageError
+from moodwire.limits import MAX_FIELDS
 from moodwire.producer.files.lines import decoded
-from moodwire.producer.files.names import TEXT, fold, is_own_output, listed, unused
+from moodwire.producer.files.names import TEXT, fold, is_guarded, listed, unused
 from moodwire.producer.files.reading import Block, Reading
 from moodwire.producer.files.spreadsheet import unguard
-from moodwire.records import MAX_FIELDS
 
 SEPARATORS = ",;\t|"
 SEARCHED_LINES = 30
@@ -41,7 +41,7 @@ class Header(NamedTuple):
 
     def names(self) -> list[str]:
         """A different name for every column."""
-        cells = unguard(self.cells) if is_own_output(self.cells) else self.cells
+        cells = unguard(self.cells) if is_guarded(self.cells) else self.cells
         names: list[str] = []
         for position, cell in enumerate(cells, 1):
             names.append(cell if cell and cell not in names else unused(cell or f"column_{position}", cells + names))

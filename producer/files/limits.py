@@ -2,8 +2,8 @@
 
 import msgspec
 
+from moodwire.limits import MAX_POST_BYTES, MAX_TEXT_BYTES
 from moodwire.producer.files.reading import Reading, Rows
-from moodwire.records import MAX_POST_BYTES, MAX_TEXT_BYTES
 
 _pack = msgspec.msgpack.Encoder().encode
 

@@ -40,6 +40,9 @@ LABEL = _role("label", *_LABELS)
 NEEDED_LABEL = _role("label", *_LABELS, "class|target|category|emotion")
 """These further names often mean something else, so they count only where there has to be a label."""
 
+SHEET_MARK = "moodwire_said"
+"""The column by which a sheet for labelling is known."""
+
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -55,6 +58,11 @@ def fold(name: str) -> str:
 
 def is_own_output(names: Iterable[str]) -> bool:
     return {"label", "confidence", "model"} <= set(map(fold, names))
+
+
+def is_guarded(names: Collection[str]) -> bool:
+    """Whether moodwire wrote the table, and so made its cells safe for a spreadsheet."""
+    return is_own_output(names) or fold(SHEET_MARK) in map(fold, names)
 
 
 def unused(name: str, taken: Container[str]) -> str:

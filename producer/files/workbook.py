@@ -16,7 +16,7 @@ from moodwire.errors import SourceError
 from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.header import SEARCHED_LINES
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.names import TEXT, is_own_output
+from moodwire.producer.files.names import TEXT, is_guarded
 from moodwire.producer.files.reading import Reading
 from moodwire.producer.files.spreadsheet import guard
 
@@ -61,7 +61,7 @@ def as_csv(file: BinaryIO, reading: Reading) -> Iterator[bytes]:
         reading.note(f"reading the sheet {sheet.name!r} only, of {len(book.sheet_names)}")
     rows, guarded = sheet.iter_rows() if sheet.height else iter(()), None
     while block := [[_as_text(cell, reading) for cell in row] for row in islice(rows, BLOCK_LINES)]:
-        guarded = is_own_output(block[0]) if guarded is None else guarded  # the CSV reader will take the guards off
+        guarded = is_guarded(block[0]) if guarded is None else guarded  # the CSV reader will take the guards off
         csv.writer(text := io.StringIO()).writerows(map(guard, block) if guarded else block)
         yield text.getvalue().encode()
 

@@ -1,6 +1,7 @@
 """Writes results to a file in the format that its name asks for. The file appears only once it is complete."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,17 +12,23 @@ from moodwire.files import replacing
 Table = dict[str, list[Any]]
 """Columns of equal length. A later table of the same file may have columns that earlier ones lack."""
 
-FORMATS = {".jsonl": "json_lines", ".ndjson": "json_lines", ".json": "json_lines", "": "json_lines", ".csv": "comma"}
+FORMATS = {".csv": "comma", ".parquet": "parquet", ".xlsx": "workbook"}
+FORMATS |= dict.fromkeys(["", ".json", ".jsonl", ".ndjson"], "json_lines")
 
 
-def format_of(path: Path) -> str:
+def format_of(path: Path | BinaryIO) -> str:
+    if not isinstance(path, Path):
+        return FORMATS[""]
     try:
         return FORMATS[path.suffix.lower()]
     except KeyError:
-        raise UsageError(f"Cannot write a {path.suffix} file. End the name in .csv or .jsonl.") from None
+        raise UsageError(
+            f"Cannot write a {path.suffix} file. End the name in .jsonl, .csv, .parquet or .xlsx."
+        ) from None
 
 
-def write_tables(path: Path, tables: Iterable[Table]) -> None:
-    write: Callable[[BinaryIO, Iterable[Table]], None] = import_module(f"{__name__}.{format_of(path)}").write
-    with replacing(path) as file:
-        write(file, tables)
+def write_tables(target: Path | BinaryIO, tables: Iterable[Table]) -> None:
+    """An open file gets JSON Lines."""
+    writer = import_module(f"{__name__}.{format_of(target)}")
+    with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:
+        writer.write(file, tables)

@@ -1,0 +1,67 @@
+"""moodwire export"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from moodwire.cli.options import Target, option, output_option, since_option, target_options, until_option
+from moodwire.cli.progress import progress
+from moodwire.cli.selection import selection_options
+from moodwire.errors import UsageError
+from moodwire.stream.times import parse_duration
+
+if TYPE_CHECKING:
+    from moodwire.jobs.selection import Selection
+
+
+@click.command("export")
+@output_option("A .jsonl, .csv, .parquet or .xlsx file. Without it, JSON Lines go to standard output.")
+@since_option
+@until_option
+@selection_options
+@option("--counts", metavar="DURATION", help="Instead of results, their counts by topic and time bucket, such as 1h.")
+@option(
+    "--to-label", type=click.IntRange(1), metavar="N", help="Instead, the N least certain posts, as a sheet to label."
+)
+@click.option("--json", is_flag=True, hidden=True, expose_value=False)
+@target_options
+def command(
+    output: Path | None, since: str | None, until: str | None, selection: "Selection", counts: str | None,
+    to_label: int | None, target: Target,
+) -> None:  # fmt: skip
+    """Write out the results that are there now. --since and --until select by when a result was made."""
+    from moodwire.jobs.counts import count_tables
+    from moodwire.jobs.output import write_results
+    from moodwire.jobs.shortlist import sheet_tables
+    from moodwire.jobs.writers import write_tables
+    from moodwire.records import Results
+    from moodwire.stream import results
+    from moodwire.stream.window import TrimWatch, Window
+
+    width = round(parse_duration(counts)) if counts else None
+    if width == 0 or (counts and to_label):
+        raise UsageError("Give either --counts, with a second or more, or --to-label.")
+    window, exported = Window.parse(since, until), 0
+    watch = TrimWatch(target.stream, "results", window)
+
+    def chosen() -> Iterator[Results]:
+        nonlocal exported
+        for batch in selection.apply(results.read(target.stream, window, watch)):
+            exported += len(batch)
+            yield batch
+
+    with progress(lambda: (f"{exported:,} results", None), bool(output) or not sys.stdout.isatty()):
+        if width or to_label:
+            tables = count_tables(chosen(), width) if width else sheet_tables(chosen(), to_label or 0)
+            write_tables(output or sys.stdout.buffer, tables)
+        else:
+            write_results(output or sys.stdout.buffer, chosen())
+    if watch.warning:
+        click.echo(watch.warning, err=True)
+    if not exported:
+        click.echo("No results match: the window is empty, or the filters leave none. See: moodwire status", err=True)
+    elif output:
+        click.echo(f"Wrote {output} from {exported:,} results.", err=True)

@@ -1,0 +1,119 @@
+"""moodwire replay"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from moodwire.cli import options
+from moodwire.cli.options import Target, option
+from moodwire.cli.progress import progress
+from moodwire.cli.scores import shown_scores
+from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.terminal import coloured, label_bars, print_json, printable, table
+from moodwire.errors import SourceError, UsageError
+from moodwire.producer.options import SourceOptions
+
+
+@click.command("replay")
+@click.argument("sources", nargs=-1, metavar="[SOURCE...]")
+@option(
+    "--model", "models", multiple=True, default=["live"], metavar="MODEL", help="Repeat it to compare with the first."
+)
+@options.since_option
+@options.until_option
+@options.report_option
+@option("--to-label", type=click.IntRange(1), metavar="N", help="Write the N most disputed posts to -o, to label.")
+@options.output_option("The sheet for --to-label: .csv or .xlsx.")
+@options.json_option
+@source_options
+@options.target_options
+def command(
+    sources: tuple[str, ...], models: tuple[str, ...], since: str | None, until: str | None, report: Path | None,
+    to_label: int | None, output: Path | None, as_json: bool, reading: SourceOptions, target: Target,
+) -> None:  # fmt: skip
+    """Label the retained input again, or a recording or other SOURCE, with one or more models. Changes nothing."""
+    from moodwire.jobs.comparison import Comparison
+    from moodwire.jobs.report.page import write_report
+    from moodwire.jobs.retained import Retained, replay
+    from moodwire.jobs.shortlist import Sheet
+    from moodwire.jobs.writers import format_of, write_tables
+    from moodwire.producer.dates import dated
+    from moodwire.stream.window import Window
+
+    if bool(to_label) != bool(output) or (sources and (since or until)):
+        raise UsageError("--to-label and -o go together, and --since and --until are for the stream, not for a SOURCE.")
+    if output:
+        format_of(output)
+    sheet = Sheet(to_label) if to_label else None
+    comparison = Comparison([target.model(name) for name in models], sheet)
+    if sources:
+        inputs = Inputs(sources, reading, output or report)
+        with progress(lambda: (f"{comparison.all.count:,} posts", inputs.share_read)):
+            found = comparison.run(dated(inputs, reading.date_order, inputs.tally))
+        notes = inputs.account()
+        if not found["count"]:
+            raise SourceError(" ".join(["There are no posts to replay.", *notes]))
+    else:
+        retained = Retained(target.stream, Window.parse(since, until), reading)
+        with progress(lambda: (f"{retained.posts:,} posts", retained.share)):
+            found = replay(retained, comparison)
+        notes = retained.notes()
+    if odd := found["unscored_truths"]:
+        notes.append(f"{odd:,} posts have a truth that the models lack, and are not scored. See --label-map.")
+    if report:
+        write_report(report, "Replay", found, notes)
+    if sheet and output:
+        write_tables(output, [sheet.table()])
+    for note in notes:
+        click.echo(note, err=True)
+    if as_json:
+        print_json(found)
+    else:
+        click.echo("\n\n".join(_sections(found)))
+
+
+def _sections(found: dict[str, Any]) -> Iterator[str]:
+    yield f"Replayed {found['count']:,} posts."
+    for model in found["models"]:
+        yield f"Model {model['id']} ({model['algorithm']}, {model['rate']:,} posts a second)"
+        yield label_bars(model["labels"])
+        if "scores" in model:
+            yield shown_scores(model["scores"])
+    for pair in found["pairs"]:
+        rows = [(coloured(name), *(f"{count:,}" for count in row.values())) for name, row in pair["flips"].items()]
+        flips = table([("", *map(printable, pair["flips"])), *rows], "<" + ">" * len(rows))
+        yield f"{pair['first']} (down) and {pair['second']} (across) agree on {pair['agreement']:.1%}\n\n{flips}"
+    if found.get("disagreements"):
+        yield "The most confident disagreements\n\n" + "\n".join(map(_disagreement, found["disagreements"]))
+    if found["topics"]:
+        yield f"By topic\n\n{_topics(found['topics'])}"
+    yield from (pair["difference"]["verdict"] for pair in found["pairs"] if "difference" in pair)
+
+
+def _disagreement(post: dict[str, Any]) -> str:
+    sides = (
+        f"{coloured(label)} {confidence:.2f}" + printable(f" ({', '.join(words)})") * bool(words)
+        for label, confidence, words in zip(post["labels"], post["confidences"], post["words"], strict=True)
+    )
+    return f"  {printable(post['text'], 110)}\n      {'  against  '.join(sides)}"
+
+
+def _topics(topics: dict[str, Any]) -> str:
+    labels = list(next(iter(topics.values()))["models"][0]["shares"])
+    rows = [("Topic", "Posts", "Model", *map(printable, labels), "Macro recall", "")]
+    for name, topic in topics.items():
+        for number, model in enumerate(topic["models"]):
+            start = ("", "") if number else (printable(name), f"{topic['count']:,}")
+            recall = f"{model['scores']['macro_recall']:.1%}" if "scores" in model else "-"
+            remark = _against_first(topic["pairs"][number - 1]) if number else ""
+            rows.append((*start, model["id"], *(f"{share:.1%}" for share in model["shares"].values()), recall, remark))
+    return table(rows, "<><" + ">" * (len(labels) + 1) + "<")
+
+
+def _against_first(pair: dict[str, Any]) -> str:
+    outcomes = {"first": ", worse", "second": ", better", None: ", too close to call"}
+    return f"agrees on {pair['agreement']:.1%}" + (
+        outcomes[pair["difference"]["better"]] if "difference" in pair else ""
+    )

@@ -1,0 +1,150 @@
+"""What one or more models say of the same posts, side by side."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from moodwire.errors import ModelError
+from moodwire.jobs.counts import Buckets
+from moodwire.jobs.shortlist import Sheet, Shortlist, dispute
+from moodwire.limits import MAX_TOPICS
+from moodwire.models.explain import explain
+from moodwire.models.model import Model
+from moodwire.models.paired import Paired, verdict
+from moodwire.models.scores import MISTAKES, Scorer
+from moodwire.records import UNKNOWN, Posts, Predictions
+from moodwire.stream.groupings import moments, rows_by_topic
+
+DISAGREEMENTS = 10
+WORDS_SHOWN = 3
+
+
+class Tallies:
+    """For one set of posts: all of them, or a topic's. Each later model is set against the first."""
+
+    def __init__(self, models: Sequence[Model], mistakes: int) -> None:
+        self._models = models
+        labels = models[0].labels
+        self.count = 0
+        self._labels = [Counter[str]() for _ in models]
+        self._scorers = [Scorer(labels, mistakes) for _ in models]
+        self._flips = [np.zeros((len(labels) + 1,) * 2, np.int64) for _ in models[1:]]
+        self._pairs = [Paired(labels) for _ in models[1:]]
+
+    def add(self, posts: Posts, opinions: Sequence[Predictions]) -> None:
+        self.count += len(posts)
+        for counts, found in zip(self._labels, opinions, strict=True):
+            counts.update(found.counts())
+        for flips, found in zip(self._flips, opinions[1:], strict=True):
+            flips += np.bincount(opinions[0].positions * len(flips) + found.positions, minlength=flips.size).reshape(
+                flips.shape
+            )
+        labels, truths = set(self._models[0].labels), posts.columns.get("truth", ())
+        if rows := [row for row, truth in enumerate(truths) if truth in labels and posts.texts[row].strip()]:
+            if len(rows) < len(posts):
+                posts, opinions = posts.take(rows), [found.take(rows) for found in opinions]
+            for scorer, found in zip(self._scorers, opinions, strict=True):
+                scorer.add(posts, found)
+            for pair, found in zip(self._pairs, opinions[1:], strict=True):
+                pair.add(posts.columns["truth"], opinions[0], found)
+
+    def report(self) -> dict[str, Any]:
+        models = []
+        for model, counts, scorer in zip(self._models, self._labels, self._scorers, strict=True):
+            shares = {label: count / self.count for label, count in counts.items()}
+            scores = {"scores": {"model": model.id, **scorer.report()}} if scorer.count else {}
+            models.append({"id": model.id, "labels": dict(counts), "shares": shares, **scores})
+        pairs = [self._pair(*parts) for parts in zip(self._models[1:], self._flips, self._pairs, strict=True)]
+        return {"count": self.count, "models": models, "pairs": pairs, **(pairs[0] if pairs else {})}
+
+    def _pair(self, other: Model, flips: Any, paired: Paired) -> dict[str, Any]:
+        first, names = self._models[0], (*other.labels, UNKNOWN)
+        pair = {
+            "first": first.id,
+            "second": other.id,
+            "agreement": int(np.trace(flips)) / self.count,
+            "flips": {
+                name: dict(zip(names, row, strict=True)) for name, row in zip(names, flips.tolist(), strict=True)
+            },
+        }
+        if self._scorers[0].count:
+            found = paired.report()
+            pair["difference"] = found | {"verdict": verdict(found, first.id, other.id)}
+        return pair
+
+
+class Comparison:
+    def __init__(self, models: Sequence[Model], sheet: Sheet | None = None) -> None:
+        if odd := next((model for model in models if model.labels != models[0].labels), None):
+            raise ModelError(
+                f"The models have different labels: {models[0].id} has {', '.join(models[0].labels)}, and {odd.id} has "
+                f"{', '.join(odd.labels)}. Replay them one at a time."
+            )
+        self._models, self._sheet = models, sheet
+        self.all = Tallies(models, MISTAKES)
+        self._topics: dict[str, Tallies] = {}
+        self._seconds = [0.0 for _ in models]
+        self._timelines = [Buckets() for _ in models]
+        self._disagreements = Shortlist(DISAGREEMENTS)
+        self._odd_truths = 0
+        for model in models:
+            model.predict(["loaded before the clock starts"])
+
+    def run(self, batches: Iterable[Posts]) -> dict[str, Any]:
+        for posts in batches:
+            self._add(posts)
+        if not self.all.count:
+            return {"count": 0}
+        report = self.all.report()
+        for about, model, seconds, timeline in zip(
+            report["models"], self._models, self._seconds, self._timelines, strict=True
+        ):
+            about |= {
+                "algorithm": model.algorithm,
+                "rate": round(self.all.count / seconds),
+                "timeline": timeline.as_dict(),
+            }
+        if len(self._models) > 1:
+            report["disagreements"] = [
+                post | {"words": self._words(post["text"])} for post in self._disagreements.posts()
+            ]
+        topics = {name: self._topics[name].report() for name in sorted(self._topics)}
+        return report | {"topics": topics, "unscored_truths": self._odd_truths}
+
+    def _add(self, posts: Posts) -> None:
+        opinions, seconds = [], moments(posts)
+        for number, model in enumerate(self._models):
+            started = time.perf_counter()
+            opinions.append(found := model.predict(posts.texts, posts.columns.get("lang")))
+            self._seconds[number] += time.perf_counter() - started
+            self._timelines[number].add(seconds, found)
+        self.all.add(posts, opinions)
+        self._odd_truths += sum(
+            count
+            for truth, count in Counter(posts.columns.get("truth", ())).items()
+            if truth and truth not in found.classes
+        )
+        for topic, rows in rows_by_topic(posts).items():
+            if topic not in self._topics and len(self._topics) < MAX_TOPICS:
+                self._topics[topic] = Tallies(self._models, mistakes=0)
+            if topic in self._topics:
+                self._topics[topic].add(posts.take(rows), [found.take(rows) for found in opinions])
+        if self._sheet:
+            self._sheet.offer(posts, *opinions)
+        if len(opinions) > 1:
+            self._disagreements.offer(posts, dispute(*opinions[:2]), lambda row: _opinions_on(row, opinions[:2]))
+
+    def _words(self, text: str) -> list[list[str]]:
+        """For each of the two models, the words that most spoke for its label. A vote of neighbours has none."""
+        reasons = (explain(model, [text])[0] or {} for model in self._models[:2])
+        return [[word["word"] for word in why.get("words", ()) if word["weight"] > 0][:WORDS_SHOWN] for why in reasons]
+
+
+def _opinions_on(row: int, opinions: Sequence[Predictions]) -> dict[str, Any]:
+    return {
+        "labels": [found.classes[found.codes[row]] for found in opinions],
+        "confidences": [float(found.probabilities[row, found.codes[row]]) for found in opinions],
+    }

@@ -1,0 +1,34 @@
+"""A recording: a header line, and then each post's fields as they were on the stream."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from moodwire.errors import PayloadError, SourceError
+from moodwire.payloads.parsing import OBJECT, parse
+from moodwire.producer.files.reading import Block, Reading, Rows
+from moodwire.producer.files.table import filled_ids
+from moodwire.producer.files.values import as_scalars, as_texts
+from moodwire.records import TEXT_FIELDS, Posts
+
+HEADER = {"moodwire_recording": 1}
+START = b'{"moodwire_recording":'
+
+
+def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+    first = next(blocks)
+    if parse(first.lines[0], OBJECT) != HEADER:
+        raise SourceError(f"{reading.name} was recorded by a later moodwire. Upgrade to read it.")
+    for block in reading.paced(chain([first.after(1)], blocks)):
+        records, lines = [], []
+        for number, line in enumerate(block.lines, block.first):
+            try:
+                if not isinstance((record := parse(line, OBJECT)).get("text"), str):
+                    raise PayloadError("no text")
+            except PayloadError as error:
+                reading.reject(number, str(error))
+            else:
+                records.append(record)
+                lines.append(number)
+        found = Posts.from_rows(records).columns
+        columns = {name: (as_texts if name in TEXT_FIELDS else as_scalars)(column) for name, column in found.items()}
+        yield Rows(columns | {"id": filled_ids(columns.get("id"), lines)}, lines)
