@@ -1,13 +1,21 @@
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/moodwire
 COPY . /source
-RUN /opt/moodwire/bin/pip install --no-cache-dir /source
+# rattler only installs a Redis for `run` and `up`. numba knows a source file by its time, which image layers round,
+# so the times are made round before anything is compiled.
+RUN /opt/moodwire/bin/pip install --no-cache-dir --no-compile /source \
+ && /opt/moodwire/bin/pip uninstall --yes py-rattler pip \
+ && find /opt/moodwire -type d -name tests -path '*/site-packages/*' -prune -exec rm -r {} + \
+ && find /opt/moodwire -name '*.py' -exec touch -d @1700000000 {} + \
+ && python -m compileall -q /opt/moodwire/lib
 
 FROM python:3.12-slim
 COPY --from=build /opt/moodwire /opt/moodwire
-ENV PATH=/opt/moodwire/bin:$PATH OPENBLAS_NUM_THREADS=1
+ENV PATH=/opt/moodwire/bin:$PATH OPENBLAS_NUM_THREADS=1 NUMBA_CACHE_DIR=/home/moodwire/.cache/numba
 RUN useradd --create-home --uid 1000 moodwire
 USER 1000
 WORKDIR /home/moodwire
+# Training a knn model runs every kernel, and so leaves them all compiled.
+RUN moodwire train sample --algorithm knn -o /dev/null
 ENTRYPOINT ["moodwire"]
 CMD ["worker"]

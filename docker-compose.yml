@@ -1,15 +1,28 @@
-# docker compose up --scale worker=4
+# docker compose up                                   the demo; the dashboard's link is in the log
+# docker compose up --detach --scale worker=8         at any time, up or down
+# TRACK=coffee docker compose up bluesky dashboard    a live feed, without the demo
+# docker compose run --rm trainer /data/labelled.csv  trains on ./data/labelled.csv, and publishes
 name: moodwire
+
+x-environment: &environment
+  MOODWIRE_REDIS: redis://redis:6379
+  OPENBLAS_NUM_THREADS: "1"
 
 x-moodwire: &moodwire
   build: .
   init: true
-  environment:
-    MOODWIRE_REDIS: redis://redis:6379
-    MOODWIRE_PIPELINE: sample
+  restart: unless-stopped
+  environment: *environment
   depends_on:
-    redis:
-      condition: service_healthy
+    redis: {condition: service_healthy}
+
+x-feed: &feed
+  <<: *moodwire
+  restart: on-failure:5  # a refused token is final
+  depends_on:
+    redis: {condition: service_healthy}
+    worker: {condition: service_started}
+    dashboard: {condition: service_started}
 
 services:
   redis:
@@ -17,21 +30,76 @@ services:
     command: [redis-server, --appendonly, "yes", --save, "", --maxmemory, 1gb, --maxmemory-policy, noeviction]
     init: true
     restart: unless-stopped
-    ports: ["127.0.0.1:6379:6379"]
+    ports: ["127.0.0.1:${REDIS_PORT:-6379}:6379"]
     volumes: [redis:/data]
     healthcheck:
       test: [CMD, redis-cli, -e, ping]
       interval: 2s
       retries: 60
 
+  # Made-up posts, in a pipeline of their own. The empty profile is the one in force when no other is chosen.
   producer:
     <<: *moodwire
-    command: [push, sample]
+    profiles: ["", sample]
+    command: [push, sample, --demo]
 
   worker:
     <<: *moodwire
-    command: [worker]
-    restart: unless-stopped
+    command: [worker, --also, sample]
+    stop_grace_period: 30s
+    healthcheck:
+      test: [CMD, moodwire, health, --worker]
+      interval: 30s
+      start_period: 30s
+
+  dashboard:
+    <<: *moodwire
+    command: [dashboard, --host, 0.0.0.0, --port, "${DASHBOARD_PORT:-8377}", --also, sample]
+    ports: ["127.0.0.1:${DASHBOARD_PORT:-8377}:${DASHBOARD_PORT:-8377}"]
+    environment:
+      <<: *environment
+      MOODWIRE_TOKEN: ${MOODWIRE_TOKEN:-}
+      MOODWIRE_WEBHOOK: ${MOODWIRE_WEBHOOK:-}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:${DASHBOARD_PORT:-8377}/healthz')"]
+      interval: 10s
+      start_period: 20s
+
+  trainer:
+    <<: *moodwire
+    profiles: [trainer]
+    restart: "no"
+    entrypoint: [moodwire, train, --publish]
+    command: [--stream]
+    volumes: ["${DATA_DIR:-./data}:/data:ro"]
+
+  bluesky:
+    <<: *feed
+    profiles: [bluesky]
+    command: [push, bluesky]
+    environment:
+      <<: *environment
+      MOODWIRE_TRACK: ${TRACK:-}
+
+  mastodon:
+    <<: *feed
+    profiles: [mastodon]
+    command: [push, mastodon]
+    environment:
+      <<: *environment
+      MOODWIRE_TRACK: ${TRACK:-}
+      MOODWIRE_URL: ${MASTODON_URL:-}
+      MOODWIRE_MASTODON_TOKEN: ${MOODWIRE_MASTODON_TOKEN:-}
+
+  x:
+    <<: *feed
+    profiles: [x]
+    command: [push, x]
+    environment:
+      <<: *environment
+      MOODWIRE_TRACK: ${TRACK:-}
+      MOODWIRE_LIMIT: ${X_LIMIT:-}
+      MOODWIRE_X_TOKEN: ${MOODWIRE_X_TOKEN:-}
 
 volumes:
   redis:

@@ -1,6 +1,7 @@
 """Loading a model file, and refusing one that cannot be trusted."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,12 @@ def load(path: str | Path | None = None) -> Model:
             f"Cannot read the model {path}: {error.strerror}. Check the path, or make a model with `moodwire train`."
         ) from error
     return from_bytes(data, str(path))
+
+
+@cache
+def shipped() -> Model:
+    """The shipped model, loaded once."""
+    return load()
 
 
 def from_bytes(data: bytes, name: str = "The model") -> Model:

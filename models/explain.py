@@ -14,6 +14,7 @@ from moodwire.models.rows import Entries, Rows
 from moodwire.models.text.texts import chunks
 
 NEIGHBOURS_SHOWN = 10
+LEADING_SHARE = 0.25
 
 
 def explain(model: Model, texts: list[str]) -> list[dict[str, Any] | None]:
@@ -29,6 +30,12 @@ def explain(model: Model, texts: list[str]) -> list[dict[str, Any] | None]:
             else:
                 found.append(_neighbours(model.scorer, model.labels, rows, text))
     return found
+
+
+def leading_words(model: Model, text: str, most: int) -> list[str]:
+    """The few words that did most for a text's label. A vote of neighbours has none."""
+    words = [word for word in (explain(model, [text])[0] or {}).get("words", ()) if word["weight"] > 0]
+    return [word["word"] for word in words[:most] if word["weight"] >= LEADING_SHARE * words[0]["weight"]]
 
 
 def _words(scorer: Linear, labels: tuple[str, ...], entries: Entries, names: list[str]) -> dict[str, Any]:

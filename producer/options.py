@@ -21,6 +21,7 @@ FORMATS = (
     "labelled",
     "folders",
 )
+SAMPLE = "sample"
 FEEDS = ("bluesky", "mastodon", "x")
 TOKEN_VARIABLES = {
     "mastodon": ("MOODWIRE_MASTODON_TOKEN", "MASTODON_TOKEN"),

@@ -51,7 +51,7 @@ class Outlet:
             try:
                 self._recover()
                 plan = {**parcelled.plan(), **guard, "cap": self._retention.caps()["tweets"]}
-                verdict, detail = self._partition.run("push", plan, parcelled.encoded.data)
+                verdict, detail = self._partition.run("push", plan, parcelled.encoded.data, confirm=True)
                 if verdict == b"full":
                     raise UnavailableError(_why_full(detail.decode(errors="replace")))
             except UnavailableError as error:

@@ -12,7 +12,7 @@ from moodwire.errors import SourceError
 from moodwire.producer.files import folders
 from moodwire.producer.files.formats import as_posts, read_file, read_members
 from moodwire.producer.files.reading import Reading
-from moodwire.producer.options import FEEDS, SourceOptions
+from moodwire.producer.options import FEEDS, SAMPLE, SourceOptions
 from moodwire.producer.tally import Tally
 from moodwire.records import Posts
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from moodwire.producer.feeds.listener import Listener
 
 STANDARD_INPUT = "-"
-SAMPLE = "sample"
 
 
 def check_source(source: str) -> None:

@@ -54,7 +54,7 @@ class Lane:
         self._inbox = Inbox(partition, consumer, settings.claim_after, DRAIN_BLOCK_MS if settings.drain else BLOCK_MS)
         self._outbox = Outbox(partition, consumer, settings.plain_results)
         self._suspects = Suspects(partition, shared.stream.home, shared.name)
-        self._trimmer = Trimmer(Retention(shared.stream, partition))
+        self._trimmer = Trimmer(Retention(shared.stream, partition), shared.lanes)
         self._pace = Pace(min(settings.claim_after / BATCHES_A_CLAIM, LONGEST_BATCH_SECONDS) / shared.lanes)
         self._needs_repair = False
         self._spent = 0.0

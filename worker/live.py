@@ -48,4 +48,4 @@ class LiveModel:
                 self._seen = history[-1]
                 return model
         self._seen = history[-1] if history else None
-        return artifact.load()
+        return artifact.shipped()

@@ -1,13 +1,13 @@
 """The commit: a batch's results, dead letters, counts and acknowledgement, as one step."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from moodwire.records import Predictions, Results
 from moodwire.stream import packed, plain
 from moodwire.stream.partition import Partition
+from moodwire.stream.rollups import Increments
 from moodwire.worker.entries import Decoded
 from moodwire.worker.inbox import Batch
 
@@ -35,16 +35,14 @@ class Outbox:
         self._plain_results = plain_results
 
     def commit(self, batch: Batch, decoded: Decoded, predictions: Sequence[Predictions]) -> Committed | Overtaken:
-        outputs = []
-        counters = Counter(skipped=decoded.skipped, inputs=decoded.inputs)
+        outputs, rollups = [], Increments()
         for parcel, found in zip(decoded.parcels, predictions, strict=True):
             if parcel.packed and not self._plain_results:
                 columns = {**parcel.posts.columns, **parcel.encoded}
                 outputs.append(packed.Encoded.packed(packed.pack_results(columns.pop("entry")[0], columns, found)))
             else:
                 outputs.append(plain.encode_results(Results(parcel.posts, found)))
-            for label, count in found.counts().items():
-                counters[f"label:{label}"] += count
+            rollups.add(parcel.posts, found)
         originals = [letter.packed_original() for letter in decoded.letters]
         letters = [letter.fields() for letter in decoded.letters]
         dead_bytes = sum(map(len, originals)) + sum(len(field) for fields in letters for field in fields)
@@ -55,7 +53,8 @@ class Outbox:
             "outputs": [output.widths for output in outputs],
             "letters": letters,
             "deleted": decoded.deleted,
-            "counters": +counters,
+            "counters": {"skipped": decoded.skipped, "inputs": decoded.inputs},
+            "rollups": rollups.plan(),
             "posts": decoded.posts,
             "bytes": {"tweets": decoded.size, "results": sum(output.size for output in outputs), "dead": dead_bytes},
         }

@@ -11,7 +11,9 @@ TRIMS_A_CAP = 16
 
 
 class Trimmer:
-    def __init__(self, retention: Retention) -> None:
+    def __init__(self, retention: Retention, lanes: int) -> None:
+        """With many lanes each trims less often, so that an idle worker stays idle."""
+        self._seconds = max(TRIM_SECONDS, lanes / 2)
         self._retention = retention
         self._due_at = 0.0
         self._due_written = 0
@@ -29,5 +31,5 @@ class Trimmer:
         if trimmed.slow_reader is not None:
             raise UnavailableError(slow_reader(trimmed.slow_reader))
         caps = self._retention.caps()
-        self._due_at = time.monotonic() + TRIM_SECONDS
+        self._due_at = time.monotonic() + self._seconds
         self._due_written = trimmed.written + min(caps["tweets"], caps["results"]) // TRIMS_A_CAP

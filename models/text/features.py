@@ -15,7 +15,7 @@ from moodwire.models.rows import LABELLED, Entries
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
 from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.text.foreign import is_foreign
-from moodwire.models.text.scanner import OPENS_CLAUSE, SIGN, Offsets, Tokens
+from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Offsets, Tokens
 from moodwire.models.text.table import ABSENT, Table, expect, find
 from moodwire.records import NO_EVIDENCE, OTHER_LANGUAGE
 
@@ -58,8 +58,7 @@ NEGATED_GRADE = 2
 COUNT_BITS, MOST_COUNTED = 2, 3
 DENIAL_SPAN = 2
 """A negative word within so many words after a negator is denied."""
-DENIED_GRADE = 2
-DENIAL_VALUE = 0.5
+DENIED_GRADE, RELIEF_GRADE = 2, 2
 NO_PAIR = NO_BITS
 USUAL_TOKENS, DAMPING = 17, 3
 """With `by_length`, values are scaled by √((USUAL_TOKENS + DAMPING) / (tokens + DAMPING))."""
@@ -143,12 +142,10 @@ def add_valence(
 
 
 @step
-def deny(entries: Entries, negator: int, at: int, scale: float) -> int:
-    """A denied complaint is no complaint, though corpora would teach that both of its words are negative.
-
-    The entries from the negator on are dropped, and mild gladness takes their place.
-    """
-    return add(entries, negator, at, GLAD, DENIAL_VALUE * scale)
+def deny(tokens: Tokens, negator: int, complaint: int) -> None:
+    """A denied complaint is no complaint, though corpora would teach that each of its words and pairs is negative."""
+    for at in range(negator, complaint + 1):
+        tokens[at]["pair"] = NO_PAIR
 
 
 @step
@@ -158,7 +155,7 @@ def add_words(
     """Adds the features of single words, and notes in each token the key of the pair that it ends."""
     previous = ABSENT
     negating = seen = 0
-    negator = count
+    negator, count_at_negator = first, count
     scale = length_scale(last - first, rules)
     gladdest = saddest = 0
     strongest = first
@@ -176,23 +173,29 @@ def add_words(
             if word["role"] == SILENT:
                 continue
             negated, negating = False, rules["negation_span"] if word["role"] == NEGATOR else 0
-            negator = count
+            negator = int(np.int64(at))
+            count_at_negator = count
+        token["marks"] |= NEGATED * negated
         term = word["term"]
         if term != ABSENT:
             count = add(entries, count, at, FIRST_TERM + 2 * term + negated, scale)
             if previous != ABSENT:
                 token["pair"] = mix(NO_BITS, np.uint64(previous + 1) << HALF | np.uint64(term))
                 expect(pair_table, token["pair"])
-        previous = term
+        previous = ABSENT if term == ABSENT else 2 * term + negated
         add(entries, count, at, rules["first_vector"] + 2 * word["vector"] + negated, VECTOR_VALUE * scale)
         count += word["vector"] != ABSENT
         if word["grade"]:
-            if negated and word["grade"] <= -DENIED_GRADE and negating >= rules["negation_span"] - DENIAL_SPAN:
-                count = deny(entries, negator, at, scale)
-                continue
+            denied = negated and word["grade"] <= -DENIED_GRADE and negating >= rules["negation_span"] - DENIAL_SPAN
+            if denied:  # the entries from the negator on are dropped, and mild gladness takes their place
+                deny(tokens, negator, int(np.int64(at)))
+                count = count_at_negator
+                negating = 0
+                previous = ABSENT
+            grade, turned = RELIEF_GRADE if denied else word["grade"], negated and not denied
             value = rules["sign_value"] if token["marks"] & SIGN else 1.0
-            count, seen = add_valence(entries, count, at, word["grade"], negated, value * scale, seen)
-            felt = max(min(-word["grade"], NEGATED_GRADE), -NEGATED_GRADE) if negated else word["grade"]
+            count, seen = add_valence(entries, count, at, grade, turned, value * scale, seen)
+            felt = max(min(-grade, NEGATED_GRADE), -NEGATED_GRADE) if turned else grade
             strongest = int(np.int64(at)) if abs(felt) > max(gladdest, saddest) else strongest
             gladdest, saddest = max(gladdest, felt), max(saddest, -felt)
     if gladdest or saddest:

@@ -23,6 +23,7 @@ from moodwire.models.text.features import (
     Words,
     make_rows,
 )
+from moodwire.models.text.scanner import NEGATED
 from moodwire.models.text.table import ABSENT, Keys, Table, build_table
 from moodwire.models.text.texts import Scanned, scan_texts
 
@@ -96,7 +97,8 @@ class TextPipeline:
         rows, words = self.rows_of(scanned), scanned.spellings(slice(None))
         is_pair = (self.first_pair <= rows.used["column"]) & (rows.used["column"] < self.first_vector)
         places = zip(rows.used["token"].tolist(), is_pair.tolist(), strict=True)
-        return rows, [" ".join(words[at - paired : at + 1]) for at, paired in places]
+        prefixes = ["(not) " if marks & NEGATED else "" for marks in scanned.tokens["marks"].tolist()]
+        return rows, [prefixes[at - paired] + " ".join(words[at - paired : at + 1]) for at, paired in places]
 
     def rows_of(self, scanned: Scanned) -> Rows:
         """Takes over `scanned.offsets`, and fills in each token's word and pair."""

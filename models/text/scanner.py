@@ -64,8 +64,8 @@ TOKEN = np.dtype(
     align=True,
 )
 """`start` and `end` are a span of the folded batch. `word` and `pair` are filled in when features are made."""
-SIGN, IN_TAG, OPENS_CLAUSE = 1, 2, 4
-"""Marks. A SIGN is an emoji, an emoticon or punctuation."""
+SIGN, IN_TAG, OPENS_CLAUSE, NEGATED = 1, 2, 4, 8
+"""Marks. A SIGN is an emoji, an emoticon or punctuation. NEGATED is set when features are made."""
 PADDING = b" " * 2 * BLOCK
 
 # msgpack's headers

@@ -1,7 +1,6 @@
 """Labelling and training in this process."""
 
 from collections.abc import Iterable
-from functools import cache
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
@@ -13,19 +12,17 @@ from moodwire.records import REASONS, UNKNOWN, Posts, Result
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_shipped = cache(artifact.load)
-
 
 def load(path: str | PathLike[str] = "default") -> Model:
     """The model in a file, or the shipped one."""
-    return _shipped() if path == "default" else artifact.load(fspath(path))
+    return artifact.shipped() if path == "default" else artifact.load(fspath(path))
 
 
 def classify(text: str, model: Model | None = None, lang: str | None = None) -> Result:
     """Label one text. For many, `model.predict` is far quicker."""
     if not isinstance(text, str):
         raise UsageError(f"classify takes one str, not {type(text).__name__}. For many: moodwire.load().predict(texts)")
-    found = (model or _shipped()).predict([text], [lang] if lang else None)
+    found = (model or artifact.shipped()).predict([text], [lang] if lang else None)
     code, chances = found.codes.item(), dict(zip(found.classes, found.probabilities.tolist()[0], strict=True))
     label = found.classes[code] if code >= 0 else UNKNOWN
     score = round(chances["positive"] - chances["negative"], 6) if chances.keys() >= {"positive", "negative"} else None
@@ -37,7 +34,7 @@ def classify_frame(texts: Iterable[str | None], model: Model | None = None) -> "
     from moodwire.api.frames import predictions_frame
 
     index = getattr(texts, "index", None)
-    return predictions_frame((model or _shipped()).predict(texts), None if callable(index) else index)
+    return predictions_frame((model or artifact.shipped()).predict(texts), None if callable(index) else index)
 
 
 def compare(texts: Iterable[str], *models: Model, labels: Iterable[str | None] | None = None) -> dict[str, Any]:
@@ -57,7 +54,7 @@ def explain(text: str, model: Model | None = None) -> dict[str, Any] | None:
     """The words that moved the text's score, or its nearest neighbours. None if the label is `unknown`."""
     from moodwire.models.explain import explain
 
-    return explain(model or _shipped(), [text])[0]
+    return explain(model or artifact.shipped(), [text])[0]
 
 
 def train(

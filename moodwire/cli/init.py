@@ -11,6 +11,7 @@ from moodwire.cli.terminal import print_json
 from moodwire.errors import UsageError
 from moodwire.stream.times import parse_duration
 
+MAX_PARTITIONS = 256
 SMALLEST_CAP = 1 << 20
 
 
@@ -29,6 +30,12 @@ def _seconds(text: str) -> int:
 
 
 @click.command("init")
+@option(
+    "--partitions",
+    type=click.IntRange(1, MAX_PARTITIONS),
+    metavar="N",
+    help="For a cluster. It cannot be changed later (1).",
+)
 @option("--window", metavar="DURATION", help="Keep processed input this long, for replay (48h).")
 @option("--results-window", metavar="DURATION", help="Keep results this long (30d).")
 @option("--input-cap", metavar="SIZE", help="The most input to hold, like 500mb. `auto` follows the server's memory.")
@@ -36,14 +43,15 @@ def _seconds(text: str) -> int:
 @option("--dead-cap", metavar="SIZE", help="The same for dead letters.")
 @json_option
 @target_options
-def command(as_json: bool, target: Target, **given: str | None) -> None:
+def command(partitions: int | None, as_json: bool, target: Target, **given: str | None) -> None:
     """Create a pipeline with other than the default settings, or change a running one's windows and caps."""
     from moodwire.stream.status import status
 
     changes = {name: (_bytes if name.endswith("cap") else _seconds)(text) for name, text in given.items() if text}
-    target.stream.set_up(**changes)
+    target.stream.set_up(**changes | ({"partitions": partitions} if partitions else {}))
     report = status(target.stream)
     if as_json:
         print_json({name: report[name] for name in ("pipeline", "settings", "retention", "partitions")})
     else:
-        click.echo(f"Pipeline {target.pipeline} is ready.\n\n{retention_table(report['retention'])}")
+        click.echo(f"Pipeline {target.pipeline} is ready, with {len(target.stream.partitions)} partition(s).\n")
+        click.echo(retention_table(report["retention"]))

@@ -20,13 +20,15 @@ COMMANDS = {
     "tail": "Print results as they come.",
     "export": "Write results to a file.",
     "status": "Show the pipeline's state.",
+    "dashboard": "Serve the live page, metrics and alerts.",
     "train": "Train a model on labelled posts.",
     "evaluate": "Score a model on labelled posts.",
     "replay": "Label past input again, to compare models.",
     "record": "Save past input to a file.",
     "model": "List, store, promote or roll back models.",
     "dead": "List, retry or purge posts that could not be labelled.",
-    "init": "Set a pipeline's windows and caps.",
+    "health": "Exit 1 if the pipeline has stalled.",
+    "init": "Set a pipeline's partitions, windows and caps.",
 }
 
 

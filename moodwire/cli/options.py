@@ -1,6 +1,6 @@
 """Options that several commands share, each declared once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
@@ -68,6 +68,13 @@ class Target:
 
         return Stream(self.url, self.pipeline)
 
+    def streams(self, also: Sequence[str]) -> list["Stream"]:
+        """This pipeline, and others on the same server."""
+        return [
+            self.stream,
+            *(Target(self.redis, name).stream for name in dict.fromkeys(also) if name != self.pipeline),
+        ]
+
     def model(self, name: str) -> "Model":
         from moodwire.jobs.lookup import find_model
 
@@ -92,6 +99,7 @@ report_option = option(
     metavar="FILE.html",
     help="Also write a page with charts and examples.",
 )
+also_option = option("--also", multiple=True, metavar="PIPELINE", help="Serve this pipeline too. May be repeated.")
 log_option = option("--log", type=click.Choice(["text", "json"]), default="text", help="The form of log lines.")
 
 

@@ -1,6 +1,7 @@
 """moodwire push"""
 
 import threading
+from contextlib import suppress
 
 import click
 
@@ -9,7 +10,7 @@ from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.sources import Inputs, source_options
 from moodwire.errors import UsageError
-from moodwire.producer.options import SourceOptions
+from moodwire.producer.options import SAMPLE, SourceOptions
 
 
 @click.command("push")
@@ -20,21 +21,28 @@ from moodwire.producer.options import SourceOptions
 @option("--rate", type=float, metavar="N", help="At most this many posts a second.")
 @option("--speed", type=float, metavar="N", help="Play a dated file at N times the pace at which it was written.")
 @option("--again", is_flag=True, help="Push a file from its start, or forget a feed's cursor and count.")
+@option("--demo", is_flag=True, help="With `sample`: keep it flowing, in the pipeline `sample`.")
 @json_option
 @source_options
 @target_options
 def command(
-    sources: tuple[str, ...], plain: bool | None, rate: float | None, speed: float | None, again: bool, as_json: bool,
-    reading: SourceOptions, target: Target,
+    sources: tuple[str, ...], plain: bool | None, rate: float | None, speed: float | None, again: bool, demo: bool,
+    as_json: bool, reading: SourceOptions, target: Target,
 ) -> None:  # fmt: skip
     """Put posts on the stream. A source that was pushed before resumes where it stopped.
 
     A SOURCE is a path, `-` for standard input, `sample`, or a feed: `bluesky`, `mastodon` or `x`.
     """
-    from moodwire.cli.pushing import Pushing
+    from moodwire.cli.pushing import Pushing, push_demo
     from moodwire.producer.publisher import PushSettings
     from moodwire.stream.failures import patiently
 
+    if demo:
+        if sources != (SAMPLE,):
+            raise UsageError("--demo is for the source `sample` alone.")
+        with suppress(KeyboardInterrupt):
+            push_demo(patiently(lambda: Target(target.redis, SAMPLE).stream, threading.Event()))
+        return
     inputs, settings = Inputs(sources, reading), PushSettings(rate=rate, speed=speed, again=again)
     if inputs.feeds and (rate or speed):
         raise UsageError("A feed has its own pace. Leave out --rate and --speed.")

@@ -1,9 +1,9 @@
 """Pushing a command's sources: the files in turn, and the feeds all at once."""
 
-import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import as_completed
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from moodwire.producer.publisher import Publisher, PushSettings
 from moodwire.producer.sources import STANDARD_INPUT, listen
 from moodwire.records import Posts
 from moodwire.stream.partition import Stream
+from moodwire.threads import in_background
 
 
 class Pushing:
@@ -47,12 +48,8 @@ class Pushing:
         if not jobs:
             self._push_files()
             return
-        outcomes: queue.Queue[Exception | None] = queue.Queue()
-        for job in (self._push_files, *jobs):
-            threading.Thread(target=_report_to, args=[outcomes, job], daemon=True).start()
-        for _ in range(len(jobs) + 1):
-            if error := outcomes.get():
-                raise error
+        for job in as_completed([in_background(self._push_files), *map(in_background, jobs)]):
+            job.result()
 
     def summary(self) -> str:
         before = f" {self.already:,} were pushed before." if self.already else ""
@@ -73,10 +70,10 @@ class Pushing:
         return dated(inputs.read(source, limit=limit), inputs.reading.date_order, inputs.tally)
 
 
-def _report_to(outcomes: "queue.Queue[Exception | None]", job: Callable[[], None]) -> None:
-    try:
-        job()
-    except Exception as error:
-        outcomes.put(error)
-    else:
-        outcomes.put(None)
+def push_demo(stream: Stream) -> None:
+    """Never returns."""
+    from moodwire.producer.demo import flow
+    from moodwire.stream.status import Snapshot
+
+    publisher = Publisher(stream, PushSettings(), threading.Event())
+    publisher.push_new(flow(quiet_since=Snapshot(stream.home).numbers["committed_at"] / 1000))

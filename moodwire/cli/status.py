@@ -1,26 +1,39 @@
 """moodwire status"""
 
+import json
 from typing import Any
 
 import click
 
-from moodwire.cli.options import Target, json_option, target_options
-from moodwire.cli.terminal import label_bars, print_json, printable, size, table
+from moodwire.cli import signals
+from moodwire.cli.options import Target, json_option, option, target_options
+from moodwire.cli.terminal import label_bars, printable, size, table
+from moodwire.errors import UnavailableError
 from moodwire.stream.times import show_duration
 
 
 @click.command("status")
+@option("--watch", is_flag=True, help="Show it afresh every second, until Ctrl-C.")
 @json_option
 @target_options
-def command(as_json: bool, target: Target) -> None:
+def command(watch: bool, as_json: bool, target: Target) -> None:
     """Show what the pipeline has done, what waits, who works, and what holds it up. Counts are in posts."""
     from moodwire.stream.status import status
 
-    report = status(target.stream)
-    if as_json:
-        print_json(report)
-    else:
-        click.echo(shown(report))
+    stream = target.stream
+    if not watch:
+        click.echo(json.dumps(status(stream)) if as_json else shown(status(stream)))
+        return
+    with signals.stop_request() as stop:
+        while not stop.is_set():
+            try:
+                screen = json.dumps(status(stream)) if as_json else shown(status(stream))
+            except UnavailableError as error:
+                screen = json.dumps({"error": str(error)}) if as_json else f"! {error}"
+            if not as_json:
+                click.clear()
+            click.echo(screen)
+            stop.wait(1)
 
 
 def shown(report: dict[str, Any]) -> str:

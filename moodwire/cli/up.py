@@ -1,16 +1,25 @@
 """moodwire up"""
 
 import shlex
-import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import click
 
 from moodwire.cli import signals
+from moodwire.cli.dashboard import dashboard_options
 from moodwire.cli.options import MODEL_HELP, Target, option, target_options, workers_option
 from moodwire.cli.sources import Inputs, source_options
-from moodwire.producer.options import SourceOptions
+from moodwire.cli.terminal import table
+from moodwire.errors import UsageError
+from moodwire.producer.options import SAMPLE, SourceOptions
+from moodwire.threads import in_background
+
+if TYPE_CHECKING:
+    from moodwire.dashboard.server import DashboardSettings
+    from moodwire.local.server import LocalServer
+    from moodwire.stream.partition import Stream
 
 LOOK_SECONDS = 0.25
 
@@ -19,52 +28,66 @@ LOOK_SECONDS = 0.25
 @click.argument("sources", nargs=-1, metavar="[SOURCE...]")
 @workers_option
 @option("--model", metavar="MODEL", default="live", help=MODEL_HELP)
+@dashboard_options
 @source_options
 @target_options
-def command(sources: tuple[str, ...], workers: int, model: str, reading: SourceOptions, target: Target) -> None:
-    """Run a private Redis server and workers until Ctrl-C, and push any SOURCE.
+def command(
+    sources: tuple[str, ...],
+    workers: int,
+    model: str,
+    page: "DashboardSettings",
+    reading: SourceOptions,
+    target: Target,
+) -> None:
+    """Run a private Redis server, workers and the dashboard until Ctrl-C, and push any SOURCE.
 
     The data is kept between runs. Other commands use this server when they are given no --redis.
+    The source `sample` is a demo that keeps flowing, in a pipeline of its own.
     """
     from moodwire.cli.children import worker_processes
-    from moodwire.local.install import client_program
+    from moodwire.cli.pushing import push_demo
+    from moodwire.dashboard.server import serving
+    from moodwire.dashboard.view import View
     from moodwire.local.server import persistent_server
 
-    inputs = Inputs(sources, reading)
+    inputs, also = Inputs([source for source in sources if source != SAMPLE], reading), [SAMPLE] * (SAMPLE in sources)
+    if inputs.sources and target.pipeline == SAMPLE:
+        raise UsageError("The pipeline `sample` is for made-up posts. Choose another --pipeline for real ones.")
     with signals.stop_request() as stop, ExitStack() as stack:
         server = None if target.redis else stack.enter_context(persistent_server())
-        stream = target.stream
-        stream.set_up()
-        if model != "live":
-            target.model(model)
-        children = stack.enter_context(
-            worker_processes(target.url, stream.name, workers, "--quiet", f"--model={model}")
-        )
-        lines = [
-            f"moodwire is up, with {workers} worker(s). Ctrl-C stops it.",
-            f"  Redis    {stream.server.address.shown}",
-        ]
-        if server:
-            add = [client_program(server.program), "-s", str(server.socket), "XADD", stream.home.keys.tweets, "*"]
-            lines.append(f"  Post     {shlex.join([*add, 'text', 'loving this'])}")
-        click.echo("\n".join([*lines, "  Watch    moodwire tail, or moodwire status"]), err=True)
-        pushing: Future[None] = Future()
-        threading.Thread(target=_push, args=[target, inputs, pushing], daemon=True).start()
+        streams = target.streams(also)
+        for stream in streams:
+            stream.set_up()
+        pinned = None if model == "live" else target.model(model)
+        views = [View(stream, pinned) for stream in (streams if inputs.sources else streams[::-1])]
+        link = stack.enter_context(serving(views, page))
+        arguments = ["--quiet", f"--model={model}", *(f"--also={name}" for name in also)]
+        children = stack.enter_context(worker_processes(target.url, target.pipeline, workers, *arguments))
+        click.echo(_greeting(link, streams[0], views[0].stream, server), err=True)
+        jobs = [in_background(lambda: push_demo(streams[-1])) for _ in also]
+        jobs += [in_background(lambda: _push(streams[0], inputs))] if inputs.sources else []
         while not stop.wait(LOOK_SECONDS) and children.check():
             if server:
                 server.check()
-            if pushing.done():
-                pushing.result()
+            for job in filter(Future.done, jobs):
+                job.result()
 
 
-def _push(target: Target, inputs: Inputs, outcome: Future[None]) -> None:
+def _greeting(link: str, stream: "Stream", shown: "Stream", server: "LocalServer | None") -> str:
+    from moodwire.local.install import client_program
+
+    rows = [("Dashboard", link), ("Redis", stream.server.address.shown)]
+    if server:
+        add = [client_program(server.program), "-s", str(server.socket), "XADD", stream.home.keys.tweets, "*"]
+        rows.append(("Post", shlex.join([*add, "text", "loving this"])))
+    rows.append(("Watch", "moodwire tail" + f" --pipeline {shown.name}" * (shown.name != "main")))
+    return f"moodwire is up. Ctrl-C stops it.\n{table(rows, '<<')}"
+
+
+def _push(stream: "Stream", inputs: Inputs) -> None:
     from moodwire.cli.pushing import Pushing
     from moodwire.producer.publisher import PushSettings
 
-    try:
-        if inputs.sources:
-            pushing = Pushing(target.stream, inputs, PushSettings())
-            pushing.run()
-            inputs.print_account([pushing.summary()])
-    except Exception as error:
-        outcome.set_exception(error)
+    pushing = Pushing(stream, inputs, PushSettings())
+    pushing.run()
+    inputs.print_account([pushing.summary()])

@@ -1,12 +1,20 @@
 """moodwire worker"""
 
 import gc
+import threading
+from typing import TYPE_CHECKING
 
 import click
 
 from moodwire.cli import logs, signals
-from moodwire.cli.options import MODEL_HELP, Target, log_option, option, target_options
+from moodwire.cli.options import MODEL_HELP, Target, also_option, log_option, option, target_options
+from moodwire.errors import UsageError
+from moodwire.threads import in_background
 from moodwire.worker.settings import WorkerSettings
+
+if TYPE_CHECKING:
+    from moodwire.models.model import Model
+    from moodwire.stream.partition import Stream
 
 LOOK_SECONDS = 0.1
 ALLOCATIONS_A_COLLECTION = 200_000
@@ -19,13 +27,14 @@ ALLOCATIONS_A_COLLECTION = 200_000
 @option("--results", type=click.Choice(["same", "plain"]), default="same", help="The input's wire form, or plain.")
 @option("--claim-after", type=float, default=WorkerSettings.claim_after, metavar="SECONDS",
         help="Take over entries that another worker has held for this long.")  # fmt: skip
+@also_option
 @log_option
 @target_options
 @click.option("--child", is_flag=True, hidden=True)
 @click.option("--quiet", is_flag=True, hidden=True)
 def command(
-    drain: bool, processes: int, model: str, results: str, claim_after: float, log: str, target: Target, child: bool,
-    quiet: bool,
+    drain: bool, processes: int, model: str, results: str, claim_after: float, also: tuple[str, ...], log: str,
+    target: Target, child: bool, quiet: bool,
 ) -> None:  # fmt: skip
     """Label posts from the stream. Follows the live model, or uses the shipped one if none is published.
 
@@ -39,23 +48,31 @@ def command(
         from moodwire.stream.failures import StoppedError, Waiter, patiently
 
         try:
-            stream = patiently(lambda: target.stream, stop)
+            streams = patiently(lambda: target.streams(also), stop)
             pinned = None if model == "live" else target.model(model)
-            if processes > 1:
-                from moodwire.cli.children import worker_processes
-
-                Waiter(stop).persist(stream.set_up)
-                same = [f"--model={model}", f"--results={results}", f"--claim-after={claim_after}", f"--log={log}"]
-                with worker_processes(target.url, target.pipeline, processes, *same, *["--drain"] * drain) as workers:
-                    while workers.check() and not stop.wait(LOOK_SECONDS):
-                        pass
+            if processes == 1:
+                _work(streams, settings, stop, pinned)
                 return
-            from moodwire.worker.worker import Worker
-
-            worker = Worker(stream, settings, stop, pinned)
+            Waiter(stop).persist(target.stream.set_up)
         except StoppedError:
             return
-        # A batch of plain entries is thousands of short-lived lists, none of them in a cycle.
-        gc.freeze()
-        gc.set_threshold(ALLOCATIONS_A_COLLECTION)
-        worker.run()
+        from moodwire.cli.children import worker_processes
+
+        same = [f"--model={model}", f"--results={results}", f"--claim-after={claim_after}", f"--log={log}"]
+        same += [f"--also={name}" for name in also] + ["--drain"] * drain
+        with worker_processes(target.url, target.pipeline, processes, *same) as workers:
+            while workers.check() and not stop.wait(LOOK_SECONDS):
+                pass
+
+
+def _work(streams: list["Stream"], settings: WorkerSettings, stop: threading.Event, pinned: "Model | None") -> None:
+    from moodwire.worker.worker import Worker
+
+    if settings.drain and len(streams) > 1:
+        raise UsageError("--drain works on one pipeline. Leave out --also.")
+    workers = [Worker(stream, settings, stop, pinned) for stream in streams]
+    # A batch of plain entries is thousands of short-lived lists, none of them in a cycle.
+    gc.freeze()
+    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    for job in [in_background(worker.run) for worker in workers]:  # when one ends, it stops the others
+        job.result()

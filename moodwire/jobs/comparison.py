@@ -11,7 +11,7 @@ from moodwire.errors import ModelError
 from moodwire.jobs.counts import Buckets
 from moodwire.jobs.shortlist import Sheet, Shortlist, dispute
 from moodwire.limits import MAX_TOPICS
-from moodwire.models.explain import explain
+from moodwire.models.explain import leading_words
 from moodwire.models.model import Model
 from moodwire.models.paired import Paired, verdict
 from moodwire.models.scores import MISTAKES, Scorer
@@ -138,9 +138,7 @@ class Comparison:
             self._disagreements.offer(posts, dispute(*opinions[:2]), lambda row: _opinions_on(row, opinions[:2]))
 
     def _words(self, text: str) -> list[list[str]]:
-        """For each of the two models, the words that most spoke for its label. A vote of neighbours has none."""
-        reasons = (explain(model, [text])[0] or {} for model in self._models[:2])
-        return [[word["word"] for word in why.get("words", ()) if word["weight"] > 0][:WORDS_SHOWN] for why in reasons]
+        return [leading_words(model, text, WORDS_SHOWN) for model in self._models[:2]]
 
 
 def _opinions_on(row: int, opinions: Sequence[Predictions]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def find_model(name: str, open_stream: Callable[[], "Stream"]) -> Model:
     """Redis is opened only for a name that needs it."""
     if name == "default":
-        return artifact.load()
+        return artifact.shipped()
     if name != "live" and (Path(name).exists() or not re.fullmatch(r"[0-9a-fA-F]+", name)):
         return artifact.load(name)
     from moodwire.stream.registry import Registry
@@ -26,7 +26,7 @@ def find_model(name: str, open_stream: Callable[[], "Stream"]) -> Model:
         model_id = registry.live() if name == "live" else registry.find(name)
     except (ModelError, StreamError) as error:
         # Results name the shipped model by an id that the registry may never have seen.
-        if (shipped := artifact.load()).id.startswith(name.lower()):
+        if (shipped := artifact.shipped()).id.startswith(name.lower()):
             return shipped
         raise type(error)(f"Cannot find the model {name}. {error}") from error
-    return artifact.load() if model_id is None else artifact.from_bytes(registry.fetch(model_id))
+    return artifact.shipped() if model_id is None else artifact.from_bytes(registry.fetch(model_id))

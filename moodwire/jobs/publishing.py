@@ -19,7 +19,9 @@ def make_live(registry: Registry, model: Model, instead_of: str | None = None) -
 def roll_back(registry: Registry) -> Model:
     """Before the first published model, workers used the shipped one, so that is where the way back ends."""
     *earlier, live = registry.history() or [""]
-    model = artifact.from_bytes(registry.fetch(earlier[-1]), f"The model {earlier[-1]}") if earlier else artifact.load()
+    model = (
+        artifact.from_bytes(registry.fetch(earlier[-1]), f"The model {earlier[-1]}") if earlier else artifact.shipped()
+    )
     if not live or live == model.id:
         raise ModelError("There is no earlier model to go back to. See: moodwire model list")
     store(registry, model)

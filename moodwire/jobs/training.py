@@ -84,9 +84,9 @@ class TrainingJob(ExitStack):
         def batches(spool: Spool) -> Iterator[Batch]:
             return ((posts.texts, posts.columns["truth"]) for posts in _side(spool, fraction, held=False))
 
-        held_only = _labels(_side(self._rows, fraction, held=True)) - _labels(_side(self._rows, fraction, held=False))
-        if held_only:
-            raise ModelError(f"Too few rows are labelled {min(held_only)!r}: the holdout took them all.")
+        held, kept = (_labels(_side(self._rows, fraction, held=side)) for side in (True, False))
+        if lost := held - kept:
+            raise ModelError(f"Too few rows are {min(lost)!r}: all were held out. Add more, or use --holdout 0.")
         extras = [Extra(batches(spool), weight) for spool, weight in self._extras]
         plan = self._plan
         return training.train(batches(self._rows), plan.settings, extras=extras, base=plan.base, report=self._report)

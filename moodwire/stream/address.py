@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from redis import ConnectionPool
 from redis.backoff import NoBackoff
@@ -37,7 +37,15 @@ FIXED: dict[str, Any] = {
     "max_connections": 1 << 16,
     "socket_read_size": 1 << 20,
 }
-FORMS = "redis://[USER:PASSWORD@]HOST:PORT[/DB], rediss://... for TLS, or unix:///PATH"
+FORMS = (
+    "redis://[USER:PASSWORD@]HOST:PORT[/DB], rediss://... for TLS, unix:///PATH, "
+    "or redis+sentinel://HOST:PORT,HOST:PORT/NAME"
+)
+SENTINEL_SCHEMES = {"sentinel": "redis", "redis+sentinel": "redis", "rediss+sentinel": "rediss"}
+SENTINEL_PORT = 26379
+
+Node = tuple[str, int] | None
+"""A server's host and port. None is the one that the URL names."""
 
 
 @dataclass(frozen=True)
@@ -45,17 +53,17 @@ class Address:
     shown: str
     """The URL without its credentials or options: safe for a log."""
     options: dict[str, Any] = field(repr=False)
+    waits_for_replica: bool = True
+    service: str | None = None
+    """The name by which `sentinels` know the primary."""
+    sentinels: tuple[Node, ...] = ()
+    sentinel_login: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def parse(cls, url: str) -> Self:
         try:
-            parts = urlsplit(url)
-            options = parse_url(url)
-            if parts.scheme != "unix" and "@" in parts.path + parts.fragment:
-                raise ValueError("the password was read as a host")
-            options["socket_timeout"] = max(options.get("socket_timeout", SOCKET_TIMEOUT), 2 * BLOCK_MS / 1000)
-            address = cls(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}", options | FIXED)
-            address.pool().make_connection()
+            address = cls._from_parts(urlsplit(url))
+            address.pool(None).make_connection()
         except (ValueError, TypeError):
             # The library's message may quote the password.
             raise UsageError(
@@ -64,5 +72,31 @@ class Address:
             ) from None
         return address
 
-    def pool(self, **node: Any) -> ConnectionPool:
-        return ConnectionPool(**self.options | node)
+    @classmethod
+    def _from_parts(cls, parts: SplitResult) -> Self:
+        if parts.scheme != "unix" and "@" in parts.path + parts.fragment + parts.query.partition("=")[0]:
+            raise ValueError("the password was read as a host")
+        login, at, hosts = parts.netloc.rpartition("@")
+        shown, service, sentinels = f"{parts.scheme}://{hosts}{parts.path}", None, []
+        if parts.scheme in SENTINEL_SCHEMES:
+            service, _, database = parts.path.strip("/").partition("/")
+            sentinels = [
+                (one.hostname or "", one.port or SENTINEL_PORT)
+                for one in (urlsplit(f"//{host}") for host in hosts.split(","))
+            ]
+            if not service:
+                raise ValueError("the primary's name is missing")
+            parts = parts._replace(
+                scheme=SENTINEL_SCHEMES[parts.scheme], netloc=f"{login}{at}primary", path=f"/{database}"
+            )
+        options = parse_url(f"{parts.scheme}://{parts.netloc}{parts.path}?{parts.query}")
+        options["socket_timeout"] = max(options.get("socket_timeout", SOCKET_TIMEOUT), 2 * BLOCK_MS / 1000)
+        sentinel_login = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
+        waits = options.pop("wait_for_replica", "yes").lower() not in ("no", "false", "0")
+        return cls(
+            shown, options | FIXED, waits, service and unquote(service), tuple(sentinels), sentinel_login | {"db": 0}
+        )
+
+    def pool(self, node: Node) -> ConnectionPool:
+        place: dict[str, Any] = {"host": node[0], "port": node[1]} if node else {}
+        return ConnectionPool(**self.options | place | (self.sentinel_login if node in self.sentinels else {}))

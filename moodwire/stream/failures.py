@@ -14,7 +14,16 @@ from moodwire.errors import StreamError, UnavailableError
 T = TypeVar("T")
 log = logging.getLogger("moodwire")
 
-PASSING = {"BUSY", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MISCONF", "NOREPLICAS", "READONLY", "TRYAGAIN"}
+PASSING = {
+    "BUSY",
+    "CLUSTERDOWN",
+    "LOADING",
+    "MASTERDOWN",
+    "MISCONF",
+    "NOREPLICAS",
+    "READONLY",
+    "TRYAGAIN",
+}
 FIRST_PAUSE = 0.02
 LONGEST_PAUSE = 2.0
 REMINDER_SECONDS = 30
@@ -49,6 +58,8 @@ def translate(error: exceptions.RedisError, address: str) -> StreamError:
         return StreamError(f"Redis at {address} denies a permission: {cause}. Grant the ACL in docs/operating.md.")
     if code == "WRONGTYPE":
         return StreamError(f"A key has the wrong type: {cause}. Rename or delete it, or choose another --pipeline.")
+    if "cluster mode" in cause or "DB index" in cause:
+        return StreamError(f"Redis at {address} has no such database; a cluster has only 0. Take it off the URL.")
     if code == "OOM":
         return FullError(f"Redis at {address} is full. Raise its maxmemory, or free some.")
     if code in ("NOGROUP", "UNBLOCKED"):

@@ -23,10 +23,13 @@ class PartitionKeys(NamedTuple):
     tweets_ledger: str
     results_ledger: str
     dead_ledger: str
+    rollups: str
+    buckets: str
     # Of these, only the first partition's are used: they describe the whole pipeline.
     settings: str
     workers: str
     registry: str
+    alerts: str
 
     @classmethod
     def tagged(cls, tag: str) -> Self:

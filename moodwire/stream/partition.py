@@ -1,11 +1,12 @@
 """A pipeline in Redis, and its partitions."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import msgspec
 
-from moodwire.errors import StreamError, UsageError
+from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.stream.keys import PartitionKeys, check_pipeline_name
 from moodwire.stream.server import Argument, Server, as_dict
 from moodwire.stream.settings import FORMAT, Settings
@@ -21,9 +22,9 @@ class Partition:
     def call(self, *command: Argument) -> Any:
         return self.server.call(self.keys.tweets, *command)
 
-    def run(self, script: str, plan: Any = None, *blobs: bytes) -> Any:
+    def run(self, script: str, plan: Any = None, *blobs: bytes, confirm: bool = False) -> Any:
         """Run one of `lua/`. It finds `plan` decoded; bytes, which Lua's msgpack cannot hold, follow it in ARGV."""
-        return self.server.run(script, self.keys, msgspec.msgpack.encode(plan or {}), *blobs)
+        return self.server.run(script, self.keys, msgspec.msgpack.encode(plan or {}), *blobs, confirm=confirm)
 
     def info(self, *sections: str) -> dict[str, str]:
         return self.server.info(self.keys.tweets, *sections)
@@ -48,6 +49,7 @@ class Stream:
         self.home = Partition(self.server, PartitionKeys.tagged(name))
         """The first partition, which also holds what belongs to the whole pipeline."""
         self.settings = Settings()
+        self._tags = [name]
         self.partitions = [self.home]
         self.refresh()
 
@@ -62,15 +64,22 @@ class Stream:
 
     def set_up(self, **changes: int) -> None:
         """Make whatever keys are missing, and store any changed settings."""
+        self._check_partitions(changes.get("partitions"))
         self.home.check_server()
         first = asdict(self.settings) | changes | {"format": FORMAT}
+        tags = self._tags if self.exists else self.server.router.tags(self.name, first["partitions"])
         del first["created"]
-        stored = self.home.run("set_up", {"first": first, "changes": changes})
-        self._adopt(stored)
-        if changes.get("partitions", self.settings.partitions) != self.settings.partitions:
+        self._adopt(self.home.run("set_up", {"first": first | {"tags": " ".join(tags)}, "changes": changes}))
+        self._check_partitions(changes.get("partitions"))
+        for partition in self.partitions[1:]:
+            with suppress(UnavailableError):  # whoever next uses it will repair it
+                self.repair(partition)
+
+    def _check_partitions(self, wanted: int | None) -> None:
+        if self.exists and wanted not in (None, self.settings.partitions):
             raise UsageError(
                 f"Pipeline {self.name} has {self.settings.partitions} partition(s), and the count is fixed. "
-                f"For {changes['partitions']}, init another with --pipeline NAME."
+                f"For {wanted}, init another with --pipeline NAME."
             )
 
     def repair(self, partition: Partition) -> None:
@@ -78,6 +87,7 @@ class Stream:
         if partition.keys == self.home.keys:
             self.set_up()
         else:
+            partition.check_server()
             partition.run("set_up")
 
     def delete(self) -> None:
@@ -88,4 +98,8 @@ class Stream:
         self.server.close()
 
     def _adopt(self, stored: list[bytes]) -> None:
-        self.settings = Settings.from_stored(as_dict(stored))
+        named = as_dict(stored)
+        self.settings = Settings.from_stored(named)
+        if (tags := named.get("tags", self.name.encode()).decode().split()) != self._tags:
+            self._tags = tags
+            self.partitions = [Partition(self.server, PartitionKeys.tagged(tag)) for tag in tags]

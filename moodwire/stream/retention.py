@@ -61,6 +61,7 @@ class Retention:
             memory = self._partition.info("memory")
             system = int(memory.get("total_system_memory", 0)) * SHARE_OF_SYSTEM or LARGEST_DEFAULT_BUDGET
             budget = int(memory.get("maxmemory", 0)) * SHARE_OF_MAXMEMORY or min(system, LARGEST_DEFAULT_BUDGET)
-            self._budget = budget / self._stream.settings.partitions
+            nodes = [part.server.node_of(part.keys.tweets) for part in (self._partition, *self._stream.partitions)]
+            self._budget = budget / max(nodes[1:].count(nodes[0]), 1)
             self._measured_at = time.monotonic()
         return self._budget

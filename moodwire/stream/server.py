@@ -1,17 +1,22 @@
 """Sends commands to Redis, once each, and returns raw replies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from hashlib import sha1
 from importlib.resources import files
 from typing import Any
 
-from redis import exceptions
+from redis import ConnectionPool, exceptions
 
-from moodwire.stream.address import Address
+from moodwire.errors import UnavailableError
+from moodwire.stream.address import BLOCK_MS, Address, Node
 from moodwire.stream.failures import translate
+from moodwire.stream.replicas import Replicas
+from moodwire.stream.routing import Router, parse_info, router_for
 
 Argument = bytes | str | int | float
+REDIRECTS = 4
 
 
 @cache
@@ -29,40 +34,98 @@ def as_dict(flat: Sequence[Any]) -> dict[str, Any]:
 
 
 class Server:
-    """A Redis deployment. Safe to share between threads."""
+    """A Redis deployment: one server, a cluster, or a primary behind Sentinels. Safe to share between threads."""
 
     def __init__(self, url: str) -> None:
         self.address = Address.parse(url)
-        self._pool = self.address.pool()
+        self._pools: dict[Node, ConnectionPool] = {}
+        self._router: Router | None = None
+        self._replicas = Replicas(self._ask)
+
+    @property
+    def router(self) -> Router:
+        if self._router is None:
+            with self._translating():
+                self._router = router_for(self.address, self._ask)
+        return self._router
 
     def call(self, key: str, *command: Argument) -> Any:
         """Run a command on the node that holds `key`."""
-        try:
+        with self._translating():
             return self._send(key, command)
-        except exceptions.RedisError as error:
-            raise translate(error, self.address.shown) from error
 
-    def run(self, script: str, keys: Sequence[str], *arguments: Argument) -> Any:
+    def run(self, script: str, keys: Sequence[str], *arguments: Argument, confirm: bool = False) -> Any:
+        """With `confirm`, returns only once a replica, if the node has any, holds what the script wrote."""
         source, digest = load_script(script)
-        try:
+        confirm &= self.address.waits_for_replica
+        with self._translating():
             try:
-                return self._send(keys[0], ("EVALSHA", digest, len(keys), *keys, *arguments))
+                return self._send(keys[0], ("EVALSHA", digest, len(keys), *keys, *arguments), confirm)
             except exceptions.NoScriptError:
-                return self._send(keys[0], ("EVAL", source, len(keys), *keys, *arguments))
-        except exceptions.RedisError as error:
-            raise translate(error, self.address.shown) from error
+                return self._send(keys[0], ("EVAL", source, len(keys), *keys, *arguments), confirm)
+
+    def node_of(self, key: str) -> Node:
+        with self._translating():
+            return self.router.node_of(key)
 
     def info(self, key: str, *sections: str) -> dict[str, str]:
-        lines = self.call(key, "INFO", *sections).decode(errors="replace").splitlines()
-        return dict(line.split(":", 1) for line in lines if ":" in line)
+        return parse_info(self.call(key, "INFO", *sections))
 
     def close(self) -> None:
-        self._pool.disconnect()
+        for pool in list(self._pools.values()):
+            pool.disconnect()
 
-    def _send(self, key: str, command: Sequence[Argument]) -> Any:
-        connection = self._pool.get_connection()
+    def _send(self, key: str, command: Sequence[Argument], confirm: bool = False) -> Any:
+        """A redirected command has not run, so only that is sent again."""
+        node, asking = self.router.node_of(key), False
+        for _ in range(REDIRECTS):
+            try:
+                must_wait = confirm and self._replicas.are_expected(node)
+                with self._connection(node) as connection:
+                    if asking:
+                        _exchange(connection, "ASKING")
+                    reply = _exchange(connection, *command)
+                    # WAIT covers only what was written on its own connection.
+                    if must_wait and not _exchange(connection, "WAIT", 1, BLOCK_MS):
+                        self.router.doubt(node)
+                        raise UnavailableError(f"No replica of Redis at {self.address.shown} has confirmed a write.")
+                    return reply
+            except exceptions.AskError as redirect:
+                asking = not isinstance(redirect, exceptions.MovedError)
+                if not asking:
+                    self.router.doubt(node)
+                node = redirect.host or self.address.options["host"], redirect.port
+            except (
+                exceptions.ConnectionError,
+                exceptions.TimeoutError,
+                exceptions.ReadOnlyError,
+                exceptions.ClusterDownError,
+            ):
+                self.router.doubt(node)
+                raise
+        raise UnavailableError(f"The cluster at {self.address.shown} keeps redirecting a command.")
+
+    def _ask(self, node: Node, *command: Argument) -> Any:
+        with self._connection(node) as connection:
+            return _exchange(connection, *command)
+
+    @contextmanager
+    def _connection(self, node: Node) -> Iterator[Any]:
+        pool = self._pools.get(node) or self._pools.setdefault(node, self.address.pool(node))
+        connection = pool.get_connection()
         try:
-            connection.send_command(*command)
-            return connection.read_response()
+            yield connection
         finally:
-            self._pool.release(connection)
+            pool.release(connection)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.RedisError as error:
+            raise translate(error, self.address.shown) from error
+
+
+def _exchange(connection: Any, *command: Argument) -> Any:
+    connection.send_command(*command)
+    return connection.read_response()

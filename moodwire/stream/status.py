@@ -9,6 +9,7 @@ import msgspec
 from moodwire.errors import UnavailableError
 from moodwire.stream.partition import Partition, Stream
 from moodwire.stream.retention import Retention
+from moodwire.stream.rollups import ALL, totals
 from moodwire.stream.server import as_dict
 from moodwire.stream.times import parse_id, show_time
 
@@ -16,6 +17,9 @@ SILENT_SECONDS = 5
 """A worker beats every second. One that has been silent for this long counts as gone."""
 STREAM_NAMES = {"tweets": "input", "results": "results", "dead": "dead"}
 FULL_SHARE = 0.98
+BEHIND_SECONDS = 120
+STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind")
+"""The problems that hold a pipeline up. The others are losses."""
 
 
 class Snapshot:
@@ -59,7 +63,7 @@ def status(stream: Stream) -> dict[str, Any]:
         "pipeline": stream.name,
         "redis": stream.server.address.shown,
         "processed": total["results_posts"],
-        "labels": {name.removeprefix("label:"): total[name] for name in sorted(total) if name.startswith("label:")},
+        "labels": dict(sorted(totals([snapshot.partition for snapshot in snapshots]).get(ALL, {}).items())),
         **{name: total[name] for name in ("dead", "skipped", "pending", "unread", "lost", "wipes")},
         "dead_total": total["dead_posts"],
         "backlog": total["unread"] + total["pending"],
@@ -133,6 +137,8 @@ def _problems(report: dict[str, Any], snapshots: list[Snapshot], unreachable: li
             found["slow_reader"] = slow_reader(reader.decode(errors="replace"))
     if unreachable:
         found["unreachable"] = f"No answer for {', '.join(unreachable)}; the counts leave that out. Check the node."
+    if not found and report["backlog_seconds"] > BEHIND_SECONDS:
+        found["behind"] = f"Posts have waited for over {BEHIND_SECONDS} s: the workers do not keep up. Start more."
     if report["lost"]:
         found["lost"] = f"{report['lost']:,} posts were deleted by another client before a worker finished them."
     if report["wipes"]:

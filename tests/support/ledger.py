@@ -56,9 +56,10 @@ class Ledger:
     def check(self, dead=(), lost=0):
         """Nothing lost but what was reported, nothing twice, no healthy post dead, and nothing left to do."""
         with closing(Stream(self.url)) as stream:
-            found = Counter()
+            found, labels = Counter(), Counter()
             for batch in results.read(stream, Window()):
                 found.update(batch.posts.columns["id"])
+                labels.update(batch.found.labels)
             buried = [letter.post_id for _, letter in letters(stream)]
             now = status(stream)
         assert [post for post, times in found.items() if times > 1][:5] == [], "labelled twice"
@@ -66,4 +67,5 @@ class Ledger:
         assert not found.keys() & set(dead), "both labelled and dead"
         assert found.keys() <= set(self.ids), "results for posts that never went in"
         assert len(set(self.ids) - found.keys() - set(dead)) == lost == now["lost"], "lost"
+        assert Counter(now["labels"]) == labels, "the rollups, which the dashboard shows, differ from the results"
         assert (now["backlog"], now["processed"], sum(now["labels"].values())) == (0, found.total(), found.total())

@@ -1,8 +1,8 @@
 -- Placed at the top of every script. KEYS: one partition's, as in keys.py. ARGV[1]: the script's plan, as msgpack.
 local tweets, results, dead, state, checkpoints, seen, suspects, packs, done,
-  tweets_ledger, results_ledger, dead_ledger, settings, workers, registry = unpack(KEYS)
+  tweets_ledger, results_ledger, dead_ledger, rollups, buckets, settings, workers, registry, alerts = unpack(KEYS)
 local STREAMS = {tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger}
-local HASHES = {state, checkpoints, suspects, settings, workers, registry}
+local HASHES = {state, checkpoints, suspects, rollups, settings, workers, registry, alerts}
 local GROUP = 'workers'
 local plan = cmsgpack.unpack(ARGV[1])
 local call = redis.call
@@ -38,7 +38,7 @@ end
 -- Returns the keys that are missing.
 local function check_types()
   local missing = {}
-  for expected, keys in pairs({stream = STREAMS, hash = HASHES, zset = {seen}}) do
+  for expected, keys in pairs({stream = STREAMS, hash = HASHES, zset = {seen, buckets}}) do
     for _, key in ipairs(keys) do
       local found = call('TYPE', key).ok
       if found == 'none' then
@@ -117,3 +117,8 @@ local function remove_letter(id)
   if call('XLEN', dead) == 0 then call('HSET', state, 'dead_freed', counter('dead_bytes')) end
   return removed
 end
+
+-- `rollups` has a field for each time bucket, and `buckets` sorts those fields by width and then by start.
+local function bucket_score(width, start) return string.format('%d', math.min(width, 90000) * 1e11 + start) end
+
+local function gap_field(width) return string.format('gap:%d', width) end

@@ -1,0 +1,47 @@
+"""moodwire dashboard"""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from moodwire.cli import logs, signals
+from moodwire.cli.options import Target, also_option, bundle, log_option, option, target_options
+
+if TYPE_CHECKING:
+    from moodwire.dashboard.server import DashboardSettings
+
+
+def _settings(**given: Any) -> "DashboardSettings":
+    from moodwire.dashboard.server import DashboardSettings
+
+    return DashboardSettings(**given)
+
+
+dashboard_options = bundle(
+    "page",
+    _settings,
+    host=option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any other than loopback needs a token."),
+    port=option("--port", type=click.IntRange(0, 65535), metavar="N", help="8377, or a free one if that is taken."),
+    token=option("--token", metavar="SECRET", help="What visitors must give. If one is needed, one is made."),
+    webhook=option("--webhook", metavar="URL", help="Post alerts here, in Slack's form."),
+    stall_after=option(
+        "--stall-after", type=click.FloatRange(0), default=60.0, metavar="SECONDS", help="Before a stall is an alert."
+    ),
+)
+
+
+@click.command("dashboard")
+@dashboard_options
+@also_option
+@log_option
+@target_options
+def command(page: "DashboardSettings", also: tuple[str, ...], log: str, target: Target) -> None:
+    """Serve the live page, /metrics and /healthz, and raise alerts, until Ctrl-C."""
+    from moodwire.dashboard.server import serving
+    from moodwire.dashboard.view import View
+
+    logs.set_up(log)
+    with signals.stop_request() as stop, serving([View(stream) for stream in target.streams(also)], page) as link:
+        logging.getLogger("moodwire").info("The dashboard is at %s", link, extra={"event": "listening"})
+        stop.wait()

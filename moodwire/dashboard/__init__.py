@@ -1,0 +1,1 @@
+"""The web page, its data, and the metrics."""

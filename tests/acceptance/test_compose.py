@@ -1,0 +1,104 @@
+"""Runs the services of docker-compose.yml as processes, from the wheel. No image is built, and no container started."""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import httpx
+import pytest
+
+import moodwire
+from moodwire.local.install import installed
+from support.commands import Commands
+from support.servers import free_port, program, wait_for
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def services(*options, **variables):
+    compose = installed("docker-compose", "5.5.1") / "docker-compose"
+    command = [compose, "--file", ROOT / "docker-compose.yml", *options, "config", "--format", "json"]
+    return json.loads(subprocess.check_output(command, env={"PATH": "/usr/bin:/bin", **variables}))["services"]
+
+
+def test_the_demo_runs_by_default_and_never_beside_a_feed():
+    assert services().keys() == {"redis", "producer", "worker", "dashboard"}
+    for feed in ("bluesky", "mastodon", "x"):
+        assert services("--profile", feed).keys() == {"redis", feed, "worker", "dashboard"}
+
+
+def test_ports_are_on_loopback_and_workers_can_be_scaled():
+    found = services("--profile", "*")
+    assert {port["host_ip"] for service in found.values() for port in service.get("ports", ())} == {"127.0.0.1"}
+    assert not {"ports", "container_name"} & found["worker"].keys()
+    assert all(service["init"] for service in found.values())
+
+
+@pytest.fixture
+def compose(tmp_path, wheel):
+    """Gives what a service would run, with `redis:6379` and `/data` put where they are on this machine."""
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    redis_port, page_port = free_port(), free_port()
+    found = services("--profile", "*", DASHBOARD_PORT=str(page_port))
+    programs = {
+        "moodwire": [sys.executable, "-m", "moodwire"],
+        "python": [sys.executable],
+        "redis-server": [program(), "--port", redis_port, "--bind", "127.0.0.1"],
+        "redis-cli": [program().with_name("redis-cli"), "-p", redis_port],
+    }
+
+    with Commands(tmp_path) as commands:
+
+        def start(name, *arguments, check=False):
+            service = found[name]
+            entry = service.get("entrypoint") or ["moodwire"] * ("build" in service)
+            first, *rest = service["healthcheck"]["test"][1:] if check else [*entry, *(arguments or service["command"])]
+            given = {
+                key: value.replace("redis:6379", f"127.0.0.1:{redis_port}")
+                for key, value in service.get("environment", {}).items()
+            }
+            rest = [word.replace("/data", str(tmp_path)) for word in rest]
+            return commands.start(
+                *programs[first][1:],
+                *rest,
+                program=[str(programs[first][0])],
+                env=given | {"PYTHONPATH": str(tmp_path / "site")},
+            )
+
+        yield start, f"redis://127.0.0.1:{redis_port}"
+
+
+def test_the_services_start_scale_train_and_stop(compose, tmp_path):
+    start, url = compose
+    assert start("redis", check=True).wait() != 0
+    redis = start("redis")
+    wait_for(lambda: start("redis", check=True).wait() == 0)
+    assert (start("worker", check=True).wait(), start("dashboard", check=True).wait()) == (1, 1)
+    producer, page, workers = start("producer"), start("dashboard"), [start("worker")]
+    link = wait_for(lambda: re.search(r"http://\S+", page.said()))[0].replace("localhost", "127.0.0.1")
+    with httpx.Client(follow_redirects=True) as browser, moodwire.Pipeline(url) as main:
+        api = link.partition("?")[0] + "api/overview"
+        assert (browser.get(api).status_code, browser.get(link).status_code) == (401, 200)
+        wait_for(lambda: browser.get(api).json()["totals"])
+        assert (browser.get(api).json()["status"]["pipeline"], main.status()["processed"]) == ("sample", 0)
+        assert (start("worker", check=True).wait(), start("dashboard", check=True).wait()) == (0, 0)
+
+        workers += [start("worker") for _ in range(2)]
+        wait_for(lambda: len(main.status()["workers"]) == 3)
+        main.push(f"good {number}" for number in range(50_000))
+        for leaving in (workers.pop(), workers.pop()):
+            leaving.terminate()
+            assert leaving.wait(30) == 0
+        wait_for(lambda: main.status()["processed"] == 50_000)
+
+        (tmp_path / "mine.csv").write_text("label,text\n" + "".join(f"up,zib {n}\ndown,mog {n}\n" for n in range(50)))
+        assert start("trainer", "/data/mine.csv").wait(120) == 0
+        wait_for(lambda: main.status()["workers"][0]["model"] == main.status()["live_model"])
+    for process in (producer, page, *workers, redis):
+        process.terminate()
+        assert process.wait(30) == 0, process.said()
+    assert list((tmp_path / "site").rglob("*.nbi")), "the services did not run from the wheel"

@@ -1,0 +1,113 @@
+import json
+import re
+import time
+from collections import Counter
+from pathlib import Path
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from moodwire.records import TIME_FIELD
+from support.feeds import http_service
+from support.servers import wait_for
+
+
+def open_page(cli, *options):
+    process = cli.start("dashboard", "--port", 0, *options)
+    link = wait_for(lambda: re.search(r"http://\S+", process.said()))[0]
+    return httpx.Client(base_url=link.partition("?")[0].replace("localhost", "127.0.0.1"), timeout=60), link
+
+
+def test_on_loopback_only_this_machines_names_are_answered(cli):
+    page, _ = open_page(cli)
+    hosts = {"localhost:1": 200, "[::1]:1": 200, "example.com": 403, "localhost.example.com": 403, "a@localhost": 403}
+    assert {host: page.get("/api/overview", headers={"Host": host}).status_code for host in hosts} == hosts
+    assert page.post("/api/try", content="a" * 300_000).status_code == 413
+    assert page.get("/api/overview?range=ever").status_code == 400
+
+
+def test_on_any_other_address_the_token_is_needed(cli):
+    page, link = open_page(cli, "--host", "0.0.0.0")
+    token = link.partition("token=")[2]
+    paths = ("/", "/page.js", "/metrics", "/api/posts", "/?token=wrong", "/healthz")
+    assert [page.get(path).status_code for path in paths] == [401] * 5 + [200]
+    assert page.get("/metrics", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+
+
+def test_metrics_count_posts_and_have_all_that_the_example_rules_use(server, cli, pipeline):
+    pipeline.push([{"text": "great", "topics": 'a"b\nc'}, "awful"])
+    cli("worker", "--drain")
+    page, _ = open_page(cli)
+    samples = [
+        sample for family in text_string_to_metric_families(page.get("/metrics").text) for sample in family.samples
+    ]
+    assert {one.labels["label"]: one.value for one in samples if one.name == "moodwire_posts_total"} == {
+        "positive": 1,
+        "negative": 1,
+    }
+    assert [one.labels["topic"] for one in samples if one.name == "moodwire_topic_posts_total"] == ['a"b\nc']
+    rules = (Path(__file__).resolve().parents[2] / "docs/prometheus-rules.yml").read_text()
+    assert set(re.findall(r"moodwire_\w+", rules)) <= {sample.name for sample in samples}
+    server.kill()
+    assert (page.get("/healthz").status_code, page.get("/api/overview").status_code) == (503, 503)
+    assert 'moodwire_redis_up{pipeline="main"} 0' in page.get("/metrics").text
+
+
+@pytest.mark.parametrize(("count", "apart"), [(3000, 1), (3000, 70), (900, 100_000)])
+def test_a_files_chart_follows_its_dates_and_misses_no_post(cli, pipeline, count, apart):
+    pipeline.push(
+        {"text": "good", "topics": f"t{number % 150}", TIME_FIELD: 1.43e9 + number * apart} for number in range(count)
+    )
+    cli("worker", "--drain")
+    overview = open_page(cli)[0].get("/api/overview").json()
+    chart = overview["chart"]
+    assert chart["times"][0] <= 1.43e9 < chart["times"][1]
+    assert 10 < len(chart["times"]) <= 102
+    assert sum(chart["topics"][0]["series"]["positive"]) == count
+    assert (len(overview["totals"]), sum(topic["positive"] for topic in overview["totals"].values())) == (
+        102,
+        2 * count,
+    )
+
+
+def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_second_dashboard(cli, pipeline):
+    now, answers = time.time(), iter([500])
+    past = (
+        {"text": "great" if at % 5 else "awful", "topics": "acme", TIME_FIELD: now - 3000 + at} for at in range(2600)
+    )
+    pipeline.push([*past, *({"text": f"awful <!channel> @here & more {at}", "topics": "acme"} for at in range(80))])
+    cli("worker", "--drain")
+    with http_service(lambda request: (next(answers, 200), [])) as (url, requests):
+        pages = [open_page(cli, "--webhook", f"{url}/secret")[0] for _ in range(2)]
+        wait_for(lambda: len(requests) == 2)
+        time.sleep(2.5)
+    failed, sent = (request.body for request in requests)
+    assert failed == sent
+    assert ("acme: 100% of 80" in sent["text"], "&lt;!channel&gt;" in sent["text"]) == (True, True)
+    assert not re.search("<!|@here", json.dumps(sent))
+    assert [alert["kind"] for alert in pages[1].get("/api/overview").json()["alerts"]] == ["mood"]
+    assert not any("secret" in process.said() for process in cli.started)
+
+
+def test_a_stall_and_an_outage_are_each_raised_and_cleared_once(server, cli, pipeline):
+    pipeline.push(["good"])
+    assert "no worker" in cli("health", code=1).stderr
+    with http_service(lambda request: (200, [])) as (url, requests):
+        open_page(cli, "--webhook", url, "--stall-after", 0.5, "--log", "json")
+        for count, act in enumerate([lambda: cli("worker", "--drain"), server.kill, server.start, lambda: None], 1):
+            wait_for(lambda count=count: len(requests) == count)
+            act()
+    assert [request.body["moodwire"]["state"] for request in requests] == ["raised", "cleared"] * 2
+    assert Counter(json.loads(line)["event"] for line in cli.started[0].said().splitlines()[:3])["alert_raised"] == 1
+
+
+def test_the_demo_flows_in_a_pipeline_of_its_own(offline):
+    up = offline.start("up", "sample", "--port", 0)
+    wait_for(lambda: "Dashboard" in up.said())
+    first = wait_for(lambda: (now := offline.json("status", "--pipeline", "sample"))["processed"] > 20_000 and now)
+    offline("push", "-", stdin="a real post\n")
+    wait_for(lambda: offline.json("status")["processed"] == 1)
+    wait_for(lambda: offline.json("status", "--pipeline", "sample")["processed"] > first["processed"])
+    watch = offline.start("status", "--watch")
+    wait_for(lambda: watch.printed().count("Processed  1,") >= 2)
