@@ -6,11 +6,24 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-GROUPS = ("predict", "training", "worker", "latency", "push")
+GROUPS = (
+    "accuracy",
+    "predict",
+    "texts",
+    "training",
+    "worker",
+    "latency",
+    "push",
+    "commands",
+    "formats",
+    "reading",
+    "capacity",
+)
 
 
-def figure(value: float | None) -> str:
-    return "" if value is None else f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"
+def figure(value: float | None, digits: int = 3) -> str:
+    rounded = None if value is None else float(f"{value:.{digits}g}")
+    return "" if rounded is None else f"{rounded:,.0f}" if rounded >= 1000 else f"{rounded:g}"
 
 
 def main() -> None:
@@ -21,7 +34,7 @@ def main() -> None:
     given = parser.parse_args()
     if not (given.data / "labelled").is_dir():
         parser.error(f"{given.data} has no labelled/ folder. docs/benchmarks.md says what goes there.")
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", NLTK_DATA=str(given.data.resolve() / "nltk_data"))
     from benchmarks.harness import Bench
 
     with TemporaryDirectory() as scratch:
@@ -30,11 +43,9 @@ def main() -> None:
             module = import_module(f"benchmarks.{group}")
             print(f"\n### {module.TITLE}\n\n| Job | moodwire | Peer | Peer's figure | Ratio |\n|---|--:|---|--:|--:|")
             for row in module.rows(bench):
-                ratio = f"{figure(row.ratio)}×" if row.ratio else ""
-                print(
-                    f"| {row.job} | {figure(row.ours)} {row.unit} | {row.peer} | {figure(row.theirs)} | {ratio} |",
-                    flush=True,
-                )
+                digits, ratio = (4, "") if group == "accuracy" else (3, f"{figure(row.ratio)}×" * bool(row.ratio))
+                ours, theirs = figure(row.ours, digits), figure(row.theirs, digits)
+                print(f"| {row.job} | {ours} {row.unit} | {row.peer} | {theirs} | {ratio} |", flush=True)
 
 
 main()

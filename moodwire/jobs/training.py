@@ -99,7 +99,7 @@ class TrainingJob(ExitStack):
         return evaluate(model, _side(self._rows, self._plan.fraction, held=True))
 
     def publish(self, registry: Registry, model: Model, force: bool) -> dict[str, Any] | None:
-        """Make the model live unless it is clearly worse. Returns the comparison with the live one, if there was one."""
+        """Make the model live unless it is clearly worse. Returns the comparison with the live one, if any."""
         live_id, comparison = registry.live(), None
         if live_id and live_id != model.id and not force:
             comparison = self._check(model, artifact.from_bytes(registry.fetch(live_id), f"The live model {live_id}"))

@@ -1,0 +1,56 @@
+"""Replay, export and the dashboard, on a pipeline that has done its work."""
+
+from collections.abc import Iterator
+
+import httpx
+
+import moodwire
+from benchmarks.harness import MOODWIRE, Bench, Row, execute, running, seconds
+from benchmarks.worker import fill, ours, result_rate
+from tests.support.servers import free_port, wait_for
+
+TITLE = "Replay and export"
+
+
+def page_seconds(bench: Bench, url: str) -> float:
+    """For all that the page asks for when it opens."""
+    port = free_port()
+    with (
+        running(MOODWIRE, "dashboard", "--port", port, "--redis", url),
+        httpx.Client(base_url=f"http://127.0.0.1:{port}") as page,
+    ):
+
+        def load() -> bool:
+            try:
+                return all(page.get(path).is_success for path in ("/", "/api/overview", "/api/posts", "/api/drivers"))
+            except httpx.ConnectError:
+                return False
+
+        wait_for(load)
+        return bench.median(lambda: seconds(load))
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    peaks = {}
+    for count, plain in ((100_000, False), (1_000_000, False), (100_000, True)):
+        with bench.redis() as server, moodwire.Pipeline(server.url) as pipeline:
+            fill(bench, server, count, plain)
+            execute(*ours(server.url), "--drain")
+            at = ["--redis", server.url]
+            if not plain:
+                peaks[count] = [execute(MOODWIRE, name, *at).megabytes for name in ("replay", "export")]
+            if plain or count == 1_000_000:
+                form = "plain" if plain else "packed"
+                rate = count / bench.median(lambda: seconds(pipeline.replay))
+                yield Row(
+                    f"replay, {form}", rate, "posts/s", "a worker on the same entries", result_rate(server, count)
+                )
+            for ending in ("jsonl",) if plain else ("xlsx",) if count < 1_000_000 else ("jsonl", "csv", "parquet"):
+                took = execute(MOODWIRE, "export", "-o", bench.scratch / f"out.{ending}", *at).seconds
+                yield Row(
+                    f"`export` of {count:,} {'plain' if plain else 'packed'} results to `.{ending}`",
+                    count / took,
+                    "posts/s",
+                )
+    for name, tenth, whole in zip(("replay", "export"), *peaks.values(), strict=True):
+        yield Row(f"`{name}` of a million, peak memory", whole, "MB", "a tenth of the posts", tenth)

@@ -1,0 +1,82 @@
+"""Runs the docs' `sh` and `python` examples against `moodwire up`. Those marked `text` need more than a test has."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from moodwire.cli.main import cli as moodwire_cli
+from support.servers import program, wait_for
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+
+
+def commands(page, language):
+    lines = (line for block in blocks(page, language) for line in block.replace("\\\n", "").splitlines())
+    found = (re.match(r"(?:moodwire|python3 start\.py) (?!test|bench)([^|]*)", line) for line in lines)
+    return [shlex.split(command[1], comments=True) for command in found if command]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page, "sh") or blocks(page, "python")])
+def test_a_pages_examples_run(offline, page):
+    up = offline.start("up", "--port", 0)
+    wait_for(lambda: "Dashboard" in up.said())
+    offline("push", "sample")
+    wait_for(lambda: offline.json("status")["processed"])
+    for arguments in commands(page, "sh"):
+        if arguments[0] != "up":  # that one runs already, and must not reach a real feed
+            offline(*arguments)
+    code = "\n".join(blocks(page, "python"))
+    subprocess.run([sys.executable, "-c", code], env=offline.environment, cwd=offline.folder, check=True)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_command_and_link_on_a_page_exists(page):
+    for name, *arguments in commands(page, "(?:sh|text)"):
+        command = moodwire_cli.commands.get(name) or moodwire_cli.get_command(None, name)
+        command = command.commands[arguments[0]] if hasattr(command, "commands") else command
+        assert {word for word in arguments if word.startswith("--")} <= {
+            name for option in command.params for name in option.opts
+        }
+    folder = ROOT if page == "README.md" else ROOT / "docs"
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        assert (folder / target).exists()
+        headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(Path(target).name or page, ""))
+        assert not anchor or anchor in {
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+        }
+
+
+def test_a_client_written_from_the_format_page_alone_can_produce_and_consume(server, cli):
+    cli.start("worker")
+    client = [sys.executable, ROOT / "tests/support/foreign_client.py", server.url]
+    printed = subprocess.check_output([*client, "great", "awful", ""], text=True).split()
+    expected = cli.lines("classify", "--json", "great", "awful", "")
+    assert printed == [str(part) for one in expected for part in (one["label"], one["probabilities"]["positive"])]
+    add = shlex.split(blocks("formats.md", "sh")[0])[1:]
+    redis_cli = [program().with_name("redis-cli"), "-p", str(server.port)]
+    subprocess.run([*redis_cli, *add], check=True, capture_output=True)
+    wait_for(
+        lambda: (
+            b"loving this\nlabel\npositive"
+            in subprocess.check_output([*redis_cli, "XRANGE", "moodwire:{main}:results", "-", "+"])
+        )
+    )
+
+
+def test_the_shell_completes_commands_and_options(offline):
+    for words, expected in (("moodwire rep", "replay"), ("moodwire train --al", "--algorithm")):
+        offline.environment |= {
+            "_MOODWIRE_COMPLETE": "bash_complete",
+            "COMP_WORDS": words,
+            "COMP_CWORD": str(words.count(" ")),
+        }
+        assert offline().stdout.split() == [f"plain,{expected}"]
