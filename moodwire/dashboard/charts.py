@@ -22,6 +22,8 @@ def chart(partitions: list[Partition], span: str, now: float) -> dict[str, Any]:
     seconds = RANGES[span]
     since, until = (now - seconds, now) if seconds else _extent(partitions, now)
     step, series = _finest(partitions, since, until)
+    if not seconds and series.buckets:
+        since, until = min(series.buckets), max(series.buckets)
     times = list(range(int(since) // step * step, int(until) + 1, step))
     points: defaultdict[str, defaultdict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for start, bucket in series.buckets.items():

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.servers import wait_for
 
-HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=2</script> awful'
+HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=2</script> awful, I hate it 😡'
 expect.set_options(timeout=30_000)
 
 

@@ -44,7 +44,7 @@ def test_every_command_and_link_on_a_page_exists(page):
         command = moodwire_cli.commands.get(name) or moodwire_cli.get_command(None, name)
         command = command.commands[arguments[0]] if hasattr(command, "commands") else command
         assert {word for word in arguments if word.startswith("--")} <= {
-            name for option in command.params for name in option.opts
+            name for option in command.params for name in option.opts + option.secondary_opts
         }
     folder = ROOT if page == "README.md" else ROOT / "docs"
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):

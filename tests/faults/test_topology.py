@@ -1,7 +1,6 @@
 """MOODWIRE_TOPOLOGY_POSTS sets how many posts pass through each failover."""
 
 import os
-import time
 from collections import Counter
 
 import httpx
@@ -50,10 +49,8 @@ def test_a_cluster_is_resharded_and_loses_a_primary_under_load(tmp_path, kind):
         keys = [part["tweets"] for part in commands.json("init", "--partitions", 6)["partitions"]]
         assert list(Counter(map(cluster.owner, keys)).values()) == [2, 2, 2]
         ledger = Ledger(cluster.url)
-        producers = start_load(commands, ledger, seconds=6 + POSTS / 25_000)
-        cluster.move(keys[0], pause=lambda: time.sleep(0.4))
-        errors = [node.client.info("errorstats") for node in cluster.nodes]
-        assert all(any(f"errorstat_{name}" in counted for counted in errors) for name in ("TRYAGAIN", "ASK"))
+        producers = start_load(commands, ledger, seconds=10 + POSTS / 25_000)
+        cluster.move(keys[0])
         victim = cluster.owner(keys[0])
         victim.kill()
         ledger.url = commands.environment["MOODWIRE_REDIS"] = cluster.living()[0].url
@@ -65,7 +62,7 @@ def test_a_cluster_is_resharded_and_loses_a_primary_under_load(tmp_path, kind):
 def test_sentinel_fails_over_under_load(tmp_path, kind, fault):
     with topologies.sentinel(tmp_path, kind) as (url, primary, replica, watcher), Commands(tmp_path, url) as commands:
         ledger = Ledger(url)
-        producers = start_load(commands, ledger, seconds=4 + POSTS / 25_000)
+        producers = start_load(commands, ledger, seconds=6 + POSTS / 25_000)
         primary.kill() if fault == "kill" else watcher.client.execute_command("SENTINEL", "FAILOVER", "posts")
         check_every_total(commands, ledger, producers)
         assert replica.client.role()[0] == b"master"

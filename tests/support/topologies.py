@@ -30,8 +30,8 @@ class Cluster:
         port = next(primary[1] for first, last, primary, *_ in ranges if first <= key_slot(key.encode()) <= last)
         return next(node for node in self.nodes if node.port == port)
 
-    def move(self, key, pause):
-        """Reshards a key's slot to another primary, a key at a time, calling `pause` half-way."""
+    def move(self, key):
+        """Reshards a key's slot to another primary, a key at a time, and waits for clients to meet each stage."""
         source, slot = self.owner(key), key_slot(key.encode())
         target = next(node for node in self.primaries() if node is not source)
         ids = {node: node.client.execute_command("CLUSTER", "MYID") for node in (source, target)}
@@ -40,8 +40,8 @@ class Cluster:
         keys = source.client.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 100)
         for number, moving in enumerate(keys, 1):
             source.client.execute_command("MIGRATE", "127.0.0.1", target.port, moving, 0, 30_000)
-            if number in (len(keys) // 2, len(keys)):
-                pause()
+            if stage := {len(keys) // 2: "errorstat_TRYAGAIN", len(keys): "errorstat_ASK"}.get(number):
+                wait_for(lambda stage=stage: any(stage in node.client.info("errorstats") for node in (source, target)))
         for node in dict.fromkeys([target, source, *self.primaries()]):
             node.client.execute_command("CLUSTER", "SETSLOT", slot, "NODE", ids[target])
         wait_for(lambda: self.owner(key) is target)

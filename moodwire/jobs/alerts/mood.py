@@ -15,13 +15,13 @@ WINDOWS = (2, 5, 15, 60)
 """Minutes. Short ones catch a sharp turn, and long ones a turn in a quiet topic."""
 PAST_MINUTES = 180
 HISTORY_MINUTES = PAST_MINUTES + max(WINDOWS)
-LEAST_Z = 4.9
-"""About one chance in two million a test, and a week has some tens of thousands of tests."""
+LEAST_Z = 4.6
+"""About two chances in a million a test, and a week has some ten thousand distinct tests of a topic."""
 LEAST_RISE = 0.08
 FEWEST_PAST, FEWEST_NOW = 50, 10
 BLOCK_MINUTES = 5
-CHANCE_MEDIAN = 0.6
-"""The median squared deviation is 0.455 by chance alone. This allows for its being measured on few blocks."""
+CHANCE_MEDIAN = 0.455
+"""The median squared deviation that chance alone gives."""
 CALM_MINUTES = 10
 
 Minutes = NDArray[np.int64]
@@ -72,7 +72,8 @@ def _rise(table: Minutes, minutes: int) -> Rise | None:
     share, usual, pooled = negative / posts, were_negative / were, (negative + were_negative) / (posts + were)
     surprise = 2 * (posts * _divergence(share, pooled) + were * _divergence(usual, pooled))
     z = math.sqrt(surprise / _restlessness(past, usual))
-    return Rise(minutes, posts, share, usual, z) if z >= LEAST_Z and not has_calmed(table, usual, share) else None
+    is_over = minutes > CALM_MINUTES and has_calmed(table, usual, share)
+    return Rise(minutes, posts, share, usual, z) if z >= LEAST_Z and not is_over else None
 
 
 def _divergence(share: float, expected: float) -> float:
@@ -85,5 +86,6 @@ def _restlessness(past: Minutes, usual: float) -> float:
     negative, posts = blocks[blocks[:, 1] >= FEWEST_NOW].T
     if len(posts) < 4 or not 0 < usual < 1:
         return 1.0
-    # By the median, so that one past incident does not deafen the test.
-    return max(float(np.median((negative - posts * usual) ** 2 / (posts * usual * (1 - usual)))) / CHANCE_MEDIAN, 1.0)
+    # By the median, so that one past incident does not deafen the test; less what few blocks may show by luck.
+    median = float(np.median((negative - posts * usual) ** 2 / (posts * usual * (1 - usual))))
+    return max(median / CHANCE_MEDIAN / (1 + 3 / math.sqrt(len(posts))), 1.0)

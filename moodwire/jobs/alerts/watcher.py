@@ -19,7 +19,7 @@ from moodwire.jobs.selection import Selection
 from moodwire.stream import results, rollups
 from moodwire.stream.partition import Stream
 from moodwire.stream.status import STALLS, status
-from moodwire.stream.times import parse_id
+from moodwire.stream.groupings import moments
 
 log = logging.getLogger("moodwire")
 
@@ -101,10 +101,14 @@ class Watcher:
                 book.clear("stall:", now)
 
     def _negatives(self, topic: str, minutes: int) -> list[str]:
-        choose, since = Selection(("negative",), (topic,) * bool(topic)).apply, (time.time() - 60 * minutes) * 1000
-        found = [result for batch in results.latest(self._stream, SAMPLED_POSTS, choose) for result in batch]
-        recent = [result for result in found if parse_id(result.entry or "0")[0] >= since]
-        return [result.text for result in sorted(recent, key=lambda result: -result.confidence)]
+        choose, since = Selection(("negative",), (topic,) * bool(topic)).apply, time.time() - 60 * minutes
+        recent = [
+            (-confidence, text)
+            for batch in results.latest(self._stream, SAMPLED_POSTS, choose)
+            for moment, confidence, text in zip(moments(batch.posts), batch.found.confidence, batch.posts.texts, strict=True)
+            if moment >= since
+        ]
+        return [text for _, text in sorted(recent)]
 
     def _deliver(self, webhook: Webhook, now: float) -> None:
         if (stored := self._lease(webhook.name)) is None:
