@@ -1,6 +1,6 @@
 # docker compose up                                   the demo; the dashboard's link is in the log
 # docker compose up --detach --scale worker=8         at any time, up or down
-# TRACK=coffee docker compose up bluesky dashboard    a live feed, without the demo
+# TRACK=coffee docker compose --profile bluesky up    a live feed, without the demo
 # docker compose run --rm trainer /data/labelled.csv  trains on ./data/labelled.csv, and publishes
 name: moodwire
 

@@ -62,4 +62,5 @@ def _moment(text: str, order: str | None) -> datetime:
     if len(text) > 60 or not (year_last or _HAS_DAY.search(text)) or (year_last and year_last[1] != "." and not order):
         raise ValueError(text)
     with warnings.catch_warnings(action="error"):  # a zone that dateutil does not know
-        return parse(text, dayfirst=bool(year_last) and order != "mdy", default=datetime(1970, 1, 1))
+        found: datetime = parse(text, dayfirst=bool(year_last) and order != "mdy", default=datetime(1970, 1, 1))
+    return found

@@ -3,7 +3,6 @@
 import os
 import sys
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,9 +11,6 @@ from moodwire.cli.sources import Inputs, source_options
 from moodwire.cli.terminal import result_lines
 from moodwire.errors import UsageError
 from moodwire.producer.options import SourceOptions
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command("classify")

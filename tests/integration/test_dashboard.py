@@ -76,7 +76,9 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
     past = (
         {"text": "great" if at % 5 else "awful", "topics": "acme", TIME_FIELD: now - 3000 + at} for at in range(2600)
     )
-    pipeline.push([*past, *({"text": f"I hate it 😡 <!channel> @here & more {at}", "topics": "acme"} for at in range(80))])
+    pipeline.push(
+        [*past, *({"text": f"I hate it 😡 <!channel> @here & more {at}", "topics": "acme"} for at in range(80))]
+    )
     cli("worker", "--drain")
     with http_service(lambda request: (next(answers, 200), [])) as (url, requests):
         pages = [open_page(cli, "--webhook", f"{url}/secret")[0] for _ in range(2)]

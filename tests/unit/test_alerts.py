@@ -44,11 +44,12 @@ class Traffic:
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("reposted", [0, 0.5])
-def test_a_turn_is_raised_once_within_five_minutes_and_cleared_once(seed, reposted):
+@pytest.mark.parametrize(("reposted", "minutes"), [(0, 5), (0.5, 10)])
+def test_a_turn_is_raised_once_within_500_own_posts_and_cleared_once(seed, reposted, minutes):
     traffic = Traffic(seed)
     assert traffic.live(40, 100, 0.2, reposted) == []
-    assert traffic.live(5, 100, 0.4, reposted) == traffic.live(30, 100, 0.4, reposted) == [("raised", "mood", "acme")]
+    assert traffic.live(minutes, 100, 0.4, reposted) == [("raised", "mood", "acme")]
+    assert len(traffic.live(30, 100, 0.4, reposted)) == 1
     assert len(traffic.book.events[0].alert.examples) == 3
     assert traffic.live(70, 100, 0.2, reposted)[1:] == [("cleared", "mood", "acme")]
 

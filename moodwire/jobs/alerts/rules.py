@@ -8,8 +8,10 @@ from moodwire.jobs.alerts.book import Alert, Book
 from moodwire.jobs.shortlist import gist
 from moodwire.stream.rollups import ALL, Series
 
-VIRAL_SHARE, FEWEST_VIRAL = 0.3, 20
-"""One text is viral if it is this share of the recent negative posts, and at least so many."""
+LEADING_SHARE, FEWEST_LEADING = 0.3, 10
+"""One text explains a rise if it is this share of the recent negative posts, and at least so many."""
+FEWEST_VIRAL = 40
+"""Fewer copies than these are no news."""
 NEW_NORMAL_SECONDS = 60 * mood.HISTORY_MINUTES
 EXAMPLES, LONGEST_EXAMPLE = 3, 280
 
@@ -53,13 +55,14 @@ def _explained(rise: mood.Rise, topic: str, now: float, texts: list[str], is_tur
     name, (commonest, times) = topic or "All posts", next(iter(copies.most_common(1)), ("", 0))
     recently = f"{rise.posts:,} posts in the last {rise.minutes} minutes"
     figures = f"{rise.share:.0%} of {recently} are negative, up from {rise.usual:.0%}"
-    is_one_post = times >= max(VIRAL_SHARE * len(texts), FEWEST_VIRAL)
+    is_one_post = times >= max(LEADING_SHARE * len(texts), FEWEST_LEADING)
     # The reposts of a real turn's posts may well be led by one, so a turn stands if enough others remain.
     if is_one_post and not (
         is_turn and len(copies) >= (rise.share + rise.usual) / 2 * min(rise.posts, len(texts) / rise.share)
     ):
         message = f"{name}: one negative post is going viral, with {times:,} copies. With them, {figures}."
-        return Alert("viral", topic, message, now, [examples[commonest]], rise.usual, rise.share)
+        viral = Alert("viral", topic, message, now, [examples[commonest]], rise.usual, rise.share)
+        return viral if times >= FEWEST_VIRAL else None
     if is_turn:
         shown = [examples[key] for key in list(copies)[:EXAMPLES]]
         return Alert("mood", topic, f"{name}: {figures}, reposts aside.", now, shown, rise.usual, rise.share)

@@ -17,9 +17,10 @@ from moodwire.jobs.alerts.rules import review_moods
 from moodwire.jobs.alerts.webhook import Webhook
 from moodwire.jobs.selection import Selection
 from moodwire.stream import results, rollups
+from moodwire.stream.failures import NotSetUpError
+from moodwire.stream.groupings import moments
 from moodwire.stream.partition import Stream
 from moodwire.stream.status import STALLS, status
-from moodwire.stream.groupings import moments
 
 log = logging.getLogger("moodwire")
 
@@ -54,7 +55,7 @@ class Watcher:
     def look(self, now: float) -> None:
         try:
             report = status(self._stream)
-            if self._stream.exists:
+            with suppress(NotSetUpError):  # Redis is there, and has no pipeline to watch
                 self._review(report, now)
         except MoodwireError as error:
             self._away_since = self._away_since or now
@@ -105,7 +106,9 @@ class Watcher:
         recent = [
             (-confidence, text)
             for batch in results.latest(self._stream, SAMPLED_POSTS, choose)
-            for moment, confidence, text in zip(moments(batch.posts), batch.found.confidence, batch.posts.texts, strict=True)
+            for moment, confidence, text in zip(
+                moments(batch.posts), batch.found.confidence, batch.posts.texts, strict=True
+            )
             if moment >= since
         ]
         return [text for _, text in sorted(recent)]
