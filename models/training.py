@@ -18,7 +18,13 @@ from moodwire.models.text.tags import primary_subtag
 from moodwire.models.trainer import adapting, calibration, recipes, tuning
 from moodwire.models.trainer.corpus import Batch, Corpus, Extra
 from moodwire.models.trainer.encoder import Encoder
-from moodwire.models.trainer.learners import BayesLearner, Learner, NeighboursLearner, RegressionLearner
+from moodwire.models.trainer.learners import (
+    AdaptingLearner,
+    BayesLearner,
+    Learner,
+    NeighboursLearner,
+    RegressionLearner,
+)
 from moodwire.models.trainer.vocabulary import build_pipeline
 
 SPOOL_BYTES = 8 << 20
@@ -110,8 +116,10 @@ def _prepare(
         learner = BayesLearner(corpus, pipeline)
     elif settings.method == "knn":
         learner = NeighboursLearner(corpus, pipeline, settings.keep_text)
+    elif start:
+        learner = AdaptingLearner(corpus, pipeline, start)
     else:
-        learner = RegressionLearner(corpus, pipeline, vectors, start)
+        learner = RegressionLearner(corpus, pipeline, vectors)
     return settings, pipeline, learner
 
 

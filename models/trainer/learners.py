@@ -86,32 +86,56 @@ class BayesLearner:
 
 
 class RegressionLearner:
-    def __init__(self, corpus: Corpus, pipeline: Pipeline, vectors: Vectors | None, start: Linear | None) -> None:
-        """`vectors` belong to the pipeline's last columns. `start` is a model to adapt."""
+    def __init__(self, corpus: Corpus, pipeline: Pipeline, vectors: Vectors | None = None) -> None:
+        """`vectors` belong to the pipeline's last columns."""
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self._class_count = len(corpus.labels)
         self._vectors = vectors
-        self._start = start
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
-        settings = settings.or_else(trust=1.0) if self._start else settings
         return settings.or_else(smoothing=1.0, freedom=self._freedom(1))
 
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        if self._start:
-            return {"trust": [1.0, 0.5, 0.1], "freedom": [self._freedom(times) for times in (0.01, 0.05, 0.25, 1)]}
         return {"smoothing": [1.0, 0.3, 3.0], "freedom": [self._freedom(times) for times in (0.1, 0.3, 1, 3, 10)]}
 
-    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Scorer:
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
+        return self._fit_from(None, settings, held)
+
+    def _fit_from(self, start: Linear | None, settings: TrainSettings, held: Mask | None) -> Linear:
         examples = self.examples.without(held)
         ratios = bayes.log_ratios(bayes.counts(examples, self._class_count), settings.smoothing or 1)
         scales = np.where(ratios == 0, 0, np.abs(ratios) + LEAST_SCALE)
         scales[:FIRST_TERM] = VALENCE_SCALE
-        start = self._start and self._start.sharpened(settings.trust or 1)
         return fit_logistic(examples, scales, settings.freedom or 1, self._vectors, start)
 
     def _freedom(self, times: float) -> float:
         return float(f"{times * FREEDOM_AT_ONE_ROW / math.sqrt(self.examples.weights.sum()):.3g}")
+
+
+class AdaptingLearner(RegressionLearner):
+    """Only the features that the rows have can move, so the examples and the trial fits leave out all others."""
+
+    def __init__(self, corpus: Corpus, pipeline: Pipeline, start: Linear) -> None:
+        super().__init__(corpus, pipeline)
+        self._start = start
+        self._moving = np.union1d(np.arange(FIRST_TERM), self.examples.features.indices)
+        self.examples = replace(self.examples, features=self.examples.features[:, self._moving])
+
+    def complete(self, settings: TrainSettings) -> TrainSettings:
+        return super().complete(settings.or_else(trust=1.0))
+
+    def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
+        return {"trust": [1.0, 0.5, 0.1], "freedom": [self._freedom(times) for times in (0.01, 0.05, 0.25, 1)]}
+
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
+        trust = settings.trust or 1
+        start = Linear(self._start.weights[self._moving], self._start.bias).sharpened(trust)
+        moved = self._fit_from(start, settings, held)
+        if held is not None:
+            return moved
+        weights = self._start.sharpened(trust).weights
+        weights[self._moving] = moved.weights
+        return Linear(weights, moved.bias)
 
 
 class NeighboursLearner:

@@ -7,6 +7,7 @@ import click
 
 from moodwire.cli import logs, signals
 from moodwire.cli.options import Target, also_option, bundle, log_option, option, target_options
+from moodwire.threads import WAKE_SECONDS
 
 if TYPE_CHECKING:
     from moodwire.dashboard.server import DashboardSettings
@@ -44,4 +45,5 @@ def command(page: "DashboardSettings", also: tuple[str, ...], log: str, target: 
     logs.set_up(log)
     with signals.stop_request() as stop, serving([View(stream) for stream in target.streams(also)], page) as link:
         logging.getLogger("moodwire").info("The dashboard is at %s", link, extra={"event": "listening"})
-        stop.wait()
+        while not stop.wait(WAKE_SECONDS):
+            pass

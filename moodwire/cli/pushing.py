@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import as_completed
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +13,7 @@ from moodwire.producer.publisher import Publisher, PushSettings
 from moodwire.producer.sources import STANDARD_INPUT, listen
 from moodwire.records import Posts
 from moodwire.stream.partition import Stream
-from moodwire.threads import in_background
+from moodwire.threads import together
 
 
 class Pushing:
@@ -45,11 +44,10 @@ class Pushing:
         """Returns when every source has ended, and raises as soon as one fails."""
         inputs = self._inputs
         jobs = [partial(feed.push, listen(name, inputs.reading, inputs.tally)) for name, feed in self._feeds.items()]
-        if not jobs:
+        if jobs:
+            together([self._push_files, *jobs])
+        else:
             self._push_files()
-            return
-        for job in as_completed([in_background(self._push_files), *map(in_background, jobs)]):
-            job.result()
 
     def summary(self) -> str:
         before = f" {self.already:,} were pushed before." if self.already else ""

@@ -14,14 +14,12 @@ from moodwire.cli.sources import Inputs, source_options
 from moodwire.cli.terminal import table
 from moodwire.errors import UsageError
 from moodwire.producer.options import SAMPLE, SourceOptions
-from moodwire.threads import in_background
+from moodwire.threads import WAKE_SECONDS, in_background
 
 if TYPE_CHECKING:
     from moodwire.dashboard.server import DashboardSettings
     from moodwire.local.server import LocalServer
     from moodwire.stream.partition import Stream
-
-LOOK_SECONDS = 0.25
 
 
 @click.command("up")
@@ -66,7 +64,7 @@ def command(
         click.echo(_greeting(link, streams[0], views[0].stream, server), err=True)
         jobs = [in_background(lambda: push_demo(streams[-1])) for _ in also]
         jobs += [in_background(lambda: _push(streams[0], inputs))] if inputs.sources else []
-        while not stop.wait(LOOK_SECONDS) and children.check():
+        while not stop.wait(WAKE_SECONDS) and children.check():
             if server:
                 server.check()
             for job in filter(Future.done, jobs):

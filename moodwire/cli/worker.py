@@ -9,14 +9,13 @@ import click
 from moodwire.cli import logs, signals
 from moodwire.cli.options import MODEL_HELP, Target, also_option, log_option, option, target_options
 from moodwire.errors import UsageError
-from moodwire.threads import in_background
+from moodwire.threads import WAKE_SECONDS, together
 from moodwire.worker.settings import WorkerSettings
 
 if TYPE_CHECKING:
     from moodwire.models.model import Model
     from moodwire.stream.partition import Stream
 
-LOOK_SECONDS = 0.1
 ALLOCATIONS_A_COLLECTION = 200_000
 
 
@@ -61,7 +60,7 @@ def command(
         same = [f"--model={model}", f"--results={results}", f"--claim-after={claim_after}", f"--log={log}"]
         same += [f"--also={name}" for name in also] + ["--drain"] * drain
         with worker_processes(target.url, target.pipeline, processes, *same) as workers:
-            while workers.check() and not stop.wait(LOOK_SECONDS):
+            while workers.check() and not stop.wait(WAKE_SECONDS):
                 pass
 
 
@@ -74,5 +73,4 @@ def _work(streams: list["Stream"], settings: WorkerSettings, stop: threading.Eve
     # A batch of plain entries is thousands of short-lived lists, none of them in a cycle.
     gc.freeze()
     gc.set_threshold(ALLOCATIONS_A_COLLECTION)
-    for job in [in_background(worker.run) for worker in workers]:  # when one ends, it stops the others
-        job.result()
+    together(worker.run for worker in workers)  # when one ends, it stops the others

@@ -20,7 +20,7 @@ def pushed(server, field=b"id"):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_every_post_arrives_once_through_drops_silence_and_killed_producers(server, cli, version):
-    with Jetstream(version, 2500, ["drop"] * 4 + ["cut", "silent", 429] + ["drop"] * 6) as sky:
+    with Jetstream(version, 2500, ["silent"] + ["drop"] * 4 + ["cut", 429] + ["drop"] * 6) as sky:
         for enough in (250, 900, 2500):
             producer = cli.start("push", "bluesky", "--url", sky.url, "--track", "coffee", "--stall", 1)
             wait_for(lambda enough=enough: server.client.xlen(TWEETS) >= enough)
