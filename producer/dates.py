@@ -13,18 +13,23 @@ from moodwire.records import TIME_FIELD, Posts
 
 NAMES = ("createdat", "created", "tweetcreated", "createdutc", "timestamp", "datetime", "date", "postedat", "time")
 EARLIEST, LATEST = 315_532_800, 4_102_444_800  # 1980 and 2100
-_YEAR_LAST = re.compile(r"\d\d?([/.-])\d\d?\1\d\d(\d\d)?\b")
+SPREADSHEET_1970, DAY = 25_569, 86_400
+MONTHS = 12
+_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d\d(?:\d\d)?\b")
+_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _HAS_DAY = re.compile(r"\d{4}([/.-])\d\d?\1\d|[A-Za-z]{3}.*\d{4}|\d-[A-Za-z]{3}-\d\d")
 
 
 def dated(batches: Iterable[Posts], order: str | None, tally: Tally) -> Iterator[Posts]:
-    """The posts, with TIME_FIELD if they have a column of dates. `order` is `dmy` or `mdy`."""
+    """The posts, with TIME_FIELD if they have a column of dates. `order` is `dmy` or `mdy`, if it is known."""
     for posts in batches:
         folded = {fold(name): name for name in posts.columns}
         name = next((folded[usual] for usual in NAMES if usual in folded), None)
         if name and TIME_FIELD not in posts.columns:
             column = posts.columns[name]
-            seconds = {cell: _seconds(cell, order) for cell in set(column)}
+            distinct = set(column)
+            order = order or _evident_order(distinct)
+            seconds = {cell: _seconds(cell, order) for cell in distinct}
             if unread := [str(cell) for cell, found in seconds.items() if found is None and cell]:
                 cure = (
                     "Give --date-order dmy or mdy"
@@ -37,10 +42,19 @@ def dated(batches: Iterable[Posts], order: str | None, tally: Tally) -> Iterator
         yield posts
 
 
+def _evident_order(cells: Iterable[Any]) -> str | None:
+    """A number past 12 can only be the day."""
+    dates = list(filter(None, map(_YEAR_LAST.match, map(str, cells))))
+    orders = [order for order, day in (("dmy", 1), ("mdy", 3)) if any(int(date[day]) > MONTHS for date in dates)]
+    return orders[0] if len(orders) == 1 else None
+
+
 def _seconds(cell: Any, order: str | None) -> int | None:
     text = str(cell).strip()
     try:
-        if len(text) > 8 and text.replace(".", "", 1).isdecimal():
+        if _SERIAL.fullmatch(text):
+            seconds: float = round((float(text.replace(",", ".")) - SPREADSHEET_1970) * DAY)
+        elif len(text) > 8 and text.replace(".", "", 1).isdecimal():
             seconds = float(text) / 1000 ** ((len(text.partition(".")[0]) - 9) // 3)
         else:
             moment = _moment(text, order)
@@ -59,7 +73,7 @@ def _moment(text: str, order: str | None) -> datetime:
     from dateutil.parser import parse
 
     year_last = _YEAR_LAST.match(text)
-    if len(text) > 60 or not (year_last or _HAS_DAY.search(text)) or (year_last and year_last[1] != "." and not order):
+    if len(text) > 60 or not (year_last or _HAS_DAY.search(text)) or (year_last and year_last[2] != "." and not order):
         raise ValueError(text)
     with warnings.catch_warnings(action="error"):  # a zone that dateutil does not know
         found: datetime = parse(text, dayfirst=bool(year_last) and order != "mdy", default=datetime(1970, 1, 1))

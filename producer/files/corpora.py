@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, dropwhile
 
 from moodwire.payloads.common import iso_time
 from moodwire.producer.files import delimited
@@ -12,11 +13,14 @@ from moodwire.producer.files.lines import decoded
 from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.files.table import Table
 
-SENTIMENT140_START = re.compile(rb'\s*"?[024]"?,"?\d+"?,"?\w{3} \w{3} \d\d [\d:]{8} \w{3} \d{4}"?,')
+SENTIMENT140_START = re.compile(rb'\s*"?[024]"?([,;\t])"?\d+"?\1"?\w{3} \w{3} \d\d [\d:]{8} \w{3} \d{4}"?\1')
 SENTIMENT140_LABELS = {"0": "negative", "2": "neutral", "4": "positive"}
 SEMEVAL_LABELS = {"objective": "neutral", "objective-or-neutral": "neutral"}
 LONGEST_LABEL = 30
+NEARLY_ALL = 0.75
 
+_ALL_QUOTED = re.compile(r'"[^"\t]*"\t".*"')
+_FIRST_CELL = re.compile(rb'"?(\w+)"?[,;\t|]')
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 Cells = tuple[str | None, str, str]
@@ -25,8 +29,10 @@ Cells = tuple[str | None, str, str]
 
 def read_sentiment140(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
     reading.options = replace(reading.options, label_map=SENTIMENT140_LABELS | reading.options.label_map)
-    header = Header(["label", "id", "created_at", "query", "author", "text"], ",", spaced=False)
-    for rows in delimited.read_under(header, blocks, reading):
+    first = next(blocks)
+    separator = start[1].decode() if (start := SENTIMENT140_START.match(first.lines[0])) else ","
+    header = Header(["label", "id", "created_at", "query", "author", "text"], separator, spaced=False)
+    for rows in delimited.read_under(header, chain([first], blocks), reading):
         rows.columns["created_at"] = list(map(iso_time, rows.columns["created_at"]))
         yield rows
 
@@ -41,22 +47,39 @@ def read_labelled(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
 
 
 def tabbed_format(lines: Sequence[bytes]) -> str | None:
-    """`semeval` or `labelled`, if nearly all of these lines look it."""
+    """`semeval` or `labelled`, if nearly all of these lines look it. A title may come first."""
     texts = [line.decode(errors="replace") for line in lines if line.strip()]
+    if len(untitled := list(dropwhile(lambda text: "\t" not in text.strip(), texts))) > 2:
+        texts = untitled
     semeval, labelled = (list(filter(None, map(cut, texts))) for cut in (_semeval_cells, _labelled_cells))
-    if len(semeval) > 0.75 * len(texts):
+    if len(semeval) > NEARLY_ALL * len(texts):
         return "semeval"
     labels = [label for _, label, text in labelled if "\t" not in text]
     repeat = len(set(labels)) <= len(labels) / 2 or all(map(is_sentiment, labels)) or set(labels) == {"0", "1"}
-    return "labelled" if len(labels) > 0.75 * len(texts) and repeat else None
+    return "labelled" if len(labels) > NEARLY_ALL * len(texts) and repeat else None
+
+
+def start_with_labels(lines: Sequence[bytes]) -> bool:
+    """Such lines are a table's rows. Read as plain text, each would be labelled by its label."""
+    cells = [_FIRST_CELL.match(line) for line in lines if line.strip()]
+    return sum(is_sentiment(cell[1].decode()) for cell in cells if cell) > max(NEARLY_ALL * len(cells), 1)
+
+
+def _bare(line: str) -> str:
+    """Without its line end, and without quotes if a spreadsheet has put them around every cell."""
+    line = line.rstrip("\r\n")
+    if line.startswith('"') and _ALL_QUOTED.fullmatch(line):
+        return line[1:-1].replace('"\t"', "\t").replace('""', '"')
+    return line
 
 
 def _semeval_cells(line: str) -> Cells | None:
     """Some years have a user's id or a topic before the label, or a date after the text."""
-    cells = line.rstrip("\r\n").split("\t")
+    cells = _bare(line).split("\t")
     for at in (1, 2):
         if at < len(cells) - 1 and cells[0].isdecimal() and _is_semeval_label(label := cells[at].strip('"')):
-            return cells[0], label, _ESCAPES.sub(_unescaped, "\t".join(cells[at + 1 :]).rstrip("\t"))
+            text = "\t".join(cells[at + 1 :]).rstrip("\t")
+            return cells[0], label, _ESCAPES.sub(_unescaped, text) if "\\" in text else text
     return None
 
 
@@ -70,11 +93,12 @@ def _unescaped(escapes: re.Match[str]) -> str:
 
 def _labelled_cells(line: str) -> Cells | None:
     """The label comes first, unless only the last cell looks like one."""
-    whole = line.rstrip("\r\n")
+    whole = _bare(line)
     (first, tab, rest), (start, _, last) = whole.partition("\t"), whole.rpartition("\t")
     if tab and _is_plain_label(last) and not _is_plain_label(first):
         return None, last, start
-    return (None, first, rest) if tab and len(first) <= LONGEST_LABEL and len(first.split()) <= 2 else None
+    is_label = tab and len(first) <= LONGEST_LABEL and len(first.split()) <= 2
+    return (None, first, rest.rstrip("\t")) if is_label else None
 
 
 def _is_plain_label(cell: str) -> bool:

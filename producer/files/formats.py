@@ -186,7 +186,7 @@ def _detect(first: Block, reading: Reading, given: str | None) -> str:
         if first_is_row or not headed:
             return tabbed
     needs_columns = options.labelled or options.text_column or options.id_column or options.label_column
-    return given or named or ("csv" if needs_columns or headed else "text")
+    return given or named or ("csv" if needs_columns or headed or corpora.start_with_labels(opening) else "text")
 
 
 def _is_prose(first: Block) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from moodwire.errors import SourceError
+from moodwire.errors import SourceError, UsageError
 from moodwire.producer.files.compression import KINDS
 
 ARCHIVE = 'window.YTD.{}.part0 = [\n{{"tweet": {{"id_str": "{}", "full_text": "{}"}}}}\n]'
@@ -156,3 +156,26 @@ def test_semeval_has_no_quoting_and_its_escapes_are_decoded(read):
 def test_labelled_lines_need_no_header(read, content):
     found = read("a.tsv", content, labelled=True, label_map={"0": "negative", "1": "positive"})
     assert (found.texts, found.truths) == (['"good', "bad review"], ["positive", "negative"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Reviews\n\npos\ta "b"\nneg\tc\npos\td\n',
+        '"pos"\t"a ""b"""\n"neg"\t"c"\n"pos"\t"d"\n',
+        'pos\ta "b"\t\nneg\tc\t\npos\td\t\n',
+        '"1"\t"positive"\t"a ""b"""\n"2"\t"negative"\t"c"\n"3"\t"positive"\t"d"\n',
+        "".join(
+            f"{label};7;Mon Apr 06 22:19:45 PDT 2009;NO_QUERY;someone;{text}\n"
+            for label, text in ((4, '"a ""b"""'), (0, "c"), (4, "d"))
+        ),
+    ],
+)
+def test_a_corpus_survives_a_title_or_a_spreadsheet(read, content):
+    found = read("a.txt", content)
+    assert (found.texts, found.truths) == (['a "b"', "c", "d"], ["positive", "negative", "positive"])
+
+
+def test_labels_are_never_read_as_part_of_the_text(read):
+    with pytest.raises(UsageError, match="add a header"):
+        read("a.txt", "positive,the bus\nnegative,the train\n")

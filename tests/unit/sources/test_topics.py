@@ -45,6 +45,7 @@ def test_filters_drop_posts_and_the_limit_counts_those_kept(read):
             (cell, None)
             for cell in ("March 1, 2026 9:30 AM", "Sun Mar 01 09:30:00 +0000 2026", 1772357400, "1772357400000")
         ),
+        ("46082.395833333", None),
         ("01/03/2026 09:30", "dmy"),
         ("3/1/26 9:30", "mdy"),
     ],
@@ -58,3 +59,9 @@ def test_an_ambiguous_date_is_never_guessed():
     [posts] = dated([Posts({"text": ["a"], "date": ["01/03/2026"]})], None, tally := Tally())
     assert TIME_FIELD not in posts.columns
     assert "--date-order" in tally.notes[0]
+
+
+@pytest.mark.parametrize("cells", [["01/03/2026", "21/03/2026"], ["03/01/2026", "03/21/2026"]])
+def test_one_date_that_can_be_read_only_one_way_settles_the_others(cells):
+    [posts] = dated([Posts({"text": ["a", "b"], "date": cells})], None, Tally())
+    assert posts.columns[TIME_FIELD] == [1772323200, 1772323200 + 20 * 86_400]
