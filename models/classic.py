@@ -62,7 +62,7 @@ class ClassicPipeline:
         return Rows.of([0, *accumulate(map(len, found))], list(chain.from_iterable(found)), 1)
 
     def named_rows(self, texts: list[Any]) -> tuple[Rows, list[str]]:
-        """The rows, and for each entry the words that it stands for."""
+        """The rows, and for each cell the words that it stands for."""
         rows = self.rows(texts)
         return rows, [self.terms[column] for column in rows.used["column"].tolist()]
 

@@ -83,7 +83,7 @@ def sources_digest() -> str:
 
 @cache
 def announce_wait() -> None:
-    log.info("Compiling moodwire's kernels for this machine. This takes some seconds, on the first run only.")
+    log.warning("Compiling moodwire's kernels for this machine. This takes some seconds, on the first run only.")
 
 
 def compile_in_helper(name: str) -> None:

@@ -10,7 +10,7 @@ from moodwire.models.classic import ClassicPipeline
 from moodwire.models.linear import Linear
 from moodwire.models.model import Model
 from moodwire.models.neighbours import Neighbours
-from moodwire.models.rows import Entries, Rows
+from moodwire.models.rows import Cells, Rows
 from moodwire.models.text.texts import chunks
 
 NEIGHBOURS_SHOWN = 10
@@ -26,7 +26,7 @@ def explain(model: Model, texts: list[str]) -> list[dict[str, Any] | None]:
             if rows.codes[text] < 0:
                 found.append(None)
             elif isinstance(model.scorer, Linear):
-                found.append(_words(model.scorer, model.labels, rows.entries[first:end], names[first:end]))
+                found.append(_words(model.scorer, model.labels, rows.cells[first:end], names[first:end]))
             else:
                 found.append(_neighbours(model.scorer, model.labels, rows, text))
     return found
@@ -38,9 +38,9 @@ def leading_words(model: Model, text: str, most: int) -> list[str]:
     return [word["word"] for word in words[:most] if word["weight"] >= LEADING_SHARE * words[0]["weight"]]
 
 
-def _words(scorer: Linear, labels: tuple[str, ...], entries: Entries, names: list[str]) -> dict[str, Any]:
+def _words(scorer: Linear, labels: tuple[str, ...], cells: Cells, names: list[str]) -> dict[str, Any]:
     """`bias` and the words' weights add up to the log odds of the best label against the next."""
-    parts = scorer.weights[entries["column"]] * entries["value"][:, np.newaxis].astype(np.float64)
+    parts = scorer.weights[cells["column"]] * cells["value"][:, np.newaxis].astype(np.float64)
     scores = parts.sum(axis=0) + scorer.bias
     best, second = np.argsort(-scores, kind="stable")[:2]
     weights = Counter[str]()

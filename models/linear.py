@@ -46,7 +46,7 @@ class Linear:
     def score(self, rows: Rows) -> Probabilities:
         """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
         probabilities = np.empty((len(rows.codes), len(self.bias)))
-        score_rows(rows.offsets, rows.entries, self._lanes, rows.codes, probabilities)
+        score_rows(rows.offsets, rows.cells, self._lanes, rows.codes, probabilities)
         return probabilities
 
     @cached_property
@@ -58,10 +58,10 @@ class Linear:
 
 
 @step
-def sum_lanes(entries: NDArray[Any], first: int, last: int, lanes: Weights) -> tuple[float, float, float, float]:
+def sum_lanes(cells: NDArray[Any], first: int, last: int, lanes: Weights) -> tuple[float, float, float, float]:
     one, two, three, four = lanes[-4], lanes[-3], lanes[-2], lanes[-1]
     for at in range(np.uint64(first), np.uint64(last)):
-        row, value = entries[at]["column"] * LANES, entries[at]["value"]
+        row, value = cells[at]["column"] * LANES, cells[at]["value"]
         one += value * lanes[row]
         two += value * lanes[row + 1]
         three += value * lanes[row + 2]
@@ -96,7 +96,7 @@ def to_uniform(scores: Probabilities) -> None:
 @kernel
 def score_rows(
     offsets: NDArray[np.int64],
-    entries: NDArray[Any],
+    cells: NDArray[Any],
     groups: Weights,
     codes: NDArray[np.int16],
     probabilities: Probabilities,
@@ -108,7 +108,7 @@ def score_rows(
             to_uniform(scores)
             continue
         for group in range(len(groups)):
-            sums = sum_lanes(entries, offsets[text], offsets[text + 1], groups[group])
+            sums = sum_lanes(cells, offsets[text], offsets[text + 1], groups[group])
             for lane in range(min(LANES, classes - group * LANES)):
                 scores[group * LANES + lane] = sums[lane]
         codes[text] = to_probabilities(scores)

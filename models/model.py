@@ -24,7 +24,7 @@ from moodwire.models.text.tags import names_only_others
 from moodwire.models.text.texts import as_list, chunks, is_missing
 from moodwire.records import OTHER_LANGUAGE, UNKNOWN, Predictions
 
-Pipeline = TextPipeline | ClassicPipeline
+AnyPipeline = TextPipeline | ClassicPipeline
 Scorer = Linear | Neighbours
 
 MOST_LABELS = int(np.iinfo(np.int16).max)
@@ -38,7 +38,7 @@ class Model:
     labels: tuple[str, ...]
     languages: tuple[str, ...]
     """Empty if the trainer could not tell. No language tag then counts as foreign."""
-    pipeline: Pipeline
+    pipeline: AnyPipeline
     scorer: Scorer
     provenance: dict[str, Any]
     seen: Seen

@@ -81,19 +81,19 @@ class Neighbours:
     def score(self, rows: Rows) -> Probabilities:
         """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
         probabilities = np.empty((len(rows.codes), self.class_count))
-        search_rows(rows.offsets, rows.entries, self._index, self._scratch(), rows.codes, probabilities)
+        search_rows(rows.offsets, rows.cells, self._index, self._scratch(), rows.codes, probabilities)
         return probabilities
 
     def nearest(self, rows: Rows, text: int) -> tuple[list[int], list[float]]:
         """The training rows that vote on one of the texts, closest first, and their distances."""
         scratch, span = self._scratch(), rows.offsets[text : text + 2]
         count = search_rows(
-            span, rows.entries, self._index, scratch, np.zeros(1, np.int16), np.empty((1, self.class_count))
+            span, rows.cells, self._index, scratch, np.zeros(1, np.int16), np.empty((1, self.class_count))
         )
         _, closeness, _, _, found = scratch
         voters = np.sort(found[:count])
         voters = voters[np.argsort(-closeness[voters], kind="stable")]
-        query = rows.entries[span[0] : span[1]]
+        query = rows.cells[span[0] : span[1]]
         columns, places = np.unique(query["column"], return_inverse=True)
         amounts = self.feature_weights[columns] * (1 if self.voting.presence else np.bincount(places, query["value"]))
         square, close = float(np.sum(amounts**2)), closeness[voters].astype(np.float64)

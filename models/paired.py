@@ -55,7 +55,7 @@ def verdict(report: dict[str, Any], first: str, second: str) -> str:
             f"{second} is better than {first}" if report["better"] == "second" else f"{first} is better than {second}"
         )
     else:
-        outcome = "Too close to call" + ": accuracy and macro recall point opposite ways" * report["mixed"]
+        outcome = "Too close to call" + (": accuracy and macro recall point opposite ways" if report["mixed"] else "")
     accuracy, recall = (
         "{:+.1f} points ({:+.1f} to {:+.1f})".format(*(100 * part for part in (gain["difference"], *gain["interval"])))
         for gain in (report["accuracy"], report["macro_recall"])

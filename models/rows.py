@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-ENTRY = np.dtype([("column", np.uint32), ("value", np.float32), ("token", np.uint32)])
+CELL = np.dtype([("column", np.uint32), ("value", np.float32), ("token", np.uint32)])
 """`token` is the position of the word that the feature came from, for explanations."""
-Entries = NDArray[Any]
+Cells = NDArray[Any]
 LABELLED = 0
 
 
@@ -17,18 +17,18 @@ class Rows:
     """A sparse row of features for each text. A column that occurs twice in a row counts twice."""
 
     offsets: NDArray[np.int64]
-    """Text i has the entries from offsets[i] up to offsets[i + 1]."""
-    entries: Entries
+    """Text i has the cells from offsets[i] up to offsets[i + 1]."""
+    cells: Cells
     """Those past the last offset mean nothing."""
     codes: NDArray[np.int16]
     """For each text LABELLED, OTHER_LANGUAGE or NO_EVIDENCE."""
 
     @classmethod
     def of(cls, offsets: Any, columns: Any, values: Any) -> "Rows":
-        entries = np.zeros(len(columns), ENTRY)
-        entries["column"], entries["value"] = columns, values
-        return cls(np.asarray(offsets, np.int64), entries, np.full(len(offsets) - 1, LABELLED, np.int16))
+        cells = np.zeros(len(columns), CELL)
+        cells["column"], cells["value"] = columns, values
+        return cls(np.asarray(offsets, np.int64), cells, np.full(len(offsets) - 1, LABELLED, np.int16))
 
     @property
-    def used(self) -> Entries:
-        return self.entries[: self.offsets[-1]]
+    def used(self) -> Cells:
+        return self.cells[: self.offsets[-1]]

@@ -18,7 +18,8 @@ MEASURES = {"accuracy": "Accuracy", "macro_recall": "Macro recall", "macro_f1": 
 
 def truth_codes(truths: Sequence[str], classes: Sequence[str]) -> NDArray[np.intp]:
     """Each label's position among the model's."""
-    positions = {label: position for position, label in enumerate(classes)}
+    positions = {label.lower(): position for position, label in enumerate(classes)}  # as files' labels are read
+    positions |= {label: position for position, label in enumerate(classes)}
     try:
         return np.fromiter(map(positions.__getitem__, truths), np.intp, len(truths))
     except KeyError as error:
@@ -28,7 +29,7 @@ def truth_codes(truths: Sequence[str], classes: Sequence[str]) -> NDArray[np.int
         ) from None
 
 
-class Scorer:
+class Scorecard:
     """An `unknown` is a miss."""
 
     def __init__(self, classes: Sequence[str], mistakes: int | None = MISTAKES) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from moodwire.models.compiled import kernel, step
 from moodwire.models.linear import Probabilities, to_probabilities, to_uniform
-from moodwire.models.rows import Entries
+from moodwire.models.rows import Cells
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.int32]
@@ -48,15 +48,15 @@ def add_feature(closeness: Floats, amount: float, feature: Any, postings: NDArra
 
 @step
 def measure(
-    closeness: Floats, query: Entries, amounts: Floats, presence: bool, features: Any, postings: Any, dense: Floats
+    closeness: Floats, query: Cells, amounts: Floats, presence: bool, features: Any, postings: Any, dense: Floats
 ) -> None:
     """`amounts` is all zeros before and after. It gathers a feature that the query has more than once."""
-    for entry in query:
-        amounts[entry["column"]] = 1 if presence else amounts[entry["column"]] + entry["value"]
-    for entry in query:
-        feature = features[entry["column"]]
-        amount = amounts[entry["column"]] * feature["weight"]
-        amounts[entry["column"]] = 0
+    for cell in query:
+        amounts[cell["column"]] = 1 if presence else amounts[cell["column"]] + cell["value"]
+    for cell in query:
+        feature = features[cell["column"]]
+        amount = amounts[cell["column"]] * feature["weight"]
+        amounts[cell["column"]] = 0
         if amount != 0:
             add_feature(closeness, amount, feature, postings, dense)
 
@@ -133,7 +133,7 @@ def vote(shares: Probabilities, voters: Numbers, closeness: Floats, classes: Num
 @kernel
 def search_rows(
     offsets: NDArray[np.int64],
-    entries: Entries,
+    cells: Cells,
     index: tuple[Any, Any, Floats, Floats, Numbers, Floats, Any],
     scratch: tuple[Floats, Floats, Floats, Floats, Numbers],
     codes: NDArray[np.int16],
@@ -150,7 +150,7 @@ def search_rows(
         for row in range(len(closeness)):
             closeness[row] = head_starts[row]
         measure(
-            closeness, entries[offsets[text] : offsets[text + 1]], amounts, rules["presence"], features, postings, dense
+            closeness, cells[offsets[text] : offsets[text + 1]], amounts, rules["presence"], features, postings, dense
         )
         count = nearest(closeness, peaks, heap, found)
         codes[text] = vote(probabilities[text], found[:count], closeness, classes, say, rules)

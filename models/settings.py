@@ -93,4 +93,7 @@ class TrainSettings:
 
 
 def _option(name: str) -> str:
-    return "--vectors" if name == "encoder" else "--" + name.replace("_", "-")
+    """As the command line spells it, if it has it."""
+    if name in ("min_count", "smoothing", "freedom", "trust"):
+        return name
+    return {"encoder": "--vectors", "languages": "--language"}.get(name) or "--" + name.replace("_", "-")

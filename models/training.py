@@ -12,7 +12,7 @@ import numpy as np
 from moodwire.errors import ModelError, UsageError
 from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.linear import Linear
-from moodwire.models.model import Model, Pipeline
+from moodwire.models.model import AnyPipeline, Model
 from moodwire.models.settings import TrainSettings
 from moodwire.models.text.tags import primary_subtag
 from moodwire.models.trainer import adapting, calibration, recipes, tuning
@@ -84,10 +84,10 @@ def train(
 
 def _prepare(
     corpus: Corpus, settings: TrainSettings, base: Model | None, report: Report
-) -> tuple[TrainSettings, Pipeline, Learner]:
+) -> tuple[TrainSettings, AnyPipeline, Learner]:
     """The text pipeline for a corpus, and a learner that holds the corpus as that pipeline's features."""
     _shifts(settings, corpus.labels)
-    pipeline: Pipeline
+    pipeline: AnyPipeline
     vectors = start = None
     if settings.recipe == DEFAULT_RECIPE:
         min_count = settings.min_count or (1 if corpus.rows < SMALL_CORPUS else 2)

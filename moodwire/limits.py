@@ -8,3 +8,5 @@ MAX_FIELDS = 512
 MAX_TOPICS = 100
 """That can be tracked, or counted apart. Further ones still reach their results."""
 MAX_TOPIC_LENGTH = 64
+LATEST_SECONDS = 4_102_444_800
+"""The year 2100. No post is dated later."""

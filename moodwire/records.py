@@ -144,30 +144,30 @@ class Results:
     """Posts with one model's predictions. Off a stream, the posts have an `entry` column."""
 
     posts: Posts
-    found: Predictions
+    predictions: Predictions
 
     def columns(self) -> dict[str, list[Any]]:
         """Every field but the probabilities, in the order in which results are written."""
-        scores = self.found.scores
+        scores = self.predictions.scores
         own: dict[str, list[Any]] = {
             "id": self.posts.column("id"),
             "text": self.posts.texts,
-            "label": self.found.labels,
-            "confidence": self.found.confidence.tolist(),
+            "label": self.predictions.labels,
+            "confidence": self.predictions.confidence.tolist(),
             "score": [None] * len(self) if scores is None else scores.tolist(),
-            "model": [self.found.model] * len(self),
+            "model": [self.predictions.model] * len(self),
             "entry": self.posts.column("entry"),
-            "reason": self.found.reasons,
+            "reason": self.predictions.reasons,
         }
         return own | {name: column for name, column in self.posts.columns.items() if name != TIME_FIELD}
 
     def take(self, rows: Sequence[int]) -> Self:
-        return type(self)(self.posts.take(rows), self.found.take(rows))
+        return type(self)(self.posts.take(rows), self.predictions.take(rows))
 
     def __iter__(self) -> Iterator[Result]:
-        for row, chances in zip(Posts(self.columns()).rows(), self.found.probabilities.tolist(), strict=True):
+        for row, chances in zip(Posts(self.columns()).rows(), self.predictions.probabilities.tolist(), strict=True):
             own: dict[str, Any] = {name: row.pop(name, None) for name in ("id", "text", *RESULT_FIELDS)}
-            own["probabilities"] = dict(zip(self.found.classes, chances, strict=True))
+            own["probabilities"] = dict(zip(self.predictions.classes, chances, strict=True))
             yield Result(**own, fields=row)
 
     def __len__(self) -> int:
@@ -184,3 +184,8 @@ def passing_names(names: Iterable[str]) -> list[str]:
                 name = f"input_{name}"
         passed.append(name)
     return passed
+
+
+def is_repost(mark: object) -> bool:
+    """Whether a `repost` field says yes, however its producer spells that."""
+    return str(mark).strip().lower() in ("true", "yes", "y", "t", "1", "1.0")

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -64,7 +65,7 @@ class Identity:
     """The field that holds the source's checkpoint on each partition."""
     edited: bool = False
     """Whether it opens almost, but not quite, like a source pushed before."""
-    labels: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
     """Further fields that lead to this source."""
 
     @classmethod
@@ -91,12 +92,20 @@ class Identity:
         return cls(name, not known and alike > 1 and 2 * alike >= len(anchors), (f"seen:{name}", *anchors))
 
     def remember(self, stream: Stream) -> None:
-        if self.labels:
-            stream.home.run("remember", {"fields": self.labels, "value": self.name})
+        if self.aliases:
+            stream.home.run("remember", {"fields": self.aliases, "value": self.name})
 
     def reset(self, stream: Stream) -> None:
         for partition in stream.partitions:
             partition.call("HDEL", partition.keys.checkpoints, self.name)
+
+
+def read_otherwise_before(stream: Stream, path: str, options: object) -> bool:
+    """Whether the path was last pushed with other options, which make it another source. Notes the present ones."""
+    field, now = f"path:{_hash(bytes(Path(path).resolve()))}", _hash(options)
+    before = stream.home.call("HGET", stream.home.keys.checkpoints, field)
+    stream.home.run("remember", {"fields": [field], "value": now})
+    return bool(before) and not before.endswith(now.encode())
 
 
 def _own_id(post_id: str | None) -> str | None:

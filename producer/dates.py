@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from moodwire.limits import LATEST_SECONDS
 from moodwire.payloads.common import X_TIME, iso_time
 from moodwire.producer.files.names import fold
 from moodwire.producer.tally import Tally
 from moodwire.records import TIME_FIELD, Posts
 
 NAMES = ("createdat", "created", "tweetcreated", "createdutc", "timestamp", "datetime", "date", "postedat", "time")
-EARLIEST, LATEST = 315_532_800, 4_102_444_800  # 1980 and 2100
+EARLIEST_SECONDS = 315_532_800  # 1980
 SPREADSHEET_1970, DAY = 25_569, 86_400
 MONTHS = 12
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d\d(?:\d\d)?\b")
@@ -61,7 +62,7 @@ def _seconds(cell: Any, order: str | None) -> int | None:
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError, Warning):
         return None
-    return int(seconds) if EARLIEST <= seconds < LATEST else None
+    return int(seconds) if EARLIEST_SECONDS <= seconds < LATEST_SECONDS else None
 
 
 def _moment(text: str, order: str | None) -> datetime:

@@ -11,7 +11,7 @@ from zlib import crc32
 import msgspec
 
 from moodwire.producer.feeds.listener import REMEMBERED_IDS, Listener
-from moodwire.producer.outlet import Outlet, Parcelled
+from moodwire.producer.outlet import Outgoing, Outlet
 from moodwire.producer.publisher import PushSettings
 from moodwire.records import Posts
 from moodwire.stream.failures import Waiter
@@ -28,11 +28,11 @@ class FeedPublisher:
 
     def __init__(self, stream: Stream, settings: PushSettings, stop: threading.Event, name: str, options: str) -> None:
         """Feeds with other `options` are other feeds: each has its own cursor, and may push a post that one has."""
-        self._waiter = Waiter(stop)
+        self._waiter = Waiter(stop, settings.patience)
         self._waiter.persist(stream.set_up)
         self._home = stream.home
         self._settings = settings
-        self._outlets = [Outlet(stream, partition, stop, None) for partition in stream.partitions]
+        self._outlets = [Outlet(stream, partition, stop, settings.patience) for partition in stream.partitions]
         self._name = name
         self._salt = hashlib.sha256(f"{name} {options}".encode(errors="replace")).digest()[:8]
         self._fields = f"feed:{name}:{self._salt.hex()}", f"received:{name}"
@@ -72,13 +72,13 @@ class FeedPublisher:
 
     def _add_to(self, outlet: Outlet, posts: Posts) -> None:
         while posts:
-            parcelled = Parcelled(posts, self._settings.plain)
+            outgoing = Outgoing(posts, self._settings.plain)
             marks = [
                 hashlib.blake2b(one.encode(), digest_size=10, salt=self._salt).hexdigest()
-                for one in parcelled.posts.columns["id"]
+                for one in outgoing.posts.columns["id"]
             ]
             guard = {"seen": marks, "remembered": REMEMBERED_IDS}
-            verdict, detail = outlet.add(parcelled, guard)
+            verdict, detail = outlet.add(outgoing, guard)
             gone = set(range(len(marks))) if verdict == b"added" else {row - 1 for row in detail}
             self.pushed += len(gone) * (verdict == b"added")
             self.already += len(gone) * (verdict != b"added")

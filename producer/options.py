@@ -23,6 +23,7 @@ FORMATS = (
 )
 SAMPLE = "sample"
 FEEDS = ("bluesky", "mastodon", "x")
+ANY_FEED = ""
 TOKEN_VARIABLES = {
     "mastodon": ("MOODWIRE_MASTODON_TOKEN", "MASTODON_TOKEN"),
     "x": ("MOODWIRE_X_TOKEN", "X_BEARER_TOKEN"),
@@ -35,6 +36,7 @@ class SourceOptions:
     """One of FORMATS, or None to tell it from the file's name and first lines."""
     encoding: str | None = None
     """None is UTF-8."""
+    sheet: str | None = None
     text_column: str | None = None
     id_column: str | None = None
     label_column: str | None = None
@@ -49,8 +51,8 @@ class SourceOptions:
     lang: tuple[str, ...] = ()
     no_reposts: bool = False
     date_order: str | None = None
-    url: str | None = None
-    """A feed's server."""
+    urls: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Feeds' servers, by feed. Under ANY_FEED, one that was given for no feed by name."""
     stall: float | None = None
     """Seconds of silence after which a feed connects again."""
     tokens: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -61,6 +63,9 @@ class SourceOptions:
         """The options that change which posts a source gives. A mended --encoding or a higher --limit carries on."""
         columns = self.text_column, self.id_column, self.label_column, sorted(self.label_map.items())
         return repr((*columns, sorted(self.track.items()), sorted(self.exclude), sorted(self.lang), self.no_reposts))
+
+    def url_of(self, feed: str) -> str | None:
+        return self.urls.get(feed) or self.urls.get(ANY_FEED)
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:
@@ -104,3 +109,12 @@ def parse_track(given: Iterable[str]) -> dict[str, tuple[str, ...]]:
     if len(topics) > MAX_TOPICS:
         raise UsageError(f"--track takes at most {MAX_TOPICS} topics.")
     return topics
+
+
+def parse_urls(given: Iterable[str]) -> dict[str, str]:
+    """From `URL` or `FEED=URL`."""
+    urls: dict[str, str] = {}
+    for text in filter(None, given):
+        feed, _, url = text.partition("=")
+        urls |= {feed: url} if feed in FEEDS else {ANY_FEED: text}
+    return urls

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from moodwire.errors import UnavailableError
+from moodwire.limits import MAX_FIELDS
 from moodwire.records import Posts
 from moodwire.stream import packed, plain
 from moodwire.stream.failures import FullError, NotSetUpError, Waiter
@@ -17,21 +18,28 @@ ENTRY_BYTES = 512 << 10
 QUIET_SECONDS = 1.0
 
 
-class Parcelled:
+class Outgoing:
     """The first of some posts, as many as suit one call, encoded for `lua/push.lua`."""
 
     def __init__(self, posts: Posts, as_plain: bool) -> None:
         self.posts = posts if len(posts) <= ENTRY_POSTS else posts[:ENTRY_POSTS]
         while True:
+            if len(self.posts.columns) > MAX_FIELDS:  # between them, though each post has few
+                self.posts = Posts.from_rows(list(self.posts.rows()))
             self.encoded = (
                 plain.encode_posts(self.posts) if as_plain else packed.Encoded.packed(packed.pack_posts(self.posts))
             )
-            names = len(self.posts) * sum(map(len, self.posts.columns))
-            if len(self.posts) == 1 or (self.encoded.size <= ENTRY_BYTES and names <= packed.MAX_NAME_BYTES):
+            if len(self.posts) == 1 or self._fits():
                 return
-            self.posts = self.posts[
-                : max(min(len(self.posts) * ENTRY_BYTES // self.encoded.size, len(self.posts) // 2), 1)
-            ]
+            fitting = len(self.posts) * ENTRY_BYTES // self.encoded.size
+            self.posts = self.posts[: max(min(fitting, len(self.posts) // 2), 1)]
+
+    def _fits(self) -> bool:
+        names = self.posts.columns.keys()
+        has_room_for_names = (
+            len(names) <= MAX_FIELDS and len(self.posts) * sum(map(len, names)) <= packed.MAX_NAME_BYTES
+        )
+        return has_room_for_names and self.encoded.size <= ENTRY_BYTES
 
     def plan(self) -> dict[str, Any]:
         return {"posts": len(self.posts), "bytes": self.encoded.size, "widths": self.encoded.widths}
@@ -45,13 +53,13 @@ class Outlet:
         self._waiter = Waiter(stop, patience)
         self._failure: UnavailableError | None = None
 
-    def add(self, parcelled: Parcelled, guard: Mapping[str, Any]) -> tuple[bytes, Any]:
+    def add(self, outgoing: Outgoing, guard: Mapping[str, Any]) -> tuple[bytes, Any]:
         """The script's verdict and its detail. `guard` is what makes a repeat after a lost reply harmless."""
         while True:
             try:
                 self._recover()
-                plan = {**parcelled.plan(), **guard, "cap": self._retention.caps()["tweets"]}
-                verdict, detail = self._partition.run("push", plan, parcelled.encoded.data, confirm=True)
+                plan = {**outgoing.plan(), **guard, "cap": self._retention.caps()["tweets"]}
+                verdict, detail = self._partition.run("push", plan, outgoing.encoded.data, confirm=True)
                 if verdict == b"full":
                     raise UnavailableError(_why_full(detail.decode(errors="replace")))
             except UnavailableError as error:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import chain
 
 from moodwire.errors import SourceError, StreamError, UsageError
-from moodwire.producer.checkpoints import OPENING_POSTS, Checkpoint, Digest, Identity
-from moodwire.producer.outlet import ENTRY_POSTS, Outlet, Parcelled
+from moodwire.producer.checkpoints import OPENING_POSTS, Checkpoint, Digest, Identity, read_otherwise_before
+from moodwire.producer.outlet import ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.pace import Pace
 from moodwire.records import Posts
 from moodwire.stream.failures import Waiter
@@ -36,8 +36,8 @@ class PushSettings:
                 raise UsageError(f"{name} must be a number above 0.")
 
 
-class _RewindError(StreamError):
-    pass
+class RewindError(StreamError):
+    """Redis has lost posts that it had confirmed."""
 
 
 class Publisher:
@@ -70,10 +70,13 @@ class Publisher:
     def push_file(self, name: str, read: Callable[[], Iterator[Posts]], options: object, limit: int | None) -> None:
         """Push what is left of a file. `options` say how it is read. `read` may go past `limit`, to know the file."""
         again = self._settings.again
+        if self._waiter.persist(lambda: read_otherwise_before(self._stream, name, options)):
+            warning = "%s was pushed before with other filters or columns. A post that both take gets two results."
+            log.warning(warning, name, extra={"event": "pushed_otherwise"})
         while True:
             try:
                 return self._resume(name, read(), options, limit, again)
-            except _RewindError:
+            except RewindError:
                 again = False
                 log.warning("Redis has lost recent writes. Reading %s again.", name, extra={"event": "rewound"})
 
@@ -104,17 +107,17 @@ class Publisher:
             while posts:
                 number = (first_stripe + position // ENTRY_POSTS) % len(marks)
                 piece = posts[: self._piece_length(position, marks)]
+                outgoing = None
                 if marks[number].position <= position:
-                    piece = self._pace.due(piece)
-                parcelled = Parcelled(piece, self._settings.plain) if marks[number].position <= position else None
-                piece = parcelled.posts if parcelled else piece
+                    outgoing = Outgoing(self._pace.due(piece), self._settings.plain)
+                    piece = outgoing.posts
                 longer = digest.plus(piece)
                 reached = Checkpoint(position + len(piece), str(longer))
-                if parcelled is None:
+                if outgoing is None:
                     self.already += len(piece)
                 else:
-                    marks[number] = self._add(number, parcelled, identity, marks[number], reached)
-                    if marks[number] != reached:
+                    marks[number] = self._add(number, outgoing, identity, marks[number], reached)
+                    if marks[number] != reached:  # another producer has got there first
                         continue
                 if any(mark.position == reached.position and mark != reached for mark in marks):
                     raise _edited(name)
@@ -126,19 +129,19 @@ class Publisher:
         lengths = [mark.position - position for mark in marks if mark.position > position]
         return min([*lengths, ENTRY_POSTS - position % ENTRY_POSTS if len(marks) > 1 else ENTRY_POSTS])
 
-    def _add(self, number: int, parcelled: Parcelled, identity: Identity, at: Checkpoint, to: Checkpoint) -> Checkpoint:
+    def _add(self, number: int, outgoing: Outgoing, identity: Identity, at: Checkpoint, to: Checkpoint) -> Checkpoint:
         """Returns where the partition's checkpoint now is."""
         move = {"name": identity.name, "expected": at.position, "position": to.position, "digest": to.digest}
-        verdict, detail = self._outlets[number].add(parcelled, {"checkpoint": move, "producer": self._name})
+        verdict, detail = self._outlets[number].add(outgoing, {"checkpoint": move, "producer": self._name})
         now = to if verdict == b"added" else Checkpoint.parse(detail)
         if now.position < at.position:
-            raise _RewindError("Redis has lost posts that it had confirmed. Push them again.")
+            raise RewindError("Redis has lost posts that it had confirmed. Push them again.")
         if verdict == b"added":
-            self.pushed += len(parcelled.posts)
-            self._pace.sent(len(parcelled.posts))
-            self._on_added(parcelled.posts, detail.decode())
+            self.pushed += len(outgoing.posts)
+            self._pace.sent(len(outgoing.posts))
+            self._on_added(outgoing.posts, detail.decode())
         elif now == to:
-            self.already += len(parcelled.posts)
+            self.already += len(outgoing.posts)
         return now
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from moodwire.models.text.tags import names_only_others, primary_subtag
 from moodwire.producer.options import SourceOptions
-from moodwire.records import Posts
+from moodwire.records import Posts, is_repost
 
 # Letters and digits of the scripts that put spaces between words.
 _WORDLIKE = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
@@ -60,7 +60,7 @@ class Filter:
             kept = {row for row in kept if langs[row] not in others}
         if self._no_reposts:
             reposts = posts.column("repost")
-            kept = {row for row in kept if not reposts[row] and not texts[row].startswith("RT @")}
+            kept = {row for row in kept if not is_repost(reposts[row]) and not texts[row].startswith("RT @")}
         passed = posts.take(rows := sorted(kept))
         if matched:
             passed.columns["topics"] = [

@@ -164,12 +164,12 @@ def _add_packed(decoded: Decoded, entry: str, blob: bytes) -> None:
         return
     rows = []
     for row, cells in enumerate(zip(*packed.split_cells(columns).values(), strict=True)):
-        named = dict(zip(columns, cells, strict=True))
+        named, made = dict(zip(columns, cells, strict=True)), {"id": f"{entry}.{row}"}
         decoded.inputs += row > 0
         try:
-            rows.append({"id": f"{entry}.{row}"} | _packed_post(named))
+            rows.append(made | _packed_post(named))
         except PayloadError as error:
-            decoded.letters.append(Letter.of(entry, str(error), flat_fields(named)))
+            decoded.letters.append(Letter.of(entry, str(error), flat_fields(made | named)))
     if rows:
         decoded.parcels.append(_parcel(Posts.from_rows(rows), [entry] * len(rows), is_packed=True))
 

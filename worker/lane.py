@@ -19,7 +19,7 @@ from moodwire.worker.live import LiveModel
 from moodwire.worker.outbox import Outbox, Overtaken
 from moodwire.worker.pace import Pace
 from moodwire.worker.settings import WorkerSettings
-from moodwire.worker.suspects import Suspects
+from moodwire.worker.suspects import Suspects, condemned_whole
 from moodwire.worker.trimmer import Trimmer
 
 log = logging.getLogger("moodwire")
@@ -108,9 +108,15 @@ class Lane:
     def _work_alone(self, entry: str) -> None:
         with self._shared.classifying:
             batch, decoded = self._suspects.examine(entry, lambda: self._inbox.held(1), self._shared.models.current)
-            if batch.entries:
+            if not batch.entries:
+                return
+            try:
                 self._finish(batch, decoded)
-                self._suspects.close(entry)
+            except MoodwireError:
+                raise
+            except Exception as error:  # each post was labelled, so writing their results is what fails
+                self._finish(batch, condemned_whole(batch, error))
+            self._suspects.close(entry)
 
     def _finish(self, batch: Batch, decoded: Decoded) -> Batch:
         """Classify and commit. Returns what is left to do if another worker finished part of the batch first."""

@@ -42,8 +42,7 @@ class Suspects:
         try:
             decoded = entries.decode(batch.entries)
         except Exception as error:
-            letter = Letter.of(entry, _failure(error), batch.entries[0][1])
-            return batch, Decoded(letters=[letter], inputs=1)
+            return batch, condemned_whole(batch, error)
         for parcel in decoded.parcels:
             decoded.letters += self._weed(entry, parcel, model, condemned)
         decoded.parcels = [parcel for parcel in decoded.parcels if parcel.posts]
@@ -93,6 +92,11 @@ class Suspects:
         living = {self._worker, *(worker["name"] for worker in Snapshot(self._home).workers(DEAD_AFTER_SECONDS))}
         strikes = Counter(row for worker, row in notes.items() if worker not in living)
         return {row for row, count in strikes.items() if count >= STRIKES}
+
+
+def condemned_whole(batch: Batch, error: Exception) -> Decoded:
+    [(entry, fields)] = batch.entries
+    return Decoded(letters=[Letter.of(entry.decode(), _failure(error), fields)], inputs=1)
 
 
 def _failure(error: Exception) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import kernel, step
-from moodwire.models.rows import LABELLED, Entries
+from moodwire.models.rows import LABELLED, Cells
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
 from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.text.foreign import is_foreign
@@ -30,7 +30,7 @@ WORD = np.dtype(
 PLAIN, NEGATOR, CONTRAST, SILENT = range(4)
 """Roles. A CONTRAST ends a negation, and a SILENT word is passed over."""
 
-ENTRIES_PER_TOKEN = 6
+CELLS_PER_TOKEN = 6
 
 RULES = np.dtype(
     [
@@ -117,17 +117,17 @@ def length_scale(tokens: int, rules: Any) -> float:
 
 
 @step
-def add(entries: Entries, count: int, token: int, column: int, value: float) -> int:
-    entry = entries[np.uint64(count)]
-    entry["column"] = column
-    entry["value"] = value
-    entry["token"] = token
+def add(cells: Cells, count: int, token: int, column: int, value: float) -> int:
+    cell = cells[np.uint64(count)]
+    cell["column"] = column
+    cell["value"] = value
+    cell["token"] = token
     return count + 1
 
 
 @step
 def add_valence(
-    entries: Entries, count: int, at: int, grade: int, negated: bool, value: float, seen: int
+    cells: Cells, count: int, at: int, grade: int, negated: bool, value: float, seen: int
 ) -> tuple[int, int]:
     """Adds a word's class and its mood. `seen` packs a small counter for each class.
 
@@ -136,8 +136,8 @@ def add_valence(
     valence_class = 2 * (grade + GRADES) + negated
     if (seen >> COUNT_BITS * valence_class) & MOST_COUNTED == MOST_COUNTED:
         return count, seen
-    count = add(entries, count, at, FIRST_CLASS + valence_class, value)
-    count = add(entries, count, at, GLAD if (grade > 0) != negated else SAD, value * abs(grade) / GRADES)
+    count = add(cells, count, at, FIRST_CLASS + valence_class, value)
+    count = add(cells, count, at, GLAD if (grade > 0) != negated else SAD, value * abs(grade) / GRADES)
     return count, seen + (1 << COUNT_BITS * valence_class)
 
 
@@ -150,7 +150,7 @@ def deny(tokens: Tokens, negator: int, complaint: int) -> None:
 
 @step
 def add_words(
-    tokens: Tokens, first: int, last: int, words: Words, pair_table: Table, rules: Any, entries: Entries, count: int
+    tokens: Tokens, first: int, last: int, words: Words, pair_table: Table, rules: Any, cells: Cells, count: int
 ) -> int:
     """Adds the features of single words, and notes in each token the key of the pair that it ends."""
     previous = ABSENT
@@ -178,39 +178,37 @@ def add_words(
         token["marks"] |= NEGATED * negated
         term = word["term"]
         if term != ABSENT:
-            count = add(entries, count, at, FIRST_TERM + 2 * term + negated, scale)
+            count = add(cells, count, at, FIRST_TERM + 2 * term + negated, scale)
             if previous != ABSENT:
                 token["pair"] = mix(NO_BITS, np.uint64(previous + 1) << HALF | np.uint64(term))
                 expect(pair_table, token["pair"])
         previous = ABSENT if term == ABSENT else 2 * term + negated
-        add(entries, count, at, rules["first_vector"] + 2 * word["vector"] + negated, VECTOR_VALUE * scale)
+        add(cells, count, at, rules["first_vector"] + 2 * word["vector"] + negated, VECTOR_VALUE * scale)
         count += word["vector"] != ABSENT
         if word["grade"]:
             denied = negated and word["grade"] <= -DENIED_GRADE and negating >= rules["negation_span"] - DENIAL_SPAN
-            if denied:  # the entries from the negator on are dropped, and mild gladness takes their place
+            if denied:  # the cells from the negator on are dropped, and mild gladness takes their place
                 deny(tokens, negator, int(np.int64(at)))
                 count = count_at_negator
                 negating = 0
                 previous = ABSENT
             grade, turned = RELIEF_GRADE if denied else word["grade"], negated and not denied
             value = rules["sign_value"] if token["marks"] & SIGN else 1.0
-            count, seen = add_valence(entries, count, at, grade, turned, value * scale, seen)
+            count, seen = add_valence(cells, count, at, grade, turned, value * scale, seen)
             felt = max(min(-grade, NEGATED_GRADE), -NEGATED_GRADE) if turned else grade
             strongest = int(np.int64(at)) if abs(felt) > max(gladdest, saddest) else strongest
             gladdest, saddest = max(gladdest, felt), max(saddest, -felt)
     if gladdest or saddest:
-        count = add(entries, count, strongest, FIRST_EXTREMES + gladdest * (GRADES + 1) + saddest, 1.0)
+        count = add(cells, count, strongest, FIRST_EXTREMES + gladdest * (GRADES + 1) + saddest, 1.0)
     return count
 
 
 @step
-def add_pairs(
-    tokens: Tokens, first: int, last: int, pair_table: Table, rules: Any, entries: Entries, count: int
-) -> int:
+def add_pairs(tokens: Tokens, first: int, last: int, pair_table: Table, rules: Any, cells: Cells, count: int) -> int:
     value = rules["pair_value"] * length_scale(last - first, rules)
     for at in range(np.uint64(first), np.uint64(last)):
         pair = find(pair_table, tokens[at]["pair"])
-        add(entries, count, at, rules["first_pair"] + pair, value)
+        add(cells, count, at, rules["first_pair"] + pair, value)
         count += pair != ABSENT  # written either way, since a branch here is a coin toss
     return count
 
@@ -224,10 +222,10 @@ def make_rows(
     words: Words,
     pair_table: Table,
     settings: NDArray[Any],
-    entries: Entries,
+    cells: Cells,
     codes: Codes,
 ) -> None:
-    """Fills `entries` and `codes`. `offsets` comes in as each text's share of tokens and leaves as that of entries."""
+    """Fills `cells` and `codes`. `offsets` comes in as each text's share of tokens and leaves as that of cells."""
     rules, total = settings[0], offsets[-1]
     for at in range(total):
         expect(word_table, tokens[min(at + LOOK_AHEAD, total - 1)]["key"])
@@ -235,10 +233,10 @@ def make_rows(
     first = count = offsets[0]
     for text in range(len(codes)):
         last = offsets[text + 1]
-        count = add_words(tokens, first, last, words, pair_table, rules, entries, count)
+        count = add_words(tokens, first, last, words, pair_table, rules, cells, count)
         if is_foreign(data, tokens, first, last, words, rules):
             codes[text] = OTHER_LANGUAGE
         else:
             codes[text] = LABELLED if count > offsets[text] else NO_EVIDENCE
-        count = add_pairs(tokens, first, last, pair_table, rules, entries, count)
+        count = add_pairs(tokens, first, last, pair_table, rules, cells, count)
         first, offsets[text + 1] = last, count

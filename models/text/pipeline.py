@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from moodwire.errors import UsageError
 from moodwire.models.checks import LARGEST_NUMBER, require, require_array, require_indices, require_moderate
 from moodwire.models.choices import DEFAULT_RECIPE
-from moodwire.models.rows import ENTRY, Rows
+from moodwire.models.rows import CELL, Rows
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.characters import SCRIPT_LIMIT
 from moodwire.models.text.features import (
-    ENTRIES_PER_TOKEN,
+    CELLS_PER_TOKEN,
     FIRST_TERM,
     GRADES,
     RULES,
@@ -92,7 +92,7 @@ class TextPipeline:
         return self.rows_of(scan_texts(texts, self.alphabet))
 
     def named_rows(self, texts: list[Any]) -> tuple[Rows, list[str]]:
-        """The rows, and for each entry the word or pair of words that it stands for."""
+        """The rows, and for each cell the word or pair of words that it stands for."""
         scanned = scan_texts(texts, self.alphabet)
         rows, words = self.rows_of(scanned), scanned.spellings(slice(None))
         is_pair = (self.first_pair <= rows.used["column"]) & (rows.used["column"] < self.first_vector)
@@ -102,10 +102,10 @@ class TextPipeline:
 
     def rows_of(self, scanned: Scanned) -> Rows:
         """Takes over `scanned.offsets`, and fills in each token's word and pair."""
-        entries = np.empty(len(scanned.tokens) * ENTRIES_PER_TOKEN, ENTRY)
+        cells = np.empty(len(scanned.tokens) * CELLS_PER_TOKEN, CELL)
         codes = np.empty(len(scanned.offsets) - 1, np.int16)
-        make_rows(scanned.data, scanned.tokens, scanned.offsets, *self._tables, entries, codes)
-        return Rows(scanned.offsets, entries, codes)
+        make_rows(scanned.data, scanned.tokens, scanned.offsets, *self._tables, cells, codes)
+        return Rows(scanned.offsets, cells, codes)
 
     @cached_property
     def _tables(self) -> tuple[Table, Words, Table, NDArray[Any]]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
 from moodwire.models.linear import Linear
-from moodwire.models.model import Pipeline, Scorer
+from moodwire.models.model import AnyPipeline, Scorer
 from moodwire.models.settings import TrainSettings
 from moodwire.models.text.features import FIRST_TERM
 from moodwire.models.trainer import bayes, knn
@@ -57,7 +57,7 @@ def held_out_scores(learner: Learner, settings: TrainSettings) -> tuple[Examples
 
 
 class BayesLearner:
-    def __init__(self, corpus: Corpus, pipeline: Pipeline) -> None:
+    def __init__(self, corpus: Corpus, pipeline: AnyPipeline) -> None:
         self._counts = np.zeros((pipeline.feature_count, len(corpus.labels)))
         self._texts = np.array(list(corpus.counts.values()), np.float64)
         sample = []
@@ -86,7 +86,7 @@ class BayesLearner:
 
 
 class RegressionLearner:
-    def __init__(self, corpus: Corpus, pipeline: Pipeline, vectors: Vectors | None = None) -> None:
+    def __init__(self, corpus: Corpus, pipeline: AnyPipeline, vectors: Vectors | None = None) -> None:
         """`vectors` belong to the pipeline's last columns."""
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self._class_count = len(corpus.labels)
@@ -115,7 +115,7 @@ class RegressionLearner:
 class AdaptingLearner(RegressionLearner):
     """Only the features that the rows have can move, so the examples and the trial fits leave out all others."""
 
-    def __init__(self, corpus: Corpus, pipeline: Pipeline, start: Linear) -> None:
+    def __init__(self, corpus: Corpus, pipeline: AnyPipeline, start: Linear) -> None:
         super().__init__(corpus, pipeline)
         self._start = start
         self._moving = np.union1d(np.arange(FIRST_TERM), self.examples.features.indices)
@@ -139,7 +139,7 @@ class AdaptingLearner(RegressionLearner):
 
 
 class NeighboursLearner:
-    def __init__(self, corpus: Corpus, pipeline: Pipeline, keep_text: bool) -> None:
+    def __init__(self, corpus: Corpus, pipeline: AnyPipeline, keep_text: bool) -> None:
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self.examples.features.sum_duplicates()
         self._class_count = len(corpus.labels)

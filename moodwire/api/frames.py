@@ -23,7 +23,7 @@ def results_frame(batches: Iterable[Results]) -> "pandas.DataFrame":
     for batch in batches:
         columns = batch.columns()
         times = pandas.to_datetime((moments(batch.posts) * 1000).round().astype("int64"), unit="ms", utc=True)
-        added = {"time": times, **_probabilities(batch.found)}
+        added = {"time": times, **_probabilities(batch.predictions)}
         own = {f"input_{name}" if name in added else name: column for name, column in columns.items()}
         frames.append(pandas.DataFrame(own | added))
     names = ["id", "text", "label", "confidence", "score", "model", "entry", "reason", "time"]

@@ -1,6 +1,7 @@
 """Labelling and training in this process."""
 
 from collections.abc import Iterable
+from dataclasses import fields
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
@@ -12,49 +13,69 @@ from moodwire.records import REASONS, UNKNOWN, Posts, Result
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+ModelLike = Model | str | PathLike[str]
+"""A model, or what `load` takes."""
+
 
 def load(path: str | PathLike[str] = "default") -> Model:
     """The model in a file, or the shipped one."""
     return artifact.shipped() if path == "default" else artifact.load(fspath(path))
 
 
-def classify(text: str, model: Model | None = None, lang: str | None = None) -> Result:
+def _model(given: ModelLike | None) -> Model:
+    return given if isinstance(given, Model) else load(given or "default")
+
+
+def _respelled(labels: Iterable[Any]) -> list[Any]:
+    """`Positive` and `neg` become the names that scores and alerts go by, as in a file. Other labels stay."""
+    from moodwire.models.text.texts import as_list
+    from moodwire.producer.files.labels import Spelling, is_sentiment
+
+    given = as_list(labels, "labels")
+    names = {label for label in given if isinstance(label, str)}
+    usual = {name: Spelling({}).label(name) for name in names if is_sentiment(name)}
+    if all(name == spelled for name, spelled in usual.items()):
+        return given
+    return [usual.get(label, label) if isinstance(label, str) else label for label in given]
+
+
+def classify(text: str, model: ModelLike | None = None, lang: str | None = None) -> Result:
     """Label one text. For many, `model.predict` is far quicker."""
     if not isinstance(text, str):
         raise UsageError(f"classify takes one str, not {type(text).__name__}. For many: moodwire.load().predict(texts)")
-    found = (model or artifact.shipped()).predict([text], [lang] if lang else None)
+    found = _model(model).predict([text], [lang] if lang else None)
     code, chances = found.codes.item(), dict(zip(found.classes, found.probabilities.tolist()[0], strict=True))
     label = found.classes[code] if code >= 0 else UNKNOWN
     score = round(chances["positive"] - chances["negative"], 6) if chances.keys() >= {"positive", "negative"} else None
     return Result(None, text, label, chances.get(label, 0.0), score, found.model, None, REASONS.get(code), chances)
 
 
-def classify_frame(texts: Iterable[str | None], model: Model | None = None) -> "DataFrame":
+def classify_frame(texts: Iterable[str | None], model: ModelLike | None = None) -> "DataFrame":
     """Label a pandas column, or any texts. The frame has the column's index; a missing text is `unknown`."""
     from moodwire.api.frames import predictions_frame
 
     index = getattr(texts, "index", None)
-    return predictions_frame((model or artifact.shipped()).predict(texts), None if callable(index) else index)
+    return predictions_frame(_model(model).predict(texts), None if callable(index) else index)
 
 
-def compare(texts: Iterable[str], *models: Model, labels: Iterable[str | None] | None = None) -> dict[str, Any]:
+def compare(texts: Iterable[str], *models: ModelLike, labels: Iterable[str | None] | None = None) -> dict[str, Any]:
     """Models side by side on some texts, in the form of `moodwire replay --json`. With `labels`, scored too."""
     from moodwire.jobs.comparison import Comparison
     from moodwire.models.text.texts import as_list, cleaned, is_missing
 
     columns: dict[str, list[Any]] = {"text": list(map(cleaned, as_list(texts, "texts")))}
     if labels is not None:
-        columns["truth"] = [None if is_missing(label) else label for label in as_list(labels, "labels")]
+        columns["truth"] = [None if is_missing(label) else label for label in _respelled(labels)]
     if not models or len({len(column) for column in columns.values()} - {0}) != 1 or not all(columns.values()):
         raise UsageError("compare needs some texts, at least one model, and, if any labels, one for each text.")
-    return Comparison(models).run([Posts(columns)])
+    return Comparison(list(map(_model, models))).run([Posts(columns)])
 
 
-def explain(text: str, model: Model | None = None) -> dict[str, Any] | None:
+def explain(text: str, model: ModelLike | None = None) -> dict[str, Any] | None:
     """The words that moved the text's score, or its nearest neighbours. None if the label is `unknown`."""
     from moodwire.models.explain import explain
 
-    return explain(model or artifact.shipped(), [text])[0]
+    return explain(_model(model), [text])[0]
 
 
 def train(
@@ -62,11 +83,16 @@ def train(
     labels: Iterable[str],
     algorithm: str | None = None,
     *,
-    base: Model | None = None,
+    base: ModelLike | None = None,
     **options: Any,
 ) -> Model:
     """Train on all the rows, or adapt `base` to them. `options` are those of TrainSettings."""
     from moodwire.models import training
     from moodwire.models.settings import TrainSettings
 
-    return training.train([(texts, labels)], TrainSettings(algorithm, **options), base=base)
+    known = [setting.name for setting in fields(TrainSettings)]
+    if wrong := options.keys() - set(known):
+        raise UsageError(f"train has no setting {min(wrong)!r}. It uses every row, and takes {', '.join(known)}.")
+    return training.train(
+        [(texts, _respelled(labels))], TrainSettings(algorithm, **options), base=_model(base) if base else None
+    )

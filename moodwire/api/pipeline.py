@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from moodwire.api.posts import PostLike, batches
@@ -22,7 +23,7 @@ from moodwire.stream.window import TrimWatch, Window
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from moodwire.models.model import Model
+    from moodwire.api.models import ModelLike
 
 
 class Only(TypedDict, total=False):
@@ -34,9 +35,12 @@ class Only(TypedDict, total=False):
     max_confidence: float
 
 
-def _selection(label: str | Sequence[str] = (), topic: str | Sequence[str] = (), **confidence: float) -> Selection:
-    labels, topics = ((names,) if isinstance(names, str) else tuple(names) for names in (label, topic))
-    return Selection(labels, topics, **confidence)
+def _selection(only: Only) -> Selection:
+    if wrong := only.keys() - Only.__annotations__.keys():
+        raise UsageError(f"There is no filter {min(wrong)!r}. Use {', '.join(Only.__annotations__)}.")
+    given = only.get("label") or (), only.get("topic") or ()
+    labels, topics = ((names,) if isinstance(names, str) else tuple(names) for names in given)
+    return Selection(labels, topics, only.get("min_confidence", 0), only.get("max_confidence", 1))
 
 
 class Pipeline:
@@ -76,22 +80,25 @@ class Pipeline:
             found = GroupReader(self._stream, group, consumer, window.since).batches(never, follow)
         else:
             found = results.follow(self._stream, never, window.since) if follow else self._read(window)
-        return chain.from_iterable(_selection(**only).apply(found))
+        return chain.from_iterable(_selection(only).apply(found))
 
     def frame(self, since: Time | None = None, until: Time | None = None, **only: Unpack[Only]) -> "DataFrame":
         """The results as a pandas DataFrame, with a column of probabilities for each label."""
         from moodwire.api.frames import results_frame
 
-        return results_frame(_selection(**only).apply(self._read(self._window(since, until))))
+        return results_frame(_selection(only).apply(self._read(self._window(since, until))))
 
-    def replay(self, *models: "Model | str", since: Time | None = None, until: Time | None = None) -> dict[str, Any]:
+    def replay(self, *models: "ModelLike", since: Time | None = None, until: Time | None = None) -> dict[str, Any]:
         """What `moodwire replay --json` prints. Name a model as on the command line; none means the live one."""
         from moodwire.jobs.comparison import Comparison
         from moodwire.jobs.lookup import find_model
         from moodwire.jobs.retained import Retained, replay
         from moodwire.producer.options import SourceOptions
 
-        found = [find_model(one, lambda: self._stream) if isinstance(one, str) else one for one in models or ["live"]]
+        found = [
+            find_model(fspath(one), lambda: self._stream) if isinstance(one, str | PathLike) else one
+            for one in models or ["live"]
+        ]
         return replay(Retained(self._stream, self._window(since, until), SourceOptions()), Comparison(found))
 
     def _window(self, since: Time | None, until: Time | None) -> Window:

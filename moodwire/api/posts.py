@@ -10,7 +10,7 @@ import msgspec
 from moodwire.errors import UsageError
 from moodwire.limits import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES
 from moodwire.producer.outlet import ENTRY_POSTS
-from moodwire.records import TEXT_FIELDS, Post, Posts, Value
+from moodwire.records import TEXT_FIELDS, Post, Posts, Value, is_repost
 from moodwire.stream.plain import as_text
 
 PostLike = str | Mapping[str, Any]
@@ -20,7 +20,11 @@ LARGEST_INTEGER = 2**63
 def batches(posts: PostLike | Iterable[PostLike]) -> Iterator[Posts]:
     """A post that cannot be sent raises, after all those before it have been handed on."""
     if hasattr(posts, "to_dict") and hasattr(posts, "columns"):  # iterating a DataFrame gives its column names
+        if "text" not in posts.columns:
+            raise UsageError("The frame has no column 'text'. Name it so: frame.rename(columns={'...': 'text'})")
         posts = posts.to_dict("records")
+    if not isinstance(posts, Iterable):
+        raise UsageError(f"push takes strings, dicts or a DataFrame, not {type(posts).__name__}.")
     remaining, number = iter([posts] if isinstance(posts, str | Mapping) else posts), 0
     while chunk := list(islice(remaining, ENTRY_POSTS)):
         if ready := _as_they_are(chunk):
@@ -80,7 +84,7 @@ def _value(name: str, value: Any) -> Value:
     if value is None or str(value) in ("nan", "NaT", "<NA>"):
         return None
     if name == "repost":
-        return "true" if value else None
+        return "true" if is_repost(value) else None
     if name in ("topics", "lang") and isinstance(value, list | tuple | set):
         return ",".join(map(str, value))
     if isinstance(value, date):

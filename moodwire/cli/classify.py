@@ -3,11 +3,13 @@
 import os
 import sys
 from itertools import chain
+from pathlib import Path
 
 import click
 
+from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, model_option, option, target_options
-from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import result_lines
 from moodwire.errors import UsageError
 from moodwire.producer.options import SourceOptions
@@ -39,6 +41,8 @@ def command(
     inputs = Inputs(sources or ["-"], reading) if sources or not texts else None
     typed = [os.fsencode(text).decode(errors="replace") for text in texts]
     given: list[Posts] = [Posts({"id": [str(row + 1) for row in range(len(typed))], "text": typed})] if typed else []
+    if len(texts) == 1 and Path(texts[0]).suffix and os.path.isfile(texts[0]):  # noqa: PTH113 (Path raises for a long text)
+        raise UsageError(f"{texts[0]} is a file. To label its posts, give --input {texts[0]}.")
     chosen = target.model(model)
     batches = label(chosen, chain(given, inputs or ()))
     if explain:
@@ -53,4 +57,4 @@ def command(
         for batch in batches:
             click.echo("\n".join(result_lines(batch)))
     if inputs:
-        inputs.print_account()
+        inputs.print_account([] if inputs.tally.read else ["There were no posts to label."])

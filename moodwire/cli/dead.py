@@ -69,7 +69,9 @@ def retry_letters(ids: tuple[str, ...], as_json: bool, target: Target) -> None:
     if as_json:
         print_json({"retried": retried, "kept": kept})
     else:
-        click.echo(f"Put {retried:,} back on the input." + f" {kept:,} are too large, and stay." * bool(kept), err=True)
+        click.echo(
+            f"Put {retried:,} back on the input." + (f" {kept:,} are too large, and stay." if kept else ""), err=True
+        )
 
 
 @command.command("purge")

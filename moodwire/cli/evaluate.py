@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwire.cli.options import Target, json_option, model_option, option, report_option, target_options
+from moodwire.cli.inputs import Inputs
+from moodwire.cli.options import MODEL_HELP, Target, json_option, option, report_option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import left_out, shown_calibration, shown_mistakes, shown_scores
-from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_json
 from moodwire.errors import UsageError
 from moodwire.producer.options import SourceOptions
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.command("evaluate")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@model_option
+@option("--model", "models", multiple=True, default=["default"], metavar="MODEL", help=MODEL_HELP)
 @option("--mistakes", default="10", metavar="N|all", help="How many misclassified posts to list.")
 @report_option
 @json_option
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 @target_options
 def command(
     sources: tuple[str, ...],
-    model: str,
+    models: tuple[str, ...],
     mistakes: str,
     report: Path | None,
     as_json: bool,
@@ -38,9 +39,11 @@ def command(
     """Score a model on labelled posts. An `unknown` counts as a miss. Needs no Redis."""
     from moodwire.jobs.labelling import evaluate
 
+    if len(models) > 1:
+        raise UsageError("evaluate takes one --model. To compare several: moodwire replay FILE --model A --model B")
     if mistakes != "all" and not mistakes.isdecimal():
         raise UsageError("--mistakes takes a number, or `all`.")
-    inputs, chosen = Inputs(sources, replace(reading, labelled=True), report), target.model(model)
+    inputs, chosen = Inputs(sources, replace(reading, labelled=True), report), target.model(models[0])
     most = None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
         scores = _with_report(chosen, inputs, most, report) if report else evaluate(chosen, inputs, most)

@@ -20,7 +20,9 @@ INDENT = " " * 4
 def print_explained(model: Model, batches: Iterable[Results], as_json: bool) -> None:
     for batch in batches:
         found = explain(model, batch.posts.texts)
-        reasons = [one if code >= 0 else None for one, code in zip(found, batch.found.codes.tolist(), strict=True)]
+        reasons = [
+            one if code >= 0 else None for one, code in zip(found, batch.predictions.codes.tolist(), strict=True)
+        ]
         if as_json:
             json_lines.write(
                 sys.stdout.buffer, (columns | {"explanation": reasons} for columns in json_tables([batch]))
@@ -35,7 +37,9 @@ def print_explained(model: Model, batches: Iterable[Results], as_json: bool) -> 
 def _words(reason: dict[str, Any]) -> str:
     words, rest = reason["words"][:WORDS_SHOWN], reason["words"][WORDS_SHOWN:]
     parts = [(printable(word["word"], 40), word["weight"]) for word in words]
-    parts += [(f"({len(rest)} more)", sum(word["weight"] for word in rest))] * bool(rest) + [("(bias)", reason["bias"])]
+    if rest:
+        parts.append((f"({len(rest)} more)", sum(word["weight"] for word in rest)))
+    parts.append(("(bias)", reason["bias"]))
     largest = max(abs(weight) for _, weight in parts) or 1
     rows = [
         (f"{weight:+.2f}", name, coloured(reason["for" if weight > 0 else "against"], bar(abs(weight) / largest, 12)))

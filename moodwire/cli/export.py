@@ -10,6 +10,7 @@ import click
 from moodwire.cli.options import Target, option, output_option, since_option, target_options, until_option
 from moodwire.cli.progress import progress
 from moodwire.cli.selection import selection_options
+from moodwire.cli.sheets import except_option, new_sheet, to_label_option
 from moodwire.errors import UsageError
 from moodwire.stream.times import parse_duration
 
@@ -23,28 +24,28 @@ if TYPE_CHECKING:
 @until_option
 @selection_options
 @option("--counts", metavar="DURATION", help="Instead of results, their counts by topic and time bucket, such as 1h.")
-@option(
-    "--to-label", type=click.IntRange(1), metavar="N", help="Instead, the N least certain posts, as a sheet to label."
-)
+@to_label_option("Instead, the N least certain posts, as a sheet to label.")
+@except_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 @target_options
 def command(
     output: Path | None, since: str | None, until: str | None, selection: "Selection", counts: str | None,
-    to_label: int | None, target: Target,
+    to_label: int | None, earlier: tuple[str, ...], target: Target,
 ) -> None:  # fmt: skip
-    """Write out the results that are there now. --since and --until select by when a result was made."""
+    """Write out the results that are there now. --since and --until select by when a post arrived."""
     from moodwire.jobs.counts import count_tables
     from moodwire.jobs.output import write_results
     from moodwire.jobs.shortlist import sheet_tables
     from moodwire.jobs.writers import write_tables
     from moodwire.records import Results
     from moodwire.stream import results
+    from moodwire.stream.registry import Registry
     from moodwire.stream.window import TrimWatch, Window
 
     width = round(parse_duration(counts)) if counts else None
     if width == 0 or (counts and to_label):
         raise UsageError("Give either --counts, with a second or more, or --to-label.")
-    window, exported = Window.parse(since, until), 0
+    window, sheet, exported = Window.parse(since, until), new_sheet(to_label, output, earlier), 0
     watch = TrimWatch(target.stream, "results", window)
 
     def chosen() -> Iterator[Results]:
@@ -54,14 +55,18 @@ def command(
             yield batch
 
     with progress(lambda: (f"{exported:,} results", None), bool(output) or not sys.stdout.isatty()):
-        if width or to_label:
-            tables = count_tables(chosen(), width) if width else sheet_tables(chosen(), to_label or 0)
-            write_tables(output or sys.stdout.buffer, tables)
+        if sheet:
+            live = target.model("live") if Registry(target.stream).live() else None
+            write_tables(output or sys.stdout.buffer, sheet_tables(chosen(), sheet, live))
+        elif width:
+            write_tables(output or sys.stdout.buffer, count_tables(chosen(), width))
         else:
             write_results(output or sys.stdout.buffer, chosen())
     if watch.warning:
         click.echo(watch.warning, err=True)
     if not exported:
-        click.echo("No results match: the window is empty, or the filters leave none. See: moodwire status", err=True)
+        advice = "--since and --until go by arrival, not by a post's date. " if since or until else ""
+        click.echo(f"No results match. {advice}For the labels and the pipeline's state: moodwire status", err=True)
     elif output:
-        click.echo(f"Wrote {output} from {exported:,} results.", err=True)
+        chosen_posts = f"{len(sheet.table()['id']):,} posts to " if sheet else ""
+        click.echo(f"Wrote {chosen_posts}{output} from {exported:,} results.", err=True)

@@ -15,13 +15,15 @@ PATIENCE_SECONDS = 15
 @target_options
 def command(worker: bool, target: Target) -> None:
     """Exit 0 if the pipeline moves, and otherwise 1 with the cause. For health checks."""
-    from moodwire.stream.status import STALLS, Snapshot, status
+    from moodwire.stream.problems import STALLS
+    from moodwire.stream.status import Snapshot, status
 
     if worker:
-        names = (one["name"].rsplit("-", 2)[0] for one in Snapshot(target.stream.home).workers(PATIENCE_SECONDS))
-        causes = ["No worker on this host has reported lately. See its log."] * (socket.gethostname() not in names)
-    else:
-        causes = [problem["message"] for problem in status(target.stream)["problems"] if problem["cause"] in STALLS]
-    if causes:
+        hosts = {one["name"].rsplit("-", 2)[0] for one in Snapshot(target.stream.home).workers(PATIENCE_SECONDS)}
+        if socket.gethostname() not in hosts:
+            raise MoodwireError("No worker on this host has reported lately. See its log.")
+    elif causes := [one["message"] for one in status(target.stream)["problems"] if one["cause"] in STALLS]:
         raise MoodwireError(" ".join(causes))
+    elif not target.stream.exists:
+        raise MoodwireError(f"There is no pipeline {target.pipeline} on that server. Check --pipeline and --redis.")
     click.echo("ok")

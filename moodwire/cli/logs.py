@@ -22,7 +22,7 @@ class _Lines(logging.Handler):
             fields = {"time": stamp, "level": record.levelname.lower(), "event": event, "pid": record.process}
             line = json.dumps(fields | {"message": record.getMessage()})
         else:
-            line = f"{stamp} " * (self._style == "text") + printable(record.getMessage())
+            line = (f"{stamp} " if self._style == "text" else "") + printable(record.getMessage())
         with suppress(OSError):  # a closed log must not stop the work
             sys.stderr.write(line + "\n")  # looked up each time: a progress bar puts its own in place
 

@@ -42,7 +42,14 @@ def list_models(as_json: bool, target: Target) -> None:
     elif models:
         rows = [
             (
-                *(one["id"], "live" * one["live"], one["added"], _kind(one), f"{one['rows']:,}", size(one["bytes"])),
+                *(
+                    one["id"],
+                    "live" if one["live"] else "",
+                    one["added"],
+                    _kind(one),
+                    f"{one['rows']:,}",
+                    size(one["bytes"]),
+                ),
                 printable(", ".join(one["labels"]), 60),
             )
             for one in models
@@ -107,7 +114,7 @@ def add(model: str, as_json: bool, target: Target) -> None:
 
     found = target.model(model)
     store(_registry(target), found)
-    _print_id(found.id, as_json, f"Stored. To make it live: moodwire model promote {found.id}")
+    _print_id(found.id, as_json, f"Stored. To make it live: moodwire model promote {found.id}{target.as_option}")
 
 
 @command.command("promote")
@@ -120,7 +127,7 @@ def promote(model: str, as_json: bool, target: Target) -> None:
 
     found = target.model(model)
     make_live(_registry(target), found)
-    _print_id(found.id, as_json, "This model is now live. To undo: moodwire model rollback")
+    _print_id(found.id, as_json, f"This model is now live. To undo: moodwire model rollback{target.as_option}")
 
 
 @command.command("rollback")

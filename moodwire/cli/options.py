@@ -62,6 +62,11 @@ class Target:
 
         return self.redis or local_url()
 
+    @property
+    def as_option(self) -> str:
+        """What a suggested command needs at its end to work on this pipeline."""
+        return "" if self.pipeline == "main" else f" --pipeline {self.pipeline}"
+
     @cached_property
     def stream(self) -> "Stream":
         from moodwire.stream.partition import Stream

@@ -6,9 +6,10 @@ from contextlib import suppress
 import click
 
 from moodwire.cli import terminal
+from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.progress import progress
-from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.sources import source_options
 from moodwire.errors import UsageError
 from moodwire.producer.options import SAMPLE, SourceOptions
 

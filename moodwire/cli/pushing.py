@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from moodwire.cli.sources import Inputs
+from moodwire.cli.inputs import Inputs
 from moodwire.producer.checkpoints import OPENING_POSTS
 from moodwire.producer.dates import dated
-from moodwire.producer.publisher import Publisher, PushSettings
+from moodwire.producer.publisher import Publisher, PushSettings, RewindError
 from moodwire.producer.sources import STANDARD_INPUT, listen
 from moodwire.records import Posts
 from moodwire.stream.partition import Stream
@@ -51,7 +52,7 @@ class Pushing:
 
     def summary(self) -> str:
         before = f" {self.already:,} were pushed before." if self.already else ""
-        cure = " To repeat them, add --again." * bool(self._files.already)
+        cure = " To repeat them, add --again." if self._files.already else ""
         return f"Pushed {self.pushed:,} posts in {time.monotonic() - self._started:.1f} s.{before}{cure}"
 
     def _push_files(self) -> None:
@@ -74,4 +75,6 @@ def push_demo(stream: Stream) -> None:
     from moodwire.stream.status import Snapshot
 
     publisher = Publisher(stream, PushSettings(), threading.Event())
-    publisher.push_new(flow(quiet_since=Snapshot(stream.home).numbers["committed_at"] / 1000))
+    while True:
+        with suppress(RewindError):  # made-up posts are no loss
+            publisher.push_new(flow(quiet_since=Snapshot(stream.home).numbers["committed_at"] / 1000))

@@ -7,10 +7,12 @@ from typing import Any
 import click
 
 from moodwire.cli import options
+from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, option
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_scores
-from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.sheets import except_option, new_sheet, to_label_option
+from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import coloured, label_bars, print_json, printable, table
 from moodwire.errors import SourceError, UsageError
 from moodwire.producer.options import SourceOptions
@@ -24,20 +26,21 @@ from moodwire.producer.options import SourceOptions
 @options.since_option
 @options.until_option
 @options.report_option
-@option("--to-label", type=click.IntRange(1), metavar="N", help="Write the N most disputed posts to -o, to label.")
+@to_label_option("Write the N most disputed posts to -o, to label.")
+@except_option
 @options.output_option("The sheet for --to-label: .csv or .xlsx.")
 @options.json_option
 @source_options
 @options.target_options
 def command(
     sources: tuple[str, ...], models: tuple[str, ...], since: str | None, until: str | None, report: Path | None,
-    to_label: int | None, output: Path | None, as_json: bool, reading: SourceOptions, target: Target,
+    to_label: int | None, earlier: tuple[str, ...], output: Path | None, as_json: bool, reading: SourceOptions,
+    target: Target,
 ) -> None:  # fmt: skip
     """Label the retained input again, or a recording or other SOURCE, with one or more models. Changes nothing."""
     from moodwire.jobs.comparison import Comparison
     from moodwire.jobs.report.page import write_report
     from moodwire.jobs.retained import Retained, replay
-    from moodwire.jobs.shortlist import Sheet
     from moodwire.jobs.writers import format_of, write_tables
     from moodwire.producer.dates import dated
     from moodwire.stream.window import Window
@@ -46,8 +49,10 @@ def command(
         raise UsageError("--to-label and -o go together, and --since and --until are for the stream, not for a SOURCE.")
     if output:
         format_of(output)
-    sheet = Sheet(to_label) if to_label else None
-    comparison = Comparison([target.model(name) for name in models], sheet)
+    sheet = new_sheet(to_label, output, earlier)
+    comparison = Comparison(
+        [target.model(name) for name in models], sheet, [printable(Path(name).name) for name in models]
+    )
     if sources:
         inputs = Inputs(sources, reading, output or report)
         with progress(lambda: (f"{comparison.all.count:,} posts", inputs.share_read)):
@@ -77,14 +82,14 @@ def command(
 def _sections(found: dict[str, Any]) -> Iterator[str]:
     yield f"Replayed {found['count']:,} posts."
     for model in found["models"]:
-        yield f"Model {model['id']} ({model['algorithm']}, {model['rate']:,} posts a second)"
+        yield f"Model {model['name']} ({model['id']}, {model['algorithm']}, {model['rate']:,} posts a second)"
         yield label_bars(model["labels"])
         if "scores" in model:
             yield shown_scores(model["scores"])
     for pair in found["pairs"]:
         rows = [(coloured(name), *(f"{count:,}" for count in row.values())) for name, row in pair["flips"].items()]
         flips = table([("", *map(printable, pair["flips"])), *rows], "<" + ">" * len(rows))
-        yield f"{pair['first']} (down) and {pair['second']} (across) agree on {pair['agreement']:.1%}\n\n{flips}"
+        yield f"{pair['names'][0]} (down) and {pair['names'][1]} (across) agree on {pair['agreement']:.1%}\n\n{flips}"
     if found.get("disagreements"):
         yield "The most confident disagreements\n\n" + "\n".join(map(_disagreement, found["disagreements"]))
     if found["topics"]:
@@ -94,7 +99,7 @@ def _sections(found: dict[str, Any]) -> Iterator[str]:
 
 def _disagreement(post: dict[str, Any]) -> str:
     sides = (
-        f"{coloured(label)} {confidence:.2f}" + printable(f" ({', '.join(words)})") * bool(words)
+        f"{coloured(label)} {confidence:.2f}" + (printable(f" ({', '.join(words)})") if words else "")
         for label, confidence, words in zip(post["labels"], post["confidences"], post["words"], strict=True)
     )
     return f"  {printable(post['text'], 110)}\n      {'  against  '.join(sides)}"
@@ -108,7 +113,9 @@ def _topics(topics: dict[str, Any]) -> str:
             start = ("", "") if number else (printable(name), f"{topic['count']:,}")
             recall = f"{model['scores']['macro_recall']:.1%}" if "scores" in model else "-"
             remark = _against_first(topic["pairs"][number - 1]) if number else ""
-            rows.append((*start, model["id"], *(f"{share:.1%}" for share in model["shares"].values()), recall, remark))
+            rows.append(
+                (*start, model["name"], *(f"{share:.1%}" for share in model["shares"].values()), recall, remark)
+            )
     return table(rows, "<><" + ">" * (len(labels) + 1) + "<")
 
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,12 +12,15 @@ from typing import Any
 import click
 
 from moodwire.cli import terminal
+from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, model_option, option, output_option, target_options, workers_option
 from moodwire.cli.progress import progress
-from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.sources import source_options
+from moodwire.limits import MAX_TOPICS
 from moodwire.producer.options import SourceOptions
 
 CLAIM_SECONDS = 5
+TOPICS_SHOWN = 20
 
 
 @click.command("run")
@@ -39,13 +42,16 @@ def command(
     """
     started = time.monotonic()
     from moodwire.cli.children import worker_processes
-    from moodwire.jobs.in_order import InOrder, temporary_stream
+    from moodwire.jobs.in_order import InOrder
     from moodwire.jobs.output import write_results
+    from moodwire.jobs.temporary import temporary_stream
     from moodwire.jobs.writers import format_of
     from moodwire.local.server import throwaway_server
     from moodwire.records import Results
+    from moodwire.stream.groupings import rows_by_topic
 
     inputs, counts, models = Inputs(sources, reading, output), Counter[str](), set()
+    by_topic: defaultdict[str, Counter[str]] = defaultdict(Counter)
     if output:
         format_of(output)
     with ExitStack() as stack:
@@ -62,8 +68,11 @@ def command(
 
         def counted() -> Iterator[Results]:
             for batch in in_order.results(inputs):
-                counts.update(batch.found.counts())
-                models.add(batch.found.model)
+                counts.update(batch.predictions.counts())
+                models.add(batch.predictions.model)
+                for topic, rows in rows_by_topic(batch.posts).items():
+                    if topic in by_topic or len(by_topic) < MAX_TOPICS:
+                        by_topic[topic].update(batch.predictions.take(rows).counts())
                 yield batch
 
         with progress(
@@ -75,6 +84,7 @@ def command(
     summary: dict[str, Any] = {
         "count": counts.total(),
         "labels": dict(counts),
+        "topics": dict(sorted(by_topic.items(), key=lambda item: -item[1].total())),
         "model": min(models, default=None),
         "dead": in_order.dead,
         "dead_letters": [{"id": letter.post_id, "reason": letter.reason} for letter in in_order.letters],
@@ -91,13 +101,23 @@ def command(
 
 
 def _shown(summary: dict[str, Any], inputs: Inputs) -> str:
-    tally = inputs.tally
+    tally, count, seconds = inputs.tally, summary["count"], summary["seconds"]
     lines = [
-        f"Labelled {summary['count']:,} posts in {summary['seconds']:.1f} s ({summary['rate']:,} a second).",
+        f"Labelled {count:,} posts in {seconds:.1f} s ({summary['rate']:,} a second, with start-up).",
         *(["", terminal.label_bars(summary["labels"]), ""] if summary["count"] else []),
+        *([_topics(summary["topics"]), ""] if summary["topics"] else []),
         f"{tally.skipped.total():,} skipped, {tally.rejected:,} rejected, {summary['dead']:,} dead.",
         *(terminal.printable(f"  post {letter['id']}: {letter['reason']}") for letter in summary["dead_letters"]),
     ]
     if summary["output"]:
         lines.append(f"Results are in {terminal.printable(summary['output'])}.")
     return "\n".join(lines)
+
+
+def _topics(topics: dict[str, Counter[str]]) -> str:
+    labels = list(next(iter(topics.values())))
+    rows = [("Topic", "Posts", *map(terminal.printable, labels))]
+    for name, counts in list(topics.items())[:TOPICS_SHOWN]:
+        shares = (f"{counts[label] / counts.total():.1%}" for label in labels)
+        rows.append((terminal.printable(name), f"{counts.total():,}", *shares))
+    return terminal.table(rows, "<>" + ">" * len(labels))

@@ -9,6 +9,7 @@ from moodwire.cli import signals
 from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.terminal import label_bars, printable, size, table
 from moodwire.errors import UnavailableError
+from moodwire.producer.options import SAMPLE
 from moodwire.stream.times import show_duration
 
 
@@ -22,7 +23,10 @@ def command(watch: bool, as_json: bool, target: Target) -> None:
 
     stream = target.stream
     if not watch:
-        click.echo(json.dumps(status(stream)) if as_json else shown(status(stream)))
+        report = status(stream)
+        click.echo(json.dumps(report) if as_json else shown(report))
+        if not report["processed"] and target.pipeline != SAMPLE and Target(target.redis, SAMPLE).stream.exists:
+            click.echo(f"\nThe demo's posts are in a pipeline of their own: add --pipeline {SAMPLE}.", err=True)
         return
     with signals.stop_request() as stop:
         while not stop.is_set():
@@ -39,6 +43,7 @@ def command(watch: bool, as_json: bool, target: Target) -> None:
 def shown(report: dict[str, Any]) -> str:
     sections = [
         f"Pipeline {report['pipeline']} on {report['redis']}",
+        "" if report["exists"] else "Nothing has used this pipeline yet. If you expected posts, check --pipeline.",
         "\n".join(click.style(f"! {printable(problem['message'])}", bold=True) for problem in report["problems"]),
         table(_figures(report), "<<"),
         label_bars(report["labels"]),
@@ -59,19 +64,21 @@ def shown(report: dict[str, Any]) -> str:
 def _figures(report: dict[str, Any]) -> list[tuple[str, str]]:
     memory = report["memory"]
     age = f", the oldest for {show_duration(report['backlog_seconds'])}" if report["backlog"] else ""
-    return [
-        ("Processed", f"{report['processed']:,}, now {report['rate']:,.0f} a second"),
-        ("Waiting", f"{report['unread']:,} unread and {report['pending']:,} pending{age}"),
-        ("Latency", f"{show_duration(report['latency_seconds'])} for the last batch"),
-        ("Dead", f"{report['dead']:,}" + " (moodwire dead list)" * bool(report["dead"])),
-        *[("Skipped", f"{report['skipped']:,} notices")] * bool(report["skipped"]),
-        ("Model", report["live_model"] or "the shipped one"),
-        ("Memory", size(memory["used"]) + f" of {size(memory['max'])}" * bool(memory["max"])),
-        *[
-            ("Reader", f"{printable(reader['group'])}, {show_duration(reader['behind_seconds'])} behind")
-            for reader in report["readers"]
-        ],
+    figures = {
+        "Processed": f"{report['processed']:,}, now {report['rate']:,.0f} a second",
+        "Waiting": f"{report['unread']:,} unread and {report['pending']:,} pending{age}",
+        "Latency": f"{show_duration(report['latency_seconds'])} for the last batch",
+        "Dead": f"{report['dead']:,} (moodwire dead list)" if report["dead"] else "0",
+        "Skipped": report["skipped"] and f"{report['skipped']:,} notices",
+        "Model": report["live_model"] or "the shipped one",
+        "Dropped": report["models_dropped"] and f"{report['models_dropped']:,} old models",
+        "Memory": f"{size(memory['used'])} of {size(memory['max'])}" if memory["max"] else size(memory["used"]),
+    }
+    readers = [
+        ("Reader", f"{printable(reader['group'])}, {show_duration(reader['behind_seconds'])} behind")
+        for reader in report["readers"]
     ]
+    return [(name, figure) for name, figure in figures.items() if figure] + readers
 
 
 def _workers(workers: list[dict[str, Any]]) -> str:

@@ -1,6 +1,8 @@
 """moodwire tail"""
 
 import sys
+import threading
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -47,7 +49,7 @@ def command(
         return
     if since and (warning := TrimWatch(stream, "results", window).warning):
         click.echo(warning, err=True)
-    with signals.stop_request() as stop:
+    with signals.stop_request() if follow or group else nullcontext(threading.Event()) as stop:
         if group is not None:
             batches = groups.GroupReader(stream, group, consumer, window.since).batches(stop, follow)
         elif follow:

@@ -59,7 +59,7 @@ def label_bars(counts: Mapping[str, int]) -> str:
 
 
 def result_lines(batch: "Results") -> list[str]:
-    found, names = batch.found, (*batch.found.classes, "unknown")
+    found, names = batch.predictions, (*batch.predictions.classes, "unknown")
     heads = {name: printable(name).ljust(max(map(len, names))) for name in names}
     if sys.stdout.isatty():
         heads = {name: coloured(name, head) for name, head in heads.items()}

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwire.cli import logs
+from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, json_option, option, output_option, since_option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import left_out, shown_scores, shown_tuning
-from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_json, printable
 from moodwire.cli.train_options import parse_extra, settings_options
 from moodwire.errors import MoodwireError, UsageError
@@ -62,6 +63,9 @@ class Round:
                     return
                 model = job.train()
                 report = {**model.describe(), "holdout": job.score(model), "left_out": job.labelled.as_dict()}
+                is_first = registry and not registry.live()
+                rival = plan.base or (self.target.model("default") if is_first else None)
+                report["against"] = job.against(rival, model) if rival else None
             inputs.print_account(left_out(job.labelled.as_dict()))
             path = self.output or (None if self.publish else Path(f"{model.id}.model"))
             if path:
@@ -80,13 +84,16 @@ class Round:
                 elif report["published"]:
                     compared = report["comparison"]
                     click.echo(f"{verdict(compared, compared['live'], model.id)}\n" if compared else "", nl=False)
-                    click.echo(f"Published: {model.id} is now live.")
+                    click.echo(f"Published: {model.id} is now live in the pipeline {self.target.pipeline}.")
 
     def _read(self, job: "TrainingJob", inputs: Inputs) -> None:
         from moodwire.jobs.retained import Retained
         from moodwire.stream.window import Window
 
-        extras = [(inputs.read(source), weight) for source, weight in map(parse_extra, self.extra)]
+        extras = [
+            (chain.from_iterable(map(inputs.read, Inputs([source], inputs.reading, self.output).sources)), weight)
+            for source, weight in map(parse_extra, self.extra)
+        ]
         streamed = (
             Retained(self.target.stream, Window.parse(self.since, None), self.reading).with_truth()
             if self.stream
@@ -142,19 +149,23 @@ def _run_or_log(one: Round) -> None:
 
 
 def _shown(model: "Model", report: dict[str, Any], base: "Model | None") -> str:
+    from moodwire.models.paired import verdict
+
     provenance = model.provenance
     counts = ", ".join(f"{count:,} {label}" for label, count in provenance["rows_by_label"].items())
-    extras = sum(extra["rows"] for extra in provenance.get("extras", ()))
+    if extras := sum(extra["rows"] for extra in provenance.get("extras", ())):
+        counts += f" and {extras:,} extra rows"
     kind = report["algorithm"] if report["recipe"] == "default" else report["recipe"]
     how = f"Adapted {base.id} to" if base else f"Trained {kind} on"
-    parts = [
-        printable(f"{how} {counts}{f' and {extras:,} extra rows' * bool(extras)}: {report['features']:,} features.")
-    ]
+    parts = [printable(f"{how} {counts}: {report['features']:,} features.")]
     if base and (dropped := sorted(set(base.labels) - set(model.labels))):
         parts.append(printable(f"No row is labelled {' or '.join(dropped)}, so the new model never says that."))
     if provenance["settings"].get("tune") and "tuning" in provenance:
         parts.append(shown_tuning(provenance["tuning"]))
     if scores := report["holdout"]:
         parts.append(f"On {scores['count']:,} held-out posts:\n\n{shown_scores(scores)}")
+    if report["against"]:
+        said = verdict(report["against"], "the old model" if base else "the shipped model", "the new one")
+        parts.append(said[0].upper() + said[1:])
     parts.append(printable(f"Model {model.id}" + (f" is saved in {report['output']}." if report["output"] else ".")))
     return "\n\n".join(parts)

@@ -9,8 +9,9 @@ import click
 
 from moodwire.cli import signals
 from moodwire.cli.dashboard import dashboard_options
+from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import MODEL_HELP, Target, option, target_options, workers_option
-from moodwire.cli.sources import Inputs, source_options
+from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import table
 from moodwire.errors import UsageError
 from moodwire.producer.options import SAMPLE, SourceOptions
@@ -48,7 +49,8 @@ def command(
     from moodwire.dashboard.view import View
     from moodwire.local.server import persistent_server
 
-    inputs, also = Inputs([source for source in sources if source != SAMPLE], reading), [SAMPLE] * (SAMPLE in sources)
+    inputs = Inputs([source for source in sources if source != SAMPLE], reading)
+    also = [SAMPLE] if SAMPLE in sources else []
     if inputs.sources and target.pipeline == SAMPLE:
         raise UsageError("The pipeline `sample` is for made-up posts. Choose another --pipeline for real ones.")
     with signals.stop_request() as stop, ExitStack() as stack:
@@ -78,7 +80,7 @@ def _greeting(link: str, stream: "Stream", shown: "Stream", server: "LocalServer
     if server:
         add = [client_program(server.program), "-s", str(server.socket), "XADD", stream.home.keys.tweets, "*"]
         rows.append(("Post", shlex.join([*add, "text", "loving this"])))
-    rows.append(("Watch", "moodwire tail" + f" --pipeline {shown.name}" * (shown.name != "main")))
+    rows.append(("Watch", "moodwire tail" if shown.name == "main" else f"moodwire tail --pipeline {shown.name}"))
     return f"moodwire is up. Ctrl-C stops it.\n{table(rows, '<<')}"
 
 

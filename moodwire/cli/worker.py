@@ -58,7 +58,7 @@ def command(
         from moodwire.cli.children import worker_processes
 
         same = [f"--model={model}", f"--results={results}", f"--claim-after={claim_after}", f"--log={log}"]
-        same += [f"--also={name}" for name in also] + ["--drain"] * drain
+        same += [f"--also={name}" for name in also] + (["--drain"] if drain else [])
         with worker_processes(target.url, target.pipeline, processes, *same) as workers:
             while workers.check() and not stop.wait(WAKE_SECONDS):
                 pass

@@ -42,7 +42,8 @@ class Access(BaseHTTPMiddleware):
             return PlainTextResponse("This page answers only to localhost. To serve others, use --host.", 403)
         if self._token is None or request.scope["path"] == "/healthz":
             return None
-        if self._is_token(request.query_params.get("token")) and request.scope["path"] == "/":
+        in_link = request.query_params.get("token", "").replace(" ", "+")  # a query's + is read as a space
+        if self._is_token(in_link) and request.scope["path"] == "/":
             response = RedirectResponse(".", 303)  # out of the address bar, and into a cookie
             response.set_cookie(COOKIE, self._token, httponly=True, samesite="lax")
             return response

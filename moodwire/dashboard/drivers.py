@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from moodwire.jobs.selection import Selection
 from moodwire.jobs.shortlist import gist
-from moodwire.records import Results
+from moodwire.records import Results, is_repost
 from moodwire.stream import results
 from moodwire.stream.groupings import moments
 from moodwire.stream.partition import Stream
-from moodwire.stream.rollups import is_repost
 
 NOW_POSTS, BEFORE_POSTS = 600, 2000
 LONGEST_TEXT = 1000
@@ -73,7 +72,7 @@ def _sampled(batches: Iterable[Results]) -> list[Sampled]:
         for batch in batches
         for moment, label, text, mark in zip(
             moments(batch.posts).tolist(),
-            batch.found.labels,
+            batch.predictions.labels,
             batch.posts.texts,
             batch.posts.column("repost"),
             strict=True,

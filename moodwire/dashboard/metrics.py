@@ -9,8 +9,9 @@ from prometheus_client.registry import Collector
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError
 from moodwire.jobs.alerts.book import read_book
+from moodwire.stream.problems import STALLS
 from moodwire.stream.rollups import totals
-from moodwire.stream.status import STALLS, status
+from moodwire.stream.status import status
 
 METRICS: dict[str, tuple[str, ...]] = {
     "redis_up": ("Whether Redis answers.",),

@@ -61,7 +61,7 @@ def serving(views: Sequence[View], settings: DashboardSettings) -> Iterator[str]
             thread.start()
         shown = "localhost" if address in ("0.0.0.0", "::") else f"[{address}]" if ":" in address else address
         try:
-            yield f"http://{shown}:{port}/" + f"?token={made}" * bool(made)
+            yield f"http://{shown}:{port}/" + (f"?token={made}" if made else "")
         finally:
             server.should_exit = True
             stop.set()

@@ -71,7 +71,7 @@ class View:
     def _shown(self, result: Result) -> dict[str, Any]:
         fields = {name: str(result.fields.get(name) or "")[:LONGEST_SHOWN] for name in ("author", "url", "topics")}
         own = {name: getattr(result, name) for name in ("label", "confidence", "reason", "entry")}
-        text = result.text[:LONGEST_SHOWN] + "…" * (len(result.text) > LONGEST_SHOWN)
+        text = result.text if len(result.text) <= LONGEST_SHOWN else f"{result.text[:LONGEST_SHOWN]}…"
         return own | fields | {"text": text, "topics": topic_names(fields["topics"]), "words": self._words(result)}
 
     def _words(self, result: Result) -> list[str]:

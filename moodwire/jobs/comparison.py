@@ -14,7 +14,7 @@ from moodwire.limits import MAX_TOPICS
 from moodwire.models.explain import leading_words
 from moodwire.models.model import Model
 from moodwire.models.paired import Paired, verdict
-from moodwire.models.scores import MISTAKES, Scorer
+from moodwire.models.scores import MISTAKES, Scorecard
 from moodwire.records import UNKNOWN, Posts, Predictions
 from moodwire.stream.groupings import moments, rows_by_topic
 
@@ -25,12 +25,12 @@ WORDS_SHOWN = 3
 class Tallies:
     """For one set of posts: all of them, or a topic's. Each later model is set against the first."""
 
-    def __init__(self, models: Sequence[Model], mistakes: int) -> None:
-        self._models = models
+    def __init__(self, models: Sequence[Model], names: Sequence[str], mistakes: int) -> None:
+        self._models, self._names = models, names
         labels = models[0].labels
         self.count = 0
         self._labels = [Counter[str]() for _ in models]
-        self._scorers = [Scorer(labels, mistakes) for _ in models]
+        self._scorecards = [Scorecard(labels, mistakes) for _ in models]
         self._flips = [np.zeros((len(labels) + 1,) * 2, np.int64) for _ in models[1:]]
         self._pairs = [Paired(labels) for _ in models[1:]]
 
@@ -42,49 +42,55 @@ class Tallies:
             flips += np.bincount(opinions[0].positions * len(flips) + found.positions, minlength=flips.size).reshape(
                 flips.shape
             )
-        labels, truths = set(self._models[0].labels), posts.columns.get("truth", ())
+        labels, truths = _spellings(self._models[0]), posts.columns.get("truth", ())
         if rows := [row for row, truth in enumerate(truths) if truth in labels and posts.texts[row].strip()]:
             if len(rows) < len(posts):
                 posts, opinions = posts.take(rows), [found.take(rows) for found in opinions]
-            for scorer, found in zip(self._scorers, opinions, strict=True):
-                scorer.add(posts, found)
+            for scorecard, found in zip(self._scorecards, opinions, strict=True):
+                scorecard.add(posts, found)
             for pair, found in zip(self._pairs, opinions[1:], strict=True):
                 pair.add(posts.columns["truth"], opinions[0], found)
 
     def report(self) -> dict[str, Any]:
         models = []
-        for model, counts, scorer in zip(self._models, self._labels, self._scorers, strict=True):
+        for model, name, counts, scorecard in zip(
+            self._models, self._names, self._labels, self._scorecards, strict=True
+        ):
             shares = {label: count / self.count for label, count in counts.items()}
-            scores = {"scores": {"model": model.id, **scorer.report()}} if scorer.count else {}
-            models.append({"id": model.id, "labels": dict(counts), "shares": shares, **scores})
-        pairs = [self._pair(*parts) for parts in zip(self._models[1:], self._flips, self._pairs, strict=True)]
+            scores = {"scores": {"model": model.id, **scorecard.report()}} if scorecard.count else {}
+            models.append({"id": model.id, "name": name, "labels": dict(counts), "shares": shares, **scores})
+        pairs = list(map(self._pair, range(1, len(self._models)), self._flips, self._pairs))
         return {"count": self.count, "models": models, "pairs": pairs, **(pairs[0] if pairs else {})}
 
-    def _pair(self, other: Model, flips: Any, paired: Paired) -> dict[str, Any]:
-        first, names = self._models[0], (*other.labels, UNKNOWN)
+    def _pair(self, number: int, flips: Any, paired: Paired) -> dict[str, Any]:
+        first, other = self._models[0], self._models[number]
+        names = (*other.labels, UNKNOWN)
         pair = {
             "first": first.id,
             "second": other.id,
+            "names": [self._names[0], self._names[number]],
             "agreement": int(np.trace(flips)) / self.count,
             "flips": {
                 name: dict(zip(names, row, strict=True)) for name, row in zip(names, flips.tolist(), strict=True)
             },
         }
-        if self._scorers[0].count:
+        if self._scorecards[0].count:
             found = paired.report()
-            pair["difference"] = found | {"verdict": verdict(found, first.id, other.id)}
+            pair["difference"] = found | {"verdict": verdict(found, self._names[0], self._names[number])}
         return pair
 
 
 class Comparison:
-    def __init__(self, models: Sequence[Model], sheet: Sheet | None = None) -> None:
+    def __init__(self, models: Sequence[Model], sheet: Sheet | None = None, names: Sequence[str] = ()) -> None:
+        """`names` are what the user calls the models. Without them, or if two are alike, ids serve."""
+        self._names = names if len(set(names)) == len(models) else [model.id for model in models]
         if odd := next((model for model in models if model.labels != models[0].labels), None):
             raise ModelError(
                 f"The models have different labels: {models[0].id} has {', '.join(models[0].labels)}, and {odd.id} has "
                 f"{', '.join(odd.labels)}. Replay them one at a time."
             )
         self._models, self._sheet = models, sheet
-        self.all = Tallies(models, MISTAKES)
+        self.all = Tallies(models, self._names, MISTAKES)
         self._topics: dict[str, Tallies] = {}
         self._seconds = [0.0 for _ in models]
         self._timelines = [Buckets() for _ in models]
@@ -125,11 +131,11 @@ class Comparison:
         self._odd_truths += sum(
             count
             for truth, count in Counter(posts.columns.get("truth", ())).items()
-            if truth and truth not in found.classes
+            if truth and truth not in _spellings(model)
         )
         for topic, rows in rows_by_topic(posts).items():
             if topic not in self._topics and len(self._topics) < MAX_TOPICS:
-                self._topics[topic] = Tallies(self._models, mistakes=0)
+                self._topics[topic] = Tallies(self._models, self._names, mistakes=0)
             if topic in self._topics:
                 self._topics[topic].add(posts.take(rows), [found.take(rows) for found in opinions])
         if self._sheet:
@@ -139,6 +145,10 @@ class Comparison:
 
     def _words(self, text: str) -> list[list[str]]:
         return [leading_words(model, text, WORDS_SHOWN) for model in self._models[:2]]
+
+
+def _spellings(model: Model) -> set[str]:
+    return {*model.labels, *map(str.lower, model.labels)}
 
 
 def _opinions_on(row: int, opinions: Sequence[Predictions]) -> dict[str, Any]:

@@ -59,11 +59,11 @@ def count_tables(batches: Iterable[Results], width: int) -> Iterator[Table]:
     topics: defaultdict[str, Buckets] = defaultdict(lambda: Buckets(width))
     labels: dict[str, None] = {}
     for batch in batches:
-        labels |= dict.fromkeys(batch.found.classes)
+        labels |= dict.fromkeys(batch.predictions.classes)
         seconds = moments(batch.posts)
-        topics[ALL_TOPICS].add(seconds, batch.found)
+        topics[ALL_TOPICS].add(seconds, batch.predictions)
         for topic, rows in rows_by_topic(batch.posts).items():
-            topics[topic].add(seconds[rows], batch.found.take(rows))
+            topics[topic].add(seconds[rows], batch.predictions.take(rows))
     keys = sorted((start, topic != ALL_TOPICS, topic) for topic, buckets in topics.items() for start in buckets.counts)
     counts = [topics[topic].counts[start] for start, _, topic in keys]
     own: Table = {

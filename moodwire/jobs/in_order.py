@@ -1,14 +1,14 @@
 """Sends posts through a temporary pipeline, and hands back their results in input order."""
 
 import queue
-import secrets
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from moodwire.errors import StreamError, UnavailableError
+from moodwire.jobs.temporary import Lease
+from moodwire.producer.outlet import ENTRY_POSTS
 from moodwire.producer.publisher import Publisher, PushSettings
 from moodwire.records import Posts, Results
 from moodwire.stream import results
@@ -22,20 +22,7 @@ from moodwire.stream.window import page
 ENTRIES_IN_FLIGHT = 32
 LOOK_MS = 200
 PATIENCE_SECONDS = 120
-LEASE_SECONDS = 3600
 LETTERS_KEPT = 20
-
-
-@contextmanager
-def temporary_stream(url: str) -> Iterator[Stream]:
-    stream = Stream(url, f"run-{secrets.token_hex(6)}")
-    try:
-        stream.set_up(window=1, results_window=1)
-        yield stream
-    finally:
-        with suppress(StreamError):
-            stream.delete()
-        stream.close()
 
 
 class InOrder:
@@ -52,7 +39,7 @@ class InOrder:
         self._arrived: dict[str, Results] = {}
         self._dead_by_entry = Counter[str]()
         self._dead_cursor = "-"
-        self._renew_at = 0.0
+        self._lease = Lease(stream.home)
         self.dead = 0
         self.letters: list[Letter] = []
 
@@ -63,7 +50,7 @@ class InOrder:
                 entry, posts = sent
                 while len(self._arrived.get(entry, ())) + self._dead_by_entry[entry] < posts:
                     self._waiter.persist(self._receive)
-                self._dead_by_entry.pop(entry, None)
+                self.dead += min(self._dead_by_entry.pop(entry, 0), posts)
                 if found := self._arrived.pop(entry, None):
                     yield found
         finally:
@@ -83,7 +70,7 @@ class InOrder:
     def _next_sent(self) -> tuple[str, int] | None:
         while True:
             with suppress(UnavailableError):
-                self._renew_lease()
+                self._lease.renew()
             try:
                 sent = self._sent.get(timeout=LOOK_MS / 1000)
             except queue.Empty:
@@ -104,21 +91,12 @@ class InOrder:
             self._arrived |= {batch.posts.columns["entry"][0]: batch for batch in results.decode(entries)}
             self._waiter.persist(lambda: self._reader.acknowledge(home, entries))
             return
-        self._renew_lease()
+        self._lease.renew()
         for letter_id, fields in page(home, "dead", self._dead_cursor):
             letter = Letter.from_fields(as_dict(fields))
             self._dead_cursor = f"({letter_id.decode()}"
-            self._dead_by_entry[letter.entry] += 1
-            self.dead += 1
+            # Every post of a run has an id of its own, so a letter with none stands for its whole entry.
+            self._dead_by_entry[letter.entry] += ENTRY_POSTS if letter.post_id == letter.entry else 1
             self.letters += [letter][: LETTERS_KEPT - len(self.letters)]
         if any(int(count or 0) for count in home.call("HMGET", home.keys.state, "lost", "wipes")):
             raise StreamError("Another client deleted posts of this run from Redis. Run it again.")
-
-    def _renew_lease(self) -> None:
-        """The keys expire if this process is killed, unless the server would take that as leave to evict them."""
-        home = self._stream.home
-        if time.monotonic() >= self._renew_at:
-            if home.info("memory").get("maxmemory_policy") == "noeviction":
-                for key in home.keys:
-                    home.call("EXPIRE", key, LEASE_SECONDS)
-            self._renew_at = time.monotonic() + 60

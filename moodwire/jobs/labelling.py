@@ -5,7 +5,7 @@ from typing import Any
 
 from moodwire.errors import SourceError
 from moodwire.models.model import Model
-from moodwire.models.scores import MISTAKES, Scorer
+from moodwire.models.scores import MISTAKES, Scorecard
 from moodwire.records import Posts, Results, passing_names
 
 
@@ -39,9 +39,9 @@ class Labelled:
 
 
 def evaluate(model: Model, batches: Iterable[Posts], mistakes: int | None = MISTAKES) -> dict[str, Any]:
-    scorer, labelled = Scorer(model.labels, mistakes), Labelled()
+    scorecard, labelled = Scorecard(model.labels, mistakes), Labelled()
     for results in label(model, labelled.only(batches)):
-        scorer.add(results.posts, results.found)
-    if not scorer.count:
+        scorecard.add(results.posts, results.predictions)
+    if not scorecard.count:
         raise SourceError("No post has both a text and a label. Name the columns: --text-column, --label-column.")
-    return {"model": model.id, **scorer.report(), "left_out": labelled.as_dict()}
+    return {"model": model.id, **scorecard.report(), "left_out": labelled.as_dict()}

@@ -11,7 +11,7 @@ from moodwire.stream.plain import probability_objects
 
 def json_tables(batches: Iterable[Results]) -> Iterator[Table]:
     for batch in batches:
-        yield batch.columns() | {"probabilities": probability_objects(batch.found)}
+        yield batch.columns() | {"probabilities": probability_objects(batch.predictions)}
 
 
 def flat_tables(batches: Iterable[Results]) -> Iterator[Table]:

@@ -38,7 +38,8 @@ class Retained:
                 if self._reading and (truths := posts.columns.get("truth")):
                     posts.columns["truth"] = list(map({one: spelling.label(one) for one in set(truths)}.get, truths))
                 self.posts += len(posts)
-                yield from [posts] * bool(posts)
+                if posts:
+                    yield posts
                 if self.posts == reading.limit:
                     return
 
@@ -55,7 +56,7 @@ class Retained:
 
     def notes(self) -> list[str]:
         undecodable = f"{self.undecodable:,} entries or posts could not be decoded, and are left out."
-        return [*filter(None, [self.watch.warning]), *[undecodable] * bool(self.undecodable)]
+        return list(filter(None, [self.watch.warning, undecodable if self.undecodable else None]))
 
     def require_posts(self) -> None:
         if not self.posts:

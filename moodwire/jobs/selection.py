@@ -27,11 +27,11 @@ class Selection:
             return
         labels, topics = ({name.strip().lower() for name in names} for names in (self.labels, self.topics))
         for batch in batches:
-            confidence = batch.found.confidence
+            confidence = batch.predictions.confidence
             kept = (self.min_confidence <= confidence) & (confidence <= self.max_confidence)
             if labels:
-                kept &= np.array([name.lower() in labels for name in (*batch.found.classes, UNKNOWN, UNKNOWN)])[
-                    batch.found.codes
+                kept &= np.array([name.lower() in labels for name in (*batch.predictions.classes, UNKNOWN, UNKNOWN)])[
+                    batch.predictions.codes
                 ]
             if topics:
                 about = [

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from moodwire.jobs.writers import Table
 from moodwire.producer.files.names import SHEET_MARK
 from moodwire.records import Posts, Predictions, Results
+
+if TYPE_CHECKING:
+    from moodwire.models.model import Model
 
 _VARYING = re.compile(r"^rt\b|https?://\S+|@\w+:?|\s+")
 
@@ -20,19 +23,21 @@ def gist(text: str) -> str:
 
 
 class Shortlist:
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, left_out: Iterable[str] = ()) -> None:
         self._size = size
+        self._left_out = set(map(gist, left_out))
         self._kept: dict[str, tuple[float, dict[str, Any]]] = {}
         self._floor = -np.inf
 
     def offer(self, posts: Posts, ranks: NDArray[Any], describe: Callable[[int], dict[str, Any]]) -> None:
         """A rank of minus infinity rules a post out."""
         for row in np.flatnonzero(ranks > self._floor).tolist():
-            if ranks[row] > self._floor and (key := gist(posts.texts[row])) not in self._kept:
-                self._kept[key] = ranks[row], {"id": posts.column("id")[row], "text": posts.texts[row], **describe(row)}
-                if len(self._kept) >= 2 * self._size:
-                    self._kept = dict(self._best())
-                    self._floor = min(rank for rank, _ in self._kept.values())
+            if ranks[row] <= self._floor or (key := gist(posts.texts[row])) in self._kept or key in self._left_out:
+                continue
+            self._kept[key] = ranks[row], {"id": posts.column("id")[row], "text": posts.texts[row], **describe(row)}
+            if len(self._kept) >= 2 * self._size:
+                self._kept = dict(self._best())
+                self._floor = min(rank for rank, _ in self._kept.values())
 
     def posts(self) -> list[dict[str, Any]]:
         return [post for _, (_, post) in self._best()]
@@ -56,8 +61,8 @@ def dispute(first: Predictions, second: Predictions) -> NDArray[np.float64]:
 class Sheet:
     """Posts worth a person's label: the most disputed ones, given two models, and otherwise the least certain."""
 
-    def __init__(self, size: int) -> None:
-        self._shortlist = Shortlist(size)
+    def __init__(self, size: int, left_out: Iterable[str] = ()) -> None:
+        self._shortlist = Shortlist(size, left_out)
 
     def offer(self, posts: Posts, *opinions: Predictions) -> None:
         ranks = doubt(opinions[0]) if len(opinions) == 1 else dispute(*opinions[:2])
@@ -73,8 +78,11 @@ class Sheet:
         return {"id": ids, "text": texts, "label": [""] * len(posts), SHEET_MARK: said}
 
 
-def sheet_tables(batches: Iterable[Results], size: int) -> Iterator[Table]:
-    sheet = Sheet(size)
+def sheet_tables(batches: Iterable[Results], sheet: Sheet, live: "Model | None") -> Iterator[Table]:
+    """What counts is the doubt of the `live` model, which may have learned since the results were made."""
     for batch in batches:
-        sheet.offer(batch.posts, batch.found)
+        posts, said = batch.posts, batch.predictions
+        if live and live.id != said.model:
+            said = live.predict(posts.texts, posts.columns.get("lang"))
+        sheet.offer(posts, said)
     yield sheet.table()

@@ -1,9 +1,11 @@
 """The trainer as a job: hold rows out, train on the rest, score, and check a model before it goes live."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ log = logging.getLogger("moodwire")
 USUAL_HOLDOUT = 0.1
 FEWEST_ROWS = 4
 FEWEST_COMPARED = 30
+MOST_SLIPS, SLIP_RATIO, SLIP_LIKENESS = 3, 20, 0.84
 CHECKING_HOLDOUT = 0.4
 """For a twin that is trained only to be compared, when the real holdout is too small to tell anything."""
 
@@ -73,6 +76,7 @@ class TrainingJob(ExitStack):
                 f"There are too few rows to train on: {self._rows.posts} have both a text and a label, and it takes "
                 f"{FEWEST_ROWS}. A useful model takes a few hundred."
             )
+        _check_slips(_labels(self._rows.batches()))
 
     @property
     def digest(self) -> str:
@@ -85,7 +89,7 @@ class TrainingJob(ExitStack):
             return ((posts.texts, posts.columns["truth"]) for posts in _side(spool, fraction, held=False))
 
         held, kept = (_labels(_side(self._rows, fraction, held=side)) for side in (True, False))
-        if lost := held - kept:
+        if lost := held.keys() - kept.keys():
             raise ModelError(f"Too few rows are {min(lost)!r}: all were held out. Add more, or use --holdout 0.")
         extras = [Extra(batches(spool), weight) for spool, weight in self._extras]
         plan = self._plan
@@ -97,6 +101,11 @@ class TrainingJob(ExitStack):
         if next(_side(self._rows, self._plan.fraction, held=True), None) is None:
             return None
         return evaluate(model, _side(self._rows, self._plan.fraction, held=True))
+
+    def against(self, other: Model, model: Model) -> dict[str, Any] | None:
+        """How `model` differs from another on the holdout, if that can be told."""
+        found = self._compare(model, other, self._plan.fraction) if other.labels == model.labels else None
+        return found if found and found["count"] else None
 
     def publish(self, registry: Registry, model: Model, force: bool) -> dict[str, Any] | None:
         """Make the model live unless it is clearly worse. Returns the comparison with the live one, if any."""
@@ -153,5 +162,21 @@ def _side(spool: Spool, fraction: float, held: bool) -> Iterator[Posts]:
             yield posts if rows is None else posts.take(rows.tolist())
 
 
-def _labels(batches: Iterable[Posts]) -> set[str]:
-    return {label for posts in batches for label in set(posts.columns["truth"])}
+def _labels(batches: Iterable[Posts]) -> Counter[str]:
+    counts = Counter[str]()
+    for posts in batches:
+        counts.update(posts.columns["truth"])
+    return counts
+
+
+def _check_slips(counts: Counter[str]) -> None:
+    """A mistyped label would become a class, and count for as much as any other."""
+    common = [label for label, count in counts.most_common(100) if count >= SLIP_RATIO]
+    for label, count in counts.items():
+        likely = [other for other in common if count <= MOST_SLIPS and counts[other] >= SLIP_RATIO * count]
+        meant = get_close_matches(label, likely, 1, SLIP_LIKENESS)
+        if meant and not any(map(str.isdigit, label)):
+            raise ModelError(
+                f"{count} row(s) have the label {label!r}, which looks like a slip for {meant[0]!r}. "
+                f"Correct them, or give --label-map '{label}={meant[0]}'."
+            )

@@ -19,11 +19,15 @@ MOST_CRASHES = 20
 class Supervisor:
     """Each child must exit when its standard input closes: that is how it learns that this process has died."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], count: int, gentle: bool = True) -> None:
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], count: int, gentle: bool, may_finish: bool
+    ) -> None:
+        """`gentle` children get time to stop. Unless they `may_finish`, one that someone else stops is replaced."""
         self._command = command
         self._environment = environment
         self._count = count
         self._gentle = gentle
+        self._may_finish = may_finish
         self._children: list[subprocess.Popen[bytes]] = []
         self._crashes: list[float] = []
 
@@ -46,6 +50,7 @@ class Supervisor:
                         f"Workers keep dying of signal {-child.returncode}. Check the machine's memory."
                     )
                 log.warning("A worker died of signal %d. Starting another.", -child.returncode)
+            if child.returncode or not self._may_finish:
                 self._children.append(self._spawn())
         return bool(self._children)
 

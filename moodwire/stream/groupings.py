@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.limits import MAX_TOPIC_LENGTH, MAX_TOPICS
+from moodwire.limits import LATEST_SECONDS, MAX_TOPIC_LENGTH, MAX_TOPICS
 from moodwire.records import TIME_FIELD, Posts
 
-LATEST_SECONDS = 4_102_444_800  # 2100
+CLOCK_SLACK_SECONDS = 60
+"""A post that is dated later than this after its arrival is dated wrongly."""
 
 
 def topic_names(listed: str | None) -> tuple[str, ...]:
@@ -33,14 +34,13 @@ def rows_by_topic(posts: Posts) -> dict[str, list[int]]:
 
 def moments(posts: Posts) -> NDArray[np.float64]:
     """In seconds: when a post from a file was written, or else when it arrived. NaN if it has neither."""
-    written = _written(posts.columns.get(TIME_FIELD), len(posts))
-    entries = posts.columns.get("entry")
-    if not entries or (written is not None and not np.isnan(written).any()):
+    written, entries = _written(posts.columns.get(TIME_FIELD), len(posts)), posts.columns.get("entry")
+    if not entries:
         return np.full(len(posts), np.nan) if written is None else written
     alike = entries[:1] if entries[0] == entries[-1] else entries  # a packed entry's posts share one
     arrived = np.array([int(entry.partition("-")[0]) for entry in alike], np.float64) / 1000
     arrived = np.broadcast_to(np.minimum(arrived, LATEST_SECONDS), len(posts))
-    return arrived if written is None else np.where(np.isnan(written), arrived, written)
+    return arrived if written is None else np.where(written <= arrived + CLOCK_SLACK_SECONDS, written, arrived)
 
 
 def _written(column: list[Any] | None, count: int) -> NDArray[np.float64] | None:

@@ -26,4 +26,7 @@ def local_url() -> str:
         path = (home_folder() / SOCKET_NOTE).read_text()
         probe.connect(path)
         return socket_url(Path(path))
-    raise StreamError("No local server is running. Start one with `moodwire up`, or give a Redis URL (--redis URL).")
+    raise StreamError(
+        "No local server is running. Start one with `moodwire up`, which keeps its data between runs, "
+        "or give a Redis URL (--redis URL)."
+    )

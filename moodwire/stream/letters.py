@@ -46,7 +46,7 @@ class Letter:
 
     def fields(self) -> list[str]:
         """Its fields on the stream, but for `original`."""
-        return ["reason", self.reason, "entry", self.entry, "id", self.post_id, *(["cut", "true"] * self.cut)]
+        return ["reason", self.reason, "entry", self.entry, "id", self.post_id, *(["cut", "true"] if self.cut else [])]
 
     def packed_original(self) -> bytes:
         return msgspec.msgpack.encode(self.original)

@@ -70,7 +70,7 @@ def encode_results(results: Results) -> Encoded:
     for name in results.posts.columns.keys() - RESULT_FIELDS:
         columns[name] = _text_column(name, columns[name])
     columns["confidence"], columns["score"] = number_texts(columns["confidence"]), number_texts(columns["score"])
-    columns["probabilities"] = _json.encode_lines(probability_objects(results.found)).decode().split("\n")[:-1]
+    columns["probabilities"] = _json.encode_lines(probability_objects(results.predictions)).decode().split("\n")[:-1]
     return _encode(columns, len(results))
 
 

@@ -29,6 +29,8 @@ class Registry:
 
     def add(self, model_id: str, data: bytes, about: Mapping[str, Any]) -> None:
         self._stream.set_up()
+        if self._home.call("HGET", self._key, f"model:{model_id}") == data:  # a full Redis would refuse it again
+            return
         cap = int(self._home.info("memory").get("maxmemory", 0)) * SHARE_OF_MAXMEMORY or KEEP_BYTES
         described = msgspec.json.encode({**about, "bytes": len(data)}).decode()
         dropped = self._home.run("store", {"id": model_id, "about": described, "keep": KEEP_MODELS, "cap": cap}, data)

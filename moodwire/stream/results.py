@@ -52,8 +52,19 @@ def decode(entries: Sequence[Entry]) -> Iterator[Results]:
 
 
 def read(stream: Stream, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
-    for entries in pages(stream, "results", window, watch):
-        yield from decode(entries)
+    """The results of the posts that arrived in the window. They may have been made at any later time."""
+    for entries in pages(stream, "results", Window((window.since[0], 0)), watch):
+        yield from _arrived_in(window, decode(entries))
+
+
+def _arrived_in(window: Window, batches: Iterable[Results]) -> Iterator[Results]:
+    for batch in batches:
+        entries = batch.posts.columns["entry"]
+        outside = set() if window == Window() else {entry for entry in set(entries) if parse_id(entry) not in window}
+        if not outside:
+            yield batch
+        elif rows := [row for row, entry in enumerate(entries) if entry not in outside]:
+            yield batch.take(rows)
 
 
 def latest(stream: Stream, posts: int, choose: Chooser = iter, ends: Sequence[Id] | None = None) -> list[Results]:
@@ -86,7 +97,7 @@ def follow(
     ends = [last_id(partition, "results") for partition in stream.partitions]
     if since is None:
         yield from latest(stream, last, choose, ends)
-    cursors = [f"({show_id(end)}" if since is None else show_id(since) for end in ends]
+    cursors = [f"({show_id(end)}" if since is None else str(since[0]) for end in ends]
     waiter = Waiter(stop)
     while not stop.is_set():
         idle, failure = True, None
@@ -101,7 +112,7 @@ def follow(
                 entries, failure = [], error
             if entries:
                 idle, cursors[number] = False, f"({entries[-1][0].decode()}"
-                yield from decode(entries)
+                yield from _arrived_in(Window(since or (0, 0)), decode(entries))
         rest(waiter, stop, idle, failure)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.limits import MAX_TOPICS
-from moodwire.records import TIME_FIELD, UNKNOWN, Posts, Predictions
+from moodwire.records import TIME_FIELD, UNKNOWN, Posts, Predictions, is_repost
 from moodwire.stream.groupings import moments, topic_names
 from moodwire.stream.partition import Partition
 from moodwire.stream.times import parse_id
@@ -20,8 +20,8 @@ EVER = 10**10
 KEPT = {10: 400, 60: 1500, 3600: 1000, 86_400: 4000, EVER: 1}
 """By width in seconds, how many of the newest buckets are kept."""
 FINEST, DAY = 10, 86_400
-MOST_BUCKETS_A_BATCH = 200
-"""A batch that is spread wider is counted only at coarser widths, and the finer ones are marked as having a gap."""
+MOST_BUCKETS_A_BATCH = 250
+"""Of a batch that is spread wider, a width counts only so many buckets before its arrival, and has a gap till then."""
 ALL = ""
 """The topic under which every post is counted."""
 REPOSTS = "\t"
@@ -43,11 +43,11 @@ class Increments:
         cells, span = kinds * len(labels) + found.positions, len(groups) * len(labels)
         for width, counted in self._by_width(posts, cells, span):
             for cell, count in counted:
-                (topics, is_repost), label = groups[cell % span // len(labels)], labels[cell % len(labels)]
+                (topics, reposted), label = groups[cell % span // len(labels)], labels[cell % len(labels)]
                 bucket = self._buckets[width, cell // span * width]
                 for topic in (ALL, *topics):
                     bucket[topic][label] += count
-                    if is_repost:
+                    if reposted:
                         bucket[topic][REPOSTS + label] += count
 
     def plan(self) -> dict[str, Any]:
@@ -59,7 +59,7 @@ class Increments:
         """For each width, the counts of `bucket * span + cell`."""
         entries = posts.columns["entry"]
         first, last = (parse_id(entry)[0] // 1000 for entry in (entries[0], entries[-1]))
-        seconds = None
+        seconds, arrival = None, last
         if TIME_FIELD in posts.columns or first // FINEST != last // FINEST or first >= EVER:
             seconds = moments(posts).astype(np.int64)
             first, last = int(seconds.min()), int(seconds.max())
@@ -70,9 +70,10 @@ class Increments:
                 continue
             keys, counts = np.unique(seconds // width * span + cells, return_counts=True)
             if width < DAY and np.count_nonzero(np.diff(keys // span)) >= MOST_BUCKETS_A_BATCH:
-                self._gaps[width] = max(self._gaps.get(width, 0), last)
-            else:
-                yield width, list(zip(keys.tolist(), counts.tolist(), strict=True))
+                is_old = keys // span < arrival // width - MOST_BUCKETS_A_BATCH
+                self._gaps[width] = max(self._gaps.get(width, 0), int(keys[is_old].max(initial=0)) // span * width)
+                keys, counts = keys[~is_old], counts[~is_old]
+            yield width, list(zip(keys.tolist(), counts.tolist(), strict=True))
 
 
 def _kinds(posts: Posts) -> tuple[list[tuple[tuple[str, ...], bool]], Any]:
@@ -88,10 +89,6 @@ def _kinds(posts: Posts) -> tuple[list[tuple[tuple[str, ...], bool]], Any]:
         kinds = kinds + np.fromiter(map(marks.__getitem__, reposts), np.intp, len(reposts))
         groups += [(names, True) for names, _ in groups]
     return groups, kinds
-
-
-def is_repost(mark: str | None) -> bool:
-    return bool(mark) and str(mark).lower() not in ("false", "0", "no")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import msgspec
 
 from moodwire.errors import UnavailableError
 from moodwire.stream.partition import Partition, Stream
+from moodwire.stream.problems import problems
 from moodwire.stream.retention import Retention
 from moodwire.stream.rollups import ALL, totals
 from moodwire.stream.server import as_dict
@@ -17,9 +18,6 @@ SILENT_SECONDS = 5
 """A worker beats every second. One that has been silent for this long counts as gone."""
 STREAM_NAMES = {"tweets": "input", "results": "results", "dead": "dead"}
 FULL_SHARE = 0.98
-BEHIND_SECONDS = 120
-STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind")
-"""The problems that hold a pipeline up. The others are losses."""
 
 
 class Snapshot:
@@ -61,10 +59,11 @@ def status(stream: Stream) -> dict[str, Any]:
     newest = max(snapshots, key=lambda snapshot: snapshot.numbers["committed_at"])
     report = {
         "pipeline": stream.name,
+        "exists": stream.exists,
         "redis": stream.server.address.shown,
         "processed": total["results_posts"],
         "labels": dict(sorted(totals([snapshot.partition for snapshot in snapshots]).get(ALL, {}).items())),
-        **{name: total[name] for name in ("dead", "skipped", "pending", "unread", "lost", "wipes")},
+        **{name: total[name] for name in ("dead", "skipped", "pending", "unread", "lost", "wipes", "models_dropped")},
         "dead_total": total["dead_posts"],
         "backlog": total["unread"] + total["pending"],
         "backlog_seconds": max(snapshot.numbers["backlog_ms"] for snapshot in snapshots) / 1000,
@@ -78,7 +77,8 @@ def status(stream: Stream) -> dict[str, Any]:
         "settings": asdict(stream.settings),
         "partitions": [_partition(snapshot) for snapshot in snapshots],
     }
-    return report | {"problems": _problems(report, snapshots, unreachable)}
+    slow = [group.decode(errors="replace") for one in snapshots if (group := one.state.get("results_held_by"))]
+    return report | {"problems": problems(report, slow, unreachable)}
 
 
 def _partition(snapshot: Snapshot) -> dict[str, Any]:
@@ -123,31 +123,3 @@ def _memory(snapshots: list[Snapshot]) -> dict[str, Any]:
         "max": sum(most for _, most in sizes),
         "full": any(0 < most * FULL_SHARE <= used for used, most in sizes),
     }
-
-
-def _problems(report: dict[str, Any], snapshots: list[Snapshot], unreachable: list[str]) -> list[dict[str, str]]:
-    """Why the pipeline does not move, or what it has lost: each cause with its cure."""
-    found = {}
-    if report["backlog"] and not report["workers"]:
-        found["no_workers"] = f"{report['backlog']:,} posts wait and no worker runs. Start one: moodwire worker"
-    if report["memory"]["full"]:
-        found["redis_full"] = "Redis is full, so producers wait. Raise its maxmemory, or free some."
-    for snapshot in snapshots:
-        if reader := snapshot.state.get("results_held_by"):
-            found["slow_reader"] = slow_reader(reader.decode(errors="replace"))
-    if unreachable:
-        found["unreachable"] = f"No answer for {', '.join(unreachable)}; the counts leave that out. Check the node."
-    if not found and report["backlog_seconds"] > BEHIND_SECONDS:
-        found["behind"] = f"Posts have waited for over {BEHIND_SECONDS} s: the workers do not keep up. Start more."
-    if report["lost"]:
-        found["lost"] = f"{report['lost']:,} posts were deleted by another client before a worker finished them."
-    if report["wipes"]:
-        found["wiped"] = "Another client deleted this pipeline's keys. They were made again; what they held is lost."
-    return [{"cause": cause, "message": message} for cause, message in found.items()]
-
-
-def slow_reader(group: str) -> str:
-    return (
-        f"The group {group!r} has not read its results, which fill their cap, so workers wait. "
-        "Start that reader, or remove it: moodwire tail --group NAME --remove"
-    )

@@ -2,14 +2,14 @@
 
 import re
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from moodwire.errors import UsageError
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 LAST_SEQUENCE = 2**64 - 1
 
-Time = str | datetime
+Time = str | date | timedelta
 Id = tuple[int, int]
 
 
@@ -56,6 +56,10 @@ def to_id(when: Time, end: bool = False) -> Id:
         if re.fullmatch(r"0|\d{13}", text):
             return int(text), LAST_SEQUENCE * end
         when = _moment(text)
+    elif isinstance(when, timedelta):
+        when = datetime.now(UTC) - abs(when)
+    elif not isinstance(when, datetime):
+        when = _moment(str(when))
     milliseconds = max(int(when.replace(tzinfo=when.tzinfo or UTC).timestamp() * 1000), 1)
     return id_before((milliseconds, 0)) if end else (milliseconds, 0)
 

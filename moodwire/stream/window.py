@@ -29,6 +29,9 @@ class Window:
             raise UsageError(f"The window ends ({until}) before it starts ({since}). Swap since and until.")
         return window
 
+    def __contains__(self, entry: Id) -> bool:
+        return self.since <= entry and (self.until is None or entry <= self.until)
+
 
 def last_id(partition: Partition, which: Which) -> Id:
     newest = partition.call("XREVRANGE", getattr(partition.keys, which), "+", "-", "COUNT", 1)
@@ -38,9 +41,10 @@ def last_id(partition: Partition, which: Which) -> Id:
 def page(partition: Partition, which: Which, start: str, end: str = "+") -> list[Entry]:
     """The next entries. Their sizes differ a thousandfold, so the page also ends at one of the stream's marks."""
     keys = partition.keys
-    marks = keys.packs if which == "tweets" else getattr(keys, f"{which}_ledger")
-    ahead = partition.call("XRANGE", marks, start, end, "COUNT", PAGE_MARKS)
-    ends = [ahead[-1][0], end] if len(ahead) == PAGE_MARKS else [end]
+    ends = [end]
+    for marks in (getattr(keys, f"{which}_ledger"), *([keys.packs] if which == "tweets" else [])):
+        if len(ahead := partition.call("XRANGE", marks, start, ends[0], "COUNT", PAGE_MARKS)) == PAGE_MARKS:
+            ends.insert(0, ahead[-1][0])
     for last in ends:
         entries: list[Entry] = partition.call("XRANGE", getattr(keys, which), start, last, "COUNT", PAGE_ENTRIES)
         if entries:

@@ -32,7 +32,7 @@ class Bluesky(Feed):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        given = reading.options.url
+        given = reading.options.url_of("bluesky")
         self._servers = [split_url(url, ("ws", "wss")) for url in ([given] if given else HOSTS)]
         self._usual_path = V2_PATH
 
@@ -76,9 +76,11 @@ class Bluesky(Feed):
 
     def _resume_point(self, host: str, is_v1: bool) -> dict[str, int]:
         """A sequence number means something only to the server that gave it."""
-        if "seq" in self.cursor and self.cursor["host"] == host and not is_v1:
+        is_same_host = self.cursor.get("host") == host
+        if "seq" in self.cursor and is_same_host and not is_v1:
             return {"cursor": self.cursor["seq"]}
-        return {"cursor": max(self.cursor["time_us"] - REWIND_US, 1)} if "time_us" in self.cursor else {}
+        rewind = 0 if is_same_host else REWIND_US
+        return {"cursor": max(self.cursor["time_us"] - rewind, 1)} if "time_us" in self.cursor else {}
 
     def _give_up_cursor(self, refused: int) -> None:
         """Tries the time in place of a refused sequence number, and then the present."""
@@ -90,7 +92,7 @@ class Bluesky(Feed):
         with suppress(PayloadError, ValueError, OverflowError):
             event = parse(frame, PLATFORM.decoder)
             if event.time_us:
-                self.cursor = {"time_us": event.time_us}
+                self.cursor = {"host": host, "time_us": event.time_us}
             elif event.payload and event.payload.seq is not None:
                 self.cursor = {"host": host, "seq": event.payload.seq}
                 self.cursor["time_us"] = int(datetime.fromisoformat(event.payload.time or "").timestamp() * 1e6)

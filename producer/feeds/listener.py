@@ -84,7 +84,7 @@ class Listener:
                     if was_healthy or (not error.status and time.monotonic() - started > HEALTHY_SECONDS)
                     else failures + 1
                 )
-                pause = self.feed.pause(error, failures) if error.retry_after is None else error.retry_after
+                pause = max(self.feed.pause(error, failures), error.retry_after or 0)
                 log.warning(
                     "Lost %s: %s. Connecting again in %.1f s.",
                     self._reading.name,

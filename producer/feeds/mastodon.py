@@ -17,9 +17,9 @@ class Mastodon(Feed):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        if not reading.options.url:  # a default would send the token to a server that did not issue it
+        if not (url := reading.options.url_of("mastodon")):  # a default would get a token that it did not issue
             raise UsageError("mastodon needs the server that gave you your token, as in --url mastodon.social.")
-        self._server = split_url(reading.options.url, ("http", "https"))
+        self._server = split_url(url, ("http", "https"))
         self._service = Service(reading, self.stall_seconds)
 
     def frames(self) -> Generator[Frame, None, None]:

@@ -1,5 +1,6 @@
 """X's filtered stream, which charges for each post that it delivers."""
 
+import logging
 from collections.abc import Generator
 
 from moodwire.errors import SourceError, UsageError
@@ -7,6 +8,8 @@ from moodwire.producer.feeds.feed import LONGEST_PAUSE, TOO_MANY_REQUESTS, Dropp
 from moodwire.producer.feeds.http import Service
 from moodwire.producer.files.reading import Reading
 from moodwire.producer.options import SourceOptions
+
+log = logging.getLogger("moodwire")
 
 SERVER, PATH = "https://api.x.com", "/2/tweets/search/stream"
 FIELDS = {
@@ -24,7 +27,7 @@ class X(Feed):
         super().__init__(reading)
         if reading.options.limit is None:
             raise UsageError("X charges for each post that it delivers, so give --limit N, the most to receive.")
-        server = split_url(reading.options.url or SERVER, ("http", "https"))
+        server = split_url(reading.options.url_of("x") or SERVER, ("http", "https"))
         self._url = server._replace(path=server.path.rstrip("/") or PATH).geturl()
         self._service = Service(reading, self.stall_seconds)
         self._rules_are_set = False
@@ -49,6 +52,9 @@ class X(Feed):
         present = self._service.json(url).get("data") or []
         if not wanted and not present:
             raise UsageError("X delivers only what a rule matches, and there is none. Give --track NAME.")
+        if not wanted:
+            rules = "; ".join(rule["value"] for rule in present)
+            log.info("With no --track, X delivers what the app's rules match: %s", rules, extra={"event": "rules"})
         stale = [rule["id"] for rule in present if str(rule.get("tag")).startswith(TAG) and rule["value"] not in wanted]
         if wanted and stale:
             self._service.json(url, {"delete": {"ids": stale}})
@@ -61,8 +67,11 @@ class X(Feed):
 def rules_for(options: SourceOptions) -> dict[str, str]:
     """Each rule's tag, by its value. Filtering at X's end keeps unwanted posts off the bill."""
     languages = " OR ".join(f"lang:{code.partition('-')[0].lower()}" for code in options.lang)
-    common = [*(f"-{_quoted(term)}" for term in options.exclude), *[f"({languages})"] * bool(languages)]
-    common += ["-is:retweet"] * options.no_reposts
+    common = [*(f"-{_quoted(term)}" for term in options.exclude)]
+    if languages:
+        common.append(f"({languages})")
+    if options.no_reposts:
+        common.append("-is:retweet")
     return {
         " ".join([f"({' OR '.join(map(_quoted, terms))})", *common]): TAG + name
         for name, terms in options.track.items()

@@ -23,7 +23,7 @@ BLOCK_BYTES = 1 << 20
 
 _TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
 _OF_AN_ARCHIVE = re.compile(r"(direct-messages.*|account|manifest)\.js")
-_ABOUT = re.compile(r"readme|licen[cs]e|__macosx$|\.|~\$", re.IGNORECASE)
+_ABOUT = re.compile(r"(readme|licen[cs]e)(\.(txt|md|rst|1st))?$|__macosx$|\.|~\$", re.IGNORECASE)
 
 
 class Member(NamedTuple):

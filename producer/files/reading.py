@@ -62,7 +62,7 @@ class Reading:
         self.tally.filtered += count
 
     def reject(self, line: int, reason: str) -> None:
-        reason += f" (item {line})" * self.in_items
+        reason += f" (item {line})" if self.in_items else ""
         self.rejected += 1
         self.tally.reject(self.name, line, reason)
         if self.first_rejection is None or line < self.first_rejection.line:

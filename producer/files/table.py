@@ -9,11 +9,10 @@ from moodwire.producer.files.layout import Layout
 from moodwire.producer.files.names import fold, unused
 from moodwire.producer.files.reading import Reading, Rows
 from moodwire.producer.files.values import as_texts
-from moodwire.records import TEXT_FIELDS
+from moodwire.records import TEXT_FIELDS, is_repost
 
 ROLE_FIELDS = ("id", "text", "truth")
 OTHER_FIELDS = {fold(name): name for name in TEXT_FIELDS if name not in ROLE_FIELDS}
-YES = frozenset(["true", "yes", "y", "t", "1"])
 
 
 class Table:
@@ -104,5 +103,5 @@ def _field_values(field: str, column: list[Any]) -> list[Any]:
         return column
     texts = as_texts(column)
     if field == "repost":
-        return ["true" if text and text.strip().lower() in YES else None for text in texts]
+        return ["true" if is_repost(text) else None for text in texts]
     return texts if all(texts) else [text or None for text in texts]

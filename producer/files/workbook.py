@@ -12,11 +12,11 @@ from typing import Any, BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from moodwire.errors import SourceError
+from moodwire.errors import SourceError, UsageError
 from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.header import SEARCHED_LINES
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.names import TEXT, is_guarded
+from moodwire.producer.files.names import TEXT, is_guarded, listed
 from moodwire.producer.files.reading import Reading
 from moodwire.producer.files.spreadsheet import guard
 
@@ -47,23 +47,31 @@ def _column_number(letters: bytes) -> int:
 
 
 def as_csv(file: BinaryIO, reading: Reading) -> Iterator[bytes]:
-    """The first sheet that has a text column."""
+    """The sheet that was asked for, or else the first that has a text column."""
     try:
         book = CalamineWorkbook.from_filelike(file)
         sheets = partial(book.get_sheet_by_name, load_merged_cells=False)
-        sheet = next((one for one in map(sheets, book.sheet_names) if _has_text(one, reading)), None)
-        sheet = sheet or sheets(book.sheet_names[0])
+        names = _sheet_names(book, reading)
+        sheet = next((one for one in map(sheets, names) if _has_text(one, reading)), None) or sheets(names[0])
     except CalamineError as error:
         raise SourceError(
             f"{reading.name} is no readable workbook ({error}). Save it again, without a password."
         ) from error
-    if len(book.sheet_names) > 1:
-        reading.note(f"reading the sheet {sheet.name!r} only, of {len(book.sheet_names)}")
+    if len(names) > 1:
+        reading.note(f"reading the sheet {sheet.name!r} only, of {len(names)}; --sheet names another")
     rows, guarded = sheet.iter_rows() if sheet.height else iter(()), None
     while block := [[_as_text(cell, reading) for cell in row] for row in islice(rows, BLOCK_LINES)]:
         guarded = is_guarded(block[0]) if guarded is None else guarded  # the CSV reader will take the guards off
         csv.writer(text := io.StringIO()).writerows(map(guard, block) if guarded else block)
         yield text.getvalue().encode()
+
+
+def _sheet_names(book: CalamineWorkbook, reading: Reading) -> list[str]:
+    wanted = reading.options.sheet
+    names = [name for name in book.sheet_names if wanted is None or name.strip().lower() == wanted.strip().lower()]
+    if not names:
+        raise UsageError(f"{reading.name} has no sheet {wanted!r}. Give --sheet one of {listed(book.sheet_names)}.")
+    return names
 
 
 def _has_text(sheet: Any, reading: Reading) -> bool:

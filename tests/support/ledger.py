@@ -59,7 +59,7 @@ class Ledger:
             found, labels = Counter(), Counter()
             for batch in results.read(stream, Window()):
                 found.update(batch.posts.columns["id"])
-                labels.update(batch.found.labels)
+                labels.update(batch.predictions.labels)
             buried = [letter.post_id for _, letter in letters(stream)]
             now = status(stream)
         assert [post for post, times in found.items() if times > 1][:5] == [], "labelled twice"

@@ -20,7 +20,8 @@ from moodwire.stream import results, rollups
 from moodwire.stream.failures import NotSetUpError
 from moodwire.stream.groupings import moments
 from moodwire.stream.partition import Stream
-from moodwire.stream.status import STALLS, status
+from moodwire.stream.problems import STALLS
+from moodwire.stream.status import status
 
 log = logging.getLogger("moodwire")
 
@@ -61,12 +62,14 @@ class Watcher:
             self._away_since = self._away_since or now
             if not self._outage.active and now - self._away_since >= self._stall_after:
                 self._outage.raise_(Alert("stall", "", f"The pipeline has stalled. {error}", now))
+                _log(self._outage.events[-1])
         else:
             self._away_since = None
             for key in list(self._outage.active):
                 self._outage.clear(key, now)
+                _log(self._outage.events[-1])
         while self._outage.events and (not self._webhook or self._webhook.send(self._outage.events[0])):
-            _log(self._outage.events.pop(0))
+            del self._outage.events[0]
         if self._webhook and not self._away_since:
             with suppress(MoodwireError):
                 self._deliver(self._webhook, now)
@@ -102,12 +105,12 @@ class Watcher:
                 book.clear("stall:", now)
 
     def _negatives(self, topic: str, minutes: int) -> list[str]:
-        choose, since = Selection(("negative",), (topic,) * bool(topic)).apply, time.time() - 60 * minutes
+        choose, since = Selection(("negative",), (topic,) if topic else ()).apply, time.time() - 60 * minutes
         recent = [
             (-confidence, text)
             for batch in results.latest(self._stream, SAMPLED_POSTS, choose)
             for moment, confidence, text in zip(
-                moments(batch.posts), batch.found.confidence, batch.posts.texts, strict=True
+                moments(batch.posts), batch.predictions.confidence, batch.posts.texts, strict=True
             )
             if moment >= since
         ]

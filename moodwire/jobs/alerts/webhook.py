@@ -19,7 +19,7 @@ REFUSED_FOR_GOOD = (400, 413, 422)
 """These are about the one message. Any other failure may be mended, so the message waits."""
 
 
-def as_text(text: str) -> str:
+def inert(text: str) -> str:
     """Slack's three escapes, and an invisible break in each `@`, `#` and link, so that none of them fires."""
     for plain, inert in (
         ("&", "&amp;"),
@@ -38,7 +38,7 @@ def message(event: Event, pipeline: str) -> dict[str, Any]:
     lines = [f"moodwire ({pipeline}) {'alert' if event.state == 'raised' else 'cleared'}: {alert.message}"]
     lines += [f"• {example}" for example in alert.examples if event.state == "raised"]
     return {
-        "text": "\n".join(map(as_text, lines)),
+        "text": "\n".join(map(inert, lines)),
         "mrkdwn": False,
         "link_names": False,
         "unfurl_links": False,
@@ -46,7 +46,7 @@ def message(event: Event, pipeline: str) -> dict[str, Any]:
             "event": event.number,
             "state": event.state,
             "kind": alert.kind,
-            "topic": as_text(alert.topic),
+            "topic": inert(alert.topic),
             "pipeline": pipeline,
         },
     }

@@ -35,7 +35,10 @@ def _sections(report: dict[str, Any]) -> Iterator[Markup]:
     yield from (
         tag("p", pair["difference"]["verdict"], class_="verdict") for pair in report["pairs"] if "difference" in pair
     )
-    rows = ([one["id"], one["algorithm"], f"{one['rate']:,}", charts.share_bar(one["shares"])] for one in models)
+    rows = (
+        [one["name"], f"{one['algorithm']} {one['id']}", f"{one['rate']:,}", charts.share_bar(one["shares"])]
+        for one in models
+    )
     yield tag(
         "section",
         tag("h2", "Labels"),
@@ -56,7 +59,7 @@ def _sections(report: dict[str, Any]) -> Iterator[Markup]:
         )
         yield _side_by_side("Calibration: how often each confidence was right", scored, _calibration)
     for pair in report["pairs"]:
-        flips = charts.matrix(pair["flips"], f"{pair['first']} ↓ {pair['second']} →")
+        flips = charts.matrix(pair["flips"], "{} ↓ {} →".format(*pair["names"]))
         yield tag("section", tag("h2", f"Flips: the models agree on {pair['agreement']:.1%}"), flips)
     if report.get("disagreements"):
         rows = (
@@ -66,7 +69,7 @@ def _sections(report: dict[str, Any]) -> Iterator[Markup]:
         yield tag(
             "section",
             tag("h2", "The most confident disagreements"),
-            table(["Post", report["first"], report["second"]], rows, "posts"),
+            table(["Post", *report["names"]], rows, "posts"),
         )
     if report["topics"]:
         yield tag("section", tag("h2", "By topic"), _topics(report["topics"]))
@@ -77,13 +80,13 @@ def _sections(report: dict[str, Any]) -> Iterator[Markup]:
         )
         yield tag(
             "section",
-            tag("h2", f"The most confident mistakes of {model['id']}"),
+            tag("h2", f"The most confident mistakes of {model['name']}"),
             table(["Post", "Truth", "Label"], rows, "posts"),
         )
 
 
 def _side_by_side(title: str, models: list[Any], draw: Any) -> Markup:
-    figures = (tag("figure", tag("figcaption", model["id"]), *draw(model)) for model in models)
+    figures = (tag("figure", tag("figcaption", model["name"]), *draw(model)) for model in models)
     return tag("section", tag("h2", title), tag("div", *figures, class_="across"))
 
 
@@ -101,7 +104,7 @@ def _scores(models: list[Any]) -> Markup:
 
     return table(
         ["Model", *MEASURES.values()],
-        ([one["id"], *(cell(one["scores"], name) for name in MEASURES)] for one in models),
+        ([one["name"], *(cell(one["scores"], name) for name in MEASURES)] for one in models),
     )
 
 
@@ -116,5 +119,5 @@ def _topics(topics: dict[str, Any]) -> Markup:
             start = [name, f"{topic['count']:,}"] if number == 0 else ["", ""]
             agreement = f"{topic['pairs'][number - 1]['agreement']:.1%}" if number else ""
             recall = f"{model['scores']['macro_recall']:.1%}" if "scores" in model else ""
-            rows.append([*start, model["id"], agreement, recall, charts.share_bar(model["shares"])])
+            rows.append([*start, model["name"], agreement, recall, charts.share_bar(model["shares"])])
     return table(["Topic", "Posts", "Model", "Agreement", "Macro recall", "Shares"], rows, "wide")

@@ -127,7 +127,7 @@ def test_a_stretched_word_is_the_word(default_model, stretched, word):
 def test_negation_covers_three_words_within_a_clause(default_model, text, negated):
     pipeline = default_model.pipeline
     rows = pipeline.rows([text])
-    columns = rows.entries["column"][: rows.offsets[-1]].tolist()
+    columns = rows.cells["column"][: rows.offsets[-1]].tolist()
     terms = [divmod(column - FIRST_TERM, 2) for column in columns if FIRST_TERM <= column < pipeline.first_pair]
     assert [pipeline.terms[term] for term, is_negated in terms if is_negated] == negated
 

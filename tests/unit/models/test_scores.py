@@ -5,7 +5,7 @@ from sklearn import metrics
 
 from moodwire.errors import ModelError
 from moodwire.models.paired import Paired, verdict
-from moodwire.models.scores import Scorer
+from moodwire.models.scores import Scorecard
 from moodwire.records import Posts, Predictions
 
 CLASSES = ("a", "b", "c")
@@ -25,7 +25,7 @@ def test_scores_agree_with_scikit_learn_and_count_unknown_as_a_miss():
     random = np.random.default_rng(0)
     truths = random.integers(0, 3, 500)
     codes = np.where(random.random(500) < 0.6, truths, random.integers(-2, 3, 500))
-    scorer = Scorer(CLASSES)
+    scorer = Scorecard(CLASSES)
     for part in (slice(0, 123), slice(123, None)):
         scorer.add(posts(truths[part]), saying(codes[part]))
     report, macro = scorer.report(), {"labels": [0, 1, 2], "average": "macro"}
@@ -40,7 +40,7 @@ def test_scores_agree_with_scikit_learn_and_count_unknown_as_a_miss():
 def test_the_macro_recall_interval_covers_the_truth_about_95_times_in_100():
     random, covered = np.random.default_rng(0), 0
     for _ in range(200):
-        truths, scorer = random.choice(3, 200, p=[0.1, 0.3, 0.6]), Scorer(CLASSES)
+        truths, scorer = random.choice(3, 200, p=[0.1, 0.3, 0.6]), Scorecard(CLASSES)
         scorer.add(posts(truths), saying(np.where(random.random(200) < 0.7, truths, (truths + 1) % 3)))
         low, high = scorer.report()["intervals"]["macro_recall"]
         covered += low <= 0.7 <= high
@@ -48,7 +48,7 @@ def test_the_macro_recall_interval_covers_the_truth_about_95_times_in_100():
 
 
 def test_calibration_and_the_most_confident_mistakes():
-    scorer = Scorer(CLASSES, mistakes=2)
+    scorer = Scorecard(CLASSES, mistakes=2)
     scorer.add(posts([0, 0, 0, 0, 0]), saying([1, 1, 0, 1, -1], [0.55, 0.95, 0.95, 0.75, 0.4]))
     report = scorer.report()
     assert report["calibration"]["expected_error"] == pytest.approx((0.55 + 0.75 + 0.9) / 4)
@@ -57,7 +57,7 @@ def test_calibration_and_the_most_confident_mistakes():
 
 def test_a_label_that_the_model_lacks_is_named():
     with pytest.raises(ModelError, match="'joy'"):
-        Scorer(CLASSES).add(Posts({"text": ["x"], "truth": ["joy"]}), saying([0]))
+        Scorecard(CLASSES).add(Posts({"text": ["x"], "truth": ["joy"]}), saying([0]))
 
 
 @pytest.mark.parametrize(
