@@ -43,7 +43,7 @@ def read_lists() -> Lists:
 
     return Lists(
         spellings=spellings,
-        word_valence=valences("word-valence.txt"),
+        word_valence=valences("more-valence.txt") | valences("word-valence.txt"),
         sign_valence=valences("sign-valence.txt"),
         common=by_language("common-words.txt"),
         negators=by_language("negators.txt"),
