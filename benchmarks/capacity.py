@@ -1,8 +1,12 @@
 """What a post costs in CPU and bytes, and how that holds up with more workers, more posts and a small Redis."""
 
+import os
+import signal
+import statistics
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import psutil
 
@@ -10,7 +14,7 @@ import moodwire
 from benchmarks.commands import csv_file
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer, running, seconds
 from benchmarks.reading import page_seconds
-from benchmarks.worker import RESULTS, TWEETS, drain_rate, fill, ours
+from benchmarks.worker import RESULTS, TWEETS, fill, ours
 from moodwire.records import Posts
 from moodwire.stream.rollups import Increments
 from tests.support.servers import RedisProcess, wait_for
@@ -27,20 +31,37 @@ def drained(pipeline: moodwire.Pipeline) -> None:
         time.sleep(0.1)
 
 
-def costs(bench: Bench, count: int, plain: bool, workers: int = 1) -> dict[str, float]:
-    """For each post, from `push` to its result, with the workers started beforehand."""
+@contextmanager
+def held(pids: list[int]) -> Iterator[None]:
+    """Workers that have started wait meanwhile, so that they then all meet a full stream."""
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    yield
+    for pid in pids:
+        os.kill(pid, signal.SIGCONT)
+
+
+def costs_once(bench: Bench, count: int, plain: bool, workers: int, model: object) -> dict[str, float]:
     with bench.redis() as server, moodwire.Pipeline(server.url) as pipeline, ExitStack() as stack:
-        pids = [stack.enter_context(running(*ours(server.url))).pid for _ in range(workers)]
+        pids = [stack.enter_context(running(*ours(server.url), "--model", model)).pid for _ in range(workers)]
         wait_for(lambda: len(pipeline.status()["workers"]) == workers, 300)
-        before = cpu(*pids), cpu(server.process.pid)
-        execute(MOODWIRE, "push", csv_file(bench, count), "--redis", server.url, "--plain" if plain else "--packed")
+        pipeline.push(bench.posts(20_000 * workers if model == "default" else 1000), plain=plain)
         drained(pipeline)
-        found = {"worker": cpu(*pids) - before[0], "redis": cpu(server.process.pid) - before[1]}
-        found = {name: spent / count * 1e6 for name, spent in found.items()}
-        found |= {key: server.client.memory_usage(key, samples=0) / count for key in (TWEETS, RESULTS)}
-        time.sleep(1.2)
-        found["least"] = min(worker["processed"] for worker in pipeline.status()["workers"]) / count * workers
-        return found
+        before = cpu(*pids), cpu(server.process.pid), pipeline.status()["processed"]
+        with held(pids):
+            execute(MOODWIRE, "push", csv_file(bench, count), "--redis", server.url, "--plain" if plain else "--packed")
+        rate = count / seconds(lambda: drained(pipeline))
+        spent = {"worker": cpu(*pids) - before[0], "redis": cpu(server.process.pid) - before[1]}
+        sizes = {key: server.client.memory_usage(key, samples=0) / (count + before[2]) for key in (TWEETS, RESULTS)}
+        time.sleep(1.2)  # for the workers' last reports
+        least = min(worker["processed"] for worker in pipeline.status()["workers"]) / (count + before[2]) * workers
+        return {name: part / count * 1e6 for name, part in spent.items()} | sizes | {"least": least, "rate": rate}
+
+
+def costs(bench: Bench, count: int, plain: bool, workers: int = 1, model: object = "default") -> dict[str, float]:
+    """For each post, from `push` to its result, with the workers started and warmed beforehand."""
+    runs = [costs_once(bench, count, plain, workers, model) for _ in range(bench.runs)]
+    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
 
 
 def cost_rows(bench: Bench) -> Iterator[Row]:
@@ -59,16 +80,22 @@ def cost_rows(bench: Bench) -> Iterator[Row]:
     yield Row("rollups' part of a worker's CPU, packed", 100 * rolling / found["worker"], "%")
 
 
-def knn_rows(bench: Bench) -> Iterator[Row]:
-    model, texts = bench.scratch / "knn.model", csv_file(bench, 100_000)
-    moodwire.train(*bench.labelled("labelled/semeval-train"), "knn").save(model)
-    outputs = [bench.scratch / f"rate-{number}" for number in range(2)]
+def bare_rate(bench: Bench, model: Path) -> float:
+    """Of two processes side by side."""
+    outputs, texts = [bench.scratch / f"rate-{number}" for number in range(2)], csv_file(bench, 100_000)
     with ExitStack() as stack:
         for process in [stack.enter_context(running(*peer("bare", model, texts, output))) for output in outputs]:
             process.wait()
-    bare = sum(float(output.read_text()) for output in outputs)
-    two = drain_rate(bench, lambda url: [*ours(url), "--processes", 2, "--model", model], 200_000, False)
-    yield Row("two `knn` workers", two, "posts/s", "two bare `model.predict` processes", bare)
+    return sum(float(output.read_text()) for output in outputs)
+
+
+def knn_rows(bench: Bench) -> Iterator[Row]:
+    model = bench.scratch / "knn.model"
+    moodwire.train(*bench.labelled("labelled/semeval-train"), "knn").save(model)
+    one, two, many = (costs(bench, 200_000, False, workers, model) for workers in (1, 2, 16))
+    bare = bench.median(lambda: bare_rate(bench, model))
+    yield Row("two `knn` workers", two["rate"], "posts/s", "two bare `model.predict` processes", bare)
+    yield Row("a post, CPU of 16 `knn` workers", many["worker"], "µs", "one worker", one["worker"])
 
 
 def endurance_rows(bench: Bench) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from moodwire.models.checks import require_array, require_moderate
 from moodwire.models.compiled import kernel, step
 from moodwire.models.rows import Rows
+from moodwire.models.text.table import prefetch
 from moodwire.records import MILLION
 
 Weights = NDArray[np.float32]
@@ -18,6 +19,8 @@ Probabilities = NDArray[np.float64]
 
 LANES = 4
 """Classes are summed four at a time, in registers."""
+LOOK_AHEAD = np.uint64(48)
+"""How many cells early a weight is fetched."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +61,12 @@ class Linear:
 
 
 @step
-def sum_lanes(cells: NDArray[Any], first: int, last: int, lanes: Weights) -> tuple[float, float, float, float]:
+def sum_lanes(
+    cells: NDArray[Any], first: int, last: int, final: Any, lanes: Weights
+) -> tuple[float, float, float, float]:
     one, two, three, four = lanes[-4], lanes[-3], lanes[-2], lanes[-1]
     for at in range(np.uint64(first), np.uint64(last)):
+        prefetch(lanes, cells[min(at + LOOK_AHEAD, final)]["column"] * LANES)
         row, value = cells[at]["column"] * LANES, cells[at]["value"]
         one += value * lanes[row]
         two += value * lanes[row + 1]
@@ -108,7 +114,7 @@ def score_rows(
             to_uniform(scores)
             continue
         for group in range(len(groups)):
-            sums = sum_lanes(cells, offsets[text], offsets[text + 1], groups[group])
+            sums = sum_lanes(cells, offsets[text], offsets[text + 1], np.uint64(offsets[-1] - 1), groups[group])
             for lane in range(min(LANES, classes - group * LANES)):
                 scores[group * LANES + lane] = sums[lane]
         codes[text] = to_probabilities(scores)

@@ -11,9 +11,9 @@ from moodwire.models.checks import require, require_array, require_indices, requ
 from moodwire.models.choices import METRICS
 from moodwire.models.linear import Probabilities
 from moodwire.models.rows import Rows
-from moodwire.models.search import FEATURE, POSTING, SPARSE, VOTING, Floats, Numbers, search_rows
+from moodwire.models.search import FEATURE, SPARSE, VOTING, Floats, Numbers, search_rows
 
-DENSE_SHARE = 0.125
+DENSE_SHARE = 0.08
 """A feature that more of the rows have is quicker to add as a whole column than posting by posting."""
 
 
@@ -29,6 +29,10 @@ class Voting:
     """Added to each label's share of the vote."""
     sharpness: float = 1.0
     """The power to which the shares are raised: this is the calibration."""
+
+    @property
+    def cosine(self) -> bool:
+        return self.metric == "cosine"
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +101,7 @@ class Neighbours:
         columns, places = np.unique(query["column"], return_inverse=True)
         amounts = self.feature_weights[columns] * (1 if self.voting.presence else np.bincount(places, query["value"]))
         square, close = float(np.sum(amounts**2)), closeness[voters].astype(np.float64)
-        distances = (
-            1 - close / math.sqrt(square or 1)
-            if self.voting.metric == "cosine"
-            else np.sqrt(np.abs(square - 2 * close))
-        )
+        distances = 1 - close / math.sqrt(square or 1) if self.voting.cosine else np.sqrt(np.abs(square - 2 * close))
         return voters.tolist(), np.maximum(distances, 0).tolist()
 
     def _scratch(self) -> tuple[Any, ...]:
@@ -114,21 +114,18 @@ class Neighbours:
     def _index(self) -> tuple[Any, ...]:
         rows, voting = len(self.classes), self.voting
         squares = np.bincount(self.posting_rows, self.posting_values.astype(np.float64) ** 2, rows)
-        cosine = voting.metric == "cosine"
-        postings = np.empty(len(self.posting_rows), POSTING)
-        postings["row"] = self.posting_rows
-        postings["value"] = self.posting_values / (
-            np.sqrt(np.where(squares, squares, 1))[self.posting_rows] if cosine else 1
-        )
-        features = np.empty(len(self.feature_weights), FEATURE)
+        lengths = 1 / np.sqrt(np.where(squares, squares, 1)) if voting.cosine else squares / 2
+        features = np.zeros(len(self.feature_weights), FEATURE)
         features["weight"], features["first"], features["end"] = self.feature_weights, self.starts[:-1], self.starts[1:]
-        common = np.flatnonzero(np.diff(self.starts) > DENSE_SHARE * rows)
+        if len(used := np.flatnonzero(np.diff(self.starts))):
+            low, high = (side.reduceat(self.posting_values, self.starts[used]) for side in (np.minimum, np.maximum))
+            features["level"][used] = np.where(low == high, low, 0)
+        common = np.flatnonzero((np.diff(self.starts) > DENSE_SHARE * rows) & (features["level"] != 0))
         features["dense"] = SPARSE
         features["dense"][common] = np.arange(len(common))
-        dense = np.zeros((len(common), rows), np.float32)
+        dense = np.zeros((len(common), rows), np.uint8)
         for column, feature in zip(dense, features[common], strict=True):
-            own = postings[feature["first"] : feature["end"]]
-            column[own["row"]] = own["value"]
+            column[self.posting_rows[feature["first"] : feature["end"]]] = 1
         rules = np.array([tuple(getattr(voting, name) for name in VOTING.names or ())], VOTING)
-        head_starts = (squares * (0 if cosine else -0.5)).astype(np.float32)
-        return features, postings, dense, head_starts, self.classes, self.say, rules
+        postings = self.posting_rows.astype(np.uint32), self.posting_values.copy(), dense
+        return features, postings, lengths.astype(np.float32), self.classes, self.say, rules

@@ -1,7 +1,7 @@
 """Exact nearest-neighbour search over an inverted index, and the vote.
 
-A row's closeness to a query is their dot product plus the row's own head start: for cosine the rows have length one and
-no head start, and for Euclidean distance the head start is minus half the row's squared length.
+A row's closeness to a query is their dot product, adjusted for the row's length: for cosine it is divided by that, and
+for Euclidean distance half its square is taken off.
 """
 
 import math
@@ -16,13 +16,20 @@ from moodwire.models.rows import Cells
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.int32]
+Postings = tuple[NDArray[np.uint32], Floats, NDArray[np.uint8]]
+"""Their rows, their values, and the dense columns."""
 
-FEATURE = np.dtype([("weight", np.float32), ("first", np.int32), ("end", np.int32), ("dense", np.int32)])
-"""A feature's postings are those from `first` to `end`, or, for a common one, the dense column `dense`."""
-POSTING = np.dtype([("row", np.uint32), ("value", np.float32)])
+FEATURE = np.dtype(
+    [("weight", np.float32), ("level", np.float32), ("first", np.int32), ("end", np.int32), ("dense", np.int32)]
+)
+"""A feature's postings are those from `first` to `end`. Its `level` is their value if all have one, or else 0.
+
+A common feature with a level also has the column `dense`, of a 0 or 1 for each row.
+"""
 VOTING = np.dtype(
     [
         ("k", np.int64),
+        ("cosine", np.bool_),
         ("presence", np.bool_),
         ("by_closeness", np.bool_),
         ("smoothing", np.float64),
@@ -36,19 +43,24 @@ FARTHEST = np.float32(-np.inf)
 
 
 @step
-def add_feature(closeness: Floats, amount: float, feature: Any, postings: NDArray[Any], dense: Floats) -> None:
-    if feature["dense"] == SPARSE:
-        for at in range(np.uint64(feature["first"]), np.uint64(feature["end"])):
-            closeness[postings[at]["row"]] += amount * postings[at]["value"]
-    else:
+def add_feature(closeness: Floats, amount: float, feature: Any, postings: Postings) -> None:
+    rows, values, dense = postings
+    gain = amount * feature["level"]
+    if feature["dense"] != SPARSE:
         column = dense[feature["dense"]]
         for row in range(len(column)):
-            closeness[row] += amount * column[row]
+            closeness[row] += gain * np.float32(column[row])
+    elif gain != 0:
+        for at in range(np.uint64(feature["first"]), np.uint64(feature["end"])):
+            closeness[rows[at]] += gain
+    else:
+        for at in range(np.uint64(feature["first"]), np.uint64(feature["end"])):
+            closeness[rows[at]] += amount * values[at]
 
 
 @step
 def measure(
-    closeness: Floats, query: Cells, amounts: Floats, presence: bool, features: Any, postings: Any, dense: Floats
+    closeness: Floats, query: Cells, amounts: Floats, presence: bool, features: Any, postings: Postings
 ) -> None:
     """`amounts` is all zeros before and after. It gathers a feature that the query has more than once."""
     for cell in query:
@@ -58,7 +70,7 @@ def measure(
         amount = amounts[cell["column"]] * feature["weight"]
         amounts[cell["column"]] = 0
         if amount != 0:
-            add_feature(closeness, amount, feature, postings, dense)
+            add_feature(closeness, amount, feature, postings)
 
 
 @step
@@ -89,8 +101,8 @@ def keep_if_larger(heap: Floats, value: float) -> None:
 
 
 @step
-def nearest(closeness: Floats, peaks: Floats, heap: Floats, found: Numbers) -> int:
-    """Lists in `found` the k closest rows and all that tie with the last, and returns how many those are.
+def nearest(closeness: Floats, lengths: Floats, cosine: bool, peaks: Floats, heap: Floats, found: Numbers) -> int:
+    """Adjusts `closeness`, lists in `found` the k closest rows and all that tie with the last, and returns how many.
 
     The rows are dealt into as many groups as `peaks` has places. A number that k peaks reach is a floor under the k-th
     closest row, so only the few groups that reach it are looked into.
@@ -98,8 +110,9 @@ def nearest(closeness: Floats, peaks: Floats, heap: Floats, found: Numbers) -> i
     groups, count = len(peaks), 0
     peaks[:], heap[:] = FARTHEST, FARTHEST
     for start in range(0, len(closeness), groups):
-        layer = closeness[start : start + groups]
+        layer, adjustments = closeness[start : start + groups], lengths[start : start + groups]
         for group in range(len(layer)):
+            layer[group] = layer[group] * adjustments[group] if cosine else layer[group] - adjustments[group]
             peaks[group] = max(peaks[group], layer[group])
     floor = np.float32(floor_under(peaks, len(heap)))
     for group in range(groups):
@@ -134,13 +147,13 @@ def vote(shares: Probabilities, voters: Numbers, closeness: Floats, classes: Num
 def search_rows(
     offsets: NDArray[np.int64],
     cells: Cells,
-    index: tuple[Any, Any, Floats, Floats, Numbers, Floats, Any],
+    index: tuple[Any, Postings, Floats, Numbers, Floats, Any],
     scratch: tuple[Floats, Floats, Floats, Floats, Numbers],
     codes: NDArray[np.int16],
     probabilities: Probabilities,
 ) -> int:
     """Labels each text by its neighbours' vote. The last text's stay in `scratch`, and their number is returned."""
-    features, postings, dense, head_starts, classes, say, voting = index
+    features, postings, lengths, classes, say, voting = index
     amounts, closeness, peaks, heap, found = scratch
     rules, count = voting[0], 0
     for text in range(len(codes)):
@@ -148,10 +161,8 @@ def search_rows(
             to_uniform(probabilities[text])
             continue
         for row in range(len(closeness)):
-            closeness[row] = head_starts[row]
-        measure(
-            closeness, cells[offsets[text] : offsets[text + 1]], amounts, rules["presence"], features, postings, dense
-        )
-        count = nearest(closeness, peaks, heap, found)
+            closeness[row] = 0
+        measure(closeness, cells[offsets[text] : offsets[text + 1]], amounts, rules["presence"], features, postings)
+        count = nearest(closeness, lengths, rules["cosine"], peaks, heap, found)
         codes[text] = vote(probabilities[text], found[:count], closeness, classes, say, rules)
     return count

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 import msgspec
+from isal.isal_zlib import crc32
 
 from moodwire.records import Posts
 from moodwire.stream.packed import container_header
@@ -41,22 +42,19 @@ class Checkpoint:
         return cls.parse(partition.call("HGET", partition.keys.checkpoints, name))
 
 
+@dataclass(frozen=True)
 class Digest:
     """A digest of all posts so far that does not depend on how they were cut into batches."""
 
-    def __init__(self) -> None:
-        self._columns = [hashlib.sha256() for _ in DIGESTED]
+    sums: tuple[int, ...] = (0,) * len(DIGESTED)
 
     def plus(self, posts: Posts) -> "Digest":
-        longer = Digest()
-        longer._columns = [column.copy() for column in self._columns]
-        for name, column in zip(DIGESTED, longer._columns, strict=True):
-            encoded = msgspec.msgpack.encode(posts.column(name))
-            column.update(memoryview(encoded)[container_header(encoded)[1] :])
-        return longer
+        columns = (msgspec.msgpack.encode(posts.column(name)) for name in DIGESTED)
+        cells = (memoryview(column)[container_header(column)[1] :] for column in columns)
+        return Digest(tuple(map(crc32, cells, self.sums)))
 
     def __str__(self) -> str:
-        return _hash(*(column.digest() for column in self._columns))
+        return "".join(f"{part:08x}" for part in self.sums)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, H
 from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.text.foreign import is_foreign
 from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Offsets, Tokens
-from moodwire.models.text.table import ABSENT, Table, expect, find
+from moodwire.models.text.table import ABSENT, Table, expect, find, prefetch
 from moodwire.records import NO_EVIDENCE, OTHER_LANGUAGE
 
 Words = NDArray[Any]
@@ -66,7 +66,7 @@ VECTOR_VALUE = 0.45
 
 STRETCH = 3
 """So many of one letter in a row are a stretch."""
-LOOK_AHEAD = 12
+LOOK_AHEAD = 32
 """How many tokens early a slot is fetched."""
 
 
@@ -230,6 +230,7 @@ def make_rows(
     for at in range(total):
         expect(word_table, tokens[min(at + LOOK_AHEAD, total - 1)]["key"])
         tokens[at]["word"] = find_word(data, tokens[at], word_table)
+        prefetch(words, tokens[at]["word"])
     first = count = offsets[0]
     for text in range(len(codes)):
         last = offsets[text + 1]

@@ -24,7 +24,7 @@ from moodwire.models.text.features import (
     make_rows,
 )
 from moodwire.models.text.scanner import NEGATED
-from moodwire.models.text.table import ABSENT, Keys, Table, build_table
+from moodwire.models.text.table import ABSENT, MOST_KEYS, Keys, Table, build_table
 from moodwire.models.text.texts import Scanned, scan_texts
 
 
@@ -65,6 +65,7 @@ class TextPipeline:
     def __post_init__(self) -> None:
         for name, keys in (("word keys", self.word_keys), ("pair keys", self.pair_keys)):
             require_array(name, keys, np.uint64, (None,))
+            require(len(keys) < MOST_KEYS, f"there are over {MOST_KEYS:,} {name}")
             require(np.all(keys[1:] > keys[:-1]), f"{name} are out of order")
         require_array("words", self.words, WORD, (len(self.word_keys),))
         require_indices("terms", self.words["term"], ABSENT, len(self.terms))

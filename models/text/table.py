@@ -16,20 +16,24 @@ from moodwire.models.compiled import step
 from moodwire.models.text.blocks import ALL_BITS, HALF
 
 Keys = NDArray[np.uint64]
-Table = NDArray[Any]
+Table = NDArray[np.uint64]
 
-SLOT = np.dtype([("key", np.uint64), ("position", np.int32)], align=True)
+POSITION_MASK = np.uint64((1 << 24) - 1)
+"""A slot is a key with its position in place of its lowest bits, so that more of the table stays in the cache.
+
+With the 40 bits that remain, about one absent key in ten million is taken for another.
+"""
+MOST_KEYS = int(POSITION_MASK)
 SLOTS_PER_KEY = 4
 ABSENT = -1
 
 
 def build_table(keys: Keys) -> Table:
-    table = np.empty(SLOTS_PER_KEY * (len(keys) + 1), dtype=SLOT)
-    table["key"], table["position"] = ALL_BITS, ABSENT
+    table = np.full(SLOTS_PER_KEY * (len(keys) + 1), ALL_BITS)
     positions = np.arange(len(keys))
     homes = home.py_func(table, keys).astype(np.int64)  # type: ignore[attr-defined]
     slots = np.maximum.accumulate(homes - positions) + positions
-    table["key"][slots], table["position"][slots] = keys, positions
+    table[slots] = keys & ~POSITION_MASK | positions.astype(np.uint64)
     return table
 
 
@@ -40,11 +44,12 @@ def home(table: Table, key: np.uint64) -> np.uint64:
 
 @step
 def find(table: Table, key: np.uint64) -> int:
-    slot = home(table, key)
-    slot += np.uint64(table[slot]["key"] < key)  # the usual second step, taken without a branch
-    while table[slot]["key"] < key:
+    slot, wanted = home(table, key), key & ~POSITION_MASK
+    slot += np.uint64(table[slot] < wanted)  # the usual second step, taken without a branch
+    while table[slot] < wanted:
         slot += np.uint64(1)
-    return int(table[slot]["position"] | -np.int32(table[slot]["key"] != key))
+    position = table[slot] - wanted
+    return int(np.int64(position) | -np.int64(position >= POSITION_MASK))
 
 
 def _prefetch(_context: Any, array: Any, at: Any) -> Any:

@@ -1,5 +1,6 @@
 """The `moodwire` command: finds the subcommand, and turns errors into one message and an exit code."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -10,6 +11,7 @@ import click
 from moodwire.errors import MoodwireError
 
 INTERRUPTED = 130
+ALLOCATIONS_A_COLLECTION = 200_000
 
 # Listed here so that `--help` imports no command.
 COMMANDS = {
@@ -81,4 +83,9 @@ def cli() -> None:
 def main() -> None:
     # Idle BLAS threads only slow the start, and spin on cores that other workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    cli(prog_name="moodwire")
+    # A batch is thousands of short-lived lists, none of them in a cycle, and imports make little garbage.
+    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    try:
+        cli(prog_name="moodwire")
+    finally:
+        gc.freeze()  # or the exit would first search all that was imported

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from moodwire.models.model import Model
     from moodwire.stream.partition import Stream
 
-ALLOCATIONS_A_COLLECTION = 200_000
-
 
 @click.command("worker")
 @option("--drain", is_flag=True, help="Exit when nothing is unread or pending.")
@@ -70,7 +68,5 @@ def _work(streams: list["Stream"], settings: WorkerSettings, stop: threading.Eve
     if settings.drain and len(streams) > 1:
         raise UsageError("--drain works on one pipeline. Leave out --also.")
     workers = [Worker(stream, settings, stop, pinned) for stream in streams]
-    # A batch of plain entries is thousands of short-lived lists, none of them in a cycle.
     gc.freeze()
-    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
     together(worker.run for worker in workers)  # when one ends, it stops the others

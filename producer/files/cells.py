@@ -2,14 +2,17 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from moodwire.limits import MAX_POST_BYTES
 from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import MAX_LINE_BYTES, decoded
 from moodwire.producer.files.reading import Block, Reading
+from moodwire.producer.files.tidy import split_tidy
 
 QUOTE = '"'
 
@@ -22,22 +25,31 @@ class Records(NamedTuple):
     """Whether the file stops in the last of these records with no line end."""
 
 
+class Columns(NamedTuple):
+    """Records that all have the header's width."""
+
+    columns: list[list[str]]
+    lines: Sequence[int]
+
+
 class Splitter:
     def __init__(self, header: Header, reading: Reading) -> None:
         self._header = header
         self._reading = reading
         self._warned = False
-        self._line_each = True
         # The csv module has only this process-wide limit, and its default is below the longest text.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
-    def records(self, blocks: Iterable[Block]) -> Iterator[Records]:
+    def records(self, blocks: Iterable[Block]) -> Iterator[Records | Columns]:
         held: list[str] = []  # the lines of a quoted cell that is still open
         first = size = 0
         for block in blocks:
             if held and block.first != first + len(held):  # an overlong line was dropped here
                 yield self._split(held, first, final=True)[0]
                 held = []
+            if not held and (whole := self._all_at_once(block)):
+                yield whole
+                continue
             lines = decoded(block, self._reading)
             if held:
                 held += lines
@@ -54,34 +66,32 @@ class Splitter:
         if held:
             yield self._split(held, first, final=True)[0]
 
+    def _all_at_once(self, block: Block) -> Columns | None:
+        header = self._header
+        tidy = None if header.spaced else split_tidy(b"".join(block.lines), header.separator, len(header.cells))
+        return tidy and Columns(tidy.columns, self._starts(tidy.ends, block.lines, block.first))
+
     def _reader(self, lines: Iterable[str]) -> Any:
         return csv.reader(lines, delimiter=self._header.separator, skipinitialspace=self._header.spaced, strict=True)
 
     def _split(self, lines: list[str], first: int, final: bool) -> tuple[Records, int]:
         """The records, and how many of the lines they take up."""
-        if self._line_each:  # as the last block was, so a file of multi-line cells is not parsed twice
-            with suppress(csv.Error):
-                if len(cells := list(self._reader(lines))) == len(lines):
-                    return Records(cells, range(first, first + len(lines)), _is_unended(lines)), len(lines)
-        records, used = self._split_with_care(lines, first, final)
-        self._line_each = len(records.cells) == len(lines)
-        return records, used
-
-    def _split_with_care(self, lines: list[str], first: int, final: bool) -> tuple[Records, int]:
         cells: list[list[str] | None] = []
         starts: list[int] = []
         used = 0
         while used < len(lines):
             base, reader = used, self._reader(islice(lines, used, None))
+            read: list[Any] = []  # each record and then the line that it ends on, gathered with no loop of ours
+            failure = None
             try:
-                for record in reader:
-                    cells.append(record)
-                    starts.append(first + used)
-                    start, used = used, base + reader.line_num
-                    if used - start > 2:
-                        self._warn_if_swallowed(lines[start:used], first + start)
+                read += chain.from_iterable(zip(reader, map(attrgetter("line_num"), repeat(reader)), strict=False))
             except csv.Error as error:
-                still_open = "end of data" in str(error)
+                failure = error
+            cells += read[::2]
+            starts += self._starts(read[1::2], lines[base:], first + base)
+            used += read[-1] if read else 0
+            if failure:
+                still_open = "end of data" in str(failure)
                 if still_open and not final and sum(map(len, lines[used:])) <= MAX_POST_BYTES:
                     break
                 # The line on which the reader gave up may start a sound record. Those before it stand alone.
@@ -90,6 +100,17 @@ class Splitter:
                 starts += range(first + used, first + stop)
                 used = stop
         return Records(cells, starts, _is_unended(lines[:used])), used
+
+    def _starts(self, ends: list[int], lines: list[str] | list[bytes], first: int) -> Sequence[int]:
+        """The number of each record's first line, given how many of `lines` had been read at its end."""
+        if not ends or ends[-1] == len(ends):
+            return range(first, first + len(ends))
+        bounds = np.array([0, *ends])
+        for row in np.flatnonzero(np.diff(bounds) > 2).tolist():
+            start = ends[row - 1] if row else 0
+            self._warn_if_swallowed(lines[start : ends[row]], first + start)
+        starts: list[int] = (bounds[:-1] + first).tolist()
+        return starts
 
     def _alone(self, line: str, number: int) -> list[str] | None:
         try:
@@ -104,10 +125,11 @@ class Splitter:
                 return None
         return record
 
-    def _warn_if_swallowed(self, lines: list[str], first: int) -> None:
+    def _warn_if_swallowed(self, lines: Sequence[Any], first: int) -> None:
         """Two stray quotes can make valid CSV of the rows between them, so this is a doubt and not a fault."""
         separators = len(self._header.cells) - 1
-        if separators and not self._warned and all(line.count(self._header.separator) >= separators for line in lines):
+        separator = self._header.separator if isinstance(lines[0], str) else self._header.separator.encode()
+        if separators and not self._warned and all(line.count(separator) >= separators for line in lines):
             self._warned = True
             self._reading.note(
                 f"lines {first} to {first + len(lines) - 1} are read as one row because of a quoted cell; "

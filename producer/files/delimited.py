@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from moodwire.producer.files.cells import Records, Splitter
+from moodwire.producer.files.cells import Columns, Records, Splitter
 from moodwire.producer.files.header import Header, find_header
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.names import is_guarded
@@ -26,7 +26,7 @@ def read_under(header: Header, blocks: Iterator[Block], reading: Reading) -> Ite
     grid = Grid(header, names.index(table.layout.taken["text"]), reading)
     guarded = is_guarded(names)
     for records in Splitter(header, reading).records(reading.paced(blocks)):
-        for part in _in_batches(records):
+        for part in [records] if isinstance(records, Columns) else _in_batches(records):
             columns, lines, numbers = grid.columns(part)
             if lines:
                 named = dict(zip(names, map(unguard, columns) if guarded else columns, strict=True))
@@ -50,11 +50,14 @@ class Grid:
         self._reading = reading
         self._count = 0
 
-    def columns(self, records: Records) -> tuple[list[list[Any]], Sequence[int], Sequence[int]]:
+    def columns(self, records: Records | Columns) -> tuple[list[list[Any]], Sequence[int], Sequence[int]]:
         """The columns, and each row's line and number."""
-        if columns := self._regular(records.cells):
-            self._count += len(records.cells)
-            return columns, records.lines, range(self._count - len(records.cells) + 1, self._count + 1)
+        columns = records.columns if isinstance(records, Columns) else self._transposed(records.cells)
+        if columns and not self._may_skip_some(columns[self._text]):
+            self._count += len(records.lines)
+            return columns, records.lines, range(self._count - len(records.lines) + 1, self._count + 1)
+        if isinstance(records, Columns):
+            records = Records(list(map(list, zip(*records.columns, strict=True))), records.lines, unended=False)
         rows, lines, numbers = [], [], []
         for cells, line in zip(records.cells, records.lines, strict=True):
             if cells is not None and (kind := self._skipped_as(cells)):
@@ -67,14 +70,15 @@ class Grid:
                 numbers.append(self._count)
         return list(map(list, zip(*rows, strict=True))), lines, numbers
 
-    def _regular(self, rows: list[Any]) -> list[list[Any]] | None:
-        """The columns of rows that need no attention one by one."""
+    def _transposed(self, rows: list[Any]) -> list[list[Any]] | None:
+        """The columns, if all the rows have the header's width."""
         if not all(rows) or set(map(len, rows)) != {self._width}:
             return None
         cells = list(chain.from_iterable(rows))
-        columns = [cells[position :: self._width] for position in range(self._width)]
-        texts = columns[self._text]
-        return columns if all(map(str.strip, texts)) and self._header.cells not in rows else None
+        return [cells[position :: self._width] for position in range(self._width)]
+
+    def _may_skip_some(self, texts: list[str]) -> bool:
+        return not all(texts) or any(map(str.isspace, texts)) or self._header.cells[self._text] in texts
 
     def _skipped_as(self, cells: list[str]) -> str | None:
         if not any(map(str.strip, cells)):

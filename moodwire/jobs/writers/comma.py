@@ -1,35 +1,75 @@
-"""CSV, with any cell that a spreadsheet would run made harmless."""
+"""CSV, with any cell that a spreadsheet would run made harmless.
 
-from collections.abc import Iterable
+It works on whole columns as bytes: the csv module, at a character at a time, would take most of a run.
+"""
+
+from collections.abc import Iterable, Sequence
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
+
+import msgspec
+import numpy as np
 
 from moodwire.jobs.writers import Table
-from moodwire.producer.files.spreadsheet import guard
-from moodwire.stream.plain import as_text, number_texts
+from moodwire.producer.files.spreadsheet import OPENINGS, guard
+from moodwire.producer.files.tidy import MARK, QUOTE
+from moodwire.stream.plain import as_text
 
-ROW_END = b"\xff"
-"""Stands in for line ends while rows wait for the full header. UTF-8 never holds this byte."""
+NEEDS_QUOTES = b',"\r\n;\t'
+"""A semicolon or tab separates cells in some locales, where what follows it could start a formula."""
+MAY_RUN = np.isin(np.arange(256), list(OPENINGS))
 
 
-def _cells(column: list[Any]) -> list[str]:
-    """Whole columns at a time: the csv module, at a character at a time, would take most of a run."""
+class Column(NamedTuple):
+    cells: list[bytes]
+    """Just one, if all are alike."""
+    quote: bytes = b""
+
+
+def _texts(texts: list[str], originals: list[Any]) -> Column:
+    """Finds the few cells that need changing by looking at the column in one piece."""
+    cells = list(map(str.encode, texts))
+    joined = MARK.join([b"", *cells, b""])
+    needs_quotes = any(special in joined for special in NEEDS_QUOTES)
+    if needs_quotes or any(opening in joined for opening in OPENINGS):
+        data = np.frombuffer(joined, np.uint8)
+        marks = np.flatnonzero(data == ord(MARK))
+        rows = np.flatnonzero(MAY_RUN[data[marks[:-1] + 1]]).tolist()
+        for row, guarded in zip(rows, guard([originals[row] for row in rows]), strict=True):
+            cells[row] = guarded.encode() if isinstance(guarded, str) else cells[row]
+        for row in set((marks.searchsorted(np.flatnonzero(data == QUOTE)) - 1).tolist()):
+            cells[row] = cells[row].replace(b'"', b'""')
+    return Column(cells, b'"' if needs_quotes else b"")
+
+
+def _column(values: list[Any]) -> Column:
+    first = values[0]
+    if isinstance(first, str | None) and first == values[-1] and values.count(first) == len(values):
+        values = [first]
+    if isinstance(first, float | int) and b'"' not in (numbers := msgspec.json.encode(values)):
+        return Column(numbers[1:-1].replace(b"null", b"").split(b","))
     try:
-        joined = "".join(column)
+        return _texts(values, values)
     except TypeError:
-        kinds = set(map(type, column))
-        if kinds <= {float, int}:
-            return number_texts(column)
-        if kinds == {type(None)}:
-            return [""] * len(column)
-        cells: list[Any] = ["" if cell is None else as_text(cell) for cell in guard(column)]
-        joined = "".join(cells)
-    else:
-        cells = guard(column)
-    # A semicolon or tab separates cells in some locales, where what follows it could start a formula.
-    if any(special in joined for special in ',"\r\n;\t'):
-        return ['"' + cell.replace('"', '""') + '"' if cell else "" for cell in cells]
-    return cells
+        return _texts(["" if value is None else as_text(value) or "" for value in values], values)
+
+
+def _rows(columns: Sequence[Column], count: int) -> bytes:
+    """Each ends in MARK. What lies between the cells that vary is the same in every row."""
+    varying, between = [], [b""]
+    for cells, quote in columns:
+        if len(cells) == 1:
+            between[-1] += quote + cells[0] + quote + b","
+        else:
+            varying.append(cells)
+            between[-1] += quote
+            between.append(quote + b",")
+    between[-1] = between[-1][:-1] + MARK
+    row = [part for fixed in between for part in (fixed, b"")][:-1]
+    parts = row * count
+    for number, cells in enumerate(varying):
+        parts[2 * number + 1 :: len(row)] = cells
+    return b"".join(parts)
 
 
 def write(file: BinaryIO, tables: Iterable[Table]) -> None:
@@ -39,11 +79,10 @@ def write(file: BinaryIO, tables: Iterable[Table]) -> None:
     with TemporaryFile() as waiting:
         for table in tables:
             names |= dict.fromkeys(table)
-            if rows := len(next(iter(table.values()))):
-                columns = [_cells(table[name]) if name in table else [""] * rows for name in names]
-                lines = map(str.encode, map(",".join, zip(*columns, strict=True)))
-                blocks.append((waiting.write(ROW_END.join([*lines, b""])), len(names)))
-        file.write(",".join(_cells([name])[0] for name in names).encode() + b"\r\n")
+            if count := len(next(iter(table.values()))):
+                rows = _rows([_column(table.get(name, [None])) for name in names], count)
+                blocks.append((waiting.write(rows), len(names)))
+        file.write(_rows([_column([name]) for name in names], 1).replace(MARK, b"\r\n"))
         waiting.seek(0)
         for size, width in blocks:
-            file.write(waiting.read(size).replace(ROW_END, b"," * (len(names) - width) + b"\r\n"))
+            file.write(waiting.read(size).replace(MARK, b"," * (len(names) - width) + b"\r\n"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import repeat
 from typing import BinaryIO
 
 import msgspec
@@ -29,6 +30,8 @@ def write(file: BinaryIO, tables: Iterable[Table]) -> None:
 def _on_one_line(lines: bytes) -> bytes:
     """Python's `splitlines`, among others, would split at these."""
     for separator in "\x85\u2028\u2029":
-        if separator.encode()[-1] in lines:
-            lines = lines.replace(separator.encode(), b"\\u%04x" % ord(separator))
+        encoded = separator.encode()
+        # A search for one byte is many times quicker than one for several.
+        if encoded[-1] in lines and any(map(bytes.endswith, lines.split(encoded[-1:]), repeat(encoded[:-1]))):
+            lines = lines.replace(encoded, b"\\u%04x" % ord(separator))
     return lines

@@ -3,10 +3,14 @@ import io
 import random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from moodwire.errors import SourceError, UsageError
+from moodwire.jobs.writers import comma
 from moodwire.producer.files import chunks, lines
 from moodwire.producer.files.spreadsheet import guard, unguard
+from moodwire.producer.files.tidy import split_tidy
 
 CLEAN = 'id,text,label\n7,"good, really",positive\n8,NA,negative\n'
 POSTS = [{"id": "7", "text": "good, really", "truth": "positive"}, {"id": "8", "text": "NA", "truth": "negative"}]
@@ -139,3 +143,22 @@ def test_guarding_is_undone_exactly():
 def test_too_many_columns_are_refused(read):
     with pytest.raises(SourceError, match="601 columns"):
         read("wide.csv", "text" + "".join(f",c{n}" for n in range(600)) + "\n")
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.lists(st.sampled_from(["a", "é😀", ",", '"', '""', "\n", "\r\n", "\r", '"a,\n"', "a,a\n", '"a","\r"\r\n'])))
+def test_the_quick_split_agrees_with_the_csv_module_or_declines(parts):
+    text = "".join(parts)
+    if tidy := split_tidy(text.encode(), ",", 2):
+        reader = csv.reader(io.StringIO(text, newline="\n"), strict=True)
+        assert list(zip(map(list, zip(*tidy.columns, strict=True)), tidy.ends, strict=True)) == [
+            (row, reader.line_num) for row in reader
+        ]
+
+
+@settings(derandomize=True, max_examples=100)
+@given(st.lists(st.tuples(*[st.text("a,\"'=@-\r\n\t😀", max_size=5)] * 2), min_size=1, max_size=4))
+def test_what_is_written_is_split_quickly_and_exactly(rows):
+    texts, others = map(list, zip(*rows, strict=True))
+    comma.write(file := io.BytesIO(), [{"a": texts, "b": others}])
+    assert list(map(unguard, split_tidy(file.getvalue(), ",", 2).columns)) == [["a", *texts], ["b", *others]]
