@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -26,6 +27,7 @@ from moodwire.models.trainer.learners import (
     RegressionLearner,
 )
 from moodwire.models.trainer.vocabulary import build_pipeline
+from moodwire.threads import in_background
 
 SPOOL_BYTES = 8 << 20
 """A larger corpus waits on disk between the passes."""
@@ -58,12 +60,11 @@ def train(
         settings, trials = tuning.tune(learner, settings, report)
     settings = learner.complete(settings)
     report("Fitting")
-    scorer = learner.fit(settings)
-    sharpness = 1.0
-    if not settings.is_classic:
+    calibrating = None if settings.is_classic else in_background(partial(calibration.find_sharpness, learner, settings))
+    scorer, sharpness = learner.fit(settings), 1.0
+    if calibrating:
         report("Calibrating")
-        sharpness = calibration.find_sharpness(learner, settings)
-        scorer = scorer.sharpened(sharpness)
+        scorer = scorer.sharpened(sharpness := calibrating.result())
     if settings.bias and isinstance(scorer, Linear):
         scorer = replace(scorer, bias=scorer.bias + _shifts(settings, corpus.labels))
     provenance = {

@@ -11,7 +11,7 @@ from zlib import crc32
 import msgspec
 
 from moodwire.producer.feeds.listener import REMEMBERED_IDS, Listener
-from moodwire.producer.outlet import Outgoing, Outlet
+from moodwire.producer.outlet import ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publisher import PushSettings
 from moodwire.records import Posts
 from moodwire.stream.failures import Waiter
@@ -72,7 +72,7 @@ class FeedPublisher:
 
     def _add_to(self, outlet: Outlet, posts: Posts) -> None:
         while posts:
-            outgoing = Outgoing(posts, self._settings.plain)
+            outgoing = Outgoing(posts[:ENTRY_POSTS], self._settings.plain)
             marks = [
                 hashlib.blake2b(one.encode(), digest_size=10, salt=self._salt).hexdigest()
                 for one in outgoing.posts.columns["id"]

@@ -14,7 +14,9 @@ from moodwire.stream.partition import Partition, Stream
 from moodwire.stream.retention import Retention
 
 ENTRY_POSTS = 1000
-ENTRY_BYTES = 512 << 10
+MOST_ENTRY_POSTS, LONG_SOURCE = 4000, 100_000
+"""Larger entries cost less for each post, but only a long source has enough of them to keep many workers busy."""
+ENTRY_BYTES = 1 << 20
 QUIET_SECONDS = 1.0
 
 
@@ -22,7 +24,8 @@ class Outgoing:
     """The first of some posts, as many as suit one call, encoded for `lua/push.lua`."""
 
     def __init__(self, posts: Posts, as_plain: bool) -> None:
-        self.posts = posts if len(posts) <= ENTRY_POSTS else posts[:ENTRY_POSTS]
+        most = ENTRY_POSTS if as_plain else MOST_ENTRY_POSTS
+        self.posts = posts if len(posts) <= most else posts[:most]
         while True:
             if len(self.posts.columns) > MAX_FIELDS:  # between them, though each post has few
                 self.posts = Posts.from_rows(list(self.posts.rows()))

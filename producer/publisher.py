@@ -9,7 +9,7 @@ from itertools import chain
 
 from moodwire.errors import SourceError, StreamError, UsageError
 from moodwire.producer.checkpoints import OPENING_POSTS, Checkpoint, Digest, Identity, read_otherwise_before
-from moodwire.producer.outlet import ENTRY_POSTS, Outgoing, Outlet
+from moodwire.producer.outlet import ENTRY_POSTS, LONG_SOURCE, MOST_ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.pace import Pace
 from moodwire.records import Posts
 from moodwire.stream.failures import Waiter
@@ -127,7 +127,8 @@ class Publisher:
     def _piece_length(self, position: int, marks: list[Checkpoint]) -> int:
         """A piece ends at any checkpoint, so that the digest there can be compared."""
         lengths = [mark.position - position for mark in marks if mark.position > position]
-        return min([*lengths, ENTRY_POSTS - position % ENTRY_POSTS if len(marks) > 1 else ENTRY_POSTS])
+        whole = ENTRY_POSTS if position < LONG_SOURCE else MOST_ENTRY_POSTS
+        return min([*lengths, ENTRY_POSTS - position % ENTRY_POSTS if len(marks) > 1 else whole])
 
     def _add(self, number: int, outgoing: Outgoing, identity: Identity, at: Checkpoint, to: Checkpoint) -> Checkpoint:
         """Returns where the partition's checkpoint now is."""

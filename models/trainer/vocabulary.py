@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -26,8 +26,6 @@ LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http..")
 HAS_MEANING = re.compile(r"^[a-z]\D*$|^[^ -~]")
 """Words and emoji get a vector; numbers, emoticons and punctuation do not."""
 DOUBLED = re.compile(r"([a-z])\1")
-HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or|i)")
-"""The Porter stemmer changes no other word, and is the slowest part of training."""
 SLIP_RATIO = 50
 """A word with a doubled letter, like "soo", is a slip for the word without it if that is so much more frequent."""
 SHORTEST_ALIAS = 4
@@ -71,7 +69,9 @@ def build_words(
     by_frequency = sorted(candidates, key=lambda key: (-census.counts.get(key, 0), key))
     spellings = {key: candidates[key] for key in by_frequency if not LEFT_OUT.search(candidates[key])}
 
-    stem = english_stemmer() if english else str
+    from moodwire.models.trainer.stems import english_stem  # NLTK takes up to a second to import
+
+    stem = english_stem if english else str
     stems = {key: stem(spelling) for key, spelling in spellings.items() if roles.get(key) != SILENT}
     terms = tuple(dict.fromkeys(text for key, text in stems.items() if key in census.counts))
     numbers = {text: number for number, text in enumerate(terms)}
@@ -120,19 +120,6 @@ def word_roles(lists: Lists, languages: tuple[str, ...]) -> dict[int, int]:
 def grade(valence: float) -> int:
     size = bisect_right(GRADE_CUTS, abs(valence))
     return size if valence > 0 else -size
-
-
-def english_stemmer() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer
-
-    porter = PorterStemmer().stem
-
-    def stem(word: str) -> str:
-        if word.endswith("n't"):
-            return word.replace("'", "")
-        return str(porter(word)) if HAS_ENDING.fullmatch(word) else word
-
-    return stem
 
 
 def aliases(spellings: dict[int, str], counts: dict[int, int], protected: Container[int]) -> dict[int, int]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from moodwire.cli.inputs import Inputs
 from moodwire.producer.checkpoints import OPENING_POSTS
@@ -14,7 +15,7 @@ from moodwire.producer.publisher import Publisher, PushSettings, RewindError
 from moodwire.producer.sources import STANDARD_INPUT, listen
 from moodwire.records import Posts
 from moodwire.stream.partition import Stream
-from moodwire.threads import together
+from moodwire.threads import read_ahead, together
 
 
 class Pushing:
@@ -66,7 +67,8 @@ class Pushing:
 
     def _read(self, source: str, limit: int | None) -> Iterator[Posts]:
         inputs = self._inputs
-        return dated(inputs.read(source, limit=limit), inputs.reading.date_order, inputs.tally)
+        batches = dated(inputs.read(source, limit=limit), inputs.reading.date_order, inputs.tally)
+        return read_ahead(batches) if source != STANDARD_INPUT and Path(source).is_file() else batches
 
 
 def push_demo(stream: Stream) -> None:

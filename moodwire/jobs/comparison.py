@@ -17,9 +17,11 @@ from moodwire.models.paired import Paired, verdict
 from moodwire.models.scores import MISTAKES, Scorecard
 from moodwire.records import UNKNOWN, Posts, Predictions
 from moodwire.stream.groupings import moments, rows_by_topic
+from moodwire.threads import overlapped
 
 DISAGREEMENTS = 10
 WORDS_SHOWN = 3
+THREADS = 2
 
 
 class Tallies:
@@ -100,8 +102,8 @@ class Comparison:
             model.predict(["loaded before the clock starts"])
 
     def run(self, batches: Iterable[Posts]) -> dict[str, Any]:
-        for posts in batches:
-            self._add(posts)
+        for posts, timed in overlapped(self._predict, batches, THREADS):
+            self._add(posts, timed)
         if not self.all.count:
             return {"count": 0}
         report = self.all.report()
@@ -110,7 +112,7 @@ class Comparison:
         ):
             about |= {
                 "algorithm": model.algorithm,
-                "rate": round(self.all.count / seconds),
+                "rate": round(self.all.count / max(seconds, 1e-6)),
                 "timeline": timeline.as_dict(),
             }
         if len(self._models) > 1:
@@ -120,18 +122,24 @@ class Comparison:
         topics = {name: self._topics[name].report() for name in sorted(self._topics)}
         return report | {"topics": topics, "unscored_truths": self._odd_truths}
 
-    def _add(self, posts: Posts) -> None:
-        opinions, seconds = [], moments(posts)
-        for number, model in enumerate(self._models):
-            started = time.perf_counter()
-            opinions.append(found := model.predict(posts.texts, posts.columns.get("lang")))
-            self._seconds[number] += time.perf_counter() - started
-            self._timelines[number].add(seconds, found)
+    def _predict(self, posts: Posts) -> list[tuple[Predictions, float]]:
+        """Each model's opinion, and the processor time that it took."""
+        timed = []
+        for model in self._models:
+            started = time.thread_time()
+            timed.append((model.predict(posts.texts, posts.columns.get("lang")), time.thread_time() - started))
+        return timed
+
+    def _add(self, posts: Posts, timed: list[tuple[Predictions, float]]) -> None:
+        opinions, times = [opinion for opinion, _ in timed], moments(posts)
+        for number, (opinion, seconds) in enumerate(timed):
+            self._seconds[number] += seconds
+            self._timelines[number].add(times, opinion)
         self.all.add(posts, opinions)
         self._odd_truths += sum(
             count
             for truth, count in Counter(posts.columns.get("truth", ())).items()
-            if truth and truth not in _spellings(model)
+            if truth and truth not in _spellings(self._models[0])
         )
         for topic, rows in rows_by_topic(posts).items():
             if topic not in self._topics and len(self._topics) < MAX_TOPICS:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from moodwire.errors import StreamError, UnavailableError
 from moodwire.jobs.temporary import Lease
-from moodwire.producer.outlet import ENTRY_POSTS
+from moodwire.producer.outlet import MOST_ENTRY_POSTS
 from moodwire.producer.publisher import Publisher, PushSettings
 from moodwire.records import Posts, Results
 from moodwire.stream import results
@@ -96,7 +96,7 @@ class InOrder:
             letter = Letter.from_fields(as_dict(fields))
             self._dead_cursor = f"({letter_id.decode()}"
             # Every post of a run has an id of its own, so a letter with none stands for its whole entry.
-            self._dead_by_entry[letter.entry] += ENTRY_POSTS if letter.post_id == letter.entry else 1
+            self._dead_by_entry[letter.entry] += MOST_ENTRY_POSTS if letter.post_id == letter.entry else 1
             self.letters += [letter][: LETTERS_KEPT - len(self.letters)]
         if any(int(count or 0) for count in home.call("HMGET", home.keys.state, "lost", "wipes")):
             raise StreamError("Another client deleted posts of this run from Redis. Run it again.")

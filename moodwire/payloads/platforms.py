@@ -1,8 +1,13 @@
 """Which platform a payload is from."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
+import msgspec
+
+from moodwire.errors import PayloadError
 from moodwire.payloads import bluesky, mastodon, snscrape, x_v1, x_v2
 from moodwire.payloads.common import FIELDS, Found, Platform
 from moodwire.payloads.parsing import OBJECT, ShapeError, parse, require_utf8
@@ -27,6 +32,13 @@ class Recogniser:
 
     def __init__(self) -> None:
         self._last = PLATFORMS[0]
+
+    def read_alike(self, lines: Iterable[bytes]) -> list[Found | None]:
+        """The start of the lines, as far as they are sound payloads of the last platform's shape."""
+        found: list[Found | None] = []
+        with suppress(ValueError, RecursionError, PayloadError, msgspec.DecodeError):
+            found += map(self._last.read, map(self._last.decoder.decode, lines))
+        return found
 
     def read(self, raw: bytes) -> Found | None:
         """For JSON that could be anyone's: its posts, its kind of notice, or None unless a platform wrote it."""

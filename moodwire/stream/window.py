@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -10,6 +9,7 @@ from moodwire.errors import UsageError
 from moodwire.stream.partition import Partition, Stream
 from moodwire.stream.plain import Entry
 from moodwire.stream.times import Id, Time, parse_id, show_id, show_time, to_id
+from moodwire.threads import read_ahead
 
 Which = Literal["tweets", "results", "dead"]
 Pages = Iterator[list[Entry]]
@@ -108,13 +108,4 @@ def partition_pages(partition: Partition, which: Which, window: Window, watch: T
 def pages(stream: Stream, which: Which, window: Window, watch: TrimWatch | None = None) -> Pages:
     """The same from all partitions, in about the order of arrival."""
     readers = [partition_pages(partition, which, window, watch) for partition in stream.partitions]
-    return _read_ahead(iter(heapq.merge(*readers, key=lambda entries: parse_id(entries[0][0]))))
-
-
-def _read_ahead(found: Pages) -> Pages:
-    """Redis fetches the next page while the caller works on this one."""
-    with ThreadPoolExecutor(1) as fetcher:
-        coming = fetcher.submit(next, found, None)
-        while entries := coming.result():
-            coming = fetcher.submit(next, found, None)
-            yield entries
+    return read_ahead(iter(heapq.merge(*readers, key=lambda entries: parse_id(entries[0][0]))))

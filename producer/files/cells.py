@@ -127,9 +127,12 @@ class Splitter:
 
     def _warn_if_swallowed(self, lines: Sequence[Any], first: int) -> None:
         """Two stray quotes can make valid CSV of the rows between them, so this is a doubt and not a fault."""
-        separators = len(self._header.cells) - 1
+        width = len(self._header.cells)
         separator = self._header.separator if isinstance(lines[0], str) else self._header.separator.encode()
-        if separators and not self._warned and all(line.count(separator) >= separators for line in lines):
+        rows = (line.split(separator) for line in lines)
+        # A row has an id, a label or some other single word at one end.
+        like_rows = (len(row) >= width and 1 in (len(row[0].split()), len(row[-1].split())) for row in rows)
+        if width > 1 and not self._warned and all(like_rows):
             self._warned = True
             self._reading.note(
                 f"lines {first} to {first + len(lines) - 1} are read as one row because of a quoted cell; "

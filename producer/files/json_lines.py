@@ -1,7 +1,7 @@
 """JSON Lines: on each line a platform's payload, or a record with the user's own fields."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, zip_longest
 from typing import Any
 
 import msgspec
@@ -81,9 +81,10 @@ class JsonLines:
     def _line_by_line(self, block: Block) -> tuple[list[Any], list[int]]:
         found: list[Any] = []
         lines = []
-        for number, line in enumerate(block.lines, block.first):
+        known = self._recogniser.read_alike(block.lines) if self._maps_payloads and not self._wants_labels else []
+        for number, line, posts in zip_longest(block.numbers, block.lines, known):
             try:
-                for item in self._items(line):
+                for item in posts if isinstance(posts, list) else self._items(line):
                     found.append(item)
                     lines.append(number)
             except EncodingError as error:

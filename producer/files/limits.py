@@ -5,11 +5,15 @@ import msgspec
 from moodwire.limits import MAX_POST_BYTES, MAX_TEXT_BYTES
 from moodwire.producer.files.reading import Reading, Rows
 
+ROWS_A_CHECK = 1000
+
 _pack = msgspec.msgpack.Encoder().encode
 
 
 def within_limits(rows: Rows, reading: Reading) -> Rows:
-    if len(_pack(rows.columns)) <= MAX_TEXT_BYTES:  # one quick call clears nearly every batch
+    starts = range(0, len(rows.lines), ROWS_A_CHECK)
+    parts = ({name: column[start : start + ROWS_A_CHECK] for name, column in rows.columns.items()} for start in starts)
+    if all(len(_pack(part)) <= MAX_TEXT_BYTES for part in parts):  # these few calls clear nearly every batch
         return rows
     kept = []
     for row, line in enumerate(rows.lines):

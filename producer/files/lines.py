@@ -9,7 +9,7 @@ from moodwire.errors import SourceError
 from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.reading import Block, Reading
 
-BLOCK_LINES = 1000
+BLOCK_LINES = 4000
 MAX_LINE_BYTES = 8 << 20
 """Room for the longest text with every character escaped, and more than a chunk."""
 ENCODING_CURE = "name the file's encoding, as in --encoding cp1252 or --encoding utf-16"

@@ -25,6 +25,10 @@ class Column(NamedTuple):
     """Just one, if all are alike."""
     quote: bytes = b""
 
+    @property
+    def form(self) -> bytes:
+        return self.quote + (b"%b" if len(self.cells) > 1 else self.cells[0].replace(b"%", b"%%")) + self.quote
+
 
 def _texts(texts: list[str], originals: list[Any]) -> Column:
     """Finds the few cells that need changing by looking at the column in one piece."""
@@ -55,21 +59,13 @@ def _column(values: list[Any]) -> Column:
 
 
 def _rows(columns: Sequence[Column], count: int) -> bytes:
-    """Each ends in MARK. What lies between the cells that vary is the same in every row."""
-    varying, between = [], [b""]
-    for cells, quote in columns:
-        if len(cells) == 1:
-            between[-1] += quote + cells[0] + quote + b","
-        else:
-            varying.append(cells)
-            between[-1] += quote
-            between.append(quote + b",")
-    between[-1] = between[-1][:-1] + MARK
-    row = [part for fixed in between for part in (fixed, b"")][:-1]
-    parts = row * count
+    """Each ends in MARK."""
+    varying = [cells for cells, _ in columns if len(cells) > 1]
+    form = b",".join(column.form for column in columns)
+    flat = [b""] * (count * len(varying))
     for number, cells in enumerate(varying):
-        parts[2 * number + 1 :: len(row)] = cells
-    return b"".join(parts)
+        flat[number :: len(varying)] = cells
+    return (form + MARK) * count % tuple(flat)
 
 
 def write(file: BinaryIO, tables: Iterable[Table]) -> None:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from nltk.stem.porter import PorterStemmer
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
@@ -8,6 +9,8 @@ from moodwire.errors import ModelError, UsageError
 from moodwire.models.settings import TrainSettings
 from moodwire.models.trainer import corpus, logistic
 from moodwire.models.trainer.examples import Examples
+from moodwire.models.trainer.lists import read_lists
+from moodwire.models.trainer.stems import english_stem
 from moodwire.models.training import train
 
 each_algorithm = pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
@@ -109,3 +112,9 @@ def test_unusable_rows_are_refused_with_their_cause(texts, labels, error, cause)
 def test_unusable_settings_are_refused(wrong):
     with pytest.raises(UsageError):
         TrainSettings(**wrong)
+
+
+def test_the_stemmers_short_cuts_change_no_stem():
+    words = [word for word in read_lists().spellings.values() if word.isascii() and word.isalpha()]
+    assert len(words) > 5000
+    assert list(map(english_stem, words)) == list(map(PorterStemmer().stem, words))

@@ -157,7 +157,7 @@ def test_the_quick_split_agrees_with_the_csv_module_or_declines(parts):
 
 
 @settings(derandomize=True, max_examples=100)
-@given(st.lists(st.tuples(*[st.text("a,\"'=@-\r\n\t😀", max_size=5)] * 2), min_size=1, max_size=4))
+@given(st.lists(st.tuples(*[st.text("a%,\"'=@-\r\n\t😀", max_size=5)] * 2), min_size=1, max_size=4))
 def test_what_is_written_is_split_quickly_and_exactly(rows):
     texts, others = map(list, zip(*rows, strict=True))
     comma.write(file := io.BytesIO(), [{"a": texts, "b": others}])
