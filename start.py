@@ -56,7 +56,7 @@ def main(command: str = "--help", *arguments: str) -> None:
         lint()
     elif command == "test":
         os.chdir(ROOT)
-        os.execv(BIN / "pytest", [BIN / "pytest", "--numprocesses=2", *arguments])
+        os.execv(BIN / "pytest", [BIN / "pytest", "--numprocesses=2", "--dist=worksteal", *arguments])
     elif command in MODULES:
         module, folder = MODULES[command]
         os.execve(BIN / "python", [BIN / "python", "-m", module, *arguments], os.environ | {"PYTHONPATH": str(folder)})

@@ -35,7 +35,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     output = bench.scratch / "out.csv"
     for count in (1000, 1_000_000):
         source = csv_file(bench, count)
-        theirs = execute(*peer("script", source, output)).seconds
+        theirs = timed(*peer("script", source, output))
         yield Row(
             f"`run`, {count:,} posts, CSV to CSV",
             timed(MOODWIRE, "run", source, "-o", output),

@@ -1,4 +1,4 @@
-"""From XADD to the result's arrival at a reader, at a steady 1,000 plain posts a second."""
+"""From XADD to the result's arrival at a reader, at a steady rate of plain posts."""
 
 import select
 import statistics
@@ -10,18 +10,18 @@ from benchmarks.worker import RESULTS, TWEETS, fill, ours
 from tests.support.servers import RedisProcess, wait_for
 
 TITLE = "Latency"
-RATE, SECONDS = 1000, 5
+SECONDS = 5
 
 
-def delays(bench: Bench, server: RedisProcess) -> list[float]:
+def delays(bench: Bench, server: RedisProcess, rate: int) -> list[float]:
     """One thread sends on schedule and waits for results in between, so no thread's wait for another is measured."""
     pool = server.client.connection_pool
     sender, reader = pool.get_connection(), pool.get_connection()
-    posts, sent, found = list(bench.posts(RATE * SECONDS)), {}, []
+    posts, sent, found = list(bench.posts(rate * SECONDS)), {}, []
     reader.send_command("XREAD", "BLOCK", 0, "STREAMS", RESULTS, "$")
     started = time.perf_counter() + 0.1
     while len(found) < len(posts):
-        wait = started + len(sent) / RATE - time.perf_counter() if len(sent) < len(posts) else 1
+        wait = started + len(sent) / rate - time.perf_counter() if len(sent) < len(posts) else 1
         if wait <= 0:
             post = posts[len(sent)]
             sent[post["id"].encode()] = time.perf_counter()
@@ -34,17 +34,19 @@ def delays(bench: Bench, server: RedisProcess) -> list[float]:
     return found
 
 
-def p99(bench: Bench, command: Callable[[str], Sequence[object]]) -> float:
+def p99(bench: Bench, command: Callable[[str], Sequence[object]], rate: int) -> float:
     def once() -> float:
         with bench.redis() as server:
             fill(bench, server, 100, True)
             with running(*command(server.url)):
                 wait_for(lambda: server.client.xlen(RESULTS) == 100)
-                return statistics.quantiles(delays(bench, server), n=100)[98] * 1000
+                return statistics.quantiles(delays(bench, server, rate), n=100)[98] * 1000
 
     return bench.median(once)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    theirs = p99(bench, lambda url: peer("fast_stream", url))
-    yield Row("p99 at 1,000 posts/s", p99(bench, ours), "ms", "FastStream, a message at a time, VADER", theirs)
+    for rate in (1000, 300):  # the peer may not keep up with the first, and its latency is then that of a queue
+        theirs = p99(bench, lambda url: peer("fast_stream", url), rate)
+        job = f"p99 at {rate:,} posts/s"
+        yield Row(job, p99(bench, ours, rate), "ms", "FastStream, a message at a time, VADER", theirs)

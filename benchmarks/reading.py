@@ -1,12 +1,13 @@
 """Replay, export and the dashboard, on a pipeline that has done its work."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import httpx
 
 import moodwire
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, running, seconds
-from benchmarks.worker import fill, ours, result_rate
+from benchmarks.worker import drain_rate, fill, ours
 from tests.support.servers import free_port, wait_for
 
 TITLE = "Replay and export"
@@ -30,6 +31,16 @@ def page_seconds(bench: Bench, url: str) -> float:
         return bench.median(lambda: seconds(load))
 
 
+def export_row(bench: Bench, pipeline: moodwire.Pipeline, at: list[str], ending: str, what: str) -> Row:
+    """The peer has no start-up, and nothing to fetch."""
+    path, frame = bench.scratch / f"out.{ending}", pipeline.frame()
+    writers = {"jsonl": partial(frame.to_json, orient="records", lines=True), "xlsx": frame.to_excel}
+    theirs = seconds(partial(writers.get(ending) or getattr(frame, f"to_{ending}"), path))
+    took = bench.median(lambda: execute(MOODWIRE, "export", "-o", path, *at).seconds)
+    job = f"`export` of {what} to `.{ending}`"
+    return Row(job, len(frame) / took, "posts/s", "pandas, from memory", len(frame) / theirs)
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     peaks = {}
     for count, plain in ((100_000, False), (1_000_000, False), (100_000, True)):
@@ -42,15 +53,9 @@ def rows(bench: Bench) -> Iterator[Row]:
             if plain or count == 1_000_000:
                 form = "plain" if plain else "packed"
                 rate = count / bench.median(lambda: seconds(pipeline.replay))
-                yield Row(
-                    f"replay, {form}", rate, "posts/s", "a worker on the same entries", result_rate(server, count)
-                )
+                theirs = drain_rate(bench, ours, count, plain)
+                yield Row(f"replay, {form}", rate, "posts/s", "a worker on the same entries", theirs)
             for ending in ("jsonl",) if plain else ("xlsx",) if count < 1_000_000 else ("jsonl", "csv", "parquet"):
-                took = execute(MOODWIRE, "export", "-o", bench.scratch / f"out.{ending}", *at).seconds
-                yield Row(
-                    f"`export` of {count:,} {'plain' if plain else 'packed'} results to `.{ending}`",
-                    count / took,
-                    "posts/s",
-                )
+                yield export_row(bench, pipeline, at, ending, f"{count:,} {'plain' if plain else 'packed'} results")
     for name, tenth, whole in zip(("replay", "export"), *peaks.values(), strict=True):
         yield Row(f"`{name}` of a million, peak memory", whole, "MB", "a tenth of the posts", tenth)

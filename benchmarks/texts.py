@@ -3,10 +3,24 @@
 import random
 from collections.abc import Iterator
 
+from nltk import PorterStemmer, TweetTokenizer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
 import moodwire
 from benchmarks.harness import Bench, Row
 
 TITLE = "Kinds of text"
+NLTK = "NLTK's tokenizer and stemmer alone"
+
+
+def stemmed(texts: list[str]) -> list[list[str]]:
+    tokenize, stem = (
+        TweetTokenizer(preserve_case=False, strip_handles=True, reduce_len=True).tokenize,
+        PorterStemmer().stem,
+    )
+    return [list(map(stem, tokenize(text))) for text in texts]
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -28,9 +42,10 @@ def rows(bench: Bench) -> Iterator[Row]:
     }
     for name, texts in kinds.items():
         yield Row(name, megabytes(texts), "MB/s", "plain tweets", plain)
-    for recipe, corpus, texts in (
-        ("classic-nb", "twitter-samples", bench.tweets[::8]),
-        ("classic-knn", "movie-reviews", reviews),
-    ):
-        trained = moodwire.train(*bench.labelled(f"labelled/{corpus}-train"), recipe=recipe)
-        yield Row(f"`{recipe}` on its kind of text", bench.rate(trained.predict, texts), "posts/s")
+    tweets = bench.tweets[::8]
+    bayes = moodwire.train(*bench.labelled("labelled/twitter-samples-train"), recipe="classic-nb")
+    yield Row("`classic-nb` on tweets", bench.rate(bayes.predict, tweets), "posts/s", NLTK, bench.rate(stemmed, tweets))
+    knn = moodwire.train(*(training := bench.labelled("labelled/movie-reviews-train")), recipe="classic-knn")
+    usual = make_pipeline(CountVectorizer(binary=True, stop_words="english"), KNeighborsClassifier(15)).fit(*training)
+    theirs = bench.rate(usual.predict, reviews)
+    yield Row("`classic-knn` on reviews", bench.rate(knn.predict, reviews), "posts/s", "scikit-learn KNN", theirs)

@@ -1,5 +1,6 @@
 """One worker draining a full stream. The rate is taken between its first and last result, so start-up is left out."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -36,6 +37,19 @@ def drain_rate(bench: Bench, command: Callable[[str], Sequence[object]], count: 
     return bench.median(once)
 
 
+def redis_share(bench: Bench, count: int) -> float:
+    """Of its one core, while a worker drains plain entries. At 100%, Redis alone sets the rate."""
+    with bench.redis() as server:
+        fill(bench, server, count, True)
+        with running(*ours(server.url)):
+            marks = []
+            for done in (count // 10, count * 9 // 10):
+                wait_for(lambda done=done: server.client.xlen(RESULTS) >= done)
+                spent = server.client.info("cpu")
+                marks.append((spent["used_cpu_sys_main_thread"] + spent["used_cpu_user_main_thread"], time.monotonic()))
+    return 100 * (marks[1][0] - marks[0][0]) / (marks[1][1] - marks[0][1])
+
+
 def ours(url: str) -> list[object]:
     return [MOODWIRE, "worker", "--redis", url]
 
@@ -55,6 +69,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         ("FastStream, a message at a time, VADER", lambda url: peer("fast_stream", url), 8000),
     ):
         yield Row("plain entries", plain, "posts/s", name, drain_rate(bench, command, count, True))
+    yield Row("Redis's share of a core, plain entries", bench.median(lambda: redis_share(bench, 300_000)), "%")
     with bench.redis() as server:
         fill(bench, server, 1_000_000, False)
         fill(bench, server, 100_000, True)

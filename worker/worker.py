@@ -25,8 +25,8 @@ log = logging.getLogger("moodwire")
 
 BEAT_SECONDS = 1.0
 LOOK_SECONDS = 0.25
-FEWEST_LANES = 2
-"""While one lane waits for Redis, the other classifies."""
+FEWEST_LANES = 3
+"""While one lane waits for Redis, another classifies, and a third has the next command ready for it."""
 STUCK_SECONDS = 300.0
 
 

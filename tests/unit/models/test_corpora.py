@@ -33,7 +33,7 @@ def test_every_text_case_holds(default_model, shared):
         assert found.labels[0] == case.get("label", found.labels[0]) != case.get("not_label"), case
 
 
-@pytest.mark.parametrize(("name", "least"), [("semeval-2017-test", 0.66), ("vader-tweets", 0.77), ("tse-test", 0.72)])
+@pytest.mark.parametrize(("name", "least"), [("semeval-2017-test", 0.665), ("vader-tweets", 0.77), ("tse-test", 0.72)])
 def test_the_default_model_keeps_its_macro_recall(default_model, shared, name, least):
     assert scores(default_model, shared / f"data/labelled/{name}.csv")["macro_recall"] >= least
 
