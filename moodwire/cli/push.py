@@ -49,7 +49,7 @@ def command(
         raise UsageError("A feed has its own pace. Leave out --rate and --speed.")
     pushing = Pushing(patiently(lambda: target.stream, threading.Event()), inputs, settings, plain)
     try:
-        with progress(lambda: (f"{pushing.pushed:,} posts pushed", None if inputs.feeds else inputs.share_read)):
+        with progress(lambda: (f"{pushing.pushed:,} posts pushed", pushing.share)):
             pushing.run()
     except BaseException as error:
         if not (inputs.feeds and isinstance(error, KeyboardInterrupt)):  # which is how a feed ends

@@ -42,6 +42,10 @@ class Pushing:
     def already(self) -> int:
         return self._files.already + sum(feed.already for feed in self._feeds.values())
 
+    @property
+    def share(self) -> float | None:
+        return None if self._feeds else self._inputs.share_done(self.pushed + self.already)
+
     def run(self) -> None:
         """Returns when every source has ended, and raises as soon as one fails."""
         inputs = self._inputs

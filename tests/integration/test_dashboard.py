@@ -94,7 +94,7 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
 
 def test_a_stall_and_an_outage_are_each_raised_and_cleared_once(server, cli, pipeline):
     pipeline.push(["good"])
-    assert "no worker" in cli("health", code=1).stderr
+    assert "No worker" in cli("health", code=1).stderr
     with http_service(lambda request: (200, [])) as (url, requests):
         open_page(cli, "--webhook", url, "--stall-after", 0.5, "--log", "json")
         for count, act in enumerate([lambda: cli("worker", "--drain"), server.kill, server.start, lambda: None], 1):

@@ -110,7 +110,7 @@ def test_x_sets_only_its_own_rules_and_its_limit_outlives_a_restart(server, cli)
 
 
 def test_x_is_given_the_pauses_that_it_asks_for():
-    feed = X(Reading("x", SourceOptions(limit=1, url="http://127.0.0.1:1", tokens={"x": TOKEN}), Tally()))
+    feed = X(Reading("x", SourceOptions(limit=1, urls={"x": "http://127.0.0.1:1"}, tokens={"x": TOKEN}), Tally()))
     pauses = {
         status: [feed.pause(DroppedError("", status), tries) for tries in (1, 2, 100)] for status in (None, 503, 429)
     }

@@ -46,11 +46,11 @@ class Proxy:
                 link = {"ends": (client, server), "asked": None, "silent": False}
                 self._links.append(link)
                 for source, sink, inspect in ((client, server, self._request), (server, client, self._reply)):
-                    sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=[link, source, sink, inspect], daemon=True).start()
 
     def _pump(self, link, source, sink, inspect):
-        with suppress(OSError):
+        with suppress(OSError):  # the other direction may have cut the link already
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(1 << 18):
                 sink.sendall(inspect(link, data))
         self._cut(link)

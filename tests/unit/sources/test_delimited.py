@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from moodwire.errors import SourceError, UsageError
 from moodwire.jobs.writers import comma
 from moodwire.producer.files import chunks, lines
+from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.spreadsheet import guard, unguard
 from moodwire.producer.files.tidy import split_tidy
 
@@ -52,12 +53,12 @@ def test_whatever_a_csv_writer_wrote_comes_back_wherever_blocks_end(read, monkey
 
 
 @pytest.mark.parametrize("later", ["plain", '"quoted, too"', '"two\nlines"'])
-@pytest.mark.parametrize("between", [0, 2500])
+@pytest.mark.parametrize("between", [0, 9000])
 def test_an_unclosed_quote_costs_its_own_line(read, between, later):
     found = read("posts.csv", 'id,text\n1,first\n2,"open\n' + "3,row\n" * between + f"4,{later}\n5,last\n")
     assert found.texts == ["first", *["row"] * between, later.strip('"'), "last"]
     assert list(found.rejected) == [3]
-    assert max(map(len, found.batches)) <= 1000
+    assert max(map(len, found.batches)) <= BLOCK_LINES
 
 
 def test_an_unclosed_quote_on_every_line_does_not_take_quadratic_work(read):
