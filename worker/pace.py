@@ -1,5 +1,7 @@
 """How many entries to read at a time."""
 
+import math
+
 MOST_ENTRIES = 1000
 MOST_POSTS = 4000
 MOST_BYTES = 2 << 20
@@ -16,8 +18,10 @@ class Pace:
         self.count = 1
 
     def learn(self, entries: int, posts: int, size: int, seconds: float, packs_ahead: bool) -> None:
-        room = min(MOST_POSTS / max(posts, 1), MOST_BYTES / max(size, 1), self._seconds / max(seconds, 1e-6), GROWTH)
-        self.count = max(min(int(entries * room), BEFORE_PACKS if packs_ahead else MOST_ENTRIES), 1)
+        with_room = int(entries * min(MOST_POSTS / max(posts, 1), MOST_BYTES / max(size, 1), GROWTH))
+        # Rounded up: a small batch's time is mostly fixed costs, and rounding down would keep it small for ever.
+        in_time = math.ceil(entries * self._seconds / max(seconds, 1e-6))
+        self.count = max(min(with_room, in_time, BEFORE_PACKS if packs_ahead else MOST_ENTRIES), 1)
 
     def forget(self) -> None:
         self.count = 1
