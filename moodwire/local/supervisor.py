@@ -13,7 +13,7 @@ log = logging.getLogger("moodwire")
 
 GRACE_SECONDS = 20
 MOST_CRASHES = 20
-"""In a minute, for each child. Singling out a poison post takes five or so."""
+"""In a minute, for each child. Singling out a poison post takes up to ten or so."""
 
 
 class Supervisor:

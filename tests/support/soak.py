@@ -22,7 +22,7 @@ WORKERS = 3
 @dataclass(frozen=True)
 class Plan:
     posts: int = 1_000_000
-    seconds: int = 180
+    seconds: int = 150
     worker_kills: int = 100
     worker_pauses: int = 10
     producer_kills: int = 10
