@@ -55,7 +55,7 @@ class Soak:
     def replace_failed_starts(self):
         """A command that starts while Redis is down exits with a message. Any other exit is a failure."""
         for process in (*self.workers, *self.producers.values()):
-            assert not process.poll() or "Error: Cannot reach" in process.said(), process.said()
+            assert not process.poll() or "Error: Cannot reach" in process.said(), (process.poll(), process.said())
         self.workers = [worker if worker.poll() is None else self.worker() for worker in self.workers]
         self.producers = {form: self.producer(form) if one.poll() else one for form, one in self.producers.items()}
 
