@@ -35,14 +35,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     output = bench.scratch / "out.csv"
     for count in (1000, 1_000_000):
         source = csv_file(bench, count)
-        theirs = timed(*peer("script", source, output))
-        yield Row(
-            f"`run`, {count:,} posts, CSV to CSV",
-            timed(MOODWIRE, "run", source, "-o", output),
-            "s",
-            "pandas and VADER",
-            theirs,
+        ours, theirs = bench.in_turns(
+            lambda source=source: execute(MOODWIRE, "run", source, "-o", output).seconds,
+            lambda source=source: execute(*peer("script", source, output)).seconds,
         )
+        yield Row(f"`run`, {count:,} posts, CSV to CSV", ours, "s", "pandas and VADER", theirs)
     yield Row(
         "`classify --json`, the million",
         timed(MOODWIRE, "classify", "--json", "--input", source),

@@ -73,6 +73,11 @@ class Bench:
     def median(self, measure: Callable[[], float]) -> float:
         return statistics.median(measure() for _ in range(self.runs))
 
+    def in_turns(self, ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
+        """Two medians from alternate runs, so that a slow spell of the machine falls on both."""
+        first, second = zip(*((ours(), theirs()) for _ in range(self.runs)), strict=True)
+        return statistics.median(first), statistics.median(second)
+
     def rate(self, work: Callable[[list[str]], Any], texts: Sequence[str]) -> float:
         """Texts a second. Each run gets new strings, as Python keeps an old one's hash and UTF-8."""
         work(list(texts[:100]))

@@ -33,7 +33,7 @@ def page_seconds(bench: Bench, url: str) -> float:
 
 def export_row(bench: Bench, pipeline: moodwire.Pipeline, at: list[str], ending: str, what: str) -> Row:
     """The peer has no start-up, and nothing to fetch."""
-    path, frame = bench.scratch / f"out.{ending}", pipeline.frame()
+    path, frame = bench.scratch / f"out.{ending}", pipeline.frame().select_dtypes(exclude="datetimetz")
     writers = {"jsonl": partial(frame.to_json, orient="records", lines=True), "xlsx": frame.to_excel}
     theirs = seconds(partial(writers.get(ending) or getattr(frame, f"to_{ending}"), path))
     took = bench.median(lambda: execute(MOODWIRE, "export", "-o", path, *at).seconds)

@@ -22,13 +22,13 @@ def regression(texts: list[str], labels: list[str]) -> None:
 def rows(bench: Bench) -> Iterator[Row]:
     texts, labels = bench.labelled("labelled/semeval-train")
 
-    def timed(train: Callable[[list[str], list[str]], object]) -> float:
+    def timer(train: Callable[[list[str], list[str]], object]) -> Callable[[], float]:
         train(texts[:200], labels[:200])
-        return bench.median(lambda: seconds(lambda: train(texts, labels)))
+        return lambda: seconds(lambda: train(texts, labels))
 
     for algorithm, name, theirs in (
         ("nb", "scikit-learn Bayes, words only", bayes.fit),
         ("nb-lr", "scikit-learn TF-IDF and logistic regression", regression),
     ):
-        ours = timed(partial(moodwire.train, algorithm=algorithm))
-        yield Row(f"`{algorithm}`, {len(texts):,} tweets", ours, "s", name, timed(theirs))
+        own, other = bench.in_turns(timer(partial(moodwire.train, algorithm=algorithm)), timer(theirs))
+        yield Row(f"`{algorithm}`, {len(texts):,} tweets", own, "s", name, other)

@@ -111,7 +111,7 @@ class Publisher:
                 if marks[number].position <= position:
                     outgoing = Outgoing(self._pace.due(piece), self._settings.plain)
                     piece = outgoing.posts
-                longer = digest.plus(piece)
+                longer = digest.plus(piece) if identity.aliases else digest  # only a file is read twice
                 reached = Checkpoint(position + len(piece), str(longer))
                 if outgoing is None:
                     self.already += len(piece)

@@ -86,12 +86,12 @@ class Splitter:
             try:
                 read += chain.from_iterable(zip(reader, map(attrgetter("line_num"), repeat(reader)), strict=False))
             except csv.Error as error:
-                failure = error
+                failure = str(error)  # the error itself would keep this frame, and its lines, in a cycle
             cells += read[::2]
             starts += self._starts(read[1::2], lines[base:], first + base)
             used += read[-1] if read else 0
             if failure:
-                still_open = "end of data" in str(failure)
+                still_open = "end of data" in failure
                 if still_open and not final and sum(map(len, lines[used:])) <= MAX_POST_BYTES:
                     break
                 # The line on which the reader gave up may start a sound record. Those before it stand alone.
