@@ -70,9 +70,7 @@ class Neighbours:
             require_moderate("weights", numbers)
             require(np.all(np.asarray(numbers) >= 0), "a weight is negative")
         require(1 <= voting.k <= len(self.classes) and voting.sharpness > 0, "k or the sharpness is out of range")
-        require(
-            voting.metric in METRICS and (voting.metric == "cosine" or not voting.by_closeness), "the metric is wrong"
-        )
+        require(voting.metric in METRICS and (voting.cosine or not voting.by_closeness), "the metric is wrong")
         require(self.texts is None or len(self.texts) == len(self.classes), "texts do not fit the rows")
 
     @property

@@ -16,10 +16,15 @@ MISTAKES = 10
 MEASURES = {"accuracy": "Accuracy", "macro_recall": "Macro recall", "macro_f1": "Macro F1"}
 
 
+def label_positions(classes: Sequence[str]) -> dict[str, int]:
+    """By each label as the model spells it, and in lower case, as a file's labels are read."""
+    lowered = {label.lower(): position for position, label in enumerate(classes)}
+    return lowered | {label: position for position, label in enumerate(classes)}
+
+
 def truth_codes(truths: Sequence[str], classes: Sequence[str]) -> NDArray[np.intp]:
     """Each label's position among the model's."""
-    positions = {label.lower(): position for position, label in enumerate(classes)}  # as files' labels are read
-    positions |= {label: position for position, label in enumerate(classes)}
+    positions = label_positions(classes)
     try:
         return np.fromiter(map(positions.__getitem__, truths), np.intp, len(truths))
     except KeyError as error:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
@@ -69,9 +69,7 @@ def build_words(
     by_frequency = sorted(candidates, key=lambda key: (-census.counts.get(key, 0), key))
     spellings = {key: candidates[key] for key in by_frequency if not LEFT_OUT.search(candidates[key])}
 
-    from moodwire.models.trainer.stems import english_stem  # NLTK takes up to a second to import
-
-    stem = english_stem if english else str
+    stem = stemmer(english)
     stems = {key: stem(spelling) for key, spelling in spellings.items() if roles.get(key) != SILENT}
     terms = tuple(dict.fromkeys(text for key, text in stems.items() if key in census.counts))
     numbers = {text: number for number, text in enumerate(terms)}
@@ -120,6 +118,14 @@ def word_roles(lists: Lists, languages: tuple[str, ...]) -> dict[int, int]:
 def grade(valence: float) -> int:
     size = bisect_right(GRADE_CUTS, abs(valence))
     return size if valence > 0 else -size
+
+
+def stemmer(english: bool) -> Callable[[str], str]:
+    if not english:
+        return str
+    from moodwire.models.trainer.stems import english_stem  # NLTK takes up to a second to import
+
+    return english_stem
 
 
 def aliases(spellings: dict[int, str], counts: dict[int, int], protected: Container[int]) -> dict[int, int]:

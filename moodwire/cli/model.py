@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwire.cli.options import Target, json_option, option, output_option, target_options
+from moodwire.cli.options import Target, json_option, option, output_option, pipeline_option, target_options
 from moodwire.cli.terminal import print_json, printable, size, table
 
 if TYPE_CHECKING:
@@ -42,14 +42,12 @@ def list_models(as_json: bool, target: Target) -> None:
     elif models:
         rows = [
             (
-                *(
-                    one["id"],
-                    "live" if one["live"] else "",
-                    one["added"],
-                    _kind(one),
-                    f"{one['rows']:,}",
-                    size(one["bytes"]),
-                ),
+                one["id"],
+                "live" if one["live"] else "",
+                one["added"],
+                _kind(one),
+                f"{one['rows']:,}",
+                size(one["bytes"]),
                 printable(", ".join(one["labels"]), 60),
             )
             for one in models
@@ -114,7 +112,11 @@ def add(model: str, as_json: bool, target: Target) -> None:
 
     found = target.model(model)
     store(_registry(target), found)
-    _print_id(found.id, as_json, f"Stored. To make it live: moodwire model promote {found.id}{target.as_option}")
+    _print_id(
+        found.id,
+        as_json,
+        f"Stored. To make it live: moodwire model promote {found.id}{pipeline_option(target.pipeline)}",
+    )
 
 
 @command.command("promote")
@@ -127,7 +129,9 @@ def promote(model: str, as_json: bool, target: Target) -> None:
 
     found = target.model(model)
     make_live(_registry(target), found)
-    _print_id(found.id, as_json, f"This model is now live. To undo: moodwire model rollback{target.as_option}")
+    _print_id(
+        found.id, as_json, f"This model is now live. To undo: moodwire model rollback{pipeline_option(target.pipeline)}"
+    )
 
 
 @command.command("rollback")

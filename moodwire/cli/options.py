@@ -62,11 +62,6 @@ class Target:
 
         return self.redis or local_url()
 
-    @property
-    def as_option(self) -> str:
-        """What a suggested command needs at its end to work on this pipeline."""
-        return "" if self.pipeline == "main" else f" --pipeline {self.pipeline}"
-
     @cached_property
     def stream(self) -> "Stream":
         from moodwire.stream.partition import Stream
@@ -110,3 +105,8 @@ log_option = option("--log", type=click.Choice(["text", "json"]), default="text"
 
 def output_option(help_text: str) -> Decorator:
     return option("-o", "--output", type=click.Path(dir_okay=False, readable=False, path_type=Path), help=help_text)
+
+
+def pipeline_option(pipeline: str) -> str:
+    """What a suggested command needs at its end to work on that pipeline."""
+    return "" if pipeline == "main" else f" --pipeline {pipeline}"

@@ -10,7 +10,7 @@ import click
 from moodwire.cli import signals
 from moodwire.cli.dashboard import dashboard_options
 from moodwire.cli.inputs import Inputs
-from moodwire.cli.options import MODEL_HELP, Target, option, target_options, workers_option
+from moodwire.cli.options import MODEL_HELP, Target, option, pipeline_option, target_options, workers_option
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import table
 from moodwire.errors import UsageError
@@ -80,7 +80,7 @@ def _greeting(link: str, stream: "Stream", shown: "Stream", server: "LocalServer
     if server:
         add = [client_program(server.program), "-s", str(server.socket), "XADD", stream.home.keys.tweets, "*"]
         rows.append(("Post", shlex.join([*add, "text", "loving this"])))
-    rows.append(("Watch", "moodwire tail" if shown.name == "main" else f"moodwire tail --pipeline {shown.name}"))
+    rows.append(("Watch", f"moodwire tail{pipeline_option(shown.name)}"))
     return f"moodwire is up. Ctrl-C stops it.\n{table(rows, '<<')}"
 
 

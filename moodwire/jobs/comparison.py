@@ -14,7 +14,7 @@ from moodwire.limits import MAX_TOPICS
 from moodwire.models.explain import leading_words
 from moodwire.models.model import Model
 from moodwire.models.paired import Paired, verdict
-from moodwire.models.scores import MISTAKES, Scorecard
+from moodwire.models.scores import MISTAKES, Scorecard, label_positions
 from moodwire.records import UNKNOWN, Posts, Predictions
 from moodwire.stream.groupings import moments, rows_by_topic
 from moodwire.threads import overlapped
@@ -30,6 +30,7 @@ class Tallies:
     def __init__(self, models: Sequence[Model], names: Sequence[str], mistakes: int) -> None:
         self._models, self._names = models, names
         labels = models[0].labels
+        self.known = label_positions(labels)
         self.count = 0
         self._labels = [Counter[str]() for _ in models]
         self._scorecards = [Scorecard(labels, mistakes) for _ in models]
@@ -44,8 +45,8 @@ class Tallies:
             flips += np.bincount(opinions[0].positions * len(flips) + found.positions, minlength=flips.size).reshape(
                 flips.shape
             )
-        labels, truths = _spellings(self._models[0]), posts.columns.get("truth", ())
-        if rows := [row for row, truth in enumerate(truths) if truth in labels and posts.texts[row].strip()]:
+        truths = posts.columns.get("truth", ())
+        if rows := [row for row, truth in enumerate(truths) if truth in self.known and posts.texts[row].strip()]:
             if len(rows) < len(posts):
                 posts, opinions = posts.take(rows), [found.take(rows) for found in opinions]
             for scorecard, found in zip(self._scorecards, opinions, strict=True):
@@ -139,7 +140,7 @@ class Comparison:
         self._odd_truths += sum(
             count
             for truth, count in Counter(posts.columns.get("truth", ())).items()
-            if truth and truth not in _spellings(self._models[0])
+            if truth and truth not in self.all.known
         )
         for topic, rows in rows_by_topic(posts).items():
             if topic not in self._topics and len(self._topics) < MAX_TOPICS:
@@ -153,10 +154,6 @@ class Comparison:
 
     def _words(self, text: str) -> list[list[str]]:
         return [leading_words(model, text, WORDS_SHOWN) for model in self._models[:2]]
-
-
-def _spellings(model: Model) -> set[str]:
-    return {*model.labels, *map(str.lower, model.labels)}
 
 
 def _opinions_on(row: int, opinions: Sequence[Predictions]) -> dict[str, Any]:

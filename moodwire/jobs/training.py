@@ -61,6 +61,7 @@ class TrainingJob(ExitStack):
         self._report = report
         self._rows = self.enter_context(Spool())
         self._extras: list[tuple[Spool, float]] = []
+        self._label_counts = Counter[str]()
         self.labelled = Labelled()
 
     def read(self, batches: Iterable[Posts], extras: Sequence[tuple[Iterable[Posts], float]] = ()) -> None:
@@ -76,7 +77,8 @@ class TrainingJob(ExitStack):
                 f"There are too few rows to train on: {self._rows.posts} have both a text and a label, and it takes "
                 f"{FEWEST_ROWS}. A useful model takes a few hundred."
             )
-        _check_slips(_labels(self._rows.batches()))
+        self._label_counts = _labels(self._rows.batches())
+        _check_slips(self._label_counts)
 
     @property
     def digest(self) -> str:
@@ -88,8 +90,8 @@ class TrainingJob(ExitStack):
         def batches(spool: Spool) -> Iterator[Batch]:
             return ((posts.texts, posts.columns["truth"]) for posts in _side(spool, fraction, held=False))
 
-        held, kept = (_labels(_side(self._rows, fraction, held=side)) for side in (True, False))
-        if lost := held.keys() - kept.keys():
+        held = _labels(_side(self._rows, fraction, held=True))
+        if lost := [label for label, count in held.items() if count == self._label_counts[label]]:
             raise ModelError(f"Too few rows are {min(lost)!r}: all were held out. Add more, or use --holdout 0.")
         extras = [Extra(batches(spool), weight) for spool, weight in self._extras]
         plan = self._plan
@@ -173,9 +175,10 @@ def _check_slips(counts: Counter[str]) -> None:
     """A mistyped label would become a class, and count for as much as any other."""
     common = [label for label, count in counts.most_common(100) if count >= SLIP_RATIO]
     for label, count in counts.items():
-        likely = [other for other in common if count <= MOST_SLIPS and counts[other] >= SLIP_RATIO * count]
-        meant = get_close_matches(label, likely, 1, SLIP_LIKENESS)
-        if meant and not any(map(str.isdigit, label)):
+        if count > MOST_SLIPS or any(map(str.isdigit, label)):
+            continue
+        likely = [other for other in common if counts[other] >= SLIP_RATIO * count]
+        if meant := get_close_matches(label, likely, 1, SLIP_LIKENESS):
             raise ModelError(
                 f"{count} row(s) have the label {label!r}, which looks like a slip for {meant[0]!r}. "
                 f"Correct them, or give --label-map '{label}={meant[0]}'."

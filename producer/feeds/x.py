@@ -67,7 +67,7 @@ class X(Feed):
 def rules_for(options: SourceOptions) -> dict[str, str]:
     """Each rule's tag, by its value. Filtering at X's end keeps unwanted posts off the bill."""
     languages = " OR ".join(f"lang:{code.partition('-')[0].lower()}" for code in options.lang)
-    common = [*(f"-{_quoted(term)}" for term in options.exclude)]
+    common = [f"-{_quoted(term)}" for term in options.exclude]
     if languages:
         common.append(f"({languages})")
     if options.no_reposts:

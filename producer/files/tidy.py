@@ -1,4 +1,4 @@
-"""Splits a block of tidy delimited rows in one go, in under half the time that the csv module takes."""
+"""Splits a block of tidy delimited rows in one go, with no list made for each row."""
 
 from typing import Any, NamedTuple
 

@@ -21,7 +21,7 @@ REFUSED_FOR_GOOD = (400, 413, 422)
 
 def inert(text: str) -> str:
     """Slack's three escapes, and an invisible break in each `@`, `#` and link, so that none of them fires."""
-    for plain, inert in (
+    for plain, escaped in (
         ("&", "&amp;"),
         ("<", "&lt;"),
         (">", "&gt;"),
@@ -29,7 +29,7 @@ def inert(text: str) -> str:
         ("#", "#\u200b"),
         ("://", ":\u200b//"),
     ):
-        text = text.replace(plain, inert)
+        text = text.replace(plain, escaped)
     return " ".join(text.split())
 
 

@@ -33,7 +33,7 @@ def test_plain_text_is_a_post_a_line_with_the_line_number_as_id(read):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_gzip_of_several_members_is_read_whatever_the_name(read, kind):
-    texts = [f"post {n}" for n in range(2500)]
+    texts = [f"post {n}" for n in range(9000)]
     content = saved(kind, texts)
     packed = gzip.compress(content[:999]) + gzip.compress(content[999:]) + b"\0\0"
     found = read("posts", packed)
