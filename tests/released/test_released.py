@@ -1,0 +1,128 @@
+"""What users stored with each release must open, whole, in this one. make.py writes the fixtures."""
+
+import gzip
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import moodwire
+from support.feeds import Jetstream
+from support.servers import KINDS, RedisProcess
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
+SHIPPED_AS = {"0.1.0": "default"}
+"""The name under which a release's default model is shipped today."""
+
+
+def unzipped(path):
+    return gzip.decompress(path.read_bytes())
+
+
+def like(found, expected):
+    """The rows with only the fields that the release knew."""
+    return [{name: row.get(name) for name in old} for row, old in zip(found, expected, strict=True)]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(release):
+    return json.loads(unzipped(release / "expected.json.gz"))
+
+
+@pytest.fixture
+def kind():
+    return "redis-8"
+
+
+@pytest.fixture
+def server(release, kind, tmp_path):
+    with RedisProcess(tmp_path, kind=kind) as started:
+        started.kill()
+        (started.folder / "dump.rdb").write_bytes(unzipped(release / "redis.rdb.gz"))
+        started.start()
+        yield started
+
+
+@pytest.mark.parametrize("name", ["default", "nb", "nb-lr", "knn", "classic-nb", "classic-knn"])
+def test_a_model_gives_the_same_probabilities(release, expected, tmp_path, name):
+    if name == "default":
+        model = moodwire.load(SHIPPED_AS[release.name])
+    else:
+        (tmp_path / "old.model").write_bytes(unzipped(release / f"{name}.model.gz"))
+        model = moodwire.load(tmp_path / "old.model")
+    for old in expected["classified"][name]:
+        new = moodwire.classify(old["text"], model)
+        assert (new.model, new.label, new.reason) == (old["model"], old["label"], old.get("reason"))
+        assert new.probabilities == pytest.approx(old["probabilities"], abs=3e-6)  # processors round differently
+
+
+def test_results_counts_letters_and_models_are_read(cli, expected):
+    status = cli.json("status")
+    assert {name: status[name] for name in expected["status"]} == expected["status"]
+    assert [(letter["id"], "UTF-8" in letter["reason"]) for letter in cli.lines("dead", "list", "--json")] == [
+        ("broken", True)
+    ]
+    assert [model["id"] for model in cli.json("model", "list")] == expected["models"]
+    assert cli.json("model", "rollback")["id"] == expected["models"][0]
+    cli("worker", "--drain", "--claim-after", 0.01)
+    old = expected["results"]
+    assert like(cli.lines("export")[: len(old)], old) == old
+    assert like(cli.lines("export", "--counts", "1d")[:2], expected["counts"][:2]) == expected["counts"][:2]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_pending_and_unread_posts_are_finished_once_by_the_live_model(cli, pipeline, expected):
+    cli("worker", "--drain", "--claim-after", 0.01)
+    results, before = list(pipeline.results()), expected["status"]
+    new = results[before["processed"] :]
+    assert len({result.text for result in new}) == len(new) == before["pending"] + before["unread"] == 6
+    assert {result.model for result in new} == {before["live_model"]}
+    status = pipeline.status()
+    assert (status["labels"], status["lost"]) == (Counter(result.label for result in results), 0)
+
+
+def test_a_readers_group_carries_on(cli, expected):
+    assert (
+        like(cli.lines("tail", "--group", "billing", "--no-follow"), expected["results"][40:])
+        == (expected["results"][40:])
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "added"),
+    [("posts.csv", "100000000000000999,one more,2026-03-02T00:00:00Z,,neutral\r\n"), ("lines.txt", "one more\n")],
+)
+def test_a_file_resumes_at_its_checkpoint(cli, release, tmp_path, name, added):
+    (tmp_path / name).write_bytes((release / name).read_bytes())
+    assert cli.json("push", name)["pushed"] == 0
+    (tmp_path / name).write_bytes((release / name).read_bytes() + added.encode())
+    assert cli.json("push", name)["pushed"] == 1
+
+
+def test_a_feed_resumes_at_its_cursor_and_repeats_nothing(cli, pipeline):
+    with Jetstream(2, 20) as sky:
+        feed = cli.start("push", "bluesky", "--url", sky.url, "--track", "coffee", "--limit", 20)
+        assert feed.wait(60) == 0
+    assert sky.cursors[0] > 1
+    cli("worker", "--drain", "--claim-after", 0.01)
+    assert Counter(result.text for result in pipeline.results(topic="coffee")) == Counter(
+        f"good coffee {number}" for number in range(1, 21)
+    )
+
+
+def test_a_recording_keeps_its_posts(offline, release):
+    old = [json.loads(line) for line in unzipped(release / "recording.jsonl.gz").splitlines()[1:]]
+    for post in old:
+        del post["moodwire_time"]
+    assert like(offline.lines("classify", "--input", release / "recording.jsonl.gz", "--json"), old) == old
+
+
+def test_a_filled_sheet_teaches_a_model(offline, release):
+    trained = offline.json("train", release / "sheet.csv", "--from", "default", "--holdout", 0, "-o", "new.model")
+    assert trained["provenance"]["rows"] == 12
