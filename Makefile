@@ -16,5 +16,5 @@ bench:
 
 model:
 	python3 start.py train $(DATA)/labelled/semeval-train.csv --extra $(DATA)/labelled/tse-train.csv=0.5 \
-		--extra $(DATA)/labelled/goemotions.csv=0.2 --extra models/everyday-posts.tsv=3 \
+		--extra $(DATA)/labelled/goemotions.csv=0.2 --extra models/trainer/data/everyday-posts.tsv=3 \
 		--vectors --bias neutral=0.1 --holdout 0 -o models/default.model

@@ -15,8 +15,8 @@ from benchmarks.commands import csv_file
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer, running, seconds
 from benchmarks.reading import page_seconds
 from benchmarks.worker import RESULTS, TWEETS, fill, ours
-from moodwire.records import Posts
-from moodwire.stream.rollups import Increments
+from moodwire.posts import Posts
+from moodwire.store.rollups import Increments
 from tests.support.servers import RedisProcess, wait_for
 
 TITLE = "Capacity"

@@ -21,7 +21,7 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-KERNEL_SOURCES = ("compiled.py", "linear.py", "search.py", "text/*.py")
+KERNEL_SOURCES = ("compiled.py", "scorers/*.py", "text/*.py")
 
 HELPER = "import sys; sys.path[:] = sys.argv[2:]; from moodwire.models.warm_up import main; main(sys.argv[1])"
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from moodwire.errors import ModelError
-from moodwire.models.classic import ClassicPipeline
-from moodwire.models.linear import Linear
 from moodwire.models.model import Model
-from moodwire.models.neighbours import Neighbours
 from moodwire.models.rows import Cells, Rows
+from moodwire.models.scorers.classic import ClassicPipeline
+from moodwire.models.scorers.linear import Linear
+from moodwire.models.scorers.neighbours import Neighbours
 from moodwire.models.text.texts import chunks
 
 NEIGHBOURS_SHOWN = 10

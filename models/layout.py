@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.checks import require
-from moodwire.models.classic import ClassicPipeline
-from moodwire.models.linear import Linear
-from moodwire.models.neighbours import Neighbours, Voting
+from moodwire.models.scorers.classic import ClassicPipeline
+from moodwire.models.scorers.linear import Linear
+from moodwire.models.scorers.neighbours import Neighbours, Voting
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.features import WORD
 from moodwire.models.text.pipeline import TextPipeline, TextSettings

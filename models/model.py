@@ -15,14 +15,14 @@ from moodwire.files import replacing
 from moodwire.models import layout
 from moodwire.models.checks import require
 from moodwire.models.choices import ALGORITHMS
-from moodwire.models.classic import ClassicPipeline
 from moodwire.models.fingerprints import Seen
-from moodwire.models.linear import Linear
-from moodwire.models.neighbours import Neighbours
+from moodwire.models.scorers.classic import ClassicPipeline
+from moodwire.models.scorers.linear import Linear
+from moodwire.models.scorers.neighbours import Neighbours
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.tags import names_only_others
 from moodwire.models.text.texts import as_list, chunks, is_missing
-from moodwire.records import OTHER_LANGUAGE, UNKNOWN, Predictions
+from moodwire.results import OTHER_LANGUAGE, UNKNOWN, Predictions
 
 AnyPipeline = TextPipeline | ClassicPipeline
 Scorer = Linear | Neighbours

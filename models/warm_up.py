@@ -7,8 +7,8 @@ from threading import Thread
 import numpy as np
 
 from moodwire.models import compiled
-from moodwire.models.linear import Linear
-from moodwire.models.neighbours import Neighbours, Voting
+from moodwire.models.scorers.linear import Linear
+from moodwire.models.scorers.neighbours import Neighbours, Voting
 from moodwire.models.text.alphabet import build_alphabet
 from moodwire.models.text.features import WORD
 from moodwire.models.text.pipeline import TextPipeline, TextSettings

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from moodwire.api.pipeline import Pipeline
     from moodwire.errors import MoodwireError
     from moodwire.models.model import Model
-    from moodwire.records import Predictions, Result
+    from moodwire.results import Predictions, Result
 
 __all__ = [
     "Model",
@@ -28,8 +28,8 @@ _HOMES = {
     "Model": "models.model",
     "MoodwireError": "errors",
     "Pipeline": "api.pipeline",
-    "Predictions": "records",
-    "Result": "records",
+    "Predictions": "results",
+    "Result": "results",
     "classify": "api.models",
     "classify_frame": "api.models",
     "compare": "api.models",

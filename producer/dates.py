@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from moodwire.limits import LATEST_SECONDS
-from moodwire.payloads.common import X_TIME, iso_time
+from moodwire.posts import LATEST_SECONDS, TIME_FIELD, Posts
 from moodwire.producer.files.names import fold
 from moodwire.producer.tally import Tally
-from moodwire.records import TIME_FIELD, Posts
+from moodwire.wire.payloads.common import X_TIME, iso_time
 
 NAMES = ("createdat", "created", "tweetcreated", "createdutc", "timestamp", "datetime", "date", "postedat", "time")
 EARLIEST_SECONDS = 315_532_800  # 1980

@@ -6,10 +6,10 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
+from moodwire.posts import TIME_FIELD, Post, Posts
 from moodwire.producer.options import SAMPLE, SourceOptions
 from moodwire.producer.sources import read_posts
 from moodwire.producer.tally import Tally
-from moodwire.records import TIME_FIELD, Post, Posts
 
 POSTS_A_SECOND = 9
 TICK_SECONDS = 1 / 3

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from moodwire.errors import UsageError
-from moodwire.limits import MAX_TOPIC_LENGTH, MAX_TOPICS
+from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
 
 JSON_FORMATS = ("jsonl", "json")
 FORMATS = (

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from moodwire.errors import SourceError
+from moodwire.posts import Posts
 from moodwire.producer.files import folders
 from moodwire.producer.files.formats import as_posts, read_file, read_members
 from moodwire.producer.files.reading import Reading
 from moodwire.producer.options import FEEDS, SAMPLE, SourceOptions
 from moodwire.producer.tally import Tally
-from moodwire.records import Posts
 
 if TYPE_CHECKING:
     from moodwire.producer.feeds.listener import Listener

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from moodwire.models.text.tags import names_only_others, primary_subtag
+from moodwire.posts import Posts, is_repost
 from moodwire.producer.options import SourceOptions
-from moodwire.records import Posts, is_repost
 
 # Letters and digits of the scripts that put spaces between words.
 _WORDLIKE = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"

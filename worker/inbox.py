@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass
 from itertools import takewhile
 
-from moodwire.stream.keys import GROUP
-from moodwire.stream.partition import Partition
-from moodwire.stream.plain import Entry
+from moodwire.store.keys import GROUP
+from moodwire.store.pipeline import Partition
+from moodwire.wire.plain import Entry
 
 log = logging.getLogger("moodwire")
 

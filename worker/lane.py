@@ -6,20 +6,20 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from moodwire.connection.address import BLOCK_MS
+from moodwire.connection.failures import NotSetUpError, StoppedError, Waiter
 from moodwire.errors import MoodwireError, UnavailableError
-from moodwire.records import Predictions
-from moodwire.stream.address import BLOCK_MS
-from moodwire.stream.failures import NotSetUpError, StoppedError, Waiter
-from moodwire.stream.partition import Partition, Stream
-from moodwire.stream.retention import Retention
-from moodwire.worker import entries
-from moodwire.worker.entries import Decoded
+from moodwire.results import Predictions
+from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.retention import Retention
+from moodwire.wire import entries
+from moodwire.wire.entries import Decoded
 from moodwire.worker.inbox import Batch, Inbox, Suspect
-from moodwire.worker.live import LiveModel
+from moodwire.worker.loader import LiveModel
 from moodwire.worker.outbox import Outbox, Overtaken
 from moodwire.worker.pace import Pace
+from moodwire.worker.poison import Suspects, condemned_whole
 from moodwire.worker.settings import WorkerSettings
-from moodwire.worker.suspects import Suspects, condemned_whole
 from moodwire.worker.trimmer import Trimmer
 
 log = logging.getLogger("moodwire")

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from moodwire.records import Predictions, Results
-from moodwire.stream import packed, plain
-from moodwire.stream.partition import Partition
-from moodwire.stream.rollups import Increments
-from moodwire.worker.entries import Decoded
+from moodwire.results import Predictions, Results
+from moodwire.store.pipeline import Partition
+from moodwire.store.rollups import Increments
+from moodwire.wire import packed, plain
+from moodwire.wire.entries import Decoded
 from moodwire.worker.inbox import Batch
 
 log = logging.getLogger("moodwire")

@@ -3,8 +3,8 @@
 import time
 
 from moodwire.errors import UnavailableError
-from moodwire.stream.problems import slow_reader
-from moodwire.stream.retention import Retention
+from moodwire.store.problems import slow_reader
+from moodwire.store.retention import Retention
 
 TRIM_SECONDS = 1.0
 TRIMS_A_CAP = 16

@@ -11,14 +11,14 @@ from contextlib import suppress
 
 import msgspec
 
+from moodwire.connection.failures import Waiter
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.models.model import Model
-from moodwire.stream.failures import Waiter
-from moodwire.stream.partition import Stream
-from moodwire.stream.registry import Registry
-from moodwire.stream.status import Snapshot
+from moodwire.store.pipeline import Stream
+from moodwire.store.registry import Registry
+from moodwire.store.status import Snapshot
 from moodwire.worker.lane import Lane, Shared
-from moodwire.worker.live import LiveModel
+from moodwire.worker.loader import LiveModel
 from moodwire.worker.settings import WorkerSettings
 
 log = logging.getLogger("moodwire")

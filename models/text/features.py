@@ -17,7 +17,7 @@ from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.text.foreign import is_foreign
 from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Offsets, Tokens
 from moodwire.models.text.table import ABSENT, Table, expect, find, prefetch
-from moodwire.records import NO_EVIDENCE, OTHER_LANGUAGE
+from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE
 
 Words = NDArray[Any]
 Codes = NDArray[np.int16]

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from moodwire.errors import ModelError, UsageError
-from moodwire.models.linear import Linear
 from moodwire.models.model import Model
-from moodwire.models.scores import truth_codes
-from moodwire.models.settings import TrainSettings
+from moodwire.models.scorers.linear import Linear
+from moodwire.models.scoring.scores import truth_codes
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.table import ABSENT
 from moodwire.models.trainer.corpus import Corpus
+from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.vocabulary import frequent_pairs
 
 TUNED_BELOW = 5_000

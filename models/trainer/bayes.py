@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.linear import Linear
+from moodwire.models.scorers.linear import Linear
 from moodwire.models.trainer.examples import Examples
 
 Counts = NDArray[np.float64]

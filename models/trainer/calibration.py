@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from moodwire.models.settings import TrainSettings
 from moodwire.models.trainer.learners import Learner, held_out_scores
+from moodwire.models.trainer.settings import TrainSettings
 
 SHARPNESSES = np.geomspace(0.002, 8, 241)
 PULL = 0.5

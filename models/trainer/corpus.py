@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from moodwire.errors import ModelError, UsageError
 from moodwire.models.fingerprints import Fingerprints, Seen, fingerprints
 from moodwire.models.model import MOST_LABELS
-from moodwire.models.scores import truth_codes
+from moodwire.models.scoring.scores import truth_codes
 from moodwire.models.text.texts import as_list, cleaned
-from moodwire.records import UNKNOWN
+from moodwire.results import UNKNOWN
 
 Batch = tuple[Iterable[str], Iterable[str]]
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.neighbours import Neighbours, Voting
-from moodwire.models.settings import TrainSettings
+from moodwire.models.scorers.neighbours import Neighbours, Voting
 from moodwire.models.text.features import FIRST_TERM
 from moodwire.models.trainer import bayes
 from moodwire.models.trainer.examples import Examples
+from moodwire.models.trainer.settings import TrainSettings
 
 THRESHOLDS = {"pearson": 0.06, "variance": 0.001}
 TRIED_THRESHOLDS = {"pearson": [0.02, 0.04, 0.06, 0.08, 0.1, 0.15], "variance": [0.001, 0.003, 0.01, 0.03]}

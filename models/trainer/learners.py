@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
-from moodwire.models.linear import Linear
 from moodwire.models.model import AnyPipeline, Scorer
-from moodwire.models.settings import TrainSettings
+from moodwire.models.scorers.linear import Linear
 from moodwire.models.text.features import FIRST_TERM
 from moodwire.models.trainer import bayes, knn
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.encoder import Vectors
 from moodwire.models.trainer.examples import Examples, Mask
 from moodwire.models.trainer.logistic import fit_logistic
+from moodwire.models.trainer.settings import TrainSettings
 
 SAMPLED_ROWS = 20_000
 """`nb` keeps about so many rows to hold out. Of the others it keeps only counts."""

@@ -55,7 +55,7 @@ def read_lists() -> Lists:
 def read_groups(name: str) -> dict[str, list[str]]:
     """Each line has a group's name and then words. A group may take several lines."""
     groups: dict[str, list[str]] = {}
-    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines():
+    for line in (Path(__file__).with_name("data") / name).read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             group, *words = line.split()
             groups.setdefault(group, []).extend(words)

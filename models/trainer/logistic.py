@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from moodwire.models.linear import Linear
+from moodwire.models.scorers.linear import Linear
 from moodwire.models.trainer.descent import Vector, minimise
 from moodwire.models.trainer.encoder import Vectors
 from moodwire.models.trainer.examples import Examples

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from moodwire.errors import ModelError
-from moodwire.models.settings import TrainSettings
 from moodwire.models.trainer.learners import Learner, held_out_scores
+from moodwire.models.trainer.settings import TrainSettings
 
 FEWEST_ROWS = 20
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from moodwire.errors import UsageError
-from moodwire.records import Predictions, Results
-from moodwire.stream.groupings import moments
+from moodwire.grouping import moments
+from moodwire.results import Predictions, Results
 
 try:
     import pandas

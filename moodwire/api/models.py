@@ -6,9 +6,10 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from moodwire.errors import UsageError
-from moodwire.models import artifact
+from moodwire.models import file as model_file
 from moodwire.models.model import Model
-from moodwire.records import REASONS, UNKNOWN, Posts, Result
+from moodwire.posts import Posts
+from moodwire.results import REASONS, UNKNOWN, Result
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,7 +20,7 @@ ModelLike = Model | str | PathLike[str]
 
 def load(path: str | PathLike[str] = "default") -> Model:
     """The model in a file, or the shipped one."""
-    return artifact.shipped() if path == "default" else artifact.load(fspath(path))
+    return model_file.shipped() if path == "default" else model_file.load(fspath(path))
 
 
 def _model(given: ModelLike | None) -> Model:
@@ -29,7 +30,7 @@ def _model(given: ModelLike | None) -> Model:
 def _respelled(labels: Iterable[Any]) -> list[Any]:
     """`Positive` and `neg` become the names that scores and alerts go by, as in a file. Other labels stay."""
     from moodwire.models.text.texts import as_list
-    from moodwire.producer.files.labels import Spelling, is_sentiment
+    from moodwire.posts import Spelling, is_sentiment
 
     given = as_list(labels, "labels")
     names = {label for label in given if isinstance(label, str)}
@@ -60,8 +61,8 @@ def classify_frame(texts: Iterable[str | None], model: ModelLike | None = None) 
 
 def compare(texts: Iterable[str], *models: ModelLike, labels: Iterable[str | None] | None = None) -> dict[str, Any]:
     """Models side by side on some texts, in the form of `moodwire replay --json`. With `labels`, scored too."""
-    from moodwire.jobs.comparison import Comparison
     from moodwire.models.text.texts import as_list, cleaned, is_missing
+    from moodwire.replay.comparison import Comparison
 
     columns: dict[str, list[Any]] = {"text": list(map(cleaned, as_list(texts, "texts")))}
     if labels is not None:
@@ -87,12 +88,10 @@ def train(
     **options: Any,
 ) -> Model:
     """Train on all the rows, or adapt `base` to them. `options` are those of TrainSettings."""
-    from moodwire.models import training
-    from moodwire.models.settings import TrainSettings
+    from moodwire.models.trainer.settings import TrainSettings
+    from moodwire.models.trainer.train import train as fit
 
     known = [setting.name for setting in fields(TrainSettings)]
     if wrong := options.keys() - set(known):
         raise UsageError(f"train has no setting {min(wrong)!r}. It uses every row, and takes {', '.join(known)}.")
-    return training.train(
-        [(texts, _respelled(labels))], TrainSettings(algorithm, **options), base=_model(base) if base else None
-    )
+    return fit([(texts, _respelled(labels))], TrainSettings(algorithm, **options), base=_model(base) if base else None)

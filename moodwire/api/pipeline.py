@@ -8,17 +8,17 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from moodwire.api.posts import PostLike, batches
+from moodwire.connection.local_socket import local_url
 from moodwire.errors import UnavailableError, UsageError
-from moodwire.jobs.selection import Selection
-from moodwire.producer.publisher import Publisher, PushSettings
-from moodwire.records import Result, Results
-from moodwire.stream import results
-from moodwire.stream.groups import GroupReader
-from moodwire.stream.home import local_url
-from moodwire.stream.partition import Stream
-from moodwire.stream.status import status
-from moodwire.stream.times import Time
-from moodwire.stream.window import TrimWatch, Window
+from moodwire.producer.publish.publisher import Publisher, PushSettings
+from moodwire.results import Result, Results
+from moodwire.store import results
+from moodwire.store.groups import GroupReader
+from moodwire.store.pipeline import Stream
+from moodwire.store.selection import Selection
+from moodwire.store.status import status
+from moodwire.store.window import TrimWatch, Window
+from moodwire.times import Time
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -90,10 +90,10 @@ class Pipeline:
 
     def replay(self, *models: "ModelLike", since: Time | None = None, until: Time | None = None) -> dict[str, Any]:
         """What `moodwire replay --json` prints. Name a model as on the command line; none means the live one."""
-        from moodwire.jobs.comparison import Comparison
-        from moodwire.jobs.lookup import find_model
-        from moodwire.jobs.retained import Retained, replay
+        from moodwire.lookup import find_model
         from moodwire.producer.options import SourceOptions
+        from moodwire.replay.comparison import Comparison
+        from moodwire.replay.retained import Retained, replay
 
         found = [
             find_model(fspath(one), lambda: self._stream) if isinstance(one, str | PathLike) else one

@@ -8,10 +8,9 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import UsageError
-from moodwire.limits import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES
-from moodwire.producer.outlet import ENTRY_POSTS
-from moodwire.records import TEXT_FIELDS, Post, Posts, Value, is_repost
-from moodwire.stream.plain import as_text
+from moodwire.posts import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES, TEXT_FIELDS, Post, Posts, Value, is_repost
+from moodwire.producer.publish.outlet import ENTRY_POSTS
+from moodwire.wire.plain import as_text
 
 PostLike = str | Mapping[str, Any]
 LARGEST_INTEGER = 2**63

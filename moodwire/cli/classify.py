@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, model_option, option, target_options
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import result_lines
+from moodwire.cli.terminal import print_notes, result_lines
 from moodwire.errors import UsageError
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 
@@ -35,8 +35,8 @@ def command(
     """Label each TEXT, the posts of --input, or those on standard input. Needs no Redis."""
     if not texts and not sources and sys.stdin.isatty():
         raise UsageError('Give a text or --input FILE, as in: moodwire classify "loving this"')
-    from moodwire.jobs.labelling import label
-    from moodwire.records import Posts
+    from moodwire.models.labelling import label
+    from moodwire.posts import Posts
 
     inputs = Inputs(sources or ["-"], reading) if sources or not texts else None
     typed = [os.fsencode(text).decode(errors="replace") for text in texts]
@@ -50,11 +50,11 @@ def command(
 
         print_explained(chosen, batches, as_json)
     elif as_json:
-        from moodwire.jobs.output import write_results
+        from moodwire.export.output import write_results
 
         write_results(sys.stdout.buffer, batches)
     else:
         for batch in batches:
             click.echo("\n".join(result_lines(batch)))
     if inputs:
-        inputs.print_account([] if inputs.tally.read else ["There were no posts to label."])
+        print_notes(*inputs.account(), *([] if inputs.tally.read else ["There were no posts to label."]))

@@ -9,7 +9,7 @@ from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:
-    from moodwire.stream.letters import Letter
+    from moodwire.wire.letters import Letter
 
 PREVIEW_BYTES = 200
 ids_argument = click.argument("ids", nargs=-1, metavar="[ID...]")
@@ -27,7 +27,7 @@ def command() -> None:
 @target_options
 def list_letters(ids: tuple[str, ...], first: int | None, as_json: bool, target: Target) -> None:
     """Show each letter's reason and original. --json prints a letter a line, with the exact bytes in base64."""
-    from moodwire.stream.dead import letters
+    from moodwire.store.dead import letters
 
     count = 0
     for place, letter in islice(letters(target.stream, ids), first):
@@ -63,7 +63,7 @@ def _as_json(letter: "Letter") -> dict[str, Any]:
 @target_options
 def retry_letters(ids: tuple[str, ...], as_json: bool, target: Target) -> None:
     """Put letters back on the input, as after an upgrade. One that fails again becomes a new letter."""
-    from moodwire.stream.dead import retry
+    from moodwire.store.dead import retry
 
     retried, kept = retry(target.stream, ids)
     if as_json:
@@ -80,7 +80,7 @@ def retry_letters(ids: tuple[str, ...], as_json: bool, target: Target) -> None:
 @target_options
 def purge_letters(ids: tuple[str, ...], as_json: bool, target: Target) -> None:
     """Delete letters for good."""
-    from moodwire.stream.dead import purge
+    from moodwire.store.dead import purge
 
     purged = purge(target.stream, ids)
     if as_json:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import MODEL_HELP, Target, json_option, option, report_option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import left_out, shown_calibration, shown_mistakes, shown_scores
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import print_json
+from moodwire.cli.terminal import print_json, print_notes
 from moodwire.errors import UsageError
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def command(
     target: Target,
 ) -> None:
     """Score a model on labelled posts. An `unknown` counts as a miss. Needs no Redis."""
-    from moodwire.jobs.labelling import evaluate
+    from moodwire.models.labelling import evaluate
 
     if len(models) > 1:
         raise UsageError("evaluate takes one --model. To compare several: moodwire replay FILE --model A --model B")
@@ -47,7 +47,7 @@ def command(
     most = None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
         scores = _with_report(chosen, inputs, most, report) if report else evaluate(chosen, inputs, most)
-    inputs.print_account(left_out(scores["left_out"]))
+    print_notes(*inputs.account(), *left_out(scores["left_out"]))
     if as_json:
         print_json(scores | {"input": inputs.tally.as_dict()})
         return
@@ -58,11 +58,11 @@ def command(
 
 
 def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Path) -> dict[str, Any]:
-    from moodwire.jobs.comparison import Comparison
-    from moodwire.jobs.labelling import evaluate
-    from moodwire.jobs.report.page import write_report
-    from moodwire.jobs.spool import Spool
+    from moodwire.models.labelling import evaluate
     from moodwire.producer.dates import dated
+    from moodwire.replay.comparison import Comparison
+    from moodwire.report.page import write_report
+    from moodwire.spool import Spool
 
     with Spool() as spool:
         spool.extend(dated(inputs, inputs.reading.date_order, inputs.tally))

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from moodwire.cli.terminal import bar, coloured, printable, result_lines, table
-from moodwire.jobs.output import json_tables
-from moodwire.jobs.writers import json_lines
+from moodwire.export.output import json_tables
+from moodwire.export.writers import json_lines
 from moodwire.models.explain import explain
 from moodwire.models.model import Model
-from moodwire.records import Results
+from moodwire.results import Results
 
 WORDS_SHOWN = 10
 INDENT = " " * 4

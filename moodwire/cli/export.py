@@ -12,10 +12,10 @@ from moodwire.cli.progress import progress
 from moodwire.cli.selection import selection_options
 from moodwire.cli.sheets import except_option, new_sheet, to_label_option
 from moodwire.errors import UsageError
-from moodwire.stream.times import parse_duration
+from moodwire.times import parse_duration
 
 if TYPE_CHECKING:
-    from moodwire.jobs.selection import Selection
+    from moodwire.store.selection import Selection
 
 
 @click.command("export")
@@ -33,14 +33,14 @@ def command(
     to_label: int | None, earlier: tuple[str, ...], target: Target,
 ) -> None:  # fmt: skip
     """Write out the results that are there now. --since and --until select by when a post arrived."""
-    from moodwire.jobs.counts import count_tables
-    from moodwire.jobs.output import write_results
-    from moodwire.jobs.shortlist import sheet_tables
-    from moodwire.jobs.writers import write_tables
-    from moodwire.records import Results
-    from moodwire.stream import results
-    from moodwire.stream.registry import Registry
-    from moodwire.stream.window import TrimWatch, Window
+    from moodwire.export.counts import count_tables
+    from moodwire.export.output import write_results
+    from moodwire.export.sheets import sheet_tables
+    from moodwire.export.writers import write_tables
+    from moodwire.results import Results
+    from moodwire.store import results
+    from moodwire.store.registry import Registry
+    from moodwire.store.window import TrimWatch, Window
 
     width = round(parse_duration(counts)) if counts else None
     if width == 0 or (counts and to_label):

@@ -15,8 +15,8 @@ PATIENCE_SECONDS = 15
 @target_options
 def command(worker: bool, target: Target) -> None:
     """Exit 0 if the pipeline moves, and otherwise 1 with the cause. For health checks."""
-    from moodwire.stream.problems import STALLS
-    from moodwire.stream.status import Snapshot, status
+    from moodwire.store.problems import STALLS
+    from moodwire.store.status import Snapshot, status
 
     if worker:
         hosts = {one["name"].rsplit("-", 2)[0] for one in Snapshot(target.stream.home).workers(PATIENCE_SECONDS)}

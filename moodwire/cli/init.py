@@ -9,7 +9,7 @@ from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.status import retention_table
 from moodwire.cli.terminal import print_json
 from moodwire.errors import UsageError
-from moodwire.stream.times import parse_duration
+from moodwire.times import parse_duration
 
 MAX_PARTITIONS = 256
 SMALLEST_CAP = 1 << 20
@@ -45,7 +45,7 @@ def _seconds(text: str) -> int:
 @target_options
 def command(partitions: int | None, as_json: bool, target: Target, **given: str | None) -> None:
     """Create a pipeline with other than the default settings, or change a running one's windows and caps."""
-    from moodwire.stream.status import status
+    from moodwire.store.status import status
 
     changes = {name: (_bytes if name.endswith("cap") else _seconds)(text) for name, text in given.items() if text}
     target.stream.set_up(**changes | ({"partitions": partitions} if partitions else {}))

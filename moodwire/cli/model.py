@@ -9,11 +9,11 @@ from moodwire.cli.options import Target, json_option, option, output_option, pip
 from moodwire.cli.terminal import print_json, printable, size, table
 
 if TYPE_CHECKING:
-    from moodwire.stream.registry import Registry
+    from moodwire.store.registry import Registry
 
 
 def _registry(target: Target) -> "Registry":
-    from moodwire.stream.registry import Registry
+    from moodwire.store.registry import Registry
 
     return Registry(target.stream)
 
@@ -108,7 +108,7 @@ def words(model: str, ratio: float, as_json: bool, target: Target) -> None:
 @target_options
 def add(model: str, as_json: bool, target: Target) -> None:
     """Store a model, without making it live, and print its id."""
-    from moodwire.jobs.publishing import store
+    from moodwire.training.publishing import store
 
     found = target.model(model)
     store(_registry(target), found)
@@ -125,7 +125,7 @@ def add(model: str, as_json: bool, target: Target) -> None:
 @target_options
 def promote(model: str, as_json: bool, target: Target) -> None:
     """Make a model live, storing it first if need be. Workers take it between batches."""
-    from moodwire.jobs.publishing import make_live
+    from moodwire.training.publishing import make_live
 
     found = target.model(model)
     make_live(_registry(target), found)
@@ -139,7 +139,7 @@ def promote(model: str, as_json: bool, target: Target) -> None:
 @target_options
 def rollback(as_json: bool, target: Target) -> None:
     """Go back to the model that was live before."""
-    from moodwire.jobs.publishing import roll_back
+    from moodwire.training.publishing import roll_back
 
     _print_id(roll_back(_registry(target)).id, as_json, "Rolled back. This model is live again.")
 

@@ -10,7 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from moodwire.models.model import Model
-    from moodwire.stream.partition import Stream
+    from moodwire.store.pipeline import Stream
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -58,13 +58,13 @@ class Target:
 
     @property
     def url(self) -> str:
-        from moodwire.stream.home import local_url
+        from moodwire.connection.local_socket import local_url
 
         return self.redis or local_url()
 
     @cached_property
     def stream(self) -> "Stream":
-        from moodwire.stream.partition import Stream
+        from moodwire.store.pipeline import Stream
 
         return Stream(self.url, self.pipeline)
 
@@ -76,7 +76,7 @@ class Target:
         ]
 
     def model(self, name: str) -> "Model":
-        from moodwire.jobs.lookup import find_model
+        from moodwire.lookup import find_model
 
         return find_model(name, lambda: self.stream)
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 import click
 
 from moodwire.cli import terminal
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.sources import source_options
+from moodwire.cli.terminal import print_notes
 from moodwire.errors import UsageError
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SAMPLE, SourceOptions
 
 
@@ -34,9 +35,9 @@ def command(
 
     A SOURCE is a path, `-` for standard input, `sample`, or a feed: `bluesky`, `mastodon` or `x`.
     """
-    from moodwire.cli.pushing import Pushing, push_demo
-    from moodwire.producer.publisher import PushSettings
-    from moodwire.stream.failures import patiently
+    from moodwire.connection.failures import patiently
+    from moodwire.producer.publish.publisher import PushSettings
+    from moodwire.producer.push import Pushing, push_demo
 
     if demo:
         if sources != (SAMPLE,):
@@ -59,4 +60,4 @@ def command(
     if as_json:
         terminal.print_json({"pushed": pushing.pushed, "already": pushing.already, **inputs.tally.as_dict()})
     else:
-        inputs.print_account([pushing.summary()])
+        print_notes(*inputs.account(), pushing.summary())

@@ -16,9 +16,9 @@ from moodwire.errors import UsageError
 @target_options
 def command(output: Path | None, since: str | None, until: str | None, target: Target) -> None:
     """Save a window of the retained input, ids and times intact, for `push` and `replay` to read back."""
-    from moodwire.jobs.recording import record
-    from moodwire.jobs.retained import Retained
-    from moodwire.stream.window import Window
+    from moodwire.replay.recording import record
+    from moodwire.replay.retained import Retained
+    from moodwire.store.window import Window
 
     if output is None or output.suffix in (".csv", ".xlsx", ".parquet"):
         raise UsageError("Name the recording, as in -o monday.jsonl.gz.")

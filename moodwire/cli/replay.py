@@ -7,14 +7,14 @@ from typing import Any
 import click
 
 from moodwire.cli import options
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, option
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_scores
 from moodwire.cli.sheets import except_option, new_sheet, to_label_option
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import coloured, label_bars, print_json, printable, table
+from moodwire.cli.terminal import coloured, label_bars, print_json, print_notes, printable, table
 from moodwire.errors import SourceError, UsageError
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 
@@ -38,12 +38,12 @@ def command(
     target: Target,
 ) -> None:  # fmt: skip
     """Label the retained input again, or a recording or other SOURCE, with one or more models. Changes nothing."""
-    from moodwire.jobs.comparison import Comparison
-    from moodwire.jobs.report.page import write_report
-    from moodwire.jobs.retained import Retained, replay
-    from moodwire.jobs.writers import format_of, write_tables
+    from moodwire.export.writers import format_of, write_tables
     from moodwire.producer.dates import dated
-    from moodwire.stream.window import Window
+    from moodwire.replay.comparison import Comparison
+    from moodwire.replay.retained import Retained, replay
+    from moodwire.report.page import write_report
+    from moodwire.store.window import Window
 
     if bool(to_label) != bool(output) or (sources and (since or until)):
         raise UsageError("--to-label and -o go together, and --since and --until are for the stream, not for a SOURCE.")
@@ -71,8 +71,7 @@ def command(
         write_report(report, "Replay", found, notes)
     if sheet and output:
         write_tables(output, [sheet.table()])
-    for note in notes:
-        click.echo(note, err=True)
+    print_notes(*notes)
     if as_json:
         print_json(found)
     else:

@@ -12,11 +12,12 @@ from typing import Any
 import click
 
 from moodwire.cli import terminal
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, model_option, option, output_option, target_options, workers_option
 from moodwire.cli.progress import progress
 from moodwire.cli.sources import source_options
-from moodwire.limits import MAX_TOPICS
+from moodwire.cli.terminal import print_notes
+from moodwire.posts import MAX_TOPICS
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 CLAIM_SECONDS = 5
@@ -41,14 +42,14 @@ def command(
     A SOURCE is a path, `-` for standard input, `sample`, or a feed: `bluesky`, `mastodon` or `x`.
     """
     started = time.monotonic()
-    from moodwire.cli.children import worker_processes
-    from moodwire.jobs.in_order import InOrder
-    from moodwire.jobs.output import write_results
-    from moodwire.jobs.temporary import temporary_stream
-    from moodwire.jobs.writers import format_of
+    from moodwire.export.output import write_results
+    from moodwire.export.writers import format_of
+    from moodwire.grouping import rows_by_topic
+    from moodwire.local.in_order import InOrder
     from moodwire.local.server import throwaway_server
-    from moodwire.records import Results
-    from moodwire.stream.groupings import rows_by_topic
+    from moodwire.local.temporary import temporary_stream
+    from moodwire.local.workers import worker_processes
+    from moodwire.results import Results
 
     inputs, counts, models = Inputs(sources, reading, output), Counter[str](), set()
     by_topic: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -96,7 +97,7 @@ def command(
     if as_json:
         terminal.print_json(summary, err=output is None)
     else:
-        inputs.print_account()
+        print_notes(*inputs.account())
         click.echo(_shown(summary, inputs), err=True)
 
 

@@ -8,7 +8,7 @@ TEXT_WIDTH = 100
 
 
 def shown_scores(report: dict[str, Any]) -> str:
-    from moodwire.models.scores import MEASURES
+    from moodwire.models.scoring.scores import MEASURES
 
     headline = [
         (title, f"{report[name]:.1%}", "95% interval {:.1%} to {:.1%}".format(*report["intervals"][name]))

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 from moodwire.cli.options import bundle, option
 
 if TYPE_CHECKING:
-    from moodwire.jobs.selection import Selection
+    from moodwire.store.selection import Selection
 
 
 def _selection(labels: tuple[str, ...], topics: tuple[str, ...], **given: Any) -> "Selection":
-    from moodwire.jobs.selection import Selection
+    from moodwire.store.selection import Selection
 
     labels, topics = (tuple(name for listed in names for name in listed.split(",")) for names in (labels, topics))
     return Selection(labels, topics, **given)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Decorator, option
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 if TYPE_CHECKING:
-    from moodwire.jobs.shortlist import Sheet
+    from moodwire.export.sheets import Sheet
 
 except_option = option(
     "--except", "earlier", multiple=True, metavar="SHEET", help="With --to-label: leave out this sheet's posts."
@@ -24,7 +24,7 @@ def to_label_option(help_text: str) -> Decorator:
 
 
 def new_sheet(size: int | None, output: Path | None, earlier: Sequence[str]) -> "Sheet | None":
-    from moodwire.jobs.shortlist import Sheet
+    from moodwire.export.sheets import Sheet
 
     if size is None:
         if earlier:

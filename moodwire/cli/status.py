@@ -10,7 +10,7 @@ from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.terminal import label_bars, printable, size, table
 from moodwire.errors import UnavailableError
 from moodwire.producer.options import SAMPLE
-from moodwire.stream.times import show_duration
+from moodwire.times import show_duration
 
 
 @click.command("status")
@@ -19,7 +19,7 @@ from moodwire.stream.times import show_duration
 @target_options
 def command(watch: bool, as_json: bool, target: Target) -> None:
     """Show what the pipeline has done, what waits, who works, and what holds it up. Counts are in posts."""
-    from moodwire.stream.status import status
+    from moodwire.store.status import status
 
     stream = target.stream
     if not watch:

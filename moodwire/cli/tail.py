@@ -13,7 +13,7 @@ from moodwire.cli.selection import selection_options
 from moodwire.errors import UsageError
 
 if TYPE_CHECKING:
-    from moodwire.jobs.selection import Selection
+    from moodwire.store.selection import Selection
 
 
 @click.command("tail")
@@ -37,9 +37,9 @@ def command(
     target: Target,
 ) -> None:
     """Print results as JSON Lines as they come, until Ctrl-C."""
-    from moodwire.jobs.output import write_results
-    from moodwire.stream import groups, results
-    from moodwire.stream.window import TrimWatch, Window
+    from moodwire.export.output import write_results
+    from moodwire.store import groups, results
+    from moodwire.store.window import TrimWatch, Window
 
     window, stream = Window.parse(since, None), target.stream
     if remove:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from moodwire.records import Results
+    from moodwire.results import Results
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLE = re.compile(r"\x1b\[[\d;]*m")
@@ -74,3 +74,8 @@ def print_json(report: object, err: bool = False) -> None:
     import json
 
     click.echo(json.dumps(report), file=sys.stderr if err else None)
+
+
+def print_notes(*notes: str) -> None:
+    for note in notes:
+        click.echo(printable(note), err=True)

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwire.cli import logs
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import Target, json_option, option, output_option, since_option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import left_out, shown_scores, shown_tuning
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import print_json, printable
+from moodwire.cli.terminal import print_json, print_notes, printable
 from moodwire.cli.train_options import parse_extra, settings_options
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
-from moodwire.stream.times import parse_duration
+from moodwire.times import parse_duration
 
 if TYPE_CHECKING:
-    from moodwire.jobs.training import TrainingJob
     from moodwire.models.model import Model
-    from moodwire.models.settings import TrainSettings
+    from moodwire.models.trainer.settings import TrainSettings
+    from moodwire.training.job import TrainingJob
 
 
 @dataclass
@@ -48,9 +48,9 @@ class Round:
     last_data: str | None = None
 
     def run(self) -> None:
-        from moodwire.jobs.training import TrainingJob, TrainingPlan
-        from moodwire.models.paired import verdict
-        from moodwire.stream.registry import Registry
+        from moodwire.models.scoring.paired import verdict
+        from moodwire.store.registry import Registry
+        from moodwire.training.job import TrainingJob, TrainingPlan
 
         registry = Registry(self.target.stream) if self.publish else None
         plan = TrainingPlan(self.settings, self.holdout, self.target.model(self.base) if self.base else None)
@@ -66,7 +66,7 @@ class Round:
                 is_first = registry and not registry.live()
                 rival = plan.base or (self.target.model("default") if is_first else None)
                 report["against"] = job.against(rival, model) if rival else None
-            inputs.print_account(left_out(job.labelled.as_dict()))
+            print_notes(*inputs.account(), *left_out(job.labelled.as_dict()))
             path = self.output or (None if self.publish else Path(f"{model.id}.model"))
             if path:
                 model.save(path)
@@ -87,8 +87,8 @@ class Round:
                     click.echo(f"Published: {model.id} is now live in the pipeline {self.target.pipeline}.")
 
     def _read(self, job: "TrainingJob", inputs: Inputs) -> None:
-        from moodwire.jobs.retained import Retained
-        from moodwire.stream.window import Window
+        from moodwire.replay.retained import Retained
+        from moodwire.store.window import Window
 
         extras = [
             (chain.from_iterable(map(inputs.read, Inputs([source], inputs.reading, self.output).sources)), weight)
@@ -149,7 +149,7 @@ def _run_or_log(one: Round) -> None:
 
 
 def _shown(model: "Model", report: dict[str, Any], base: "Model | None") -> str:
-    from moodwire.models.paired import verdict
+    from moodwire.models.scoring.paired import verdict
 
     provenance = model.provenance
     counts = ", ".join(f"{count:,} {label}" for label, count in provenance["rows_by_label"].items())

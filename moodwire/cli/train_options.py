@@ -10,7 +10,7 @@ from moodwire.errors import UsageError
 from moodwire.models import choices
 
 if TYPE_CHECKING:
-    from moodwire.models.settings import TrainSettings
+    from moodwire.models.trainer.settings import TrainSettings
 
 EXTRA_WEIGHT = 0.3
 _NUMBER = r"\d*\.?\d+"
@@ -33,7 +33,7 @@ def _bias(text: str) -> dict[str, float]:
 def _settings(
     vectors: bool, encoder: str | None, bias: str | None, languages: tuple[str, ...], **given: Any
 ) -> "TrainSettings":
-    from moodwire.models.settings import TrainSettings
+    from moodwire.models.trainer.settings import TrainSettings
 
     chosen = encoder or (choices.DEFAULT_ENCODER if vectors else None)
     return TrainSettings(encoder=chosen, bias=_bias(bias) if bias else None, languages=languages or None, **given)

@@ -9,18 +9,18 @@ import click
 
 from moodwire.cli import signals
 from moodwire.cli.dashboard import dashboard_options
-from moodwire.cli.inputs import Inputs
 from moodwire.cli.options import MODEL_HELP, Target, option, pipeline_option, target_options, workers_option
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import table
+from moodwire.cli.terminal import print_notes, table
 from moodwire.errors import UsageError
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SAMPLE, SourceOptions
 from moodwire.threads import WAKE_SECONDS, in_background
 
 if TYPE_CHECKING:
     from moodwire.dashboard.server import DashboardSettings
     from moodwire.local.server import LocalServer
-    from moodwire.stream.partition import Stream
+    from moodwire.store.pipeline import Stream
 
 
 @click.command("up")
@@ -43,11 +43,11 @@ def command(
     The data is kept between runs. Other commands use this server when they are given no --redis.
     The source `sample` is a demo that keeps flowing, in a pipeline of its own.
     """
-    from moodwire.cli.children import worker_processes
-    from moodwire.cli.pushing import push_demo
     from moodwire.dashboard.server import serving
     from moodwire.dashboard.view import View
     from moodwire.local.server import persistent_server
+    from moodwire.local.workers import worker_processes
+    from moodwire.producer.push import push_demo
 
     inputs = Inputs([source for source in sources if source != SAMPLE], reading)
     also = [SAMPLE] if SAMPLE in sources else []
@@ -85,9 +85,9 @@ def _greeting(link: str, stream: "Stream", shown: "Stream", server: "LocalServer
 
 
 def _push(stream: "Stream", inputs: Inputs) -> None:
-    from moodwire.cli.pushing import Pushing
-    from moodwire.producer.publisher import PushSettings
+    from moodwire.producer.publish.publisher import PushSettings
+    from moodwire.producer.push import Pushing
 
     pushing = Pushing(stream, inputs, PushSettings())
     pushing.run()
-    inputs.print_account([pushing.summary()])
+    print_notes(*inputs.account(), pushing.summary())

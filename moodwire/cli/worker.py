@@ -14,7 +14,7 @@ from moodwire.worker.settings import WorkerSettings
 
 if TYPE_CHECKING:
     from moodwire.models.model import Model
-    from moodwire.stream.partition import Stream
+    from moodwire.store.pipeline import Stream
 
 
 @click.command("worker")
@@ -42,7 +42,7 @@ def command(
     logs.set_up("bare" if quiet else log, quiet)
     settings = WorkerSettings(drain, results == "plain", claim_after)
     with signals.stop_request() as stop:
-        from moodwire.stream.failures import StoppedError, Waiter, patiently
+        from moodwire.connection.failures import StoppedError, Waiter, patiently
 
         try:
             streams = patiently(lambda: target.streams(also), stop)
@@ -53,7 +53,7 @@ def command(
             Waiter(stop).persist(target.stream.set_up)
         except StoppedError:
             return
-        from moodwire.cli.children import worker_processes
+        from moodwire.local.workers import worker_processes
 
         same = [f"--model={model}", f"--results={results}", f"--claim-after={claim_after}", f"--log={log}"]
         same += [f"--also={name}" for name in also] + (["--drain"] if drain else [])

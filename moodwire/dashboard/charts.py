@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from moodwire.records import UNKNOWN
-from moodwire.stream import rollups
-from moodwire.stream.partition import Partition
-from moodwire.stream.rollups import ALL, EVER, KEPT, labels_only
+from moodwire.results import UNKNOWN
+from moodwire.store import rollups
+from moodwire.store.pipeline import Partition
+from moodwire.store.rollups import ALL, EVER, KEPT, labels_only
 
 RANGES = {"15m": 900, "1h": 3600, "6h": 21_600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000, "all": None}
 STEPS = (10, 30, 60, 300, 900, 3600, 10_800, 21_600, 86_400, 604_800, 2_592_000, 31_536_000)

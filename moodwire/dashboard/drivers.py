@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from moodwire.jobs.selection import Selection
-from moodwire.jobs.shortlist import gist
-from moodwire.records import Results, is_repost
-from moodwire.stream import results
-from moodwire.stream.groupings import moments
-from moodwire.stream.partition import Stream
+from moodwire.export.sheets import gist
+from moodwire.grouping import moments
+from moodwire.posts import is_repost
+from moodwire.results import Results
+from moodwire.store import results
+from moodwire.store.pipeline import Stream
+from moodwire.store.selection import Selection
 
 NOW_POSTS, BEFORE_POSTS = 600, 2000
 LONGEST_TEXT = 1000

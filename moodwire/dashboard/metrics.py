@@ -6,12 +6,12 @@ from typing import Any
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from moodwire.alerts.book import read_book
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError
-from moodwire.jobs.alerts.book import read_book
-from moodwire.stream.problems import STALLS
-from moodwire.stream.rollups import totals
-from moodwire.stream.status import status
+from moodwire.store.problems import STALLS
+from moodwire.store.rollups import totals
+from moodwire.store.status import status
 
 METRICS: dict[str, tuple[str, ...]] = {
     "redis_up": ("Whether Redis answers.",),

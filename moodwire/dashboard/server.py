@@ -11,11 +11,11 @@ from typing import Any
 
 import uvicorn
 
+from moodwire.alerts.watcher import Watcher
 from moodwire.dashboard.access import is_loopback
 from moodwire.dashboard.app import make_app
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.jobs.alerts.watcher import Watcher
 
 USUAL_PORT = 8377
 UVICORN: dict[str, Any] = {

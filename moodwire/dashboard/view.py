@@ -6,21 +6,22 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from moodwire.alerts.book import read_book
 from moodwire.dashboard import charts, drivers
 from moodwire.errors import MoodwireError
-from moodwire.jobs.alerts.book import read_book
-from moodwire.jobs.labelling import label
-from moodwire.jobs.lookup import find_model
-from moodwire.jobs.selection import Selection
+from moodwire.grouping import topic_names
+from moodwire.lookup import find_model
 from moodwire.models.explain import leading_words
+from moodwire.models.labelling import label
 from moodwire.models.model import Model
-from moodwire.records import Posts, Result
-from moodwire.stream import results
-from moodwire.stream.groupings import topic_names
-from moodwire.stream.partition import Partition, Stream
-from moodwire.stream.registry import Registry
-from moodwire.stream.rollups import totals
-from moodwire.stream.status import status
+from moodwire.posts import Posts
+from moodwire.results import Result
+from moodwire.store import results
+from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.registry import Registry
+from moodwire.store.rollups import totals
+from moodwire.store.selection import Selection
+from moodwire.store.status import status
 
 POSTS_SHOWN, WORDS_SHOWN, EVENTS_SHOWN = 15, 4, 6
 LONGEST_SHOWN = 1000

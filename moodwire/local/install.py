@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from platformdirs import user_cache_path
 
 from moodwire.errors import MoodwireError
-from moodwire.stream.partition import OLDEST_REDIS
+from moodwire.store.pipeline import OLDEST_REDIS
 
 log = logging.getLogger("moodwire")
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from moodwire.connection.local_socket import SOCKET_NOTE, home_folder, socket_url
+from moodwire.connection.server import Server
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.local.install import server_program
-from moodwire.stream.home import SOCKET_NOTE, home_folder, socket_url
-from moodwire.stream.server import Server
 
 LONGEST_SOCKET_PATH = 100
 LOCK_SECONDS = 3

@@ -11,11 +11,11 @@ from websockets.sync.client import connect
 from websockets.typing import Subprotocol
 
 from moodwire.errors import PayloadError, SourceError
-from moodwire.payloads.bluesky import PLATFORM, POSTS
-from moodwire.payloads.parsing import parse
 from moodwire.producer.feeds.feed import DroppedError, Feed, Frame, split_url
 from moodwire.producer.files.lines import MAX_LINE_BYTES
 from moodwire.producer.files.reading import Reading
+from moodwire.wire.payloads.bluesky import PLATFORM, POSTS
+from moodwire.wire.payloads.parsing import parse
 
 log = logging.getLogger("moodwire")
 

@@ -11,13 +11,13 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from moodwire.errors import PayloadError
-from moodwire.payloads.platforms import Recogniser
+from moodwire.posts import Posts
 from moodwire.producer.feeds.feed import DroppedError, Feed, Frame
 from moodwire.producer.files.json_lines import payload_rows
 from moodwire.producer.files.limits import within_limits
 from moodwire.producer.files.reading import Reading
 from moodwire.producer.topics import Filter
-from moodwire.records import Posts
+from moodwire.wire.payloads.platforms import Recogniser
 
 log = logging.getLogger("moodwire")
 

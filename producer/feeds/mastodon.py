@@ -4,10 +4,10 @@ from collections.abc import Generator
 from contextlib import suppress
 
 from moodwire.errors import SourceError, UsageError
-from moodwire.payloads.mastodon import Events
 from moodwire.producer.feeds.feed import DroppedError, Feed, Frame, split_url
 from moodwire.producer.feeds.http import Service
 from moodwire.producer.files.reading import Reading
+from moodwire.wire.payloads.mastodon import Events
 
 STREAMING = "/api/v1/streaming"
 

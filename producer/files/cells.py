@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moodwire.limits import MAX_POST_BYTES
+from moodwire.posts import MAX_POST_BYTES
 from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import MAX_LINE_BYTES, decoded
 from moodwire.producer.files.reading import Block, Reading

@@ -9,9 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from moodwire.errors import SourceError
-from moodwire.limits import MAX_TEXT_BYTES
+from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
 from moodwire.producer.files import compression
-from moodwire.producer.files.labels import is_sentiment
 from moodwire.producer.files.lines import BLOCK_LINES, ENCODING_CURE
 from moodwire.producer.files.reading import Reading, Rows
 from moodwire.producer.files.table import Table

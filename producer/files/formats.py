@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
 from moodwire.errors import SourceError
+from moodwire.posts import Posts
 from moodwire.producer.files import (
     compression,
     corpora,
@@ -27,7 +28,6 @@ from moodwire.producer.files.lines import ENCODING_CURE, read_blocks
 from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.options import JSON_FORMATS
 from moodwire.producer.topics import Filter
-from moodwire.records import Posts
 
 READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Rows]]] = {
     "text": plain_text.read,

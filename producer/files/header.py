@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moodwire.errors import SourceError, UsageError
-from moodwire.limits import MAX_FIELDS
+from moodwire.posts import MAX_FIELDS
 from moodwire.producer.files.lines import decoded
 from moodwire.producer.files.names import TEXT, fold, is_guarded, listed, unused
 from moodwire.producer.files.reading import Block, Reading

@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import PayloadError
-from moodwire.payloads import platforms
-from moodwire.payloads.common import FIELDS, Values
-from moodwire.payloads.mastodon import Events
-from moodwire.payloads.parsing import OBJECT, EncodingError, parse
 from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import ENCODING_CURE
 from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.files.table import Table, filled_ids
 from moodwire.producer.files.values import as_scalars
+from moodwire.wire.payloads import platforms
+from moodwire.wire.payloads.common import FIELDS, Values
+from moodwire.wire.payloads.mastodon import Events
+from moodwire.wire.payloads.parsing import OBJECT, EncodingError, parse
 
 Record = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from moodwire.limits import MAX_POST_BYTES, MAX_TEXT_BYTES
+from moodwire.posts import MAX_POST_BYTES, MAX_TEXT_BYTES
 from moodwire.producer.files.reading import Reading, Rows
 
 ROWS_A_CHECK = 1000

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from moodwire.errors import PayloadError, SourceError
-from moodwire.payloads.parsing import OBJECT, parse
+from moodwire.posts import TEXT_FIELDS, Posts
 from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.files.table import filled_ids
 from moodwire.producer.files.values import as_scalars, as_texts
-from moodwire.records import TEXT_FIELDS, Posts
+from moodwire.wire.payloads.parsing import OBJECT, parse
 
 HEADER = {"moodwire_recording": 1}
 START = b'{"moodwire_recording":'

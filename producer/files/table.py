@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from moodwire.errors import UsageError
-from moodwire.producer.files.labels import Spelling
+from moodwire.posts import TEXT_FIELDS, Spelling, is_repost
 from moodwire.producer.files.layout import Layout
 from moodwire.producer.files.names import fold, unused
 from moodwire.producer.files.reading import Reading, Rows
 from moodwire.producer.files.values import as_texts
-from moodwire.records import TEXT_FIELDS, is_repost
 
 ROLE_FIELDS = ("id", "text", "truth")
 OTHER_FIELDS = {fold(name): name for name in TEXT_FIELDS if name not in ROLE_FIELDS}

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from moodwire.records import Value
+from moodwire.posts import Value
 
 WIRE_INTEGERS = range(-(1 << 63), 1 << 63)
 

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from moodwire.stream.server import load_script
+from moodwire.store.pipeline import load_script
 from support.servers import wait_for
 
 TWEETS = "moodwire:{main}:tweets"

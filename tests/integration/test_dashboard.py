@@ -8,7 +8,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from moodwire.records import TIME_FIELD
+from moodwire.posts import TIME_FIELD
 from support.feeds import http_service
 from support.servers import wait_for
 

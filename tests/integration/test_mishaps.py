@@ -7,10 +7,10 @@ from datetime import date, timedelta
 import pytest
 
 import moodwire
-from moodwire.jobs.alerts.mood import HISTORY_MINUTES, minutes_of
-from moodwire.records import TIME_FIELD
-from moodwire.stream import rollups
-from moodwire.stream.partition import Stream
+from moodwire.alerts.mood import HISTORY_MINUTES, minutes_of
+from moodwire.posts import TIME_FIELD
+from moodwire.store import rollups
+from moodwire.store.pipeline import Stream
 from support.commands import descendants
 from support.feeds import http_service
 from support.servers import wait_for

@@ -5,7 +5,7 @@ import msgpack
 import pytest
 
 import moodwire
-from moodwire.limits import MAX_TEXT_BYTES
+from moodwire.posts import MAX_TEXT_BYTES
 from support.commands import alive, descendants
 from support.servers import wait_for
 

@@ -5,11 +5,11 @@ from collections import Counter
 from contextlib import closing, suppress
 
 import moodwire
-from moodwire.stream import results
-from moodwire.stream.dead import letters
-from moodwire.stream.partition import Stream
-from moodwire.stream.status import status
-from moodwire.stream.window import Window
+from moodwire.store import results
+from moodwire.store.dead import letters
+from moodwire.store.pipeline import Stream
+from moodwire.store.status import status
+from moodwire.store.window import Window
 from support.servers import wait_for
 
 TEXTS = ("what a lovely day it has been", "this is the worst service so far", "the meeting moved to room")

@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from contextlib import suppress
 
-from moodwire.stream.server import load_script
+from moodwire.store.pipeline import load_script
 
 MARKERS = {
     "produce": load_script("push")[1].encode(),

@@ -17,9 +17,9 @@ def program(seconds=0.0, check="checked"):
 
 def rig(seconds, check):
     from moodwire.models.model import Model
-    from moodwire.stream import server
+    from moodwire.store import pipeline
 
-    predict, load_script = Model.predict, server.load_script
+    predict, load_script = Model.predict, pipeline.load_script
 
     def misbehave(self, texts, langs=None):
         joined = " ".join(texts)
@@ -35,7 +35,7 @@ def rig(seconds, check):
         return source, hashlib.sha1(source).hexdigest()
 
     Model.predict = misbehave
-    server.load_script = unchecked if check == "unchecked" else load_script
+    pipeline.load_script = unchecked if check == "unchecked" else load_script
 
 
 if __name__ == "__main__":

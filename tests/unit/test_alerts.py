@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from moodwire.jobs.alerts.book import Book
-from moodwire.jobs.alerts.mood import HISTORY_MINUTES
-from moodwire.jobs.alerts.rules import review_moods
-from moodwire.stream.rollups import ALL, REPOSTS, Series
+from moodwire.alerts.book import Book
+from moodwire.alerts.mood import HISTORY_MINUTES
+from moodwire.alerts.rules import review_moods
+from moodwire.store.rollups import ALL, REPOSTS, Series
 
 
 class Traffic:

@@ -1,12 +1,12 @@
 import pytest
 
-from moodwire.models import artifact
-from moodwire.models.training import train
+from moodwire.models import file as model_file
+from moodwire.models.trainer.train import train
 
 
 @pytest.fixture(scope="session")
 def default_model():
-    return artifact.load()
+    return model_file.load()
 
 
 @pytest.fixture(scope="session")

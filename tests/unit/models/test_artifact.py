@@ -6,7 +6,7 @@ import pytest
 
 import moodwire
 from moodwire.errors import ModelError
-from moodwire.models import artifact
+from moodwire.models import file as model_file
 
 
 def resealed(model, change):
@@ -23,7 +23,7 @@ def fill(array, value):
 
 def test_a_saved_model_comes_back_the_same(tiny_model, six_rows, tmp_path):
     tiny_model.save(tmp_path / "a.model")
-    loaded = artifact.load(str(tmp_path / "a.model"))
+    loaded = model_file.load(str(tmp_path / "a.model"))
     assert loaded.describe() == tiny_model.describe()
     assert loaded.to_bytes() == (tmp_path / "a.model").read_bytes()
     assert np.array_equal(loaded.predict(six_rows[0]).probabilities, tiny_model.predict(six_rows[0]).probabilities)
@@ -31,10 +31,10 @@ def test_a_saved_model_comes_back_the_same(tiny_model, six_rows, tmp_path):
 
 def test_a_missing_or_foreign_file_is_named(tmp_path):
     with pytest.raises(ModelError, match=r"Cannot read the model .*absent"):
-        artifact.load(tmp_path / "absent")
+        model_file.load(tmp_path / "absent")
     (tmp_path / "posts.csv").write_text("id,text\n")
     with pytest.raises(ModelError, match=r"posts\.csv is not a moodwire model"):
-        artifact.load(tmp_path / "posts.csv")
+        model_file.load(tmp_path / "posts.csv")
 
 
 def test_a_cut_or_a_flipped_bit_anywhere_is_refused(tiny_model):
@@ -42,16 +42,16 @@ def test_a_cut_or_a_flipped_bit_anywhere_is_refused(tiny_model):
     for place in [*range(130), *range(130, len(data), len(data) // 20), len(data) - 1]:
         for damaged in (data[:place], data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]):
             with pytest.raises(ModelError):
-                artifact.from_bytes(damaged)
+                model_file.from_bytes(damaged)
 
 
 def test_a_later_version_asks_for_an_upgrade():
     with pytest.raises(ModelError, match="Upgrade"):
-        artifact.from_bytes(msgpack.packb({"format": "moodwire model", "version": 2, "anything": []}))
+        model_file.from_bytes(msgpack.packb({"format": "moodwire model", "version": 2, "anything": []}))
 
 
 def test_resealing_alone_does_no_harm(tiny_model):
-    assert artifact.from_bytes(resealed(tiny_model, lambda content: None)).id == tiny_model.id
+    assert model_file.from_bytes(resealed(tiny_model, lambda content: None)).id == tiny_model.id
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_resealing_alone_does_no_harm(tiny_model):
 )
 def test_parts_that_do_not_fit_never_reach_a_kernel(tiny_model, change):
     with pytest.raises(ModelError, match="inconsistent"):
-        artifact.from_bytes(resealed(tiny_model, change))
+        model_file.from_bytes(resealed(tiny_model, change))
 
 
 @pytest.mark.parametrize("algorithm", ["nb", "knn"])
@@ -98,7 +98,7 @@ def test_random_damage_under_a_fresh_checksum_is_refused_or_harmless(six_rows, a
 
     for _ in range(300):
         try:
-            loaded = artifact.from_bytes(resealed(model, damage))
+            loaded = model_file.from_bytes(resealed(model, damage))
         except ModelError:
             refused += 1
         else:

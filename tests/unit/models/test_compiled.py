@@ -9,7 +9,7 @@ from moodwire.models import compiled
 SERVE = """
 import logging
 logging.basicConfig(level=logging.INFO)
-from moodwire.models.artifact import load
+from moodwire.models.file import load
 print(load().predict(["love it"]).labels[0])
 """
 

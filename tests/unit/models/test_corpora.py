@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import moodwire
-from moodwire.jobs.labelling import evaluate
-from moodwire.models.training import train
-from moodwire.records import Posts
+from moodwire.models.labelling import evaluate
+from moodwire.models.trainer.train import train
+from moodwire.posts import Posts
 
 
 def scores(model, path):

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import moodwire
-from moodwire.models import training
 from moodwire.models.fingerprints import MOST_KEPT, Seen, fingerprints, is_held_out
 
 

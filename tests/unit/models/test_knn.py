@@ -6,9 +6,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import moodwire
 from moodwire.models.rows import Rows
-from moodwire.models.settings import TrainSettings
 from moodwire.models.trainer.examples import Examples
 from moodwire.models.trainer.knn import fit_neighbours
+from moodwire.models.trainer.settings import TrainSettings
 
 
 def fitted(features, classes, **settings):

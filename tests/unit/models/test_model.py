@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from moodwire.errors import UsageError
 from moodwire.models.text.features import FIRST_TERM
-from moodwire.records import MILLION
+from moodwire.results import MILLION
 
 PIECES = [
     *"&#;@.:/-_'()<3!? \n\0",
@@ -138,7 +138,7 @@ def test_the_description_is_json(default_model):
 
 def test_serving_loads_neither_the_stemmer_nor_the_solvers(default_model):
     default_model.predict(["fills the cache"])
-    script = "import sys; from moodwire.models.artifact import load; load().predict(['hi']); print(*sys.modules)"
+    script = "import sys; from moodwire.models.file import load; load().predict(['hi']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "moodwire.models.text.scanner" in loaded
     assert not {"nltk", "scipy.sparse", "scipy.linalg"} & set(loaded)

@@ -4,9 +4,10 @@ from scipy import stats
 from sklearn import metrics
 
 from moodwire.errors import ModelError
-from moodwire.models.paired import Paired, verdict
-from moodwire.models.scores import Scorecard
-from moodwire.records import Posts, Predictions
+from moodwire.models.scoring.paired import Paired, verdict
+from moodwire.models.scoring.scores import Scorecard
+from moodwire.posts import Posts
+from moodwire.results import Predictions
 
 CLASSES = ("a", "b", "c")
 

@@ -6,12 +6,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from moodwire.errors import ModelError, UsageError
-from moodwire.models.settings import TrainSettings
 from moodwire.models.trainer import corpus, logistic
 from moodwire.models.trainer.examples import Examples
 from moodwire.models.trainer.lists import read_lists
+from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.stems import english_stem
-from moodwire.models.training import train
+from moodwire.models.trainer.train import train
 
 each_algorithm = pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
 

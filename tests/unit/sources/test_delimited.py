@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moodwire.errors import SourceError, UsageError
-from moodwire.jobs.writers import comma
+from moodwire.export.writers import comma
 from moodwire.producer.files import chunks, lines
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.spreadsheet import guard, unguard

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from moodwire.errors import PayloadError, UsageError
-from moodwire.payloads import decode
+from moodwire.wire.payloads import decode
 
 TWEET = {
     "id_str": "9007199254740993",

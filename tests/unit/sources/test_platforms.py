@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from moodwire import payloads
+from moodwire.wire import payloads
 
 LONG = "the whole of a long post &amp; more"
 WHOLE = "the whole of a long post & more"

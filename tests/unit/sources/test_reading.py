@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from moodwire.errors import SourceError, UsageError
-from moodwire.limits import MAX_TEXT_BYTES
+from moodwire.posts import MAX_TEXT_BYTES
 from moodwire.producer.options import SourceOptions, parse_label_map
 from moodwire.producer.sources import check_source, read_posts
 from moodwire.producer.tally import Tally

@@ -1,10 +1,10 @@
 import pytest
 
+from moodwire.posts import TIME_FIELD, Posts
 from moodwire.producer.dates import dated
 from moodwire.producer.options import SourceOptions, parse_track
 from moodwire.producer.tally import Tally
 from moodwire.producer.topics import Filter
-from moodwire.records import TIME_FIELD, Posts
 
 
 def topics_of(text, *track):

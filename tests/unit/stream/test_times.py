@@ -3,7 +3,7 @@ import time
 import pytest
 
 from moodwire.errors import UsageError
-from moodwire.stream.times import LAST_SEQUENCE, to_id
+from moodwire.times import LAST_SEQUENCE, to_id
 
 
 @pytest.mark.parametrize("text", ["2026-03-01", "2026-03-01T00:00", "2026-03-01 01:00+01:00", "2026-03-01t00:00:00z"])

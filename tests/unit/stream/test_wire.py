@@ -5,12 +5,13 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from moodwire.connection.server import as_dict
 from moodwire.errors import PayloadError
-from moodwire.records import Posts, Predictions
-from moodwire.stream import packed, results
-from moodwire.stream.letters import Letter
-from moodwire.stream.server import as_dict
-from moodwire.worker import entries
+from moodwire.posts import Posts
+from moodwire.results import Predictions
+from moodwire.store import results
+from moodwire.wire import entries, packed
+from moodwire.wire.letters import Letter
 
 quick = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 scalars = (

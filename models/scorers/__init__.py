@@ -1,0 +1,1 @@
+"""The algorithms that turn features into probabilities, and the classic recipes' text pipelines."""

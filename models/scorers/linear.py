@@ -1,0 +1,120 @@
+"""The scorer behind `nb` and `nb-lr`: a weight for each feature and class, then softmax."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.models.checks import require_array, require_moderate
+from moodwire.models.compiled import kernel, step
+from moodwire.models.rows import Rows
+from moodwire.models.text.table import prefetch
+from moodwire.results import MILLION
+
+Weights = NDArray[np.float32]
+Probabilities = NDArray[np.float64]
+
+LANES = 4
+"""Classes are summed four at a time, in registers."""
+LOOK_AHEAD = np.uint64(48)
+"""How many cells early a weight is fetched."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    weights: Weights
+    """A row for each feature and a column for each class."""
+    bias: Weights
+    counts: NDArray[np.int32] | None = None
+    """For the classic recipe: how often each word occurred in each class."""
+
+    def __post_init__(self) -> None:
+        require_array("biases", self.bias, np.float32, (None,))
+        require_array("weights", self.weights, np.float32, (None, len(self.bias)))
+        require_moderate("biases", self.bias)
+        require_moderate("weights", self.weights)
+        if self.counts is not None:
+            require_array("counts", self.counts, np.int32, self.shape)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.weights), len(self.bias)
+
+    def sharpened(self, factor: float) -> "Linear":
+        return Linear(self.weights * np.float32(factor), self.bias * np.float32(factor))
+
+    def score(self, rows: Rows) -> Probabilities:
+        """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
+        probabilities = np.empty((len(rows.codes), len(self.bias)))
+        score_rows(rows.offsets, rows.cells, self._lanes, rows.codes, probabilities)
+        return probabilities
+
+    @cached_property
+    def _lanes(self) -> Weights:
+        """The weights with the bias as their last row, in groups of LANES classes."""
+        padded = np.pad(np.vstack([self.weights, self.bias]), ((0, 0), (0, -len(self.bias) % LANES)))
+        groups = padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)
+        return np.ascontiguousarray(groups).reshape(len(groups), -1)
+
+
+@step
+def sum_lanes(
+    cells: NDArray[Any], first: int, last: int, final: Any, lanes: Weights
+) -> tuple[float, float, float, float]:
+    one, two, three, four = lanes[-4], lanes[-3], lanes[-2], lanes[-1]
+    for at in range(np.uint64(first), np.uint64(last)):
+        prefetch(lanes, cells[min(at + LOOK_AHEAD, final)]["column"] * LANES)
+        row, value = cells[at]["column"] * LANES, cells[at]["value"]
+        one += value * lanes[row]
+        two += value * lanes[row + 1]
+        three += value * lanes[row + 2]
+        four += value * lanes[row + 3]
+    return one, two, three, four
+
+
+@step
+def to_probabilities(scores: Probabilities) -> int:
+    """Softmax in place, in whole millionths. The best class, which is returned, gets what rounding down leaves."""
+    best = 0
+    for label in range(len(scores)):
+        best = label if scores[label] > scores[best] else best
+    top, total = scores[best], 0.0
+    for label in range(len(scores)):
+        scores[label] = math.exp(np.float32(scores[label] - top))
+        total += scores[label]
+    left, scale = MILLION, MILLION / total
+    for label in range(len(scores)):
+        share = int(scores[label] * scale) * (label != best)
+        scores[label] = share / MILLION
+        left -= share
+    scores[best] = left / MILLION
+    return best
+
+
+@step
+def to_uniform(scores: Probabilities) -> None:
+    scores[:] = (MILLION // len(scores)) / MILLION
+
+
+@kernel
+def score_rows(
+    offsets: NDArray[np.int64],
+    cells: NDArray[Any],
+    groups: Weights,
+    codes: NDArray[np.int16],
+    probabilities: Probabilities,
+) -> None:
+    classes = probabilities.shape[1]
+    for text in range(len(codes)):
+        scores = probabilities[text]
+        if codes[text] < 0:
+            to_uniform(scores)
+            continue
+        for group in range(len(groups)):
+            sums = sum_lanes(cells, offsets[text], offsets[text + 1], np.uint64(offsets[-1] - 1), groups[group])
+            for lane in range(min(LANES, classes - group * LANES)):
+                scores[group * LANES + lane] = sums[lane]
+        codes[text] = to_probabilities(scores)

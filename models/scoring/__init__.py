@@ -1,0 +1,1 @@
+"""Measuring models against known labels, with intervals."""

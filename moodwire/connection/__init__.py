@@ -1,0 +1,1 @@
+"""Talking to Redis: addresses, routing in a cluster, replicas, errors and waiting. Knows no pipeline."""

@@ -1,0 +1,27 @@
+"""Whether a write to a node should wait for a replica."""
+
+import math
+import time
+
+from moodwire.connection.address import Node
+from moodwire.connection.routing import Ask, parse_info
+
+LOOK_SECONDS = 1.0
+MOURNING_SECONDS = 30.0
+"""A primary whose replica has just been promoted over it has none, and what it takes then is lost. So a replica that
+has gone is waited for until any failover must be over."""
+
+
+class Replicas:
+    def __init__(self, ask: Ask) -> None:
+        self._ask = ask
+        self._looked_at: dict[Node, float] = {}
+        self._seen_at: dict[Node, float] = {}
+
+    def are_expected(self, node: Node) -> bool:
+        now = time.monotonic()
+        if now - self._looked_at.get(node, -math.inf) >= LOOK_SECONDS:
+            if any("state=online" in value for value in parse_info(self._ask(node, "INFO", "replication")).values()):
+                self._seen_at[node] = now
+            self._looked_at[node] = now
+        return now - self._seen_at.get(node, -math.inf) < MOURNING_SECONDS

@@ -1,0 +1,123 @@
+"""Sends commands to Redis, once each, and returns raw replies."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from redis import ConnectionPool, exceptions
+
+from moodwire.connection.address import BLOCK_MS, Address, Node
+from moodwire.connection.failures import translate
+from moodwire.connection.replicas import Replicas
+from moodwire.connection.routing import Router, parse_info, router_for
+from moodwire.errors import UnavailableError
+
+Argument = bytes | str | int | float
+REDIRECTS = 4
+
+
+Script = tuple[bytes, str]
+"""A Lua script's source and its SHA-1 digest."""
+
+
+def as_dict(flat: Sequence[Any]) -> dict[str, Any]:
+    """A reply of alternating names and values."""
+    return {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}
+
+
+class Server:
+    """A Redis deployment: one server, a cluster, or a primary behind Sentinels. Safe to share between threads."""
+
+    def __init__(self, url: str) -> None:
+        self.address = Address.parse(url)
+        self._pools: dict[Node, ConnectionPool] = {}
+        self._router: Router | None = None
+        self._replicas = Replicas(self._ask)
+
+    @property
+    def router(self) -> Router:
+        if self._router is None:
+            with self._translating():
+                self._router = router_for(self.address, self._ask)
+        return self._router
+
+    def call(self, key: str, *command: Argument) -> Any:
+        """Run a command on the node that holds `key`."""
+        with self._translating():
+            return self._send(key, command)
+
+    def run(self, script: Script, keys: Sequence[str], *arguments: Argument, confirm: bool = False) -> Any:
+        """With `confirm`, returns only once a replica, if the node has any, holds what the script wrote."""
+        source, digest = script
+        confirm &= self.address.waits_for_replica
+        with self._translating():
+            try:
+                return self._send(keys[0], ("EVALSHA", digest, len(keys), *keys, *arguments), confirm)
+            except exceptions.NoScriptError:
+                return self._send(keys[0], ("EVAL", source, len(keys), *keys, *arguments), confirm)
+
+    def node_of(self, key: str) -> Node:
+        with self._translating():
+            return self.router.node_of(key)
+
+    def info(self, key: str, *sections: str) -> dict[str, str]:
+        return parse_info(self.call(key, "INFO", *sections))
+
+    def close(self) -> None:
+        for pool in list(self._pools.values()):
+            pool.disconnect()
+
+    def _send(self, key: str, command: Sequence[Argument], confirm: bool = False) -> Any:
+        """A redirected command has not run, so only that is sent again."""
+        node, asking = self.router.node_of(key), False
+        for _ in range(REDIRECTS):
+            try:
+                must_wait = confirm and self._replicas.are_expected(node)
+                with self._connection(node) as connection:
+                    if asking:
+                        _exchange(connection, "ASKING")
+                    reply = _exchange(connection, *command)
+                    # WAIT covers only what was written on its own connection.
+                    if must_wait and not _exchange(connection, "WAIT", 1, BLOCK_MS):
+                        self.router.doubt(node)
+                        raise UnavailableError(f"No replica of Redis at {self.address.shown} has confirmed a write.")
+                    return reply
+            except exceptions.AskError as redirect:
+                asking = not isinstance(redirect, exceptions.MovedError)
+                if not asking:
+                    self.router.doubt(node)
+                node = redirect.host or self.address.options["host"], redirect.port
+            except (
+                exceptions.ConnectionError,
+                exceptions.TimeoutError,
+                exceptions.ReadOnlyError,
+                exceptions.ClusterDownError,
+            ):
+                self.router.doubt(node)
+                raise
+        raise UnavailableError(f"The cluster at {self.address.shown} keeps redirecting a command.")
+
+    def _ask(self, node: Node, *command: Argument) -> Any:
+        with self._connection(node) as connection:
+            return _exchange(connection, *command)
+
+    @contextmanager
+    def _connection(self, node: Node) -> Iterator[Any]:
+        pool = self._pools.get(node) or self._pools.setdefault(node, self.address.pool(node))
+        connection = pool.get_connection()
+        try:
+            yield connection
+        finally:
+            pool.release(connection)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.RedisError as error:
+            raise translate(error, self.address.shown) from error
+
+
+def _exchange(connection: Any, *command: Argument) -> Any:
+    connection.send_command(*command)
+    return connection.read_response()

@@ -1,0 +1,1 @@
+"""Writing results out: as files, as counts, and as sheets to label."""

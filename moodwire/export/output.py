@@ -1,0 +1,26 @@
+"""Results as tables, for a file or for standard output."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from moodwire.export.writers import Table, format_of, write_tables
+from moodwire.posts import RESULT_FIELDS
+from moodwire.results import Results
+from moodwire.wire.plain import probability_objects
+
+
+def json_tables(batches: Iterable[Results]) -> Iterator[Table]:
+    for batch in batches:
+        yield batch.columns() | {"probabilities": probability_objects(batch.predictions)}
+
+
+def flat_tables(batches: Iterable[Results]) -> Iterator[Table]:
+    """The first table is empty, so that a file with no results still has its header."""
+    yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name != "probabilities"}
+    for batch in batches:
+        yield batch.columns()
+
+
+def write_results(target: Path | BinaryIO, batches: Iterable[Results]) -> None:
+    write_tables(target, (json_tables if format_of(target) == "json_lines" else flat_tables)(batches))

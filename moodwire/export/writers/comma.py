@@ -1,0 +1,84 @@
+"""CSV, with any cell that a spreadsheet would run made harmless.
+
+It works on whole columns as bytes: the csv module, at a character at a time, would take most of a run.
+"""
+
+from collections.abc import Iterable, Sequence
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO, NamedTuple
+
+import msgspec
+import numpy as np
+
+from moodwire.export.writers import Table
+from moodwire.producer.files.spreadsheet import OPENINGS, guard
+from moodwire.producer.files.tidy import MARK, QUOTE
+from moodwire.wire.plain import as_text
+
+NEEDS_QUOTES = b',"\r\n;\t'
+"""A semicolon or tab separates cells in some locales, where what follows it could start a formula."""
+MAY_RUN = np.isin(np.arange(256), list(OPENINGS))
+
+
+class Column(NamedTuple):
+    cells: list[bytes]
+    """Just one, if all are alike."""
+    quote: bytes = b""
+
+    @property
+    def form(self) -> bytes:
+        return self.quote + (b"%b" if len(self.cells) > 1 else self.cells[0].replace(b"%", b"%%")) + self.quote
+
+
+def _texts(texts: list[str], originals: list[Any]) -> Column:
+    """Finds the few cells that need changing by looking at the column in one piece."""
+    cells = list(map(str.encode, texts))
+    joined = MARK.join([b"", *cells, b""])
+    needs_quotes = any(special in joined for special in NEEDS_QUOTES)
+    if needs_quotes or any(opening in joined for opening in OPENINGS):
+        data = np.frombuffer(joined, np.uint8)
+        marks = np.flatnonzero(data == ord(MARK))
+        rows = np.flatnonzero(MAY_RUN[data[marks[:-1] + 1]]).tolist()
+        for row, guarded in zip(rows, guard([originals[row] for row in rows]), strict=True):
+            cells[row] = guarded.encode() if isinstance(guarded, str) else cells[row]
+        for row in set((marks.searchsorted(np.flatnonzero(data == QUOTE)) - 1).tolist()):
+            cells[row] = cells[row].replace(b'"', b'""')
+    return Column(cells, b'"' if needs_quotes else b"")
+
+
+def _column(values: list[Any]) -> Column:
+    first = values[0]
+    if isinstance(first, str | None) and first == values[-1] and values.count(first) == len(values):
+        values = [first]
+    if isinstance(first, float | int) and b'"' not in (numbers := msgspec.json.encode(values)):
+        return Column(numbers[1:-1].replace(b"null", b"").split(b","))
+    try:
+        return _texts(values, values)
+    except TypeError:
+        return _texts(["" if value is None else as_text(value) or "" for value in values], values)
+
+
+def _rows(columns: Sequence[Column], count: int) -> bytes:
+    """Each ends in MARK."""
+    varying = [cells for cells, _ in columns if len(cells) > 1]
+    form = b",".join(column.form for column in columns)
+    flat = [b""] * (count * len(varying))
+    for number, cells in enumerate(varying):
+        flat[number :: len(varying)] = cells
+    return (form + MARK) * count % tuple(flat)
+
+
+def write(file: BinaryIO, tables: Iterable[Table]) -> None:
+    """A column can first appear in the last batch, so rows wait in a temporary file until the header is known."""
+    names: dict[str, None] = {}
+    blocks: list[tuple[int, int]] = []
+    with TemporaryFile() as waiting:
+        for table in tables:
+            names |= dict.fromkeys(table)
+            if count := len(next(iter(table.values()))):
+                rows = _rows([_column(table.get(name, [None])) for name in names], count)
+                blocks.append((waiting.write(rows), len(names)))
+        file.write(_rows([_column([name]) for name in names], 1).replace(MARK, b"\r\n"))
+        waiting.seek(0)
+        for size, width in blocks:
+            file.write(waiting.read(size).replace(MARK, b"," * (len(names) - width) + b"\r\n"))

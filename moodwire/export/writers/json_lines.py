@@ -1,0 +1,37 @@
+"""JSON Lines: an object a row, without its missing fields."""
+
+import re
+from collections.abc import Iterable
+from itertools import repeat
+from typing import BinaryIO
+
+import msgspec
+
+from moodwire.export.writers import Table
+from moodwire.wire.plain import object_type
+
+# JSON escapes the ASCII control codes. A terminal also acts on these, and some readers split lines at them.
+_UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+
+
+def escape_controls(json: bytes) -> bytes:
+    """The same JSON, safe to show."""
+    return _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), json)
+
+
+def write(file: BinaryIO, tables: Iterable[Table]) -> None:
+    encoder, shown = msgspec.json.Encoder(), file.isatty()
+    for table in tables:
+        lines = encoder.encode_lines(list(map(object_type(tuple(table)), *table.values())))
+        file.write(escape_controls(lines) if shown else _on_one_line(lines))
+        file.flush()
+
+
+def _on_one_line(lines: bytes) -> bytes:
+    """Python's `splitlines`, among others, would split at these."""
+    for separator in "\x85\u2028\u2029":
+        encoded = separator.encode()
+        # A search for one byte is many times quicker than one for several.
+        if encoded[-1] in lines and any(map(bytes.endswith, lines.split(encoded[-1:]), repeat(encoded[:-1]))):
+            lines = lines.replace(encoded, b"\\u%04x" % ord(separator))
+    return lines

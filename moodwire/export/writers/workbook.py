@@ -1,0 +1,60 @@
+"""Excel workbooks. Text is always written as text, so nothing runs and a long id keeps its digits."""
+
+import math
+from collections.abc import Iterable
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+import xlsxwriter
+
+from moodwire.errors import UsageError
+from moodwire.export.writers import Table
+from moodwire.export.writers.whole import surveyed
+
+SHEET_ROWS = 1_048_575
+LONGEST_CELL = 32_767
+EXACT_NUMBERS = 10**15
+WIDTHS = {"id": 22, "text": 90}
+
+
+def write(file: BinaryIO, tables: Iterable[Table]) -> None:
+    with surveyed(tables) as (names, again), TemporaryDirectory() as scratch:
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        sheet = _new_sheet(book, names)
+        for number, cells in enumerate(cells for table in again for cells in zip(*table.values(), strict=True)):
+            if number and number % SHEET_ROWS == 0:
+                sheet = _new_sheet(book, names)
+            _write_row(sheet, number % SHEET_ROWS + 1, cells)
+        book.close()
+
+
+def _new_sheet(book: Any, names: Iterable[str]) -> Any:
+    sheet = book.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    for column, name in enumerate(names):
+        sheet.set_column(column, column, WIDTHS.get(name, 14))
+    _write_row(sheet, 0, names)
+    return sheet
+
+
+def _write_row(sheet: Any, row: int, cells: Iterable[Any]) -> None:
+    for column, cell in enumerate(cells):
+        if isinstance(cell, str):
+            _write_text(sheet, row, column, cell)
+        elif isinstance(cell, bool):
+            sheet.write_boolean(row, column, cell)
+        elif cell is not None and math.isfinite(cell) and abs(cell) < EXACT_NUMBERS:
+            sheet.write_number(row, column, cell)
+        elif cell is not None:
+            sheet.write_string(row, column, str(cell))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    if len(text) > LONGEST_CELL:
+        raise UsageError(
+            f"Row {row} has more than the {LONGEST_CELL:,} characters that a cell holds. Use .csv or .jsonl."
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    elif text:
+        sheet.write_string(row, column, text)

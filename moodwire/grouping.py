@@ -1,0 +1,59 @@
+"""The topics and the time of posts on a stream, by which everything that counts them groups them."""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.posts import LATEST_SECONDS, MAX_TOPIC_LENGTH, MAX_TOPICS, TIME_FIELD, Posts
+
+CLOCK_SLACK_SECONDS = 60
+"""A post that is dated later than this after its arrival is dated wrongly."""
+
+
+def topic_names(listed: str | None) -> tuple[str, ...]:
+    return _topic_names(listed[: MAX_TOPICS * (MAX_TOPIC_LENGTH + 1)]) if listed else ()
+
+
+@lru_cache(maxsize=512)
+def _topic_names(listed: str) -> tuple[str, ...]:
+    names = (name.strip()[:MAX_TOPIC_LENGTH] for name in listed.split(","))
+    return tuple(dict.fromkeys(filter(None, names)))[:MAX_TOPICS]
+
+
+def rows_by_topic(posts: Posts) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, listed in enumerate(posts.columns.get("topics", ())):
+        for topic in topic_names(listed):
+            rows[topic].append(row)
+    return rows
+
+
+def moments(posts: Posts) -> NDArray[np.float64]:
+    """In seconds: when a post from a file was written, or else when it arrived. NaN if it has neither."""
+    written, entries = _written(posts.columns.get(TIME_FIELD), len(posts)), posts.columns.get("entry")
+    if not entries:
+        return np.full(len(posts), np.nan) if written is None else written
+    alike = entries[:1] if entries[0] == entries[-1] else entries  # a packed entry's posts share one
+    arrived = np.array([int(entry.partition("-")[0]) for entry in alike], np.float64) / 1000
+    arrived = np.broadcast_to(np.minimum(arrived, LATEST_SECONDS), len(posts))
+    return arrived if written is None else np.where(written <= arrived + CLOCK_SLACK_SECONDS, written, arrived)
+
+
+def _written(column: list[Any] | None, count: int) -> NDArray[np.float64] | None:
+    if column is None:
+        return None
+    try:
+        seconds = np.array(column, np.float64)
+    except ValueError:
+        seconds = np.fromiter(map(_number, column), np.float64, count)
+    return np.where((seconds > 0) & (seconds < LATEST_SECONDS), seconds, np.nan)
+
+
+def _number(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return np.nan

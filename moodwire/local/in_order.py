@@ -1,0 +1,103 @@
+"""Sends posts through a temporary pipeline, and hands back their results in input order."""
+
+import queue
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from moodwire.connection.failures import Waiter
+from moodwire.connection.server import as_dict
+from moodwire.errors import StreamError, UnavailableError
+from moodwire.local.temporary import Lease
+from moodwire.posts import Posts
+from moodwire.producer.publish.outlet import MOST_ENTRY_POSTS
+from moodwire.producer.publish.publisher import Publisher, PushSettings
+from moodwire.results import Results
+from moodwire.store import results
+from moodwire.store.groups import GroupReader
+from moodwire.store.pipeline import Stream
+from moodwire.store.window import page
+from moodwire.wire.letters import Letter
+
+ENTRIES_IN_FLIGHT = 32
+LOOK_MS = 200
+PATIENCE_SECONDS = 120
+LETTERS_KEPT = 20
+
+
+class InOrder:
+    """Reads as a consumer group, so retention drops no result, and keeps few entries in flight, so memory is flat."""
+
+    def __init__(self, stream: Stream, checks: Sequence[Callable[[], object]]) -> None:
+        """`checks` are called while waiting, and should raise if the workers or the server have failed."""
+        self._stream = stream
+        self._checks = checks
+        self._reader = GroupReader(stream, "run")
+        self._stop = threading.Event()
+        self._waiter = Waiter(self._stop, PATIENCE_SECONDS)
+        self._sent: queue.Queue[tuple[str, int] | Exception | None] = queue.Queue(ENTRIES_IN_FLIGHT)
+        self._arrived: dict[str, Results] = {}
+        self._dead_by_entry = Counter[str]()
+        self._dead_cursor = "-"
+        self._lease = Lease(stream.home)
+        self.dead = 0
+        self.letters: list[Letter] = []
+
+    def results(self, batches: Iterable[Posts]) -> Iterator[Results]:
+        threading.Thread(target=self._produce, args=[batches], daemon=True).start()
+        try:
+            while sent := self._next_sent():
+                entry, posts = sent
+                while len(self._arrived.get(entry, ())) + self._dead_by_entry[entry] < posts:
+                    self._waiter.persist(self._receive)
+                self.dead += min(self._dead_by_entry.pop(entry, 0), posts)
+                if found := self._arrived.pop(entry, None):
+                    yield found
+        finally:
+            self._stop.set()
+
+    def _produce(self, batches: Iterable[Posts]) -> None:
+        def note(posts: Posts, entry: str) -> None:
+            self._sent.put((entry, len(posts)))
+
+        try:
+            Publisher(self._stream, PushSettings(), self._stop, note).push_new(batches)
+        except Exception as error:
+            self._sent.put(error)
+        else:
+            self._sent.put(None)
+
+    def _next_sent(self) -> tuple[str, int] | None:
+        while True:
+            with suppress(UnavailableError):
+                self._lease.renew()
+            try:
+                sent = self._sent.get(timeout=LOOK_MS / 1000)
+            except queue.Empty:
+                self._check()
+                continue
+            if isinstance(sent, Exception):
+                raise sent
+            return sent
+
+    def _check(self) -> None:
+        for check in self._checks:
+            check()
+
+    def _receive(self) -> None:
+        self._check()
+        home = self._stream.home
+        if entries := self._reader.read(home, LOOK_MS):
+            self._arrived |= {batch.posts.columns["entry"][0]: batch for batch in results.decode(entries)}
+            self._waiter.persist(lambda: self._reader.acknowledge(home, entries))
+            return
+        self._lease.renew()
+        for letter_id, fields in page(home, "dead", self._dead_cursor):
+            letter = Letter.from_fields(as_dict(fields))
+            self._dead_cursor = f"({letter_id.decode()}"
+            # Every post of a run has an id of its own, so a letter with none stands for its whole entry.
+            self._dead_by_entry[letter.entry] += MOST_ENTRY_POSTS if letter.post_id == letter.entry else 1
+            self.letters += [letter][: LETTERS_KEPT - len(self.letters)]
+        if any(int(count or 0) for count in home.call("HMGET", home.keys.state, "lost", "wipes")):
+            raise StreamError("Another client deleted posts of this run from Redis. Run it again.")

@@ -1,0 +1,39 @@
+"""A pipeline that lasts for one command."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from moodwire.errors import StreamError
+from moodwire.store.pipeline import Partition, Stream
+
+LEASE_SECONDS = 3600
+RENEW_SECONDS = 60
+
+
+@contextmanager
+def temporary_stream(url: str) -> Iterator[Stream]:
+    stream = Stream(url, f"run-{secrets.token_hex(6)}")
+    try:
+        stream.set_up(window=1, results_window=1)
+        yield stream
+    finally:
+        with suppress(StreamError):
+            stream.delete()
+        stream.close()
+
+
+class Lease:
+    """The keys expire if this process is killed, unless the server would take that as leave to evict them."""
+
+    def __init__(self, partition: Partition) -> None:
+        self._partition = partition
+        self._renew_at = 0.0
+
+    def renew(self) -> None:
+        if time.monotonic() >= self._renew_at:
+            if self._partition.info("memory").get("maxmemory_policy") == "noeviction":
+                for key in self._partition.keys:
+                    self._partition.call("EXPIRE", key, LEASE_SECONDS)
+            self._renew_at = time.monotonic() + RENEW_SECONDS

@@ -1,0 +1,32 @@
+"""Finds the model that a user names: a file, `default`, `live`, or a registry id or its start."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moodwire.errors import ModelError, StreamError
+from moodwire.models import file as model_file
+from moodwire.models.model import Model
+
+if TYPE_CHECKING:
+    from moodwire.store.pipeline import Stream
+
+
+def find_model(name: str, open_stream: Callable[[], "Stream"]) -> Model:
+    """Redis is opened only for a name that needs it."""
+    if name == "default":
+        return model_file.shipped()
+    if name != "live" and (Path(name).exists() or not re.fullmatch(r"[0-9a-fA-F]+", name)):
+        return model_file.load(name)
+    from moodwire.store.registry import Registry
+
+    try:
+        registry = Registry(open_stream())
+        model_id = registry.live() if name == "live" else registry.find(name)
+    except (ModelError, StreamError) as error:
+        # Results name the shipped model by an id that the registry may never have seen.
+        if (shipped := model_file.shipped()).id.startswith(name.lower()):
+            return shipped
+        raise type(error)(f"Cannot find the model {name}. {error}") from error
+    return model_file.shipped() if model_id is None else model_file.from_bytes(registry.fetch(model_id))

@@ -1,5 +1,0 @@
-"""Each platform's raw JSON as posts. File readers and workers share these mappings."""
-
-from moodwire.payloads.platforms import decode
-
-__all__ = ["decode"]

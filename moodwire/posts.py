@@ -1,0 +1,116 @@
+"""Posts: their fields, their limits, and the spelling of their labels. A batch of them is a few columns."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+Value = str | int | float | bool | None
+Post = dict[str, Value]
+
+TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "truth")
+"""Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
+TIME_FIELD = "moodwire_time"
+"""When a post from a file was written, in seconds. Time buckets use it, and readers of results never see it."""
+RESULT_FIELDS = ("label", "confidence", "score", "model", "entry", "reason", "probabilities")
+
+MAX_TEXT_BYTES = 1 << 20
+"""The longest text, in UTF-8."""
+MAX_POST_BYTES = 2 << 20
+"""The most that all the fields of one post may hold."""
+MAX_FIELDS = 512
+MAX_TOPICS = 100
+"""That can be tracked, or counted apart. Further ones still reach their results."""
+MAX_TOPIC_LENGTH = 64
+LATEST_SECONDS = 4_102_444_800
+"""The year 2100. No post is dated later."""
+
+SHORT_FORMS = {"pos": "positive", "neg": "negative", "neu": "neutral", "neut": "neutral"}
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)([.,]0*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Posts:
+    """Columns of equal length, by field name. `text` is always there; None stands for a field that a post lacks."""
+
+    columns: dict[str, list[Any]]
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Mapping[str, Value]]) -> Self:
+        names = dict.fromkeys(chain(["text"], chain.from_iterable(rows)))
+        return cls({name: [row.get(name) for row in rows] for name in names})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        columns: dict[str, list[Any]] = {name: [] for part in parts for name in part.columns} or {"text": []}
+        for part in parts:
+            for name, column in columns.items():
+                column += part.column(name)
+        return cls(columns)
+
+    @property
+    def texts(self) -> list[str]:
+        return self.columns["text"]
+
+    def column(self, name: str) -> list[Any]:
+        return self.columns.get(name) or [None] * len(self)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return type(self)({name: [column[row] for row in rows] for name, column in self.columns.items()})
+
+    def rows(self) -> Iterator[Post]:
+        for values in zip(*self.columns.values(), strict=True):
+            yield {name: value for name, value in zip(self.columns, values, strict=True) if value is not None}
+
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)({name: column[rows] for name, column in self.columns.items()})
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+def passing_names(names: Iterable[str]) -> list[str]:
+    """The names under which input fields reach a result: one that a result uses itself gains `input_`."""
+    given = list(names)
+    passed = []
+    for name in given:
+        if name in RESULT_FIELDS:
+            while name in RESULT_FIELDS or name in given:
+                name = f"input_{name}"
+        passed.append(name)
+    return passed
+
+
+def is_repost(mark: object) -> bool:
+    """Whether a `repost` field says yes, however its producer spells that."""
+    return str(mark).strip().lower() in ("true", "yes", "y", "t", "1", "1.0")
+
+
+class Spelling:
+    def __init__(self, label_map: Mapping[str, str]) -> None:
+        self._meanings = {_plain(given): _plain(meant) for given, meant in label_map.items()}
+
+    def label(self, cell: str | None) -> str | None:
+        plain = _plain(cell or "")
+        return self._meanings.get(plain, plain) or None
+
+    def is_bare_number(self, cell: str | None) -> bool:
+        """A number that the label map does not explain: 2 is neutral in one corpus and positive in the next."""
+        plain = _plain(cell or "")
+        return plain not in self._meanings and _NUMBER.fullmatch(plain) is not None
+
+
+def is_sentiment(cell: str) -> bool:
+    return len(cell) < 20 and _plain(cell) in SHORT_FORMS.values()
+
+
+def _plain(cell: str) -> str:
+    word = unicodedata.normalize("NFKC", cell).strip().lower().removesuffix(".")
+    whole = _WHOLE_NUMBER.fullmatch(word)
+    return whole[1] if whole else SHORT_FORMS.get(word, word)

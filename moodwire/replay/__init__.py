@@ -1,0 +1,1 @@
+"""Labelling past input again, to compare models or to record it."""

@@ -1,0 +1,69 @@
+"""The posts that the input stream still holds, read without a trace."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from moodwire.errors import SourceError, UsageError
+from moodwire.posts import Posts, Spelling
+from moodwire.producer.options import SourceOptions
+from moodwire.producer.topics import Filter
+from moodwire.store.pipeline import Stream
+from moodwire.store.window import TrimWatch, Window, pages
+from moodwire.wire import entries
+
+if TYPE_CHECKING:
+    from moodwire.replay.comparison import Comparison
+
+
+class Retained:
+    def __init__(self, stream: Stream, window: Window, reading: SourceOptions | None = None) -> None:
+        """With `reading`, its filters and limit apply, and `truth` is respelled as a file's labels are."""
+        self._stream, self._window, self._reading = stream, window, reading
+        self.watch = TrimWatch(stream, "tweets", window)
+        self.posts = 0
+        self.undecodable = 0
+
+    def __iter__(self) -> Iterator[Posts]:
+        """Each batch has `id` and `entry`, and its other fields under the names they have in a result."""
+        reading = self._reading or SourceOptions()
+        chosen, spelling = Filter(reading), Spelling(reading.label_map)
+        for page in pages(self._stream, "tweets", self._window, self.watch):
+            decoded = entries.decode(page)
+            self.undecodable += len(decoded.letters)
+            for parcel in decoded.parcels:
+                posts = chosen.apply(parcel.posts)
+                if reading.limit is not None:
+                    posts = posts[: reading.limit - self.posts]
+                if self._reading and (truths := posts.columns.get("truth")):
+                    posts.columns["truth"] = list(map({one: spelling.label(one) for one in set(truths)}.get, truths))
+                self.posts += len(posts)
+                if posts:
+                    yield posts
+                if self.posts == reading.limit:
+                    return
+
+    def with_truth(self) -> Iterator[Posts]:
+        """For training, where a number is no label until the map says what it means."""
+        for posts in self:
+            if number := next(filter(Spelling({}).is_bare_number, set(posts.column("truth"))), None):
+                raise UsageError(f"A post on the stream has the truth {number}. Say what it means with --label-map.")
+            yield posts
+
+    @property
+    def share(self) -> float | None:
+        return self.watch.share
+
+    def notes(self) -> list[str]:
+        undecodable = f"{self.undecodable:,} entries or posts could not be decoded, and are left out."
+        return list(filter(None, [self.watch.warning, undecodable if self.undecodable else None]))
+
+    def require_posts(self) -> None:
+        if not self.posts:
+            empty = f"The window is empty: pipeline {self._stream.name} retains no posts in it."
+            raise SourceError(" ".join([empty, *self.notes(), "Widen --since and --until, or see: moodwire status"]))
+
+
+def replay(retained: Retained, comparison: "Comparison") -> dict[str, Any]:
+    report = comparison.run(retained)
+    retained.require_posts()
+    return report | {"undecodable": retained.undecodable, "trimmed_until": retained.watch.trimmed_until}

@@ -1,0 +1,124 @@
+"""Predictions and results. A batch is a few columns; an object is built for each post only on request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.posts import RESULT_FIELDS, TIME_FIELD, Posts, Value
+
+UNKNOWN = "unknown"
+OTHER_LANGUAGE = -1
+NO_EVIDENCE = -2
+REASONS = {OTHER_LANGUAGE: "language", NO_EVIDENCE: "no_evidence"}
+MILLION = 1_000_000
+"""Probabilities are whole millionths, so that they are the same in memory, on the wire and in print."""
+
+
+@dataclass(slots=True, eq=False)
+class Predictions:
+    """What a model says of a batch of texts."""
+
+    model: str
+    classes: tuple[str, ...]
+    """The model's labels, in the order of the columns of `probabilities`."""
+    codes: NDArray[np.int16]
+    """For each text, an index into `classes`, or OTHER_LANGUAGE or NO_EVIDENCE."""
+    probabilities: NDArray[np.float64]
+    """A row for each text, in whole millionths. An unknown text has the same probability for every class."""
+
+    @property
+    def labels(self) -> list[str]:
+        return self._by_code([*self.classes, UNKNOWN, UNKNOWN])
+
+    @property
+    def reasons(self) -> list[str | None]:
+        return self._by_code([*[None] * len(self.classes), REASONS[NO_EVIDENCE], REASONS[OTHER_LANGUAGE]])
+
+    @property
+    def positions(self) -> NDArray[np.intp]:
+        """Each text's label as an index into the classes followed by `unknown`."""
+        return np.where(self.codes < 0, len(self.classes), self.codes).astype(np.intp)
+
+    @property
+    def confidence(self) -> NDArray[np.float64]:
+        chosen = self.probabilities[np.arange(len(self)), np.maximum(self.codes, 0)]
+        return np.where(self.codes < 0, 0.0, chosen)
+
+    @property
+    def scores(self) -> NDArray[np.float64] | None:
+        """P(positive) − P(negative), where the model has both labels."""
+        if "positive" not in self.classes or "negative" not in self.classes:
+            return None
+        positive, negative = (self.probabilities[:, self.classes.index(name)] for name in ("positive", "negative"))
+        return np.rint((positive - negative) * MILLION) / MILLION
+
+    def counts(self) -> dict[str, int]:
+        """How many texts have each label, `unknown` last."""
+        no_evidence, language, *known = np.bincount(self.codes - NO_EVIDENCE, minlength=len(self.classes) + 2).tolist()
+        return dict(zip((*self.classes, UNKNOWN), (*known, no_evidence + language), strict=True))
+
+    def take(self, rows: Sequence[int] | slice) -> Self:
+        index = rows if isinstance(rows, slice) else np.asarray(rows, dtype=np.intp)
+        return type(self)(self.model, self.classes, self.codes[index], self.probabilities[index])
+
+    def _by_code(self, names: list[Any]) -> list[Any]:
+        picked: list[Any] = np.array(names, dtype=object).take(self.codes).tolist()
+        return picked
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+@dataclass(slots=True)
+class Result:
+    """One labelled post."""
+
+    id: str | None
+    text: str
+    label: str
+    confidence: float
+    score: float | None
+    model: str
+    entry: str | None
+    reason: str | None
+    probabilities: dict[str, float]
+    fields: dict[str, Value] = field(default_factory=dict)
+    """The post's other fields."""
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """Posts with one model's predictions. Off a stream, the posts have an `entry` column."""
+
+    posts: Posts
+    predictions: Predictions
+
+    def columns(self) -> dict[str, list[Any]]:
+        """Every field but the probabilities, in the order in which results are written."""
+        scores = self.predictions.scores
+        own: dict[str, list[Any]] = {
+            "id": self.posts.column("id"),
+            "text": self.posts.texts,
+            "label": self.predictions.labels,
+            "confidence": self.predictions.confidence.tolist(),
+            "score": [None] * len(self) if scores is None else scores.tolist(),
+            "model": [self.predictions.model] * len(self),
+            "entry": self.posts.column("entry"),
+            "reason": self.predictions.reasons,
+        }
+        return own | {name: column for name, column in self.posts.columns.items() if name != TIME_FIELD}
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return type(self)(self.posts.take(rows), self.predictions.take(rows))
+
+    def __iter__(self) -> Iterator[Result]:
+        for row, chances in zip(Posts(self.columns()).rows(), self.predictions.probabilities.tolist(), strict=True):
+            own: dict[str, Any] = {name: row.pop(name, None) for name in ("id", "text", *RESULT_FIELDS)}
+            own["probabilities"] = dict(zip(self.predictions.classes, chances, strict=True))
+            yield Result(**own, fields=row)
+
+    def __len__(self) -> int:
+        return len(self.posts)

@@ -1,0 +1,1 @@
+"""A pipeline in Redis: its keys, scripts, retention, rollups, registry, readers and status."""

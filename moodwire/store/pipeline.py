@@ -1,0 +1,119 @@
+"""A pipeline in Redis, and its partitions."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cache
+from hashlib import sha1
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+
+from moodwire.connection.server import Argument, Script, Server, as_dict
+from moodwire.errors import StreamError, UnavailableError, UsageError
+from moodwire.store.keys import PartitionKeys, check_pipeline_name
+from moodwire.store.settings import FORMAT, Settings
+
+OLDEST_REDIS = 7
+
+
+@cache
+def load_script(name: str) -> Script:
+    """One of `lua/`, with the shared helpers inserted after its first line, which Redis requires to come first."""
+    folder = files(__package__) / "lua"
+    shebang, _, body = (folder / f"{name}.lua").read_bytes().partition(b"\n")
+    source = b"\n".join([shebang, (folder / "common.lua").read_bytes(), body])
+    return source, sha1(source, usedforsecurity=False).hexdigest()
+
+
+@dataclass(frozen=True)
+class Partition:
+    server: Server
+    keys: PartitionKeys
+
+    def call(self, *command: Argument) -> Any:
+        return self.server.call(self.keys.tweets, *command)
+
+    def run(self, script: str, plan: Any = None, *blobs: bytes, confirm: bool = False) -> Any:
+        """Run one of `lua/`. It finds `plan` decoded; bytes, which Lua's msgpack cannot hold, follow it in ARGV."""
+        return self.server.run(
+            load_script(script), self.keys, msgspec.msgpack.encode(plan or {}), *blobs, confirm=confirm
+        )
+
+    def info(self, *sections: str) -> dict[str, str]:
+        return self.server.info(self.keys.tweets, *sections)
+
+    def check_server(self) -> None:
+        info = self.info("server", "memory")
+        where = f"Redis at {self.server.address.shown}"
+        if int(info["redis_version"].split(".")[0]) < OLDEST_REDIS:
+            raise StreamError(f"{where} is version {info['redis_version']}. moodwire needs {OLDEST_REDIS}.0 or later.")
+        if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise StreamError(
+                f"{where} has maxmemory-policy {policy}, which can delete a whole stream. Set it to noeviction."
+            )
+
+
+class Stream:
+    """One named pipeline. Opening it only reads; `set_up` makes its keys."""
+
+    def __init__(self, url: str, name: str = "main") -> None:
+        self.name = check_pipeline_name(name)
+        self.server = Server(url)
+        self.home = Partition(self.server, PartitionKeys.tagged(name))
+        """The first partition, which also holds what belongs to the whole pipeline."""
+        self.settings = Settings()
+        self._tags = [name]
+        self.partitions = [self.home]
+        self.refresh()
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.settings.created)
+
+    def refresh(self) -> None:
+        """Read the settings again. If the keys are gone, the last known ones stay, for `set_up` to restore."""
+        if stored := self.home.call("HGETALL", self.home.keys.settings):
+            self._adopt(stored)
+
+    def set_up(self, **changes: int) -> None:
+        """Make whatever keys are missing, and store any changed settings."""
+        self._check_partitions(changes.get("partitions"))
+        self.home.check_server()
+        first = asdict(self.settings) | changes | {"format": FORMAT}
+        tags = self._tags if self.exists else self.server.router.tags(self.name, first["partitions"])
+        del first["created"]
+        self._adopt(self.home.run("set_up", {"first": first | {"tags": " ".join(tags)}, "changes": changes}))
+        self._check_partitions(changes.get("partitions"))
+        for partition in self.partitions[1:]:
+            with suppress(UnavailableError):  # whoever next uses it will repair it
+                self.repair(partition)
+
+    def _check_partitions(self, wanted: int | None) -> None:
+        if self.exists and wanted not in (None, self.settings.partitions):
+            raise UsageError(
+                f"Pipeline {self.name} has {self.settings.partitions} partition(s), and the count is fixed. "
+                f"For {wanted}, init another with --pipeline NAME."
+            )
+
+    def repair(self, partition: Partition) -> None:
+        """Bring back a partition's keys or group after someone deleted them."""
+        if partition.keys == self.home.keys:
+            self.set_up()
+        else:
+            partition.check_server()
+            partition.run("set_up")
+
+    def delete(self) -> None:
+        for partition in self.partitions:
+            partition.call("UNLINK", *partition.keys)
+
+    def close(self) -> None:
+        self.server.close()
+
+    def _adopt(self, stored: list[bytes]) -> None:
+        named = as_dict(stored)
+        self.settings = Settings.from_stored(named)
+        if (tags := named.get("tags", self.name.encode()).decode().split()) != self._tags:
+            self._tags = tags
+            self.partitions = [Partition(self.server, PartitionKeys.tagged(tag)) for tag in tags]

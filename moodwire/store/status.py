@@ -1,0 +1,125 @@
+"""A pipeline's state, summed over its partitions. Every count is in posts."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+
+from moodwire.connection.server import as_dict
+from moodwire.errors import UnavailableError
+from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.problems import problems
+from moodwire.store.retention import Retention
+from moodwire.store.rollups import ALL, totals
+from moodwire.times import parse_id, show_time
+
+SILENT_SECONDS = 5
+"""A worker beats every second. One that has been silent for this long counts as gone."""
+STREAM_NAMES = {"tweets": "input", "results": "results", "dead": "dead"}
+FULL_SHARE = 0.98
+
+
+class Snapshot:
+    """One partition at one moment."""
+
+    def __init__(self, partition: Partition) -> None:
+        measures, state, beats, live, readers = partition.run("status")
+        self.partition = partition
+        self.state: dict[str, bytes] = as_dict(state)
+        self.numbers = Counter({name: int(value) for name, value in self.state.items() if value.isdigit()})
+        self.numbers.update(as_dict(measures))
+        self.live: str | None = live and live.decode()
+        self.readers: dict[str, int] = as_dict(readers)
+        self._beats: dict[str, bytes] = as_dict(beats)
+
+    @property
+    def drained(self) -> bool:
+        return not (self.numbers["unread"] or self.numbers["pending"])
+
+    def workers(self, silent_seconds: float = SILENT_SECONDS) -> list[dict[str, Any]]:
+        living = []
+        for name, beat in sorted(self._beats.items()):
+            at, _, report = beat.partition(b" ")
+            if name and (silent := (self.numbers["now"] - int(at)) / 1000) < silent_seconds:
+                living.append({"name": name, "seen_seconds": silent, **msgspec.json.decode(report)})
+        return living
+
+
+def status(stream: Stream) -> dict[str, Any]:
+    stream.refresh()
+    snapshots, unreachable = [Snapshot(stream.home)], []
+    for partition in stream.partitions[1:]:
+        try:
+            snapshots.append(Snapshot(partition))
+        except UnavailableError:
+            unreachable.append(partition.keys.tweets)
+    total = sum((snapshot.numbers for snapshot in snapshots), Counter[str]())
+    workers = snapshots[0].workers()
+    newest = max(snapshots, key=lambda snapshot: snapshot.numbers["committed_at"])
+    report = {
+        "pipeline": stream.name,
+        "exists": stream.exists,
+        "redis": stream.server.address.shown,
+        "processed": total["results_posts"],
+        "labels": dict(sorted(totals([snapshot.partition for snapshot in snapshots]).get(ALL, {}).items())),
+        **{name: total[name] for name in ("dead", "skipped", "pending", "unread", "lost", "wipes", "models_dropped")},
+        "dead_total": total["dead_posts"],
+        "backlog": total["unread"] + total["pending"],
+        "backlog_seconds": max(snapshot.numbers["backlog_ms"] for snapshot in snapshots) / 1000,
+        "latency_seconds": newest.numbers["latency_ms"] / 1000,
+        "rate": sum(worker["rate"] for worker in workers),
+        "workers": workers,
+        "live_model": snapshots[0].live,
+        "readers": _readers(snapshots),
+        "retention": _retention(stream, snapshots, total),
+        "memory": _memory(snapshots),
+        "settings": asdict(stream.settings),
+        "partitions": [_partition(snapshot) for snapshot in snapshots],
+    }
+    slow = [group.decode(errors="replace") for one in snapshots if (group := one.state.get("results_held_by"))]
+    return report | {"problems": problems(report, slow, unreachable)}
+
+
+def _partition(snapshot: Snapshot) -> dict[str, Any]:
+    keys, numbers = snapshot.partition.keys, snapshot.numbers
+    counts = {"processed": numbers["results_posts"], "unread": numbers["unread"], "pending": numbers["pending"]}
+    return {"tweets": keys.tweets, "results": keys.results, "dead": keys.dead, **counts}
+
+
+def _readers(snapshots: list[Snapshot]) -> list[dict[str, Any]]:
+    groups = sorted({group for snapshot in snapshots for group in snapshot.readers})
+    return [
+        {"group": group, "behind_seconds": max(snapshot.readers.get(group, 0) for snapshot in snapshots) / 1000}
+        for group in groups
+    ]
+
+
+def _retention(stream: Stream, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, Any]:
+    caps = sum((Counter(Retention(stream, snapshot.partition).caps()) for snapshot in snapshots), Counter[str]())
+    windows = {"tweets": stream.settings.window, "results": stream.settings.results_window}
+    report = {}
+    for key, name in STREAM_NAMES.items():
+        cuts = [parse_id(cut)[0] for snapshot in snapshots if (cut := snapshot.state.get(f"{key}_trimmed_to"))]
+        report[name] = {
+            "bytes": total[f"{key}_held"],
+            "cap": caps[key],
+            "window_seconds": windows.get(key),
+            "trimmed_by_window": total[f"{key}_expired"],
+            "trimmed_by_cap": total[f"{key}_capped"],
+            "trimmed_until": show_time(max(cuts)) if cuts else None,
+        }
+    return report
+
+
+def _memory(snapshots: list[Snapshot]) -> dict[str, Any]:
+    nodes = {info["run_id"]: info for info in (snapshot.partition.info("server", "memory") for snapshot in snapshots)}
+    sizes = [
+        (int(info["used_memory"]) - int(info.get("mem_not_counted_for_evict", 0)), int(info.get("maxmemory", 0)))
+        for info in nodes.values()
+    ]
+    return {
+        "used": sum(used for used, _ in sizes),
+        "max": sum(most for _, most in sizes),
+        "full": any(0 < most * FULL_SHARE <= used for used, most in sizes),
+    }

@@ -1,0 +1,1 @@
+"""How posts, results and dead letters are written in stream entries, and how platforms write their payloads."""

@@ -1,0 +1,88 @@
+"""Posts of X's v2 API: a stream's line, a page, or twarc2's flattened form. Names have `tweet` or `post`."""
+
+import msgspec
+from msgspec import Raw
+
+from moodwire.errors import PayloadError
+from moodwire.wire.payloads.common import Found, Platform, Values, x_post
+
+
+class Note(msgspec.Struct, gc=False):
+    text: str | None = None
+
+
+class User(msgspec.Struct, gc=False):
+    id: str | None = None
+    username: str | None = None
+
+
+class Post(msgspec.Struct, gc=False):
+    id: str | int | None = None
+    type: str | None = None
+    """In a reference: how the post refers to this one."""
+    text: str | None = None
+    note_tweet: Note | None = None
+    note_post: Note | None = None
+    referenced_tweets: "list[Post] | None" = None
+    referenced_posts: "list[Post] | None" = None
+    created_at: str | None = None
+    lang: str | None = None
+    author_id: str | int | None = None
+    author: User | None = None
+
+    @property
+    def whole_text(self) -> str | None:
+        note = self.note_tweet or self.note_post
+        return (note and note.text) or self.text
+
+
+class Includes(msgspec.Struct, gc=False):
+    tweets: list[Post] = []
+    posts: list[Post] = []
+    users: list[User] = []
+
+
+class Line(Post, gc=False):
+    data: Post | list[Post] | None = None
+    includes: Includes | None = None
+    errors: Raw = Raw()
+    meta: Raw = Raw()
+    twarc: Raw = msgspec.field(default=Raw(), name="__twarc")
+    public_metrics: Raw = Raw()
+    edit_history_tweet_ids: Raw = Raw()
+    edit_history_post_ids: Raw = Raw()
+
+
+def read(line: Line) -> Found | None:
+    if line.text is not None:
+        own = (line.referenced_tweets, line.referenced_posts, line.note_tweet, line.note_post, line.public_metrics)
+        is_flat = any(own) or line.twarc or line.edit_history_tweet_ids or line.edit_history_post_ids
+        return [_values(line, {}, {})] if is_flat else None
+    if not line.data:
+        return "notice" if line.id is None and (line.errors or line.meta) else None
+    posts, includes = line.data if isinstance(line.data, list) else [line.data], line.includes or Includes()
+    if any(post.id is None for post in posts):
+        return None
+    originals = {post.id: post for post in (*posts, *includes.tweets, *includes.posts)}
+    names = {user.id: user.username for user in includes.users}
+    return [_values(post, originals, names) for post in posts]
+
+
+def _values(post: Post, originals: dict[str | int | None, Post], names: dict[str | None, str | None]) -> Values:
+    references = post.referenced_tweets or post.referenced_posts or ()
+    repost = next((one for one in references if one.type in ("retweeted", "reposted")), None)
+    text = (repost and originals.get(repost.id, repost).whole_text) or post.whole_text
+    if text is None:
+        raise PayloadError("no text")
+    author = post.author.username if post.author else names.get(str(post.author_id))
+    return x_post(
+        None if post.id is None else str(post.id), text, post.created_at, author, post.lang, repost is not None
+    )
+
+
+_FLAT = ("referenced_tweets", "referenced_posts", "note_tweet", "note_post", "public_metrics", "__twarc")
+PLATFORM = Platform(
+    frozenset(["data", "errors", "meta", "edit_history_tweet_ids", "edit_history_post_ids", *_FLAT]),
+    msgspec.json.Decoder(Line),
+    read,
+)

@@ -1,0 +1,116 @@
+"""The plain wire form: one post or result an entry, in fields that any Redis client can read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import compress, groupby
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from moodwire.errors import PayloadError
+from moodwire.posts import RESULT_FIELDS, TEXT_FIELDS, Posts
+from moodwire.results import REASONS, UNKNOWN, Predictions, Results
+from moodwire.wire.packed import ENTRY_OVERHEAD, Encoded, container_header
+
+Entry = Sequence[Any]
+"""As Redis returns one: its id, then alternating names and values."""
+
+_json = msgspec.json.Encoder()
+_CODES = {reason: code for code, reason in REASONS.items()}
+
+
+def as_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else _json.encode(value).decode()
+
+
+def _text_column(name: str, column: list[Any]) -> list[Any]:
+    if name in TEXT_FIELDS or set(map(type, column)) <= {str, type(None)}:
+        return column
+    return list(map(as_text, column))
+
+
+def _encode(columns: Mapping[str, list[Any]], rows: int) -> Encoded:
+    step = 2 * len(columns)
+    flat: list[Any] = [None] * (step * rows)
+    present = np.ones((rows, step), np.bool_)
+    for at, (name, column) in zip(range(0, step, 2), columns.items(), strict=True):
+        flat[at::step], flat[at + 1 :: step] = [name] * rows, column
+        if not all(column):
+            present[:, at] = present[:, at + 1] = [value is not None for value in column]
+    array = msgspec.msgpack.encode(list(compress(flat, present.tobytes())))
+    values = array[container_header(array)[1] :]
+    return Encoded(values, present.sum(axis=1).tolist(), len(values) + rows * ENTRY_OVERHEAD)
+
+
+def encode_posts(posts: Posts) -> Encoded:
+    return _encode({name: _text_column(name, column) for name, column in posts.columns.items()}, len(posts))
+
+
+@lru_cache(maxsize=64)
+def object_type(names: tuple[str, ...]) -> Any:
+    """Makes, from values, what JSON shows as an object with these names, less any None. Much cheaper than a dict."""
+    renamed = {f"field{index}": name for index, name in enumerate(names)}
+    try:
+        fields = [(field, Any, None) for field in renamed]
+        return msgspec.defstruct("Object", fields, rename=renamed, omit_defaults=True, gc=False)
+    except ValueError:  # a struct's names cannot hold quotes or control characters
+        return lambda *values: {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+
+def probability_objects(found: Predictions) -> list[Any]:
+    return list(map(object_type(found.classes), *found.probabilities.T.tolist()))
+
+
+def number_texts(numbers: list[Any]) -> list[Any]:
+    return numbers if numbers[0] is None else _json.encode(numbers)[1:-1].decode().split(",")
+
+
+def encode_results(results: Results) -> Encoded:
+    columns = results.columns() | results.posts.columns
+    for name in results.posts.columns.keys() - RESULT_FIELDS:
+        columns[name] = _text_column(name, columns[name])
+    columns["confidence"], columns["score"] = number_texts(columns["confidence"]), number_texts(columns["score"])
+    columns["probabilities"] = _json.encode_lines(probability_objects(results.predictions)).decode().split("\n")[:-1]
+    return _encode(columns, len(results))
+
+
+def transpose(flats: Sequence[Sequence[bytes]]) -> tuple[Sequence[bytes], Sequence[Sequence[bytes]]] | None:
+    """The names and the columns of values of entries that all have the same fields, or else None."""
+    if len(set(map(len, flats))) > 1:
+        return None
+    parts = list(zip(*flats, strict=True))
+    if any(names.count(names[0]) < len(flats) for names in parts[::2]):
+        return None
+    return flats[0][::2], parts[1::2]
+
+
+def decode_results(flats: Sequence[Sequence[bytes]]) -> Iterator[Results]:
+    """Plain results, in order, as one batch for each run of results from one model."""
+    try:
+        if same := transpose(flats):
+            posts = Posts({name.decode(): list(map(bytes.decode, column)) for name, column in zip(*same, strict=True)})
+        else:
+            texts = [list(map(bytes.decode, flat)) for flat in flats]
+            posts = Posts.from_rows([dict(zip(flat[::2], flat[1::2], strict=True)) for flat in texts])
+        start = 0
+        for model, run in groupby(posts.columns["model"]):
+            stop = start + len(list(run))
+            yield _as_results(model, posts[start:stop].columns)
+            start = stop
+    except (msgspec.DecodeError, KeyError, TypeError, ValueError) as error:
+        raise PayloadError(f"not a result: {error}") from error
+
+
+def _as_results(model: str, columns: dict[str, list[Any]]) -> Results:
+    chances = msgspec.json.decode(f"[{','.join(columns['probabilities'])}]", type=list[dict[str, float]])
+    classes = tuple(chances[0])
+    index = {label: code for code, label in enumerate(classes)}
+    reasons = columns.get("reason") or [None] * len(chances)
+    codes = [
+        _CODES[reason] if label == UNKNOWN else index[label]
+        for label, reason in zip(columns["label"], reasons, strict=True)
+    ]
+    found = Predictions(model, classes, np.array(codes, np.int16), np.array([list(row.values()) for row in chances]))
+    others = {name: column for name, column in columns.items() if name not in RESULT_FIELDS}
+    return Results(Posts({"text": columns["text"]} | others | {"entry": columns["entry"]}), found)

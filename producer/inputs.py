@@ -1,0 +1,79 @@
+"""Reading a command's sources, with one account of them all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from moodwire.errors import UsageError
+from moodwire.producer.options import ANY_FEED, FEEDS, SourceOptions
+
+if TYPE_CHECKING:
+    from moodwire.posts import Posts
+
+REJECTIONS_SHOWN = 10
+NOTES_SHOWN = 12
+
+
+class Inputs:
+    """Sources that are known to exist, read one after another."""
+
+    def __init__(self, sources: Sequence[str], reading: SourceOptions, output: Path | None = None) -> None:
+        from moodwire.producer.sources import check_source, expand, listen
+        from moodwire.producer.tally import Tally
+
+        self.sources = [path for source in sources for path in expand(source, reading)]
+        self.reading = reading
+        self.tally = Tally()
+        for source in self.sources:
+            check_source(source)
+            if output and output.is_file() and Path(source).is_file() and output.samefile(source):
+                raise UsageError(f"{output} is also a source, and would be overwritten. Choose another output.")
+        if len(self.feeds) > 1 and ANY_FEED in reading.urls:
+            raise UsageError("With several feeds, say which one a server is for, as in --url mastodon=mastodon.social.")
+        for feed in self.feeds:
+            if reading.labelled:
+                raise UsageError(
+                    f"Posts from {feed} have no labels. Export some with `export --to-label`, and label them."
+                )
+            if output and reading.limit is None:
+                raise UsageError(f"{feed} never ends, so {output} would never be complete. Give --limit N.")
+            listen(feed, reading, self.tally)
+
+    @property
+    def feeds(self) -> list[str]:
+        return [source for source in self.sources if source in FEEDS]
+
+    def read(self, source: str, **changes: Any) -> Iterator["Posts"]:
+        from moodwire.producer.sources import read_posts
+
+        return read_posts(source, replace(self.reading, **changes), self.tally)
+
+    def __iter__(self) -> Iterator["Posts"]:
+        for source in self.sources:
+            yield from self.read(source)
+
+    @property
+    def share_read(self) -> float | None:
+        return min(self.tally.bytes_read / self.tally.bytes_total, 1) if self.tally.bytes_total else None
+
+    def share_done(self, posts: int) -> float | None:
+        """For work that runs behind the reading."""
+        return self.share_read and self.share_read * posts / max(self.tally.read, 1)
+
+    def account(self) -> list[str]:
+        """What was taken for what, and every line that did not become a post."""
+        tally = self.tally
+        lines = tally.notes[:NOTES_SHOWN]
+        if tally.filtered:
+            lines.append(f"Filtered out {tally.filtered:,}.")
+        if skipped := +tally.skipped:
+            kinds = ", ".join(f"{count:,} {kind}" for kind, count in skipped.most_common())
+            lines.append(f"Skipped {skipped.total():,} ({kinds}).")
+        if tally.rejected:
+            shown = tally.rejections[:REJECTIONS_SHOWN]
+            lines.append(f"Rejected {tally.rejected:,}:")
+            lines += [f"  {source} line {line}: {reason}" for source, line, reason in shown]
+            if more := tally.rejected - len(shown):
+                lines.append(f"  and {more:,} more")
+        return lines

@@ -1,0 +1,1 @@
+"""Putting admitted posts on the input stream, once each."""

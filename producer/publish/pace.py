@@ -1,0 +1,51 @@
+"""Holding posts back: to a rate, or to the pace at which they were written."""
+
+import threading
+import time
+
+from moodwire.connection.failures import StoppedError
+from moodwire.errors import SourceError
+from moodwire.posts import TIME_FIELD, Posts
+
+TICK_SECONDS = 0.02
+
+
+class Pace:
+    def __init__(self, rate: float | None, speed: float | None, stop: threading.Event) -> None:
+        self._rate, self._speed, self._stop = rate, speed, stop
+        self._next_at = 0.0
+        self.restart()
+
+    def restart(self) -> None:
+        """For a new source, whose dates have nothing to do with the last one's."""
+        self._origin: tuple[float, float] | None = None
+
+    def due(self, posts: Posts) -> Posts:
+        """Waits until the first post's turn, and returns those whose turn it is."""
+        if self._rate:
+            posts = posts[: max(int(self._rate * TICK_SECONDS), 1)]
+        self._wait_until(self._next_at)
+        if self._speed:
+            turns = [self._turn(written) for written in posts.column(TIME_FIELD)]
+            if self._origin is None:
+                raise SourceError("--speed needs dated posts, and these have no readable created_at. Use --rate.")
+            self._wait_until(turns[0])
+            soon = time.monotonic() + TICK_SECONDS
+            posts = posts[: next((row for row, turn in enumerate(turns) if turn > soon), None)]
+        return posts
+
+    def sent(self, count: int) -> None:
+        if self._rate:
+            self._next_at = max(self._next_at, time.monotonic() - TICK_SECONDS) + count / self._rate
+
+    def _turn(self, written: float | str | None) -> float:
+        """Time runs away from the first post, so that a file saved newest first plays at its pace too."""
+        if written is None or not self._speed:
+            return 0.0
+        self._origin = self._origin or (float(written), time.monotonic())
+        return self._origin[1] + abs(float(written) - self._origin[0]) / self._speed
+
+    def _wait_until(self, moment: float) -> None:
+        pause = min(moment - time.monotonic(), threading.TIMEOUT_MAX)
+        if self._stop.wait(pause) if pause > 0 else self._stop.is_set():
+            raise StoppedError("Stopped.")

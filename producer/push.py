@@ -1,0 +1,86 @@
+"""Pushing a command's sources: the files in turn, and the feeds all at once."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from moodwire.posts import Posts
+from moodwire.producer.dates import dated
+from moodwire.producer.inputs import Inputs
+from moodwire.producer.publish.checkpoints import OPENING_POSTS
+from moodwire.producer.publish.publisher import Publisher, PushSettings, RewindError
+from moodwire.producer.sources import STANDARD_INPUT, listen
+from moodwire.store.pipeline import Stream
+from moodwire.threads import read_ahead, together
+
+
+class Pushing:
+    def __init__(self, stream: Stream, inputs: Inputs, settings: PushSettings, plain: bool | None = None) -> None:
+        """With `plain` None, files go packed and feeds plain."""
+        self._inputs = inputs
+        self._started = time.monotonic()
+        never = threading.Event()  # any moment is safe to stop at, so a signal simply interrupts
+        self._files = Publisher(stream, replace(settings, plain=bool(plain)), never)
+        self._feeds = {}
+        if inputs.feeds:
+            from moodwire.producer.publish.feed_publisher import FeedPublisher
+
+            for_feeds = replace(settings, plain=plain is not False)
+            self._feeds = {
+                feed: FeedPublisher(stream, for_feeds, never, feed, inputs.reading.identity) for feed in inputs.feeds
+            }
+
+    @property
+    def pushed(self) -> int:
+        return self._files.pushed + sum(feed.pushed for feed in self._feeds.values())
+
+    @property
+    def already(self) -> int:
+        return self._files.already + sum(feed.already for feed in self._feeds.values())
+
+    @property
+    def share(self) -> float | None:
+        return None if self._feeds else self._inputs.share_done(self.pushed + self.already)
+
+    def run(self) -> None:
+        """Returns when every source has ended, and raises as soon as one fails."""
+        inputs = self._inputs
+        jobs = [partial(feed.push, listen(name, inputs.reading, inputs.tally)) for name, feed in self._feeds.items()]
+        if jobs:
+            together([self._push_files, *jobs])
+        else:
+            self._push_files()
+
+    def summary(self) -> str:
+        before = f" {self.already:,} were pushed before." if self.already else ""
+        cure = " To repeat them, add --again." if self._files.already else ""
+        return f"Pushed {self.pushed:,} posts in {time.monotonic() - self._started:.1f} s.{before}{cure}"
+
+    def _push_files(self) -> None:
+        reading = self._inputs.reading
+        for source in self._inputs.sources:
+            if source == STANDARD_INPUT:
+                self._files.push_new(self._read(source, reading.limit))
+            elif source not in self._feeds:
+                read = partial(self._read, source, reading.limit and max(reading.limit, OPENING_POSTS))
+                self._files.push_file(source, read, reading.identity, reading.limit)
+
+    def _read(self, source: str, limit: int | None) -> Iterator[Posts]:
+        inputs = self._inputs
+        batches = dated(inputs.read(source, limit=limit), inputs.reading.date_order, inputs.tally)
+        return read_ahead(batches) if source != STANDARD_INPUT and Path(source).is_file() else batches
+
+
+def push_demo(stream: Stream) -> None:
+    """Never returns."""
+    from moodwire.producer.demo import flow
+    from moodwire.store.status import Snapshot
+
+    publisher = Publisher(stream, PushSettings(), threading.Event())
+    while True:
+        with suppress(RewindError):  # made-up posts are no loss
+            publisher.push_new(flow(quiet_since=Snapshot(stream.home).numbers["committed_at"] / 1000))
