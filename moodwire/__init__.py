@@ -24,7 +24,7 @@ __all__ = [
     "train",
 ]
 
-_HOMES = {
+_MODULES = {
     "Model": "models.model",
     "MoodwireError": "errors",
     "Pipeline": "api.pipeline",
@@ -42,9 +42,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Import on first use: a producer needs no numba, and `classify` no Redis."""
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'moodwire' has no attribute {name!r}")
-        globals()[name] = found = getattr(import_module(f"moodwire.{_HOMES[name]}"), name)
+        globals()[name] = found = getattr(import_module(f"moodwire.{_MODULES[name]}"), name)
         return found
 
     def __dir__() -> list[str]:

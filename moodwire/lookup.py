@@ -10,10 +10,10 @@ from moodwire.models import file as model_file
 from moodwire.models.model import Model
 
 if TYPE_CHECKING:
-    from moodwire.store.pipeline import Stream
+    from moodwire.store.pipeline import Store
 
 
-def find_model(name: str, open_stream: Callable[[], "Stream"]) -> Model:
+def find_model(name: str, open_store: Callable[[], "Store"]) -> Model:
     """Redis is opened only for a name that needs it."""
     if name == "default":
         return model_file.shipped()
@@ -22,7 +22,7 @@ def find_model(name: str, open_stream: Callable[[], "Stream"]) -> Model:
     from moodwire.store.registry import Registry
 
     try:
-        registry = Registry(open_stream())
+        registry = Registry(open_store())
         model_id = registry.live() if name == "live" else registry.find(name)
     except (ModelError, StreamError) as error:
         # Results name the shipped model by an id that the registry may never have seen.

@@ -18,27 +18,27 @@ NOTES_SHOWN = 12
 class Inputs:
     """Sources that are known to exist, read one after another."""
 
-    def __init__(self, sources: Sequence[str], reading: SourceOptions, output: Path | None = None) -> None:
+    def __init__(self, sources: Sequence[str], options: SourceOptions, output: Path | None = None) -> None:
         from moodwire.producer.sources import check_source, expand, listen
         from moodwire.producer.tally import Tally
 
-        self.sources = [path for source in sources for path in expand(source, reading)]
-        self.reading = reading
+        self.sources = [path for source in sources for path in expand(source, options)]
+        self.options = options
         self.tally = Tally()
         for source in self.sources:
             check_source(source)
             if output and output.is_file() and Path(source).is_file() and output.samefile(source):
                 raise UsageError(f"{output} is also a source, and would be overwritten. Choose another output.")
-        if len(self.feeds) > 1 and ANY_FEED in reading.urls:
+        if len(self.feeds) > 1 and ANY_FEED in options.urls:
             raise UsageError("With several feeds, say which one a server is for, as in --url mastodon=mastodon.social.")
         for feed in self.feeds:
-            if reading.labelled:
+            if options.labelled:
                 raise UsageError(
                     f"Posts from {feed} have no labels. Export some with `export --to-label`, and label them."
                 )
-            if output and reading.limit is None:
+            if output and options.limit is None:
                 raise UsageError(f"{feed} never ends, so {output} would never be complete. Give --limit N.")
-            listen(feed, reading, self.tally)
+            listen(feed, options, self.tally)
 
     @property
     def feeds(self) -> list[str]:
@@ -47,7 +47,7 @@ class Inputs:
     def read(self, source: str, **changes: Any) -> Iterator["Posts"]:
         from moodwire.producer.sources import read_posts
 
-        return read_posts(source, replace(self.reading, **changes), self.tally)
+        return read_posts(source, replace(self.options, **changes), self.tally)
 
     def __iter__(self) -> Iterator["Posts"]:
         for source in self.sources:

@@ -14,24 +14,24 @@ from moodwire.producer.inputs import Inputs
 from moodwire.producer.publish.checkpoints import OPENING_POSTS
 from moodwire.producer.publish.publisher import Publisher, PushSettings, RewindError
 from moodwire.producer.sources import STANDARD_INPUT, listen
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.threads import read_ahead, together
 
 
 class Pushing:
-    def __init__(self, stream: Stream, inputs: Inputs, settings: PushSettings, plain: bool | None = None) -> None:
+    def __init__(self, store: Store, inputs: Inputs, settings: PushSettings, plain: bool | None = None) -> None:
         """With `plain` None, files go packed and feeds plain."""
         self._inputs = inputs
         self._started = time.monotonic()
         never = threading.Event()  # any moment is safe to stop at, so a signal simply interrupts
-        self._files = Publisher(stream, replace(settings, plain=bool(plain)), never)
+        self._files = Publisher(store, replace(settings, plain=bool(plain)), never)
         self._feeds = {}
         if inputs.feeds:
             from moodwire.producer.publish.feed_publisher import FeedPublisher
 
             for_feeds = replace(settings, plain=plain is not False)
             self._feeds = {
-                feed: FeedPublisher(stream, for_feeds, never, feed, inputs.reading.identity) for feed in inputs.feeds
+                feed: FeedPublisher(store, for_feeds, never, feed, inputs.options.identity) for feed in inputs.feeds
             }
 
     @property
@@ -49,7 +49,7 @@ class Pushing:
     def run(self) -> None:
         """Returns when every source has ended, and raises as soon as one fails."""
         inputs = self._inputs
-        jobs = [partial(feed.push, listen(name, inputs.reading, inputs.tally)) for name, feed in self._feeds.items()]
+        jobs = [partial(feed.push, listen(name, inputs.options, inputs.tally)) for name, feed in self._feeds.items()]
         if jobs:
             together([self._push_files, *jobs])
         else:
@@ -61,26 +61,26 @@ class Pushing:
         return f"Pushed {self.pushed:,} posts in {time.monotonic() - self._started:.1f} s.{before}{cure}"
 
     def _push_files(self) -> None:
-        reading = self._inputs.reading
+        options = self._inputs.options
         for source in self._inputs.sources:
             if source == STANDARD_INPUT:
-                self._files.push_new(self._read(source, reading.limit))
+                self._files.push_new(self._read(source, options.limit))
             elif source not in self._feeds:
-                read = partial(self._read, source, reading.limit and max(reading.limit, OPENING_POSTS))
-                self._files.push_file(source, read, reading.identity, reading.limit)
+                read = partial(self._read, source, options.limit and max(options.limit, OPENING_POSTS))
+                self._files.push_file(source, read, options.identity, options.limit)
 
     def _read(self, source: str, limit: int | None) -> Iterator[Posts]:
         inputs = self._inputs
-        batches = dated(inputs.read(source, limit=limit), inputs.reading.date_order, inputs.tally)
+        batches = dated(inputs.read(source, limit=limit), inputs.options.date_order, inputs.tally)
         return read_ahead(batches) if source != STANDARD_INPUT and Path(source).is_file() else batches
 
 
-def push_demo(stream: Stream) -> None:
+def push_demo(store: Store) -> None:
     """Never returns."""
     from moodwire.producer.demo import flow
     from moodwire.store.status import Snapshot
 
-    publisher = Publisher(stream, PushSettings(), threading.Event())
+    publisher = Publisher(store, PushSettings(), threading.Event())
     while True:
         with suppress(RewindError):  # made-up posts are no loss
-            publisher.push_new(flow(quiet_since=Snapshot(stream.home).numbers["committed_at"] / 1000))
+            publisher.push_new(flow(quiet_since=Snapshot(store.first).numbers["committed_at"] / 1000))

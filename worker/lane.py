@@ -10,15 +10,15 @@ from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import NotSetUpError, StoppedError, Waiter
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.results import Predictions
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.retention import Retention
 from moodwire.wire import entries
 from moodwire.wire.entries import Decoded
 from moodwire.worker.inbox import Batch, Inbox, Suspect
 from moodwire.worker.loader import LiveModel
 from moodwire.worker.outbox import Outbox, Overtaken
-from moodwire.worker.pace import Pace
 from moodwire.worker.poison import Suspects, condemned_whole
+from moodwire.worker.read_size import ReadSize
 from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.trimmer import Trimmer
 
@@ -35,7 +35,7 @@ class Shared:
     """What the lanes of one worker have in common."""
 
     name: str
-    stream: Stream
+    store: Store
     settings: WorkerSettings
     models: LiveModel
     stop: threading.Event
@@ -53,9 +53,9 @@ class Lane:
         self._partition = partition
         self._inbox = Inbox(partition, consumer, settings.claim_after, DRAIN_BLOCK_MS if settings.drain else BLOCK_MS)
         self._outbox = Outbox(partition, consumer, settings.plain_results)
-        self._suspects = Suspects(partition, shared.stream.home, shared.name)
-        self._trimmer = Trimmer(Retention(shared.stream, partition), shared.lanes)
-        self._pace = Pace(min(settings.claim_after / BATCHES_A_CLAIM, LONGEST_BATCH_SECONDS) / shared.lanes)
+        self._suspects = Suspects(partition, shared.store.first, shared.name)
+        self._trimmer = Trimmer(Retention(shared.store, partition), shared.lanes)
+        self._read_size = ReadSize(min(settings.claim_after / BATCHES_A_CLAIM, LONGEST_BATCH_SECONDS) / shared.lanes)
         self._needs_repair = False
         self._spent = 0.0
         self.processed = 0
@@ -70,7 +70,7 @@ class Lane:
                 except UnavailableError as error:
                     self._needs_repair |= isinstance(error, NotSetUpError)
                     self._inbox.look_back()
-                    self._pace.forget()
+                    self._read_size.forget()
                     waiter.wait(error, QUIET_SECONDS)
                 else:
                     waiter.succeeded()
@@ -80,17 +80,17 @@ class Lane:
 
     def _step(self) -> None:
         if self._needs_repair:
-            self._shared.stream.repair(self._partition)
+            self._shared.store.repair(self._partition)
             self._needs_repair = False
         self._suspects.withdraw()
         self._trimmer.make_room()
-        batch = self._inbox.next_batch(self._pace.count)
+        batch = self._inbox.next_batch(self._read_size.count)
         if isinstance(batch, Suspect):
             self._work_alone(batch.entry)
         elif batch.entries:
             self._work(batch)
         else:
-            self._pace.forget()
+            self._read_size.forget()
             if self._shared.settings.drain:
                 self._shared.news.set()
 
@@ -124,7 +124,7 @@ class Lane:
         if isinstance(outcome, Overtaken):
             return Batch([entry for entry in batch.entries if entry[0] not in outcome.entries])
         self.processed += decoded.posts
-        self._pace.learn(len(batch.entries), decoded.posts, decoded.size, self._spent, outcome.packs_ahead)
+        self._read_size.learn(len(batch.entries), decoded.posts, decoded.size, self._spent, outcome.packs_ahead)
         self._trimmer.saw(outcome.written)
         return Batch([])
 

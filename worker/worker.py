@@ -14,7 +14,7 @@ import msgspec
 from moodwire.connection.failures import Waiter
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.models.model import Model
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.status import Snapshot
 from moodwire.worker.lane import Lane, Shared
@@ -31,15 +31,15 @@ STUCK_SECONDS = 300.0
 
 
 class Worker:
-    def __init__(self, stream: Stream, settings: WorkerSettings, stop: threading.Event, model: Model | None = None):
-        Waiter(stop).persist(stream.set_up)
-        self._stream = stream
+    def __init__(self, store: Store, settings: WorkerSettings, stop: threading.Event, model: Model | None = None):
+        Waiter(stop).persist(store.set_up)
+        self._store = store
         self._stop = stop
-        self._created = stream.settings.created
-        partitions = stream.partitions * max(FEWEST_LANES // len(stream.partitions), 1)
+        self._created = store.settings.created
+        partitions = store.partitions * max(FEWEST_LANES // len(store.partitions), 1)
         name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
-        models = Waiter(stop).persist(lambda: LiveModel(Registry(stream), model))
-        self._shared = Shared(name, stream, settings, models, stop, len(partitions))
+        models = Waiter(stop).persist(lambda: LiveModel(Registry(store), model))
+        self._shared = Shared(name, store, settings, models, stop, len(partitions))
         self._lanes = [Lane(self._shared, partition, number) for number, partition in enumerate(partitions)]
         self._failure: BaseException | None = None
         self._last_beat = (time.monotonic(), 0)
@@ -51,7 +51,7 @@ class Worker:
     def run(self) -> None:
         """Work until a stop is requested or, when draining, until nothing is left. Batches in hand are finished."""
         name, model = self._shared.name, self._shared.models.current.id
-        log.info("Worker %s reads %s with model %s.", name, self._stream.name, model, extra={"event": "started"})
+        log.info("Worker %s reads %s with model %s.", name, self._store.name, model, extra={"event": "started"})
         self._beat()
         jobs = [self._keep_beating, *(lane.run for lane in self._lanes)]
         threads = [threading.Thread(target=self._guarded, args=[job], daemon=True) for job in jobs]
@@ -83,7 +83,7 @@ class Worker:
         if self._shared.news.wait(BEAT_SECONDS):
             self._shared.news.clear()
             with suppress(UnavailableError):
-                return self._stop.is_set() or all(Snapshot(part).drained for part in self._stream.partitions)
+                return self._stop.is_set() or all(Snapshot(part).drained for part in self._store.partitions)
         return False
 
     def _check_not_stuck(self) -> None:
@@ -96,7 +96,7 @@ class Worker:
         while not self._stop.wait(BEAT_SECONDS):
             self._beat()
         with suppress(UnavailableError):
-            self._stream.home.call("HDEL", self._stream.home.keys.workers, self._shared.name)
+            self._store.first.call("HDEL", self._store.first.keys.workers, self._shared.name)
 
     def _beat(self) -> None:
         """Lanes report and repair outages, so a beat that fails is only skipped."""
@@ -105,10 +105,10 @@ class Worker:
         self._last_beat = now, processed
         report = {"model": self._shared.models.current.id, "processed": processed, "rate": round(rate, 1)}
         with suppress(UnavailableError):
-            self._stream.refresh()
-            created = self._stream.settings.created
+            self._store.refresh()
+            created = self._store.settings.created
             plan = {"worker": self._shared.name, "report": msgspec.json.encode(report).decode()}
-            live = self._stream.home.run("heartbeat", plan | {"wiped": created != self._created})
+            live = self._store.first.run("heartbeat", plan | {"wiped": created != self._created})
             if created != self._created:
                 log.error(
                     "Another client deleted the pipeline's keys; what they held is lost.", extra={"event": "wiped"}

@@ -16,7 +16,7 @@ from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, H
 from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
 from moodwire.models.text.foreign import is_foreign
 from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Offsets, Tokens
-from moodwire.models.text.table import ABSENT, Table, expect, find, prefetch
+from moodwire.models.text.table import ABSENT, HashTable, expect, find, prefetch
 from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE
 
 Words = NDArray[Any]
@@ -99,7 +99,7 @@ def squeezed_key(data: Bytes, start: int, end: int, longest: int) -> np.uint64:
 
 
 @step
-def find_word(data: Bytes, token: Any, word_table: Table) -> int:
+def find_word(data: Bytes, token: Any, word_table: HashTable) -> int:
     word = find(word_table, token["key"])
     if word == ABSENT and token["script"] == LATIN and not token["marks"] & SIGN:
         start, end = token["start"] + 0, token["end"] + 0
@@ -150,7 +150,7 @@ def deny(tokens: Tokens, negator: int, complaint: int) -> None:
 
 @step
 def add_words(
-    tokens: Tokens, first: int, last: int, words: Words, pair_table: Table, rules: Any, cells: Cells, count: int
+    tokens: Tokens, first: int, last: int, words: Words, pair_table: HashTable, rules: Any, cells: Cells, count: int
 ) -> int:
     """Adds the features of single words, and notes in each token the key of the pair that it ends."""
     previous = ABSENT
@@ -204,7 +204,9 @@ def add_words(
 
 
 @step
-def add_pairs(tokens: Tokens, first: int, last: int, pair_table: Table, rules: Any, cells: Cells, count: int) -> int:
+def add_pairs(
+    tokens: Tokens, first: int, last: int, pair_table: HashTable, rules: Any, cells: Cells, count: int
+) -> int:
     value = rules["pair_value"] * length_scale(last - first, rules)
     for at in range(np.uint64(first), np.uint64(last)):
         pair = find(pair_table, tokens[at]["pair"])
@@ -218,9 +220,9 @@ def make_rows(
     data: Bytes,
     tokens: Tokens,
     offsets: Offsets,
-    word_table: Table,
+    word_table: HashTable,
     words: Words,
-    pair_table: Table,
+    pair_table: HashTable,
     settings: NDArray[Any],
     cells: Cells,
     codes: Codes,

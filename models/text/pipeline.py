@@ -24,7 +24,7 @@ from moodwire.models.text.features import (
     make_rows,
 )
 from moodwire.models.text.scanner import NEGATED
-from moodwire.models.text.table import ABSENT, MOST_KEYS, Keys, Table, build_table
+from moodwire.models.text.table import ABSENT, MOST_KEYS, HashTable, Keys, build_table
 from moodwire.models.text.texts import Scanned, scan_texts
 
 
@@ -109,7 +109,7 @@ class TextPipeline:
         return Rows(scanned.offsets, cells, codes)
 
     @cached_property
-    def _tables(self) -> tuple[Table, Words, Table, NDArray[Any]]:
+    def _tables(self) -> tuple[HashTable, Words, HashTable, NDArray[Any]]:
         rules = np.zeros(1, RULES)
         for name, value in asdict(self.settings).items():
             rules[name] = value

@@ -16,7 +16,7 @@ from moodwire.models.compiled import step
 from moodwire.models.text.blocks import ALL_BITS, HALF
 
 Keys = NDArray[np.uint64]
-Table = NDArray[np.uint64]
+HashTable = NDArray[np.uint64]
 
 POSITION_MASK = np.uint64((1 << 24) - 1)
 """A slot is a key with its position in place of its lowest bits, so that more of the table stays in the cache.
@@ -28,7 +28,7 @@ SLOTS_PER_KEY = 4
 ABSENT = -1
 
 
-def build_table(keys: Keys) -> Table:
+def build_table(keys: Keys) -> HashTable:
     table = np.full(SLOTS_PER_KEY * (len(keys) + 1), ALL_BITS)
     positions = np.arange(len(keys))
     homes = home.py_func(table, keys).astype(np.int64)  # type: ignore[attr-defined]
@@ -38,12 +38,12 @@ def build_table(keys: Keys) -> Table:
 
 
 @step
-def home(table: Table, key: np.uint64) -> np.uint64:
+def home(table: HashTable, key: np.uint64) -> np.uint64:
     return ((key >> HALF) * np.uint64(len(table) - len(table) // SLOTS_PER_KEY)) >> HALF
 
 
 @step
-def find(table: Table, key: np.uint64) -> int:
+def find(table: HashTable, key: np.uint64) -> int:
     slot, wanted = home(table, key), key & ~POSITION_MASK
     slot += np.uint64(table[slot] < wanted)  # the usual second step, taken without a branch
     while table[slot] < wanted:
@@ -70,6 +70,6 @@ prefetch = intrinsic(_prefetch)
 
 
 @step
-def expect(table: Table, key: np.uint64) -> None:
+def expect(table: HashTable, key: np.uint64) -> None:
     """Starts fetching a key's slot from memory, so that a later `find` need not wait."""
     prefetch(table, home(table, key))

@@ -10,7 +10,7 @@ from moodwire.models.text.characters import IS_UPPER, SCRIPT_LIMIT
 from moodwire.models.text.scanner import SIGN
 from moodwire.models.text.texts import scan_texts
 from moodwire.models.trainer.corpus import Corpus
-from moodwire.models.trainer.tally import Tally, find_examples, locate
+from moodwire.models.trainer.key_counts import KeyCounts, find_examples, locate
 
 NAME_SHARE = 0.6
 SCRIPT_SHARE = 0.02
@@ -44,7 +44,7 @@ def find_names(corpus: Corpus, alphabet: Alphabet) -> set[int]:
 
 
 def take_census(corpus: Corpus, alphabet: Alphabet, min_count: int) -> Census:
-    tally = Tally()
+    tally = KeyCounts()
     spellings: dict[int, str] = {}
     spelled = np.empty(0, np.uint64)
     by_script = np.zeros(SCRIPT_LIMIT, np.int64)

@@ -16,9 +16,9 @@ from moodwire.models.trainer import wordspace
 from moodwire.models.trainer.census import Census, find_names, take_census
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.encoder import Encoder, Vectors
+from moodwire.models.trainer.key_counts import KeyCounts
 from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
-from moodwire.models.trainer.tally import Tally
 
 GRADE_CUTS = (0.4, 0.8, 1.4, 2.0, 2.6)
 LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http..")
@@ -146,7 +146,7 @@ def aliases(spellings: dict[int, str], counts: dict[int, int], protected: Contai
 
 
 def frequent_pairs(corpus: Corpus, pipeline: TextPipeline, min_count: int) -> Keys:
-    tally = Tally()
+    tally = KeyCounts()
     for part in corpus:
         scanned = scan_texts(part.texts, pipeline.alphabet)
         pipeline.rows_of(scanned)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.rollups import ALL
 
 NAME = "book"
@@ -54,5 +54,5 @@ class Book(msgspec.Struct):
         self.events = [*self.events[1 - KEPT_EVENTS :], Event(number, state, now, alert)]
 
 
-def read_book(stream: Stream) -> Book:
-    return msgspec.json.decode(stream.home.call("HGET", stream.home.keys.alerts, NAME) or b"{}", type=Book)
+def read_book(store: Store) -> Book:
+    return msgspec.json.decode(store.first.call("HGET", store.first.keys.alerts, NAME) or b"{}", type=Book)

@@ -18,7 +18,7 @@ from moodwire.connection.failures import NotSetUpError
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.grouping import moments
 from moodwire.store import results, rollups
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.problems import STALLS
 from moodwire.store.selection import Selection
 from moodwire.store.status import status
@@ -34,10 +34,10 @@ NEW_WEBHOOK_SECONDS = 600
 
 
 class Watcher:
-    def __init__(self, stream: Stream, stall_after: float, webhook_url: str | None) -> None:
-        self._stream = stream
+    def __init__(self, store: Store, stall_after: float, webhook_url: str | None) -> None:
+        self._store = store
         self._stall_after = stall_after
-        self._webhook = Webhook(webhook_url, stream.name) if webhook_url else None
+        self._webhook = Webhook(webhook_url, store.name) if webhook_url else None
         self._owner = secrets.token_hex(8)
         self._moods_at = 0.0
         self._changing_since: float | None = None
@@ -55,7 +55,7 @@ class Watcher:
 
     def look(self, now: float) -> None:
         try:
-            report = status(self._stream)
+            report = status(self._store)
             with suppress(NotSetUpError):  # Redis is there, and has no pipeline to watch
                 self._review(report, now)
         except MoodwireError as error:
@@ -85,7 +85,7 @@ class Watcher:
         if now - self._moods_at >= MOOD_SECONDS:
             self._moods_at = now
             with suppress(UnavailableError):  # an unreachable partition is a stall, and has its own alert
-                series = rollups.read(self._stream.partitions, 60, now - 60 * HISTORY_MINUTES, now)
+                series = rollups.read(self._store.partitions, 60, now - 60 * HISTORY_MINUTES, now)
                 review_moods(book, series, now, self._negatives)
         if (news := [event for event in book.events if event.number > known]) and self._lease(books.NAME, book):
             for event in news:
@@ -108,7 +108,7 @@ class Watcher:
         choose, since = Selection(("negative",), (topic,) if topic else ()).apply, time.time() - 60 * minutes
         recent = [
             (-confidence, text)
-            for batch in results.latest(self._stream, SAMPLED_POSTS, choose)
+            for batch in results.latest(self._store, SAMPLED_POSTS, choose)
             for moment, confidence, text in zip(
                 moments(batch.posts), batch.predictions.confidence, batch.posts.texts, strict=True
             )
@@ -122,13 +122,13 @@ class Watcher:
         sent = msgspec.json.decode(stored).get("sent")
         if sent is None:
             self._lease(webhook.name, {"sent": (sent := (now - NEW_WEBHOOK_SECONDS) * 1000)})
-        for event in books.read_book(self._stream).events:
+        for event in books.read_book(self._store).events:
             if event.number > sent and not (webhook.send(event) and self._lease(webhook.name, {"sent": event.number})):
                 return
 
     def _lease(self, name: str, value: object = None, ms: int = LEASE_MS) -> bytes | None:
         encoded = None if value is None else msgspec.json.encode(value).decode()
-        stored: bytes | None = self._stream.home.run(
+        stored: bytes | None = self._store.first.run(
             "lease", {"name": name, "owner": self._owner, "ms": ms, "value": encoded}
         )
         return stored

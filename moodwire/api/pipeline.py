@@ -14,7 +14,7 @@ from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.results import Result, Results
 from moodwire.store import results
 from moodwire.store.groups import GroupReader
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.selection import Selection
 from moodwire.store.status import status
 from moodwire.store.window import TrimWatch, Window
@@ -47,11 +47,11 @@ class Pipeline:
     """A named pipeline on a Redis server. With no URL, the server is the one that `moodwire up` runs."""
 
     def __init__(self, url: str | None = None, name: str = "main") -> None:
-        self._stream = Stream(url or local_url(), name)
+        self._store = Store(url or local_url(), name)
 
     def push(self, posts: PostLike | Iterable[PostLike], *, plain: bool = False, timeout: float | None = 60) -> int:
         """Add strings, or dicts with `text`, and return how many. Waits up to `timeout` seconds for Redis or room."""
-        publisher = Publisher(self._stream, PushSettings(plain=plain, patience=timeout), threading.Event())
+        publisher = Publisher(self._store, PushSettings(plain=plain, patience=timeout), threading.Event())
         try:
             publisher.push_new(batches(posts))
         except UnavailableError as error:
@@ -77,9 +77,9 @@ class Pipeline:
             raise UsageError("`until` cannot be combined with `follow` or `group`.")
         window, never = self._window(since, until), threading.Event()
         if group is not None:
-            found = GroupReader(self._stream, group, consumer, window.since).batches(never, follow)
+            found = GroupReader(self._store, group, consumer, window.since).batches(never, follow)
         else:
-            found = results.follow(self._stream, never, window.since) if follow else self._read(window)
+            found = results.follow(self._store, never, window.since) if follow else self._read(window)
         return chain.from_iterable(_selection(only).apply(found))
 
     def frame(self, since: Time | None = None, until: Time | None = None, **only: Unpack[Only]) -> "DataFrame":
@@ -96,27 +96,27 @@ class Pipeline:
         from moodwire.replay.retained import Retained, replay
 
         found = [
-            find_model(fspath(one), lambda: self._stream) if isinstance(one, str | PathLike) else one
+            find_model(fspath(one), lambda: self._store) if isinstance(one, str | PathLike) else one
             for one in models or ["live"]
         ]
-        return replay(Retained(self._stream, self._window(since, until), SourceOptions()), Comparison(found))
+        return replay(Retained(self._store, self._window(since, until), SourceOptions()), Comparison(found))
 
     def _window(self, since: Time | None, until: Time | None) -> Window:
-        self._stream.refresh()
+        self._store.refresh()
         return Window.parse(since, until)
 
     def _read(self, window: Window) -> Iterator[Results]:
-        watch = TrimWatch(self._stream, "results", window)
-        yield from results.read(self._stream, window, watch)
+        watch = TrimWatch(self._store, "results", window)
+        yield from results.read(self._store, window, watch)
         if watch.warning:
             logging.getLogger("moodwire").warning(watch.warning)
 
     def status(self) -> dict[str, Any]:
         """What `moodwire status --json` prints."""
-        return status(self._stream)
+        return status(self._store)
 
     def close(self) -> None:
-        self._stream.close()
+        self._store.close()
 
     def __enter__(self) -> Self:
         return self

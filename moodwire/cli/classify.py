@@ -29,7 +29,7 @@ def command(
     model: str,
     explain: bool,
     as_json: bool,
-    reading: SourceOptions,
+    options: SourceOptions,
     target: Target,
 ) -> None:
     """Label each TEXT, the posts of --input, or those on standard input. Needs no Redis."""
@@ -38,7 +38,7 @@ def command(
     from moodwire.models.labelling import label
     from moodwire.posts import Posts
 
-    inputs = Inputs(sources or ["-"], reading) if sources or not texts else None
+    inputs = Inputs(sources or ["-"], options) if sources or not texts else None
     typed = [os.fsencode(text).decode(errors="replace") for text in texts]
     given: list[Posts] = [Posts({"id": [str(row + 1) for row in range(len(typed))], "text": typed})] if typed else []
     if len(texts) == 1 and Path(texts[0]).suffix and os.path.isfile(texts[0]):  # noqa: PTH113 (Path raises for a long text)

@@ -43,7 +43,7 @@ def command(page: "DashboardSettings", also: tuple[str, ...], log: str, target: 
     from moodwire.dashboard.view import View
 
     logs.set_up(log)
-    with signals.stop_request() as stop, serving([View(stream) for stream in target.streams(also)], page) as link:
+    with signals.stop_request() as stop, serving([View(store) for store in target.stores(also)], page) as link:
         logging.getLogger("moodwire").info("The dashboard is at %s", link, extra={"event": "listening"})
         while not stop.wait(WAKE_SECONDS):
             pass

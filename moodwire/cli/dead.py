@@ -30,7 +30,7 @@ def list_letters(ids: tuple[str, ...], first: int | None, as_json: bool, target:
     from moodwire.store.dead import letters
 
     count = 0
-    for place, letter in islice(letters(target.stream, ids), first):
+    for place, letter in islice(letters(target.store, ids), first):
         count += 1
         if as_json:
             print_json({"letter": place.letter_id, **_as_json(letter)})
@@ -65,7 +65,7 @@ def retry_letters(ids: tuple[str, ...], as_json: bool, target: Target) -> None:
     """Put letters back on the input, as after an upgrade. One that fails again becomes a new letter."""
     from moodwire.store.dead import retry
 
-    retried, kept = retry(target.stream, ids)
+    retried, kept = retry(target.store, ids)
     if as_json:
         print_json({"retried": retried, "kept": kept})
     else:
@@ -82,7 +82,7 @@ def purge_letters(ids: tuple[str, ...], as_json: bool, target: Target) -> None:
     """Delete letters for good."""
     from moodwire.store.dead import purge
 
-    purged = purge(target.stream, ids)
+    purged = purge(target.store, ids)
     if as_json:
         print_json({"purged": purged})
     else:

@@ -33,7 +33,7 @@ def command(
     mistakes: str,
     report: Path | None,
     as_json: bool,
-    reading: SourceOptions,
+    options: SourceOptions,
     target: Target,
 ) -> None:
     """Score a model on labelled posts. An `unknown` counts as a miss. Needs no Redis."""
@@ -43,7 +43,7 @@ def command(
         raise UsageError("evaluate takes one --model. To compare several: moodwire replay FILE --model A --model B")
     if mistakes != "all" and not mistakes.isdecimal():
         raise UsageError("--mistakes takes a number, or `all`.")
-    inputs, chosen = Inputs(sources, replace(reading, labelled=True), report), target.model(models[0])
+    inputs, chosen = Inputs(sources, replace(options, labelled=True), report), target.model(models[0])
     most = None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
         scores = _with_report(chosen, inputs, most, report) if report else evaluate(chosen, inputs, most)
@@ -65,7 +65,7 @@ def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Pat
     from moodwire.spool import Spool
 
     with Spool() as spool:
-        spool.extend(dated(inputs, inputs.reading.date_order, inputs.tally))
+        spool.extend(dated(inputs, inputs.options.date_order, inputs.tally))
         scores = evaluate(model, spool.batches(), mistakes)
         write_report(path, f"Evaluation of {model.id}", Comparison([model]).run(spool.batches()))
     return scores

@@ -46,17 +46,17 @@ def command(
     if width == 0 or (counts and to_label):
         raise UsageError("Give either --counts, with a second or more, or --to-label.")
     window, sheet, exported = Window.parse(since, until), new_sheet(to_label, output, earlier), 0
-    watch = TrimWatch(target.stream, "results", window)
+    watch = TrimWatch(target.store, "results", window)
 
     def chosen() -> Iterator[Results]:
         nonlocal exported
-        for batch in selection.apply(results.read(target.stream, window, watch)):
+        for batch in selection.apply(results.read(target.store, window, watch)):
             exported += len(batch)
             yield batch
 
     with progress(lambda: (f"{exported:,} results", None), bool(output) or not sys.stdout.isatty()):
         if sheet:
-            live = target.model("live") if Registry(target.stream).live() else None
+            live = target.model("live") if Registry(target.store).live() else None
             write_tables(output or sys.stdout.buffer, sheet_tables(chosen(), sheet, live))
         elif width:
             write_tables(output or sys.stdout.buffer, count_tables(chosen(), width))

@@ -48,10 +48,10 @@ def command(partitions: int | None, as_json: bool, target: Target, **given: str 
     from moodwire.store.status import status
 
     changes = {name: (_bytes if name.endswith("cap") else _seconds)(text) for name, text in given.items() if text}
-    target.stream.set_up(**changes | ({"partitions": partitions} if partitions else {}))
-    report = status(target.stream)
+    target.store.set_up(**changes | ({"partitions": partitions} if partitions else {}))
+    report = status(target.store)
     if as_json:
         print_json({name: report[name] for name in ("pipeline", "settings", "retention", "partitions")})
     else:
-        click.echo(f"Pipeline {target.pipeline} is ready, with {len(target.stream.partitions)} partition(s).\n")
+        click.echo(f"Pipeline {target.pipeline} is ready, with {len(target.store.partitions)} partition(s).\n")
         click.echo(retention_table(report["retention"]))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def _registry(target: Target) -> "Registry":
     from moodwire.store.registry import Registry
 
-    return Registry(target.stream)
+    return Registry(target.store)
 
 
 def _print_id(model_id: str, as_json: bool, remark: str) -> None:
@@ -108,10 +108,10 @@ def words(model: str, ratio: float, as_json: bool, target: Target) -> None:
 @target_options
 def add(model: str, as_json: bool, target: Target) -> None:
     """Store a model, without making it live, and print its id."""
-    from moodwire.training.publishing import store
+    from moodwire.training.publishing import add_model
 
     found = target.model(model)
-    store(_registry(target), found)
+    add_model(_registry(target), found)
     _print_id(
         found.id,
         as_json,

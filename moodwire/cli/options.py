@@ -10,7 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from moodwire.models.model import Model
-    from moodwire.store.pipeline import Stream
+    from moodwire.store.pipeline import Store
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -63,22 +63,22 @@ class Target:
         return self.redis or local_url()
 
     @cached_property
-    def stream(self) -> "Stream":
-        from moodwire.store.pipeline import Stream
+    def store(self) -> "Store":
+        from moodwire.store.pipeline import Store
 
-        return Stream(self.url, self.pipeline)
+        return Store(self.url, self.pipeline)
 
-    def streams(self, also: Sequence[str]) -> list["Stream"]:
+    def stores(self, also: Sequence[str]) -> list["Store"]:
         """This pipeline, and others on the same server."""
         return [
-            self.stream,
-            *(Target(self.redis, name).stream for name in dict.fromkeys(also) if name != self.pipeline),
+            self.store,
+            *(Target(self.redis, name).store for name in dict.fromkeys(also) if name != self.pipeline),
         ]
 
     def model(self, name: str) -> "Model":
         from moodwire.lookup import find_model
 
-        return find_model(name, lambda: self.stream)
+        return find_model(name, lambda: self.store)
 
 
 target_options = bundle(

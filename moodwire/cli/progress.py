@@ -10,16 +10,16 @@ from contextlib import contextmanager
 DELAY_SECONDS = 0.4
 LINE_SECONDS = 5.0
 
-Reading = Callable[[], tuple[str, float | None]]
+Describe = Callable[[], tuple[str, float | None]]
 """Says what has been done so far, and what share of the whole that is, if known."""
 
 
 @contextmanager
-def progress(read: Reading, draw: bool = True) -> Iterator[None]:
+def progress(describe: Describe, draw: bool = True) -> Iterator[None]:
     """Work that ends quickly shows nothing. `draw` is false when results go to the same terminal."""
     done = threading.Event()
     show = _draw if draw and sys.stderr.isatty() else _log
-    thread = threading.Thread(target=show, args=[read, done], daemon=True)
+    thread = threading.Thread(target=show, args=[describe, done], daemon=True)
     thread.start()
     try:
         yield
@@ -28,17 +28,17 @@ def progress(read: Reading, draw: bool = True) -> Iterator[None]:
         thread.join()
 
 
-def _log(read: Reading, done: threading.Event) -> None:
+def _log(describe: Describe, done: threading.Event) -> None:
     started, pause = time.monotonic(), LINE_SECONDS
     while not done.wait(pause):
-        text, share = read()
+        text, share = describe()
         logging.getLogger("moodwire").info(
             text if share is None else f"{text} ({share:.0%})", extra={"event": "progress"}
         )
         pause = min(max(pause, (time.monotonic() - started) / 4), 300)
 
 
-def _draw(read: Reading, done: threading.Event) -> None:
+def _draw(describe: Describe, done: threading.Event) -> None:
     if done.wait(DELAY_SECONDS):
         return
     from rich import progress as bars
@@ -49,6 +49,6 @@ def _draw(read: Reading, done: threading.Event) -> None:
     with bars.Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False) as display:
         task = display.add_task("", total=None)
         while not done.wait(0.1):
-            text, share = read()
+            text, share = describe()
             display.update(task, description=text, total=None if share is None else 1, completed=share or 0)
             display.refresh()

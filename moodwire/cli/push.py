@@ -29,7 +29,7 @@ from moodwire.producer.options import SAMPLE, SourceOptions
 @target_options
 def command(
     sources: tuple[str, ...], plain: bool | None, rate: float | None, speed: float | None, again: bool, demo: bool,
-    as_json: bool, reading: SourceOptions, target: Target,
+    as_json: bool, options: SourceOptions, target: Target,
 ) -> None:  # fmt: skip
     """Put posts on the stream. A source that was pushed before resumes where it stopped.
 
@@ -43,12 +43,12 @@ def command(
         if sources != (SAMPLE,):
             raise UsageError("--demo is for the source `sample` alone.")
         with suppress(KeyboardInterrupt):
-            push_demo(patiently(lambda: Target(target.redis, SAMPLE).stream, threading.Event()))
+            push_demo(patiently(lambda: Target(target.redis, SAMPLE).store, threading.Event()))
         return
-    inputs, settings = Inputs(sources, reading), PushSettings(rate=rate, speed=speed, again=again)
+    inputs, settings = Inputs(sources, options), PushSettings(rate=rate, speed=speed, again=again)
     if inputs.feeds and (rate or speed):
         raise UsageError("A feed has its own pace. Leave out --rate and --speed.")
-    pushing = Pushing(patiently(lambda: target.stream, threading.Event()), inputs, settings, plain)
+    pushing = Pushing(patiently(lambda: target.store, threading.Event()), inputs, settings, plain)
     try:
         with progress(lambda: (f"{pushing.pushed:,} posts pushed", pushing.share)):
             pushing.run()

@@ -22,7 +22,7 @@ def command(output: Path | None, since: str | None, until: str | None, target: T
 
     if output is None or output.suffix in (".csv", ".xlsx", ".parquet"):
         raise UsageError("Name the recording, as in -o monday.jsonl.gz.")
-    retained = Retained(target.stream, Window.parse(since, until))
+    retained = Retained(target.store, Window.parse(since, until))
     with progress(lambda: (f"{retained.posts:,} posts", retained.share)):
         record(retained, output)
     click.echo("\n".join([*retained.notes(), f"Recorded {retained.posts:,} posts in {output}."]), err=True)

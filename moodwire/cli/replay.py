@@ -6,8 +6,16 @@ from typing import Any
 
 import click
 
-from moodwire.cli import options
-from moodwire.cli.options import Target, option
+from moodwire.cli.options import (
+    Target,
+    json_option,
+    option,
+    output_option,
+    report_option,
+    since_option,
+    target_options,
+    until_option,
+)
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_scores
 from moodwire.cli.sheets import except_option, new_sheet, to_label_option
@@ -23,18 +31,18 @@ from moodwire.producer.options import SourceOptions
 @option(
     "--model", "models", multiple=True, default=["live"], metavar="MODEL", help="Repeat it to compare with the first."
 )
-@options.since_option
-@options.until_option
-@options.report_option
+@since_option
+@until_option
+@report_option
 @to_label_option("Write the N most disputed posts to -o, to label.")
 @except_option
-@options.output_option("The sheet for --to-label: .csv or .xlsx.")
-@options.json_option
+@output_option("The sheet for --to-label: .csv or .xlsx.")
+@json_option
 @source_options
-@options.target_options
+@target_options
 def command(
     sources: tuple[str, ...], models: tuple[str, ...], since: str | None, until: str | None, report: Path | None,
-    to_label: int | None, earlier: tuple[str, ...], output: Path | None, as_json: bool, reading: SourceOptions,
+    to_label: int | None, earlier: tuple[str, ...], output: Path | None, as_json: bool, options: SourceOptions,
     target: Target,
 ) -> None:  # fmt: skip
     """Label the retained input again, or a recording or other SOURCE, with one or more models. Changes nothing."""
@@ -54,14 +62,14 @@ def command(
         [target.model(name) for name in models], sheet, [printable(Path(name).name) for name in models]
     )
     if sources:
-        inputs = Inputs(sources, reading, output or report)
+        inputs = Inputs(sources, options, output or report)
         with progress(lambda: (f"{comparison.all.count:,} posts", inputs.share_read)):
-            found = comparison.run(dated(inputs, reading.date_order, inputs.tally))
+            found = comparison.run(dated(inputs, options.date_order, inputs.tally))
         notes = inputs.account()
         if not found["count"]:
             raise SourceError(" ".join(["There are no posts to replay.", *notes]))
     else:
-        retained = Retained(target.stream, Window.parse(since, until), reading)
+        retained = Retained(target.store, Window.parse(since, until), options)
         with progress(lambda: (f"{retained.posts:,} posts", retained.share)):
             found = replay(retained, comparison)
         notes = retained.notes()

@@ -33,7 +33,7 @@ TOPICS_SHOWN = 20
 @source_options
 @target_options
 def command(
-    sources: tuple[str, ...], output: Path | None, workers: int, model: str, as_json: bool, reading: SourceOptions,
+    sources: tuple[str, ...], output: Path | None, workers: int, model: str, as_json: bool, options: SourceOptions,
     target: Target,
 ) -> None:  # fmt: skip
     """Send posts through the whole pipeline once, and write a result for each, in input order.
@@ -47,11 +47,11 @@ def command(
     from moodwire.grouping import rows_by_topic
     from moodwire.local.in_order import InOrder
     from moodwire.local.server import throwaway_server
-    from moodwire.local.temporary import temporary_stream
+    from moodwire.local.temporary import temporary_store
     from moodwire.local.workers import worker_processes
     from moodwire.results import Results
 
-    inputs, counts, models = Inputs(sources, reading, output), Counter[str](), set()
+    inputs, counts, models = Inputs(sources, options, output), Counter[str](), set()
     by_topic: defaultdict[str, Counter[str]] = defaultdict(Counter)
     if output:
         format_of(output)
@@ -62,10 +62,10 @@ def command(
             model = copy.name
         server = None if target.redis else stack.enter_context(throwaway_server())
         url = server.url if server else target.url
-        stream = stack.enter_context(temporary_stream(url))
+        store = stack.enter_context(temporary_store(url))
         arguments = ["--quiet", f"--model={model}", f"--claim-after={CLAIM_SECONDS}"]
-        children = stack.enter_context(worker_processes(url, stream.name, workers, *arguments, gentle=False))
-        in_order = InOrder(stream, [children.check, *([server.check] if server else [])])
+        children = stack.enter_context(worker_processes(url, store.name, workers, *arguments, gentle=False))
+        in_order = InOrder(store, [children.check, *([server.check] if server else [])])
 
         def counted() -> Iterator[Results]:
             for batch in in_order.results(inputs):

@@ -44,7 +44,7 @@ def _urls(given: tuple[str, ...]) -> dict[str, str]:
 
 
 source_options = bundle(
-    "reading",
+    "options",
     _options,
     format=option("--format", type=click.Choice(FORMATS, case_sensitive=False), metavar="NAME", help=FORMAT_HELP),
     encoding=option("--encoding", metavar="NAME", help="If it is not UTF-8."),

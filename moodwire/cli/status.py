@@ -21,17 +21,17 @@ def command(watch: bool, as_json: bool, target: Target) -> None:
     """Show what the pipeline has done, what waits, who works, and what holds it up. Counts are in posts."""
     from moodwire.store.status import status
 
-    stream = target.stream
+    store = target.store
     if not watch:
-        report = status(stream)
+        report = status(store)
         click.echo(json.dumps(report) if as_json else shown(report))
-        if not report["processed"] and target.pipeline != SAMPLE and Target(target.redis, SAMPLE).stream.exists:
+        if not report["processed"] and target.pipeline != SAMPLE and Target(target.redis, SAMPLE).store.exists:
             click.echo(f"\nThe demo's posts are in a pipeline of their own: add --pipeline {SAMPLE}.", err=True)
         return
     with signals.stop_request() as stop:
         while not stop.is_set():
             try:
-                screen = json.dumps(status(stream)) if as_json else shown(status(stream))
+                screen = json.dumps(status(store)) if as_json else shown(status(store))
             except UnavailableError as error:
                 screen = json.dumps({"error": str(error)}) if as_json else f"! {error}"
             if not as_json:

@@ -41,19 +41,19 @@ def command(
     from moodwire.store import groups, results
     from moodwire.store.window import TrimWatch, Window
 
-    window, stream = Window.parse(since, None), target.stream
+    window, store = Window.parse(since, None), target.store
     if remove:
-        if group is None or not groups.remove_group(stream, group):
+        if group is None or not groups.remove_group(store, group):
             raise UsageError("--remove needs the --group of a reader. `moodwire status` lists them.")
         click.echo(f"Removed the group {group}.", err=True)
         return
-    if since and (warning := TrimWatch(stream, "results", window).warning):
+    if since and (warning := TrimWatch(store, "results", window).warning):
         click.echo(warning, err=True)
     with signals.stop_request() if follow or group else nullcontext(threading.Event()) as stop:
         if group is not None:
-            batches = groups.GroupReader(stream, group, consumer, window.since).batches(stop, follow)
+            batches = groups.GroupReader(store, group, consumer, window.since).batches(stop, follow)
         elif follow:
-            batches = results.follow(stream, stop, window.since if since else None, last, selection.apply)
+            batches = results.follow(store, stop, window.since if since else None, last, selection.apply)
         else:
-            batches = results.read(stream, window) if since else iter(results.latest(stream, last, selection.apply))
+            batches = results.read(store, window) if since else iter(results.latest(store, last, selection.apply))
         write_results(sys.stdout.buffer, selection.apply(batches))

@@ -42,7 +42,7 @@ class Round:
     force: bool
     as_json: bool
     settings: "TrainSettings"
-    reading: SourceOptions
+    options: SourceOptions
     target: Target
     stage: str = ""
     last_data: str | None = None
@@ -52,9 +52,9 @@ class Round:
         from moodwire.store.registry import Registry
         from moodwire.training.job import TrainingJob, TrainingPlan
 
-        registry = Registry(self.target.stream) if self.publish else None
+        registry = Registry(self.target.store) if self.publish else None
         plan = TrainingPlan(self.settings, self.holdout, self.target.model(self.base) if self.base else None)
-        inputs, self.stage = Inputs(self.sources, replace(self.reading, labelled=True), self.output), ""
+        inputs, self.stage = Inputs(self.sources, replace(self.options, labelled=True), self.output), ""
         with TrainingJob(plan, lambda stage: setattr(self, "stage", stage)) as job:
             with progress(lambda: (self.stage or f"Reading: {inputs.tally.read:,} posts", None)):
                 self._read(job, inputs)
@@ -91,11 +91,11 @@ class Round:
         from moodwire.store.window import Window
 
         extras = [
-            (chain.from_iterable(map(inputs.read, Inputs([source], inputs.reading, self.output).sources)), weight)
+            (chain.from_iterable(map(inputs.read, Inputs([source], inputs.options, self.output).sources)), weight)
             for source, weight in map(parse_extra, self.extra)
         ]
         streamed = (
-            Retained(self.target.stream, Window.parse(self.since, None), self.reading).with_truth()
+            Retained(self.target.store, Window.parse(self.since, None), self.options).with_truth()
             if self.stream
             else ()
         )

@@ -20,7 +20,7 @@ from moodwire.threads import WAKE_SECONDS, in_background
 if TYPE_CHECKING:
     from moodwire.dashboard.server import DashboardSettings
     from moodwire.local.server import LocalServer
-    from moodwire.store.pipeline import Stream
+    from moodwire.store.pipeline import Store
 
 
 @click.command("up")
@@ -35,7 +35,7 @@ def command(
     workers: int,
     model: str,
     page: "DashboardSettings",
-    reading: SourceOptions,
+    options: SourceOptions,
     target: Target,
 ) -> None:
     """Run a private Redis server, workers and the dashboard until Ctrl-C, and push any SOURCE.
@@ -49,23 +49,23 @@ def command(
     from moodwire.local.workers import worker_processes
     from moodwire.producer.push import push_demo
 
-    inputs = Inputs([source for source in sources if source != SAMPLE], reading)
+    inputs = Inputs([source for source in sources if source != SAMPLE], options)
     also = [SAMPLE] if SAMPLE in sources else []
     if inputs.sources and target.pipeline == SAMPLE:
         raise UsageError("The pipeline `sample` is for made-up posts. Choose another --pipeline for real ones.")
     with signals.stop_request() as stop, ExitStack() as stack:
         server = None if target.redis else stack.enter_context(persistent_server())
-        streams = target.streams(also)
-        for stream in streams:
-            stream.set_up()
+        stores = target.stores(also)
+        for store in stores:
+            store.set_up()
         pinned = None if model == "live" else target.model(model)
-        views = [View(stream, pinned) for stream in (streams if inputs.sources else streams[::-1])]
+        views = [View(store, pinned) for store in (stores if inputs.sources else stores[::-1])]
         link = stack.enter_context(serving(views, page))
         arguments = ["--quiet", f"--model={model}", *(f"--also={name}" for name in also)]
         children = stack.enter_context(worker_processes(target.url, target.pipeline, workers, *arguments))
-        click.echo(_greeting(link, streams[0], views[0].stream, server), err=True)
-        jobs = [in_background(lambda: push_demo(streams[-1])) for _ in also]
-        jobs += [in_background(lambda: _push(streams[0], inputs))] if inputs.sources else []
+        click.echo(_greeting(link, stores[0], views[0].store, server), err=True)
+        jobs = [in_background(lambda: push_demo(stores[-1])) for _ in also]
+        jobs += [in_background(lambda: _push(stores[0], inputs))] if inputs.sources else []
         while not stop.wait(WAKE_SECONDS) and children.check():
             if server:
                 server.check()
@@ -73,21 +73,21 @@ def command(
                 job.result()
 
 
-def _greeting(link: str, stream: "Stream", shown: "Stream", server: "LocalServer | None") -> str:
+def _greeting(link: str, store: "Store", shown: "Store", server: "LocalServer | None") -> str:
     from moodwire.local.install import client_program
 
-    rows = [("Dashboard", link), ("Redis", stream.server.address.shown)]
+    rows = [("Dashboard", link), ("Redis", store.server.address.shown)]
     if server:
-        add = [client_program(server.program), "-s", str(server.socket), "XADD", stream.home.keys.tweets, "*"]
+        add = [client_program(server.program), "-s", str(server.socket), "XADD", store.first.keys.tweets, "*"]
         rows.append(("Post", shlex.join([*add, "text", "loving this"])))
     rows.append(("Watch", f"moodwire tail{pipeline_option(shown.name)}"))
     return f"moodwire is up. Ctrl-C stops it.\n{table(rows, '<<')}"
 
 
-def _push(stream: "Stream", inputs: Inputs) -> None:
+def _push(store: "Store", inputs: Inputs) -> None:
     from moodwire.producer.publish.publisher import PushSettings
     from moodwire.producer.push import Pushing
 
-    pushing = Pushing(stream, inputs, PushSettings())
+    pushing = Pushing(store, inputs, PushSettings())
     pushing.run()
     print_notes(*inputs.account(), pushing.summary())

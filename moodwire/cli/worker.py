@@ -14,7 +14,7 @@ from moodwire.worker.settings import WorkerSettings
 
 if TYPE_CHECKING:
     from moodwire.models.model import Model
-    from moodwire.store.pipeline import Stream
+    from moodwire.store.pipeline import Store
 
 
 @click.command("worker")
@@ -45,12 +45,12 @@ def command(
         from moodwire.connection.failures import StoppedError, Waiter, patiently
 
         try:
-            streams = patiently(lambda: target.streams(also), stop)
+            stores = patiently(lambda: target.stores(also), stop)
             pinned = None if model == "live" else target.model(model)
             if processes == 1:
-                _work(streams, settings, stop, pinned)
+                _work(stores, settings, stop, pinned)
                 return
-            Waiter(stop).persist(target.stream.set_up)
+            Waiter(stop).persist(target.store.set_up)
         except StoppedError:
             return
         from moodwire.local.workers import worker_processes
@@ -62,11 +62,11 @@ def command(
                 pass
 
 
-def _work(streams: list["Stream"], settings: WorkerSettings, stop: threading.Event, pinned: "Model | None") -> None:
+def _work(stores: list["Store"], settings: WorkerSettings, stop: threading.Event, pinned: "Model | None") -> None:
     from moodwire.worker.worker import Worker
 
-    if settings.drain and len(streams) > 1:
+    if settings.drain and len(stores) > 1:
         raise UsageError("--drain works on one pipeline. Leave out --also.")
-    workers = [Worker(stream, settings, stop, pinned) for stream in streams]
+    workers = [Worker(store, settings, stop, pinned) for store in stores]
     gc.freeze()
     together(worker.run for worker in workers)  # when one ends, it stops the others

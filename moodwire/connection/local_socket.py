@@ -12,7 +12,7 @@ from moodwire.errors import StreamError
 SOCKET_NOTE = "socket-path"
 
 
-def home_folder() -> Path:
+def data_folder() -> Path:
     return user_data_path("moodwire")
 
 
@@ -23,7 +23,7 @@ def socket_url(path: Path) -> str:
 def local_url() -> str:
     """The URL of the server that `moodwire up` runs."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
-        path = (home_folder() / SOCKET_NOTE).read_text()
+        path = (data_folder() / SOCKET_NOTE).read_text()
         probe.connect(path)
         return socket_url(Path(path))
     raise StreamError(

@@ -70,8 +70,8 @@ class ClusterRouter(Router):
 
     def tags(self, name: str, partitions: int) -> list[str]:
         """The primaries take turns. Plain numbered tags would land wherever their hashes fell."""
-        home = self._owner(name)
-        turns = list(dict.fromkeys([home, *self._map[1]]))
+        first = self._owner(name)
+        turns = list(dict.fromkeys([first, *self._map[1]]))
         tags = [name]
         for number in range(1, partitions):
             candidates = (f"{name}:{number}:{salt}" for salt in count())

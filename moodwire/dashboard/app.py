@@ -29,7 +29,7 @@ def _json(content: Any, status: int = 200) -> Response:
 
 
 def make_app(views: Sequence[View], token: str | None, on_loopback: bool) -> Starlette:
-    named = {view.stream.name: view for view in views}
+    named = {view.store.name: view for view in views}
 
     def view_for(request: Request) -> View:
         """Unless one is asked for, the first pipeline that has any results."""
@@ -57,7 +57,7 @@ def make_app(views: Sequence[View], token: str | None, on_loopback: bool) -> Sta
 
     def health(_: Request) -> Response:
         try:
-            views[0].stream.refresh()
+            views[0].store.refresh()
         except MoodwireError:
             return PlainTextResponse("Redis does not answer\n", 503)
         return PlainTextResponse("ok\n")

@@ -11,7 +11,7 @@ from moodwire.grouping import moments
 from moodwire.posts import is_repost
 from moodwire.results import Results
 from moodwire.store import results
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.selection import Selection
 
 NOW_POSTS, BEFORE_POSTS = 600, 2000
@@ -34,15 +34,15 @@ class Sampled(NamedTuple):
     is_repost: bool
 
 
-def drivers(stream: Stream, topic: str, boundary: float) -> dict[str, Any]:
+def drivers(store: Store, topic: str, boundary: float) -> dict[str, Any]:
     """Now is the latest posts, and before is those up to the boundary, in seconds. A post's reposts count once."""
     choose = Selection(SIDES, (topic,) * bool(topic)).apply
-    newest = _sampled(results.latest(stream, NOW_POSTS + BEFORE_POSTS, choose))
+    newest = _sampled(results.latest(store, NOW_POSTS + BEFORE_POSTS, choose))
     now = [post for post in newest if post.moment > boundary][-NOW_POSTS:]
     before = [post for post in newest if post.moment <= boundary]
     if not before:
         before = _sampled(
-            results.latest(stream, BEFORE_POSTS, choose, [(int(boundary * 1000), 0)] * len(stream.partitions))
+            results.latest(store, BEFORE_POSTS, choose, [(int(boundary * 1000), 0)] * len(store.partitions))
         )
     if not (now and before):  # everything came at once, or long ago
         half = min(len(newest) // 2, BEFORE_POSTS)

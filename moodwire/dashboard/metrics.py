@@ -63,12 +63,12 @@ class Metrics(Collector):
             except MoodwireError:
                 samples = [("redis_up", 0)]
             for name, value, *labels in samples:
-                families[name].add_metric([view.stream.name, *labels], value)
+                families[name].add_metric([view.store.name, *labels], value)
         yield from families.values()
 
 
 def _samples(view: View) -> Iterator[Sample]:
-    report = status(view.stream)
+    report = status(view.store)
     yield from ((name, report[field]) for name, field in FROM_STATUS.items())
     yield from [("redis_up", 1), ("workers", len(report["workers"]))]
     yield from [("redis_memory_bytes", report["memory"]["used"]), ("redis_max_memory_bytes", report["memory"]["max"])]
@@ -81,6 +81,6 @@ def _samples(view: View) -> Iterator[Sample]:
     causes = {problem["cause"] for problem in report["problems"]}
     yield from (("stalled", cause in causes, cause) for cause in STALLS)
     yield from (("reader_lag_seconds", reader["behind_seconds"], reader["group"]) for reader in report["readers"])
-    kinds = [alert.kind for alert in read_book(view.stream).active.values()]
+    kinds = [alert.kind for alert in read_book(view.store).active.values()]
     yield from (("alerts", kinds.count(kind), kind) for kind in ("mood", "viral", "stall"))
     yield from (("model_info", 1, model) for model in {worker["model"] for worker in report["workers"]})

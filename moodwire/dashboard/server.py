@@ -49,7 +49,7 @@ class DashboardSettings:
 @contextmanager
 def serving(views: Sequence[View], settings: DashboardSettings) -> Iterator[str]:
     """Yields the page's link. It holds the token only if that was made here."""
-    watchers = [Watcher(view.stream, settings.stall_after, settings.webhook) for view in views]
+    watchers = [Watcher(view.store, settings.stall_after, settings.webhook) for view in views]
     with _listening(settings) as listener:
         address, port = listener.getsockname()[:2]
         made = None if is_loopback(address) or settings.token else secrets.token_urlsafe(24)

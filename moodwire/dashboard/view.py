@@ -17,7 +17,7 @@ from moodwire.models.model import Model
 from moodwire.posts import Posts
 from moodwire.results import Result
 from moodwire.store import results
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.registry import Registry
 from moodwire.store.rollups import totals
 from moodwire.store.selection import Selection
@@ -30,17 +30,17 @@ NOW_SHARE = 0.25
 
 
 class View:
-    def __init__(self, stream: Stream, pinned: Model | None = None) -> None:
+    def __init__(self, store: Store, pinned: Model | None = None) -> None:
         """`pinned` is the model that the workers were given, if they do not follow the registry."""
-        self.stream = stream
+        self.store = store
         self._pinned = pinned
-        self._model: Callable[[str], Model] = lru_cache(maxsize=3)(lambda name: find_model(name, lambda: stream))
+        self._model: Callable[[str], Model] = lru_cache(maxsize=3)(lambda name: find_model(name, lambda: store))
 
     def has_results(self) -> bool:
-        return bool(totals([self.stream.home]))
+        return bool(totals([self.store.first]))
 
     def overview(self, span: str) -> dict[str, Any]:
-        report, book = status(self.stream), read_book(self.stream)
+        report, book = status(self.store), read_book(self.store)
         partitions = self.reachable(report)
         return {
             "status": report,
@@ -52,20 +52,20 @@ class View:
 
     def reachable(self, report: dict[str, Any]) -> list[Partition]:
         answering = {part["tweets"] for part in report["partitions"]}
-        return [partition for partition in self.stream.partitions if partition.keys.tweets in answering]
+        return [partition for partition in self.store.partitions if partition.keys.tweets in answering]
 
     def posts(self, wanted_label: str, topic: str) -> list[dict[str, Any]]:
         choose = Selection((wanted_label,) * bool(wanted_label), (topic,) * bool(topic)).apply
-        return [self._shown(result) for batch in results.latest(self.stream, POSTS_SHOWN, choose) for result in batch][
+        return [self._shown(result) for batch in results.latest(self.store, POSTS_SHOWN, choose) for result in batch][
             ::-1
         ]
 
     def drivers(self, span: str, topic: str) -> dict[str, Any]:
         seconds = charts.RANGES.get(span) or min(filter(None, charts.RANGES.values()))
-        return drivers.drivers(self.stream, topic, time.time() - seconds * NOW_SHARE)
+        return drivers.drivers(self.store, topic, time.time() - seconds * NOW_SHARE)
 
     def tried(self, text: str) -> dict[str, Any]:
-        model = self._pinned or self._model(Registry(self.stream).live() or "default")
+        model = self._pinned or self._model(Registry(self.store).live() or "default")
         [result] = next(label(model, [Posts({"text": [text]})]))
         return self._shown(result)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.export.writers import Table
+from moodwire.export.writers import Columns
 from moodwire.grouping import moments, rows_by_topic
 from moodwire.results import UNKNOWN, Predictions, Results
 from moodwire.times import show_time
@@ -54,7 +54,7 @@ class Buckets:
                 self.counts[start - start % width] += counts
 
 
-def count_tables(batches: Iterable[Results], width: int) -> Iterator[Table]:
+def count_tables(batches: Iterable[Results], width: int) -> Iterator[Columns]:
     """A row for each time bucket and topic, and one for all of the bucket's posts."""
     topics: defaultdict[str, Buckets] = defaultdict(lambda: Buckets(width))
     labels: dict[str, None] = {}
@@ -66,7 +66,7 @@ def count_tables(batches: Iterable[Results], width: int) -> Iterator[Table]:
             topics[topic].add(seconds[rows], batch.predictions.take(rows))
     keys = sorted((start, topic != ALL_TOPICS, topic) for topic, buckets in topics.items() for start in buckets.counts)
     counts = [topics[topic].counts[start] for start, _, topic in keys]
-    own: Table = {
+    own: Columns = {
         "time": [show_time(start * 1000) for start, _, _ in keys],
         "topic": [topic for _, _, topic in keys],
         "posts": [count.total() for count in counts],

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from moodwire.export.writers import Table, format_of, write_tables
+from moodwire.export.writers import Columns, format_of, write_tables
 from moodwire.posts import RESULT_FIELDS
 from moodwire.results import Results
 from moodwire.wire.plain import probability_objects
 
 
-def json_tables(batches: Iterable[Results]) -> Iterator[Table]:
+def json_tables(batches: Iterable[Results]) -> Iterator[Columns]:
     for batch in batches:
         yield batch.columns() | {"probabilities": probability_objects(batch.predictions)}
 
 
-def flat_tables(batches: Iterable[Results]) -> Iterator[Table]:
+def flat_tables(batches: Iterable[Results]) -> Iterator[Columns]:
     """The first table is empty, so that a file with no results still has its header."""
     yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name != "probabilities"}
     for batch in batches:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.export.writers import Table
+from moodwire.export.writers import Columns
 from moodwire.posts import Posts
 from moodwire.producer.files.names import SHEET_MARK
 from moodwire.results import Predictions, Results
@@ -73,13 +73,13 @@ class Sheet:
             posts, ranks, lambda row: {"said": " / ".join(one.classes[one.codes[row]] for one in opinions[:2])}
         )
 
-    def table(self) -> Table:
+    def table(self) -> Columns:
         posts = self._shortlist.posts()
         ids, texts, said = ([post[name] for post in posts] for name in ("id", "text", "said"))
         return {"id": ids, "text": texts, "label": [""] * len(posts), SHEET_MARK: said}
 
 
-def sheet_tables(batches: Iterable[Results], sheet: Sheet, live: "Model | None") -> Iterator[Table]:
+def sheet_tables(batches: Iterable[Results], sheet: Sheet, live: "Model | None") -> Iterator[Columns]:
     """What counts is the doubt of the `live` model, which may have learned since the results were made."""
     for batch in batches:
         posts, said = batch.posts, batch.predictions

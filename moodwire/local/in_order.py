@@ -16,7 +16,7 @@ from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.results import Results
 from moodwire.store import results
 from moodwire.store.groups import GroupReader
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.window import page
 from moodwire.wire.letters import Letter
 
@@ -29,18 +29,18 @@ LETTERS_KEPT = 20
 class InOrder:
     """Reads as a consumer group, so retention drops no result, and keeps few entries in flight, so memory is flat."""
 
-    def __init__(self, stream: Stream, checks: Sequence[Callable[[], object]]) -> None:
+    def __init__(self, store: Store, checks: Sequence[Callable[[], object]]) -> None:
         """`checks` are called while waiting, and should raise if the workers or the server have failed."""
-        self._stream = stream
+        self._store = store
         self._checks = checks
-        self._reader = GroupReader(stream, "run")
+        self._reader = GroupReader(store, "run")
         self._stop = threading.Event()
         self._waiter = Waiter(self._stop, PATIENCE_SECONDS)
         self._sent: queue.Queue[tuple[str, int] | Exception | None] = queue.Queue(ENTRIES_IN_FLIGHT)
         self._arrived: dict[str, Results] = {}
         self._dead_by_entry = Counter[str]()
         self._dead_cursor = "-"
-        self._lease = Lease(stream.home)
+        self._lease = Lease(store.first)
         self.dead = 0
         self.letters: list[Letter] = []
 
@@ -62,7 +62,7 @@ class InOrder:
             self._sent.put((entry, len(posts)))
 
         try:
-            Publisher(self._stream, PushSettings(), self._stop, note).push_new(batches)
+            Publisher(self._store, PushSettings(), self._stop, note).push_new(batches)
         except Exception as error:
             self._sent.put(error)
         else:
@@ -87,17 +87,17 @@ class InOrder:
 
     def _receive(self) -> None:
         self._check()
-        home = self._stream.home
-        if entries := self._reader.read(home, LOOK_MS):
+        first = self._store.first
+        if entries := self._reader.read(first, LOOK_MS):
             self._arrived |= {batch.posts.columns["entry"][0]: batch for batch in results.decode(entries)}
-            self._waiter.persist(lambda: self._reader.acknowledge(home, entries))
+            self._waiter.persist(lambda: self._reader.acknowledge(first, entries))
             return
         self._lease.renew()
-        for letter_id, fields in page(home, "dead", self._dead_cursor):
+        for letter_id, fields in page(first, "dead", self._dead_cursor):
             letter = Letter.from_fields(as_dict(fields))
             self._dead_cursor = f"({letter_id.decode()}"
             # Every post of a run has an id of its own, so a letter with none stands for its whole entry.
             self._dead_by_entry[letter.entry] += MOST_ENTRY_POSTS if letter.post_id == letter.entry else 1
             self.letters += [letter][: LETTERS_KEPT - len(self.letters)]
-        if any(int(count or 0) for count in home.call("HMGET", home.keys.state, "lost", "wipes")):
+        if any(int(count or 0) for count in first.call("HMGET", first.keys.state, "lost", "wipes")):
             raise StreamError("Another client deleted posts of this run from Redis. Run it again.")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from moodwire.connection.local_socket import SOCKET_NOTE, home_folder, socket_url
+from moodwire.connection.local_socket import SOCKET_NOTE, data_folder, socket_url
 from moodwire.connection.server import Server
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.local.install import server_program
@@ -66,17 +66,17 @@ def throwaway_server() -> Iterator[LocalServer]:
 @contextmanager
 def persistent_server() -> Iterator[LocalServer]:
     """The server of `moodwire up`, with its data in the user's data folder."""
-    program, home = server_program(), home_folder()
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    home.chmod(0o700)
-    with (home / "lock").open("w") as lock:
+    program, folder = server_program(), data_folder()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    with (folder / "lock").open("w") as lock:
         _take(lock)
-        scratch, socket = _scratch_folder(), home / "redis.sock"
+        scratch, socket = _scratch_folder(), folder / "redis.sock"
         if len(bytes(socket)) > LONGEST_SOCKET_PATH:
             socket = scratch / socket.name
-        (home / SOCKET_NOTE).write_text(str(socket))
+        (folder / SOCKET_NOTE).write_text(str(socket))
         # The server inherits the lock, so that no second one opens the data while it is still shutting down.
-        options = ["--dir", str(home), "--appendonly", "yes"]
+        options = ["--dir", str(folder), "--appendonly", "yes"]
         with _running(program, socket, scratch, "TERM", options, [lock.fileno()]) as server:
             yield server
 

@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from moodwire.errors import StreamError
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 
 LEASE_SECONDS = 3600
 RENEW_SECONDS = 60
 
 
 @contextmanager
-def temporary_stream(url: str) -> Iterator[Stream]:
-    stream = Stream(url, f"run-{secrets.token_hex(6)}")
+def temporary_store(url: str) -> Iterator[Store]:
+    store = Store(url, f"run-{secrets.token_hex(6)}")
     try:
-        stream.set_up(window=1, results_window=1)
-        yield stream
+        store.set_up(window=1, results_window=1)
+        yield store
     finally:
         with suppress(StreamError):
-            stream.delete()
-        stream.close()
+            store.delete()
+        store.close()
 
 
 class Lease:

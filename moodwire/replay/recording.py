@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from moodwire.export.writers import Table, json_lines
+from moodwire.export.writers import Columns, json_lines
 from moodwire.files import replacing
 from moodwire.grouping import moments
 from moodwire.posts import TIME_FIELD
@@ -22,7 +22,7 @@ def record(retained: Retained, path: Path) -> None:
         json_lines.write(cast(BinaryIO, out), _tables(retained))
 
 
-def _tables(retained: Retained) -> Iterator[Table]:
+def _tables(retained: Retained) -> Iterator[Columns]:
     yield {name: [value] for name, value in HEADER.items()}
     for posts in retained:
         fields = {name: column for name, column in posts.columns.items() if name != "entry"}

@@ -7,7 +7,7 @@ from moodwire.errors import SourceError, UsageError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.topics import Filter
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.window import TrimWatch, Window, pages
 from moodwire.wire import entries
 
@@ -16,30 +16,30 @@ if TYPE_CHECKING:
 
 
 class Retained:
-    def __init__(self, stream: Stream, window: Window, reading: SourceOptions | None = None) -> None:
-        """With `reading`, its filters and limit apply, and `truth` is respelled as a file's labels are."""
-        self._stream, self._window, self._reading = stream, window, reading
-        self.watch = TrimWatch(stream, "tweets", window)
+    def __init__(self, store: Store, window: Window, options: SourceOptions | None = None) -> None:
+        """With `options`, its filters and limit apply, and `truth` is respelled as a file's labels are."""
+        self._store, self._window, self._options = store, window, options
+        self.watch = TrimWatch(store, "tweets", window)
         self.posts = 0
         self.undecodable = 0
 
     def __iter__(self) -> Iterator[Posts]:
         """Each batch has `id` and `entry`, and its other fields under the names they have in a result."""
-        reading = self._reading or SourceOptions()
-        chosen, spelling = Filter(reading), Spelling(reading.label_map)
-        for page in pages(self._stream, "tweets", self._window, self.watch):
+        options = self._options or SourceOptions()
+        chosen, spelling = Filter(options), Spelling(options.label_map)
+        for page in pages(self._store, "tweets", self._window, self.watch):
             decoded = entries.decode(page)
             self.undecodable += len(decoded.letters)
             for parcel in decoded.parcels:
                 posts = chosen.apply(parcel.posts)
-                if reading.limit is not None:
-                    posts = posts[: reading.limit - self.posts]
-                if self._reading and (truths := posts.columns.get("truth")):
+                if options.limit is not None:
+                    posts = posts[: options.limit - self.posts]
+                if self._options and (truths := posts.columns.get("truth")):
                     posts.columns["truth"] = list(map({one: spelling.label(one) for one in set(truths)}.get, truths))
                 self.posts += len(posts)
                 if posts:
                     yield posts
-                if self.posts == reading.limit:
+                if self.posts == options.limit:
                     return
 
     def with_truth(self) -> Iterator[Posts]:
@@ -59,7 +59,7 @@ class Retained:
 
     def require_posts(self) -> None:
         if not self.posts:
-            empty = f"The window is empty: pipeline {self._stream.name} retains no posts in it."
+            empty = f"The window is empty: pipeline {self._store.name} retains no posts in it."
             raise SourceError(" ".join([empty, *self.notes(), "Widen --since and --until, or see: moodwire status"]))
 
 

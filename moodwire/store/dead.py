@@ -7,7 +7,7 @@ from itertools import islice
 from moodwire.connection.server import as_dict
 from moodwire.errors import UsageError
 from moodwire.posts import MAX_FIELDS
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.window import Window, partition_pages
 from moodwire.wire.letters import Letter
 
@@ -20,10 +20,10 @@ class Place:
     letter_id: str
 
 
-def letters(stream: Stream, ids: Collection[str] = ()) -> Iterator[tuple[Place, Letter]]:
+def letters(store: Store, ids: Collection[str] = ()) -> Iterator[tuple[Place, Letter]]:
     """The letters that are there now: all, or those with one of `ids` as their own, their entry's or their post's."""
     unmatched = set(ids)
-    for partition in stream.partitions:
+    for partition in store.partitions:
         for entries in partition_pages(partition, "dead", Window()):
             for raw_id, fields in entries:
                 place, letter = Place(partition, raw_id.decode()), Letter.from_fields(as_dict(fields))
@@ -35,15 +35,15 @@ def letters(stream: Stream, ids: Collection[str] = ()) -> Iterator[tuple[Place, 
         raise UsageError(f"No dead letter has the id {min(unmatched)}. See: moodwire dead list")
 
 
-def _chosen(stream: Stream, ids: Collection[str]) -> Iterator[tuple[Place, Letter]]:
+def _chosen(store: Store, ids: Collection[str]) -> Iterator[tuple[Place, Letter]]:
     """A mistyped id is reported before anything changes."""
-    return iter(list(letters(stream, ids))) if ids else letters(stream)
+    return iter(list(letters(store, ids))) if ids else letters(store)
 
 
-def retry(stream: Stream, ids: Collection[str] = ()) -> tuple[int, int]:
+def retry(store: Store, ids: Collection[str] = ()) -> tuple[int, int]:
     """Put originals back on the input. Returns how many went back, and how many stay because they were cut short."""
     revived = kept = 0
-    for place, letter in _chosen(stream, ids):
+    for place, letter in _chosen(store, ids):
         if letter.cut or len(letter.original) > 2 * MAX_FIELDS:
             kept += 1
         else:
@@ -57,8 +57,8 @@ def retry(stream: Stream, ids: Collection[str] = ()) -> tuple[int, int]:
     return revived, kept
 
 
-def purge(stream: Stream, ids: Collection[str] = ()) -> int:
-    places, purged = (place for place, _ in _chosen(stream, ids)), 0
+def purge(store: Store, ids: Collection[str] = ()) -> int:
+    places, purged = (place for place, _ in _chosen(store, ids)), 0
     while some := list(islice(places, PURGED_A_CALL)):
         for partition in {place.partition for place in some}:
             purged += partition.run("purge", {"ids": [one.letter_id for one in some if one.partition == partition]})

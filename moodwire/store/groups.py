@@ -9,7 +9,7 @@ from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import NotSetUpError, Waiter
 from moodwire.errors import UnavailableError, UsageError
 from moodwire.results import Results
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.results import MOST_ENTRIES, decode, is_packed, rest
 from moodwire.times import Id, id_before, show_id
 from moodwire.wire.plain import Entry
@@ -20,16 +20,16 @@ READ_BYTES = 1 << 20
 class GroupReader:
     """Reads results as a consumer group. Retention keeps whatever the group has not acknowledged."""
 
-    def __init__(self, stream: Stream, group: str, consumer: str = "reader", since: Id = (0, 0)) -> None:
+    def __init__(self, store: Store, group: str, consumer: str = "reader", since: Id = (0, 0)) -> None:
         if not group or not consumer:
             raise UsageError("A group and its consumer need names.")
-        self._stream, self._group, self._consumer = stream, group, consumer
+        self._store, self._group, self._consumer = store, group, consumer
         self._start = show_id(id_before(since))
         self._count = 1
-        stream.set_up()
-        for partition in stream.partitions:
+        store.set_up()
+        for partition in store.partitions:
             self._join(partition)
-        self._behind = set(stream.partitions)
+        self._behind = set(store.partitions)
         """Partitions where this consumer may hold results from before a restart or a lost reply."""
 
     def batches(self, stop: threading.Event, follow: bool = True) -> Iterator[Results]:
@@ -37,8 +37,8 @@ class GroupReader:
         waiter = Waiter(stop, patience=None if follow else 0)
         while not stop.is_set():
             idle, failure = True, None
-            for partition in self._stream.partitions:
-                block = follow and len(self._stream.partitions) == 1
+            for partition in self._store.partitions:
+                block = follow and len(self._store.partitions) == 1
                 try:
                     entries = self.read(partition, BLOCK_MS if block else 0)
                 except UnavailableError as error:
@@ -63,7 +63,7 @@ class GroupReader:
         except UnavailableError as error:
             self._behind.add(partition)
             if isinstance(error, NotSetUpError):
-                self._stream.repair(partition)
+                self._store.repair(partition)
                 self._join(partition)
             raise
 
@@ -85,6 +85,6 @@ class GroupReader:
         return entries
 
 
-def remove_group(stream: Stream, group: str) -> bool:
+def remove_group(store: Store, group: str) -> bool:
     """Stop keeping results for a group. Returns whether there was one."""
-    return sum(part.call("XGROUP", "DESTROY", part.keys.results, group) for part in stream.partitions) != 0
+    return sum(part.call("XGROUP", "DESTROY", part.keys.results, group) for part in store.partitions) != 0

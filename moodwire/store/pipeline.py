@@ -54,17 +54,17 @@ class Partition:
             )
 
 
-class Stream:
-    """One named pipeline. Opening it only reads; `set_up` makes its keys."""
+class Store:
+    """One named pipeline's keys in Redis. Opening it only reads; `set_up` makes its keys."""
 
     def __init__(self, url: str, name: str = "main") -> None:
         self.name = check_pipeline_name(name)
         self.server = Server(url)
-        self.home = Partition(self.server, PartitionKeys.tagged(name))
+        self.first = Partition(self.server, PartitionKeys.tagged(name))
         """The first partition, which also holds what belongs to the whole pipeline."""
         self.settings = Settings()
         self._tags = [name]
-        self.partitions = [self.home]
+        self.partitions = [self.first]
         self.refresh()
 
     @property
@@ -73,17 +73,17 @@ class Stream:
 
     def refresh(self) -> None:
         """Read the settings again. If the keys are gone, the last known ones stay, for `set_up` to restore."""
-        if stored := self.home.call("HGETALL", self.home.keys.settings):
+        if stored := self.first.call("HGETALL", self.first.keys.settings):
             self._adopt(stored)
 
     def set_up(self, **changes: int) -> None:
         """Make whatever keys are missing, and store any changed settings."""
         self._check_partitions(changes.get("partitions"))
-        self.home.check_server()
-        first = asdict(self.settings) | changes | {"format": FORMAT}
-        tags = self._tags if self.exists else self.server.router.tags(self.name, first["partitions"])
-        del first["created"]
-        self._adopt(self.home.run("set_up", {"first": first | {"tags": " ".join(tags)}, "changes": changes}))
+        self.first.check_server()
+        initial = asdict(self.settings) | changes | {"format": FORMAT}
+        tags = self._tags if self.exists else self.server.router.tags(self.name, initial["partitions"])
+        del initial["created"]
+        self._adopt(self.first.run("set_up", {"first": initial | {"tags": " ".join(tags)}, "changes": changes}))
         self._check_partitions(changes.get("partitions"))
         for partition in self.partitions[1:]:
             with suppress(UnavailableError):  # whoever next uses it will repair it
@@ -98,7 +98,7 @@ class Stream:
 
     def repair(self, partition: Partition) -> None:
         """Bring back a partition's keys or group after someone deleted them."""
-        if partition.keys == self.home.keys:
+        if partition.keys == self.first.keys:
             self.set_up()
         else:
             partition.check_server()

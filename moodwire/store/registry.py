@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import ModelError
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.times import show_time
 
 log = logging.getLogger("moodwire")
@@ -22,18 +22,18 @@ REFUSALS = {
 
 
 class Registry:
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._home = stream.home
-        self._key = stream.home.keys.registry
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._first = store.first
+        self._key = store.first.keys.registry
 
     def add(self, model_id: str, data: bytes, about: Mapping[str, Any]) -> None:
-        self._stream.set_up()
-        if self._home.call("HGET", self._key, f"model:{model_id}") == data:  # a full Redis would refuse it again
+        self._store.set_up()
+        if self._first.call("HGET", self._key, f"model:{model_id}") == data:  # a full Redis would refuse it again
             return
-        cap = int(self._home.info("memory").get("maxmemory", 0)) * SHARE_OF_MAXMEMORY or KEEP_BYTES
+        cap = int(self._first.info("memory").get("maxmemory", 0)) * SHARE_OF_MAXMEMORY or KEEP_BYTES
         described = msgspec.json.encode({**about, "bytes": len(data)}).decode()
-        dropped = self._home.run("store", {"id": model_id, "about": described, "keep": KEEP_MODELS, "cap": cap}, data)
+        dropped = self._first.run("store", {"id": model_id, "about": described, "keep": KEEP_MODELS, "cap": cap}, data)
         for old in dropped:
             log.info("Dropped the old model %s from the registry.", old.decode(), extra={"event": "model_dropped"})
 
@@ -48,13 +48,13 @@ class Registry:
         return next(reversed(self.history()), None)
 
     def history(self) -> list[str]:
-        return msgspec.json.decode(self._home.call("HGET", self._key, "history") or b"[]", type=list[str])
+        return msgspec.json.decode(self._first.call("HGET", self._key, "history") or b"[]", type=list[str])
 
     def models(self) -> list[dict[str, Any]]:
         """What is known of each stored model, oldest first."""
         live, found = self.live(), []
         for model_id in self._ids():
-            if about := self._home.call("HGET", self._key, f"about:{model_id}"):
+            if about := self._first.call("HGET", self._key, f"about:{model_id}"):
                 added, _, described = about.partition(b" ")
                 own = {"id": model_id, "live": model_id == live, "added": show_time(int(added))}
                 found.append((int(added), own | msgspec.json.decode(described)))
@@ -69,15 +69,15 @@ class Registry:
         return matches[0]
 
     def fetch(self, model_id: str) -> bytes:
-        data: bytes | None = self._home.call("HGET", self._key, f"model:{model_id}")
+        data: bytes | None = self._first.call("HGET", self._key, f"model:{model_id}")
         if data is None:
             raise ModelError(REFUSALS[b"missing"])
         return data
 
     def _ids(self) -> list[str]:
-        fields = map(bytes.decode, self._home.call("HKEYS", self._key))
+        fields = map(bytes.decode, self._first.call("HKEYS", self._key))
         return [field.removeprefix("about:") for field in fields if field.startswith("about:")]
 
     def _move(self, plan: Mapping[str, Any]) -> None:
-        if refusal := self._home.run("registry", {**plan, "keep": KEEP_MODELS}):
+        if refusal := self._first.run("registry", {**plan, "keep": KEEP_MODELS}):
             raise ModelError(REFUSALS[refusal])

@@ -10,7 +10,7 @@ from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import PayloadError, UnavailableError
 from moodwire.results import Results
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.window import TrimWatch, Window, last_id, page, pages
 from moodwire.times import Id, parse_id, show_id
 from moodwire.wire import packed, plain
@@ -51,9 +51,9 @@ def decode(entries: Sequence[Entry]) -> Iterator[Results]:
                 log.warning("Passed over entry %s: %s", entry.decode(), error, extra={"event": "bad_result"})
 
 
-def read(stream: Stream, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
+def read(store: Store, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
     """The results of the posts that arrived in the window. They may have been made at any later time."""
-    for entries in pages(stream, "results", Window((window.since[0], 0)), watch):
+    for entries in pages(store, "results", Window((window.since[0], 0)), watch):
         yield from _arrived_in(window, decode(entries))
 
 
@@ -67,10 +67,10 @@ def _arrived_in(window: Window, batches: Iterable[Results]) -> Iterator[Results]
             yield batch.take(rows)
 
 
-def latest(stream: Stream, posts: int, choose: Chooser = iter, ends: Sequence[Id] | None = None) -> list[Results]:
+def latest(store: Store, posts: int, choose: Chooser = iter, ends: Sequence[Id] | None = None) -> list[Results]:
     """The newest results that `choose` keeps, oldest first, up to `ends` (an id for each partition)."""
     newest: list[tuple[Id, Results]] = []
-    for number, partition in enumerate(stream.partitions):
+    for number, partition in enumerate(store.partitions):
         end, found, searched, count = show_id(ends[number]) if ends else "+", 0, 0, 1
         while found < posts and searched < max(posts, SEARCHED_POSTS):
             if not (entries := partition.call("XREVRANGE", partition.keys.results, end, "-", "COUNT", count)):
@@ -91,17 +91,17 @@ def latest(stream: Stream, posts: int, choose: Chooser = iter, ends: Sequence[Id
 
 
 def follow(
-    stream: Stream, stop: threading.Event, since: Id | None = None, last: int = 0, choose: Chooser = iter
+    store: Store, stop: threading.Event, since: Id | None = None, last: int = 0, choose: Chooser = iter
 ) -> Iterator[Results]:
     """Results from `since`, or the `last` ones and those to come, until `stop`. Waits out outages."""
-    ends = [last_id(partition, "results") for partition in stream.partitions]
+    ends = [last_id(partition, "results") for partition in store.partitions]
     if since is None:
-        yield from latest(stream, last, choose, ends)
+        yield from latest(store, last, choose, ends)
     cursors = [f"({show_id(end)}" if since is None else str(since[0]) for end in ends]
     waiter = Waiter(stop)
     while not stop.is_set():
         idle, failure = True, None
-        for number, partition in enumerate(stream.partitions):
+        for number, partition in enumerate(store.partitions):
             try:
                 entries = page(partition, "results", cursors[number])
                 if not entries and len(cursors) == 1 and cursors[0].startswith("("):

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.settings import DAY
 
 MB = 1 << 20
@@ -28,15 +28,15 @@ class Trimmed:
 class Retention:
     """One partition's caps, which follow the pipeline's settings and its server's memory."""
 
-    def __init__(self, stream: Stream, partition: Partition) -> None:
-        self._stream = stream
+    def __init__(self, store: Store, partition: Partition) -> None:
+        self._store = store
         self._partition = partition
         self._budget = 0.0
         self._measured_at = -float(REFRESH_SECONDS)
 
     def caps(self, squeezed: bool = False) -> dict[str, int]:
         """Bytes for each stream. When `squeezed`, by a full Redis, the replay window goes and no minimum holds."""
-        settings, partitions = self._stream.settings, self._stream.settings.partitions
+        settings, partitions = self._store.settings, self._store.settings.partitions
         chosen = {"tweets": settings.input_cap, "results": settings.results_cap, "dead": settings.dead_cap}
         budget = self._server_budget()
         caps = {}
@@ -46,7 +46,7 @@ class Retention:
         return caps | {"tweets": 0} if squeezed else caps
 
     def trim(self, squeezed: bool = False) -> Trimmed:
-        settings = self._stream.settings
+        settings = self._store.settings
         windows = {"tweets": settings.window, "results": settings.results_window, "dead": 0}
         limits = {name: {"cap": cap, "window_ms": windows[name] * 1000} for name, cap in self.caps(squeezed).items()}
         more = True
@@ -61,7 +61,7 @@ class Retention:
             memory = self._partition.info("memory")
             system = int(memory.get("total_system_memory", 0)) * SHARE_OF_SYSTEM or LARGEST_DEFAULT_BUDGET
             budget = int(memory.get("maxmemory", 0)) * SHARE_OF_MAXMEMORY or min(system, LARGEST_DEFAULT_BUDGET)
-            nodes = [part.server.node_of(part.keys.tweets) for part in (self._partition, *self._stream.partitions)]
+            nodes = [part.server.node_of(part.keys.tweets) for part in (self._partition, *self._store.partitions)]
             self._budget = budget / max(nodes[1:].count(nodes[0]), 1)
             self._measured_at = time.monotonic()
         return self._budget

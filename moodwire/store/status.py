@@ -8,7 +8,7 @@ import msgspec
 
 from moodwire.connection.server import as_dict
 from moodwire.errors import UnavailableError
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import problems
 from moodwire.store.retention import Retention
 from moodwire.store.rollups import ALL, totals
@@ -46,10 +46,10 @@ class Snapshot:
         return living
 
 
-def status(stream: Stream) -> dict[str, Any]:
-    stream.refresh()
-    snapshots, unreachable = [Snapshot(stream.home)], []
-    for partition in stream.partitions[1:]:
+def status(store: Store) -> dict[str, Any]:
+    store.refresh()
+    snapshots, unreachable = [Snapshot(store.first)], []
+    for partition in store.partitions[1:]:
         try:
             snapshots.append(Snapshot(partition))
         except UnavailableError:
@@ -58,9 +58,9 @@ def status(stream: Stream) -> dict[str, Any]:
     workers = snapshots[0].workers()
     newest = max(snapshots, key=lambda snapshot: snapshot.numbers["committed_at"])
     report = {
-        "pipeline": stream.name,
-        "exists": stream.exists,
-        "redis": stream.server.address.shown,
+        "pipeline": store.name,
+        "exists": store.exists,
+        "redis": store.server.address.shown,
         "processed": total["results_posts"],
         "labels": dict(sorted(totals([snapshot.partition for snapshot in snapshots]).get(ALL, {}).items())),
         **{name: total[name] for name in ("dead", "skipped", "pending", "unread", "lost", "wipes", "models_dropped")},
@@ -72,9 +72,9 @@ def status(stream: Stream) -> dict[str, Any]:
         "workers": workers,
         "live_model": snapshots[0].live,
         "readers": _readers(snapshots),
-        "retention": _retention(stream, snapshots, total),
+        "retention": _retention(store, snapshots, total),
         "memory": _memory(snapshots),
-        "settings": asdict(stream.settings),
+        "settings": asdict(store.settings),
         "partitions": [_partition(snapshot) for snapshot in snapshots],
     }
     slow = [group.decode(errors="replace") for one in snapshots if (group := one.state.get("results_held_by"))]
@@ -95,9 +95,9 @@ def _readers(snapshots: list[Snapshot]) -> list[dict[str, Any]]:
     ]
 
 
-def _retention(stream: Stream, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, Any]:
-    caps = sum((Counter(Retention(stream, snapshot.partition).caps()) for snapshot in snapshots), Counter[str]())
-    windows = {"tweets": stream.settings.window, "results": stream.settings.results_window}
+def _retention(store: Store, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, Any]:
+    caps = sum((Counter(Retention(store, snapshot.partition).caps()) for snapshot in snapshots), Counter[str]())
+    windows = {"tweets": store.settings.window, "results": store.settings.results_window}
     report = {}
     for key, name in STREAM_NAMES.items():
         cuts = [parse_id(cut)[0] for snapshot in snapshots if (cut := snapshot.state.get(f"{key}_trimmed_to"))]

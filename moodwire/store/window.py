@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from moodwire.errors import UsageError
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.threads import read_ahead
 from moodwire.times import Id, Time, parse_id, show_id, show_time, to_id
 from moodwire.wire.plain import Entry
@@ -55,12 +55,12 @@ def page(partition: Partition, which: Which, start: str, end: str = "+") -> list
 class TrimWatch:
     """Notices if a window's entries were trimmed before they could be read, and knows how far the reading is."""
 
-    def __init__(self, stream: Stream, which: Which, window: Window) -> None:
+    def __init__(self, store: Store, which: Which, window: Window) -> None:
         self._which, self._window = which, window
         self._missed_through: Id | None = None
         self._span: list[int] = []
         self.share: float | None = None
-        for partition in stream.partitions:
+        for partition in store.partitions:
             self.check(partition, window.since)
 
     def check(self, partition: Partition, unread_from: Id) -> None:
@@ -105,7 +105,7 @@ def partition_pages(partition: Partition, which: Which, window: Window, watch: T
     return read(window.since)
 
 
-def pages(stream: Stream, which: Which, window: Window, watch: TrimWatch | None = None) -> Pages:
+def pages(store: Store, which: Which, window: Window, watch: TrimWatch | None = None) -> Pages:
     """The same from all partitions, in about the order of arrival."""
-    readers = [partition_pages(partition, which, window, watch) for partition in stream.partitions]
+    readers = [partition_pages(partition, which, window, watch) for partition in store.partitions]
     return read_ahead(iter(heapq.merge(*readers, key=lambda entries: parse_id(entries[0][0]))))

@@ -6,13 +6,13 @@ from moodwire.models.model import Model
 from moodwire.store.registry import Registry
 
 
-def store(registry: Registry, model: Model) -> None:
+def add_model(registry: Registry, model: Model) -> None:
     about = {name: value for name, value in model.describe().items() if name != "provenance"}
     registry.add(model.id, model.to_bytes(), about | {"rows": model.provenance.get("rows", 0)})
 
 
 def make_live(registry: Registry, model: Model, instead_of: str | None = None) -> None:
-    store(registry, model)
+    add_model(registry, model)
     registry.promote(model.id, instead_of)
 
 
@@ -26,6 +26,6 @@ def roll_back(registry: Registry) -> Model:
     )
     if not live or live == model.id:
         raise ModelError("There is no earlier model to go back to. See: moodwire model list")
-    store(registry, model)
+    add_model(registry, model)
     registry.roll_back(live, model.id)
     return model

@@ -11,7 +11,7 @@ import msgspec
 from isal.isal_zlib import crc32
 
 from moodwire.posts import Posts
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.wire.packed import container_header
 
 OPENING_POSTS = 16
@@ -72,7 +72,7 @@ class Identity:
         return cls(f"once:{secrets.token_hex(12)}")
 
     @classmethod
-    def of(cls, stream: Stream, opening: Posts, options: object) -> Self:
+    def of(cls, store: Store, opening: Posts, options: object) -> Self:
         """A file is named after its first posts. One that had fewer when last pushed is found by those."""
         posts = list(zip(opening.column("id"), opening.texts, strict=True))[:OPENING_POSTS]
         name = _hash(options)
@@ -82,27 +82,27 @@ class Identity:
             names.insert(0, f"file:{name}")
         # Row numbers are left out, as one row added at the top changes them all.
         anchors = list({f"post:{_hash(options, _own_id(post_id), text)}" for post_id, text in posts})
-        found = stream.home.call("HMGET", stream.home.keys.checkpoints, *(f"seen:{name}" for name in names), *anchors)
+        found = store.first.call("HMGET", store.first.keys.checkpoints, *(f"seen:{name}" for name in names), *anchors)
         known = next((name for name, seen in zip(names, found, strict=False) if seen), None)
         lookalikes = Counter(stored.split()[-1] for stored in found[len(names) :] if stored)
         alike = max(lookalikes.values(), default=0)
         name = known or names[0]
         return cls(name, not known and alike > 1 and 2 * alike >= len(anchors), (f"seen:{name}", *anchors))
 
-    def remember(self, stream: Stream) -> None:
+    def remember(self, store: Store) -> None:
         if self.aliases:
-            stream.home.run("remember", {"fields": self.aliases, "value": self.name})
+            store.first.run("remember", {"fields": self.aliases, "value": self.name})
 
-    def reset(self, stream: Stream) -> None:
-        for partition in stream.partitions:
+    def reset(self, store: Store) -> None:
+        for partition in store.partitions:
             partition.call("HDEL", partition.keys.checkpoints, self.name)
 
 
-def read_otherwise_before(stream: Stream, path: str, options: object) -> bool:
+def read_otherwise_before(store: Store, path: str, options: object) -> bool:
     """Whether the path was last pushed with other options, which make it another source. Notes the present ones."""
     field, now = f"path:{_hash(bytes(Path(path).resolve()))}", _hash(options)
-    before = stream.home.call("HGET", stream.home.keys.checkpoints, field)
-    stream.home.run("remember", {"fields": [field], "value": now})
+    before = store.first.call("HGET", store.first.keys.checkpoints, field)
+    store.first.run("remember", {"fields": [field], "value": now})
     return bool(before) and not before.endswith(now.encode())
 
 

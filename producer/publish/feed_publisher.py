@@ -15,7 +15,7 @@ from moodwire.posts import Posts
 from moodwire.producer.feeds.listener import REMEMBERED_IDS, Listener
 from moodwire.producer.publish.outlet import ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publish.publisher import PushSettings
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 
 log = logging.getLogger("moodwire")
 
@@ -26,13 +26,13 @@ class FeedPublisher:
     """The script that adds posts also notes their ids and refuses those it has seen. The cursor is saved afterwards,
     so after a crash it can only be behind, and what it repeats is dropped."""
 
-    def __init__(self, stream: Stream, settings: PushSettings, stop: threading.Event, name: str, options: str) -> None:
+    def __init__(self, store: Store, settings: PushSettings, stop: threading.Event, name: str, options: str) -> None:
         """Feeds with other `options` are other feeds: each has its own cursor, and may push a post that one has."""
         self._waiter = Waiter(stop, settings.patience)
-        self._waiter.persist(stream.set_up)
-        self._home = stream.home
+        self._waiter.persist(store.set_up)
+        self._first = store.first
         self._settings = settings
-        self._outlets = [Outlet(stream, partition, stop, settings.patience) for partition in stream.partitions]
+        self._outlets = [Outlet(store, partition, stop, settings.patience) for partition in store.partitions]
         self._name = name
         self._salt = hashlib.sha256(f"{name} {options}".encode(errors="replace")).digest()[:8]
         self._fields = f"feed:{name}:{self._salt.hex()}", f"received:{name}"
@@ -41,7 +41,7 @@ class FeedPublisher:
 
     def push(self, listener: Listener) -> None:
         cursor, received = self._waiter.persist(
-            lambda: self._home.call("HMGET", self._home.keys.checkpoints, *self._fields)
+            lambda: self._first.call("HMGET", self._first.keys.checkpoints, *self._fields)
         )
         if not self._settings.again:
             listener.feed.cursor = _stored(cursor) or {}
@@ -86,7 +86,7 @@ class FeedPublisher:
 
     def _save(self, field: str, value: Any) -> None:
         plan = {"fields": [field], "value": msgspec.json.encode(value).decode()}
-        self._waiter.persist(lambda: self._home.run("remember", plan))
+        self._waiter.persist(lambda: self._first.run("remember", plan))
 
 
 def _stored(checkpoint: bytes | None) -> Any:

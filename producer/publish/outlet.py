@@ -8,7 +8,7 @@ from moodwire.connection.failures import FullError, NotSetUpError, Waiter
 from moodwire.errors import UnavailableError
 from moodwire.posts import MAX_FIELDS, Posts
 from moodwire.store.keys import GROUP
-from moodwire.store.pipeline import Partition, Stream
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.retention import Retention
 from moodwire.wire import packed, plain
 
@@ -48,10 +48,10 @@ class Outgoing:
 
 
 class Outlet:
-    def __init__(self, stream: Stream, partition: Partition, stop: threading.Event, patience: float | None) -> None:
-        self._stream = stream
+    def __init__(self, store: Store, partition: Partition, stop: threading.Event, patience: float | None) -> None:
+        self._store = store
         self._partition = partition
-        self._retention = Retention(stream, partition)
+        self._retention = Retention(store, partition)
         self._waiter = Waiter(stop, patience)
         self._failure: UnavailableError | None = None
 
@@ -74,9 +74,9 @@ class Outlet:
     def _recover(self) -> None:
         failure, self._failure = self._failure, None
         if isinstance(failure, NotSetUpError):
-            self._stream.repair(self._partition)
+            self._store.repair(self._partition)
         elif failure:
-            self._stream.refresh()
+            self._store.refresh()
             self._retention.trim(squeezed=isinstance(failure, FullError))
 
 

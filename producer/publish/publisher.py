@@ -13,7 +13,7 @@ from moodwire.posts import Posts
 from moodwire.producer.publish.checkpoints import OPENING_POSTS, Checkpoint, Digest, Identity, read_otherwise_before
 from moodwire.producer.publish.outlet import ENTRY_POSTS, LONG_SOURCE, MOST_ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publish.pace import Pace
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 
 log = logging.getLogger("moodwire")
 
@@ -43,18 +43,18 @@ class RewindError(StreamError):
 class Publisher:
     def __init__(
         self,
-        stream: Stream,
+        store: Store,
         settings: PushSettings,
         stop: threading.Event,
         on_added: Callable[[Posts, str], None] = lambda posts, entry: None,
     ) -> None:
         """`on_added` gets the posts of each call and the id of its last entry."""
         self._waiter = Waiter(stop, settings.patience)
-        self._waiter.persist(stream.set_up)
-        self._stream = stream
+        self._waiter.persist(store.set_up)
+        self._store = store
         self._settings = settings
         self._on_added = on_added
-        self._outlets = [Outlet(stream, partition, stop, settings.patience) for partition in stream.partitions]
+        self._outlets = [Outlet(store, partition, stop, settings.patience) for partition in store.partitions]
         self._name = secrets.token_hex(6)
         self._pace = Pace(settings.rate, settings.speed, stop)
         self.pushed = 0
@@ -65,12 +65,12 @@ class Publisher:
         """Push posts that are new each time, such as those of standard input."""
         identity = Identity.anonymous()
         self._push(batches, identity, [Checkpoint()] * len(self._outlets), "The input")
-        self._waiter.persist(lambda: identity.reset(self._stream))
+        self._waiter.persist(lambda: identity.reset(self._store))
 
     def push_file(self, name: str, read: Callable[[], Iterator[Posts]], options: object, limit: int | None) -> None:
         """Push what is left of a file. `options` say how it is read. `read` may go past `limit`, to know the file."""
         again = self._settings.again
-        if self._waiter.persist(lambda: read_otherwise_before(self._stream, name, options)):
+        if self._waiter.persist(lambda: read_otherwise_before(self._store, name, options)):
             warning = "%s was pushed before with other filters or columns. A post that both take gets two results."
             log.warning(warning, name, extra={"event": "pushed_otherwise"})
         while True:
@@ -86,14 +86,14 @@ class Publisher:
             opening.append(batch)
         if not (first := Posts.join(opening)):
             return
-        stream, persist = self._stream, self._waiter.persist
-        identity = persist(lambda: Identity.of(stream, first, options))
+        store, persist = self._store, self._waiter.persist
+        identity = persist(lambda: Identity.of(store, first, options))
         if again:
-            persist(lambda: identity.reset(stream))
+            persist(lambda: identity.reset(store))
         elif identity.edited:
             raise _edited(name)
-        persist(lambda: identity.remember(stream))
-        marks = persist(lambda: [Checkpoint.read(partition, identity.name) for partition in stream.partitions])
+        persist(lambda: identity.remember(store))
+        marks = persist(lambda: [Checkpoint.read(partition, identity.name) for partition in store.partitions])
         if furthest := max(mark.position for mark in marks):
             log.info("Resuming %s after the %d posts already pushed.", name, furthest, extra={"event": "resuming"})
         if self._push(chain([first[:limit]], batches), identity, marks, name) < furthest and limit is None:

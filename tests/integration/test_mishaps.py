@@ -10,7 +10,7 @@ import moodwire
 from moodwire.alerts.mood import HISTORY_MINUTES, minutes_of
 from moodwire.posts import TIME_FIELD
 from moodwire.store import rollups
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from support.commands import descendants
 from support.feeds import http_service
 from support.servers import wait_for
@@ -39,7 +39,7 @@ def test_far_flung_dates_do_not_blind_the_alerts(server, cli, pipeline):
     pipeline.push([{"text": "I hate it", TIME_FIELD: moment} for moment in dates])
     cli("worker", "--drain")
     now = time.time()
-    series = rollups.read(Stream(server.url).partitions, 60, now - 60 * HISTORY_MINUTES, now)
+    series = rollups.read(Store(server.url).partitions, 60, now - 60 * HISTORY_MINUTES, now)
     assert minutes_of(series, "", now, reposts=True).sum(axis=0).tolist() == [5, 5]
 
 

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import moodwire
 from moodwire.store import results
 from moodwire.store.dead import letters
-from moodwire.store.pipeline import Stream
+from moodwire.store.pipeline import Store
 from moodwire.store.status import status
 from moodwire.store.window import Window
 from support.servers import wait_for
@@ -36,8 +36,8 @@ class Ledger:
         return path
 
     def status(self):
-        with closing(Stream(self.url)) as stream:
-            return status(stream)
+        with closing(Store(self.url)) as store:
+            return status(store)
 
     def wait(self, condition, seconds=120):
         """Until the status meets a condition. Redis may be away meanwhile."""
@@ -55,13 +55,13 @@ class Ledger:
 
     def check(self, dead=(), lost=0):
         """Nothing lost but what was reported, nothing twice, no healthy post dead, and nothing left to do."""
-        with closing(Stream(self.url)) as stream:
+        with closing(Store(self.url)) as store:
             found, labels = Counter(), Counter()
-            for batch in results.read(stream, Window()):
+            for batch in results.read(store, Window()):
                 found.update(batch.posts.columns["id"])
                 labels.update(batch.predictions.labels)
-            buried = [letter.post_id for _, letter in letters(stream)]
-            now = status(stream)
+            buried = [letter.post_id for _, letter in letters(store)]
+            now = status(store)
         assert [post for post, times in found.items() if times > 1][:5] == [], "labelled twice"
         assert sorted(buried) == sorted(dead), "wrong dead letters"
         assert not found.keys() & set(dead), "both labelled and dead"

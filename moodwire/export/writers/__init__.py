@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from moodwire.errors import UsageError
 from moodwire.files import replacing
 
-Table = dict[str, list[Any]]
+Columns = dict[str, list[Any]]
 """Columns of equal length. A later table of the same file may have columns that earlier ones lack."""
 
 FORMATS = {".csv": "comma", ".parquet": "parquet", ".xlsx": "workbook"}
@@ -27,7 +27,7 @@ def format_of(path: Path | BinaryIO) -> str:
         ) from None
 
 
-def write_tables(target: Path | BinaryIO, tables: Iterable[Table]) -> None:
+def write_tables(target: Path | BinaryIO, tables: Iterable[Columns]) -> None:
     """An open file gets JSON Lines."""
     writer = import_module(f"{__name__}.{format_of(target)}")
     with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:

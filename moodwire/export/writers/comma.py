@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 import numpy as np
 
-from moodwire.export.writers import Table
+from moodwire.export.writers import Columns
 from moodwire.producer.files.spreadsheet import OPENINGS, guard
 from moodwire.producer.files.tidy import MARK, QUOTE
 from moodwire.wire.plain import as_text
@@ -68,7 +68,7 @@ def _rows(columns: Sequence[Column], count: int) -> bytes:
     return (form + MARK) * count % tuple(flat)
 
 
-def write(file: BinaryIO, tables: Iterable[Table]) -> None:
+def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
     """A column can first appear in the last batch, so rows wait in a temporary file until the header is known."""
     names: dict[str, None] = {}
     blocks: list[tuple[int, int]] = []

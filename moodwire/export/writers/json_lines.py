@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from moodwire.export.writers import Table
+from moodwire.export.writers import Columns
 from moodwire.wire.plain import object_type
 
 # JSON escapes the ASCII control codes. A terminal also acts on these, and some readers split lines at them.
@@ -19,7 +19,7 @@ def escape_controls(json: bytes) -> bytes:
     return _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), json)
 
 
-def write(file: BinaryIO, tables: Iterable[Table]) -> None:
+def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
     encoder, shown = msgspec.json.Encoder(), file.isatty()
     for table in tables:
         lines = encoder.encode_lines(list(map(object_type(tuple(table)), *table.values())))

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Any, BinaryIO
 
 from moodwire.errors import UsageError
-from moodwire.export.writers import Table
+from moodwire.export.writers import Columns
 from moodwire.export.writers.whole import surveyed
 from moodwire.wire.plain import as_text
 
 GROUP_BYTES = 8 << 20
 
 
-def write(file: BinaryIO, tables: Iterable[Table]) -> None:
+def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -31,6 +31,6 @@ def write(file: BinaryIO, tables: Iterable[Table]) -> None:
                 except OverflowError as error:
                     raise UsageError("A number is too large for Parquet. Export to .jsonl or .csv.") from error
                 if (size := size + group[-1].nbytes) >= GROUP_BYTES:
-                    writer.write_table(pyarrow.Table.from_batches(group))
+                    writer.write_table(pyarrow.Columns.from_batches(group))
                     group, size = [], 0
-            writer.write_table(pyarrow.Table.from_batches(group, schema))
+            writer.write_table(pyarrow.Columns.from_batches(group, schema))

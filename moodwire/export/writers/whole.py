@@ -6,11 +6,11 @@ from tempfile import TemporaryFile
 
 import msgspec
 
-from moodwire.export.writers import Table
+from moodwire.export.writers import Columns
 
 
 @contextmanager
-def surveyed(tables: Iterable[Table]) -> Iterator[tuple[dict[str, set[type]], Iterator[Table]]]:
+def surveyed(tables: Iterable[Columns]) -> Iterator[tuple[dict[str, set[type]], Iterator[Columns]]]:
     """Each column's types, and the tables again, every one with all the columns. They wait in a temporary file."""
     kinds: dict[str, set[type]] = {}
     sizes = []

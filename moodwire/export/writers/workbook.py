@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import xlsxwriter
 
 from moodwire.errors import UsageError
-from moodwire.export.writers import Table
+from moodwire.export.writers import Columns
 from moodwire.export.writers.whole import surveyed
 
 SHEET_ROWS = 1_048_575
@@ -17,7 +17,7 @@ EXACT_NUMBERS = 10**15
 WIDTHS = {"id": 22, "text": 90}
 
 
-def write(file: BinaryIO, tables: Iterable[Table]) -> None:
+def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
     with surveyed(tables) as (names, again), TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheet = _new_sheet(book, names)

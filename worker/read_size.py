@@ -10,7 +10,7 @@ BEFORE_PACKS = 16
 GROWTH = 4
 
 
-class Pace:
+class ReadSize:
     """Sizes reads by what the last batch held and how long it took, so that a batch ends well within the claim time."""
 
     def __init__(self, seconds_a_batch: float) -> None:

@@ -8,7 +8,7 @@ from moodwire.models.text.table import Keys
 SIEVE_SIZE = 1 << 18
 
 
-class Tally:
+class KeyCounts:
     """Distinct keys in order, with their counts."""
 
     def __init__(self) -> None:
