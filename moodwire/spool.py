@@ -1,32 +1,63 @@
-"""Posts kept in a temporary file, to be read more than once in little memory."""
+"""Batches kept in a temporary file, so that they can be read later, or more than once, in little memory."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from tempfile import SpooledTemporaryFile
+from typing import Any, Generic, Self, TypeVar
 
 import msgspec
 
 from moodwire.posts import Posts
 
+Item = TypeVar("Item")
+
 MEMORY_BYTES = 8 << 20
+"""A spool that is smaller than this never touches the disk."""
 
 
-class Spool(SpooledTemporaryFile[bytes]):
+class Spool(Generic[Item]):
+    """Holds anything that MessagePack can: bytes, strings, numbers, lists and dicts. A tuple comes back as a list."""
+
     def __init__(self) -> None:
-        super().__init__(MEMORY_BYTES)
+        self._file = SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
         self._ends = [0]
+
+    def append(self, item: Item) -> None:
+        self._file.seek(self._ends[-1])
+        self._ends.append(self._ends[-1] + self._file.write(msgspec.msgpack.encode(item)))
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(msgspec.msgpack.decode, self._packed())
+
+    def digest(self) -> str:
+        """A hash of all the items, in order."""
+        found = hashlib.sha256()
+        for packed in self._packed():
+            found.update(packed)
+        return found.hexdigest()
+
+    def _packed(self) -> Iterator[bytes]:
+        for start, end in pairwise(self._ends):
+            self._file.seek(start)
+            yield self._file.read(end - start)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+
+class PostSpool(Spool[dict[str, list[Any]]]):
+    def __init__(self) -> None:
+        super().__init__()
         self.posts = 0
-        self.hash = hashlib.sha256()
 
     def extend(self, batches: Iterable[Posts]) -> None:
         for posts in batches:
-            self.seek(self._ends[-1])
-            self.hash.update(packed := msgspec.msgpack.encode(posts.columns))
-            self._ends.append(self._ends[-1] + self.write(packed))
+            self.append(posts.columns)
             self.posts += len(posts)
 
     def batches(self) -> Iterator[Posts]:
-        for start, end in pairwise(self._ends):
-            self.seek(start)
-            yield Posts(msgspec.msgpack.decode(self.read(end - start)))
+        return map(Posts, self)

@@ -62,9 +62,9 @@ def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Pat
     from moodwire.producer.dates import dated
     from moodwire.replay.comparison import Comparison
     from moodwire.report.page import write_report
-    from moodwire.spool import Spool
+    from moodwire.spool import PostSpool
 
-    with Spool() as spool:
+    with PostSpool() as spool:
         spool.extend(dated(inputs, inputs.options.date_order, inputs.tally))
         scores = evaluate(model, spool.batches(), mistakes)
         write_report(path, f"Evaluation of {model.id}", Comparison([model]).run(spool.batches()))

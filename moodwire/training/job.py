@@ -21,7 +21,7 @@ from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.train import Report
 from moodwire.models.trainer.train import train as fit
 from moodwire.posts import Posts
-from moodwire.spool import Spool
+from moodwire.spool import PostSpool
 from moodwire.store.registry import Registry
 from moodwire.training.publishing import make_live
 
@@ -61,13 +61,13 @@ class TrainingJob(ExitStack):
         super().__init__()
         self._plan = plan
         self._report = report
-        self._rows = self.enter_context(Spool())
-        self._extras: list[tuple[Spool, float]] = []
+        self._rows = self.enter_context(PostSpool())
+        self._extras: list[tuple[PostSpool, float]] = []
         self._label_counts = Counter[str]()
         self.labelled = Labelled()
 
     def read(self, batches: Iterable[Posts], extras: Sequence[tuple[Iterable[Posts], float]] = ()) -> None:
-        self._extras = [(self.enter_context(Spool()), weight) for _, weight in extras]
+        self._extras = [(self.enter_context(PostSpool()), weight) for _, weight in extras]
         spools = [self._rows, *(spool for spool, _ in self._extras)]
         for spool, source in zip(spools, [batches, *(source for source, _ in extras)], strict=True):
             spool.extend(
@@ -84,12 +84,12 @@ class TrainingJob(ExitStack):
 
     @property
     def digest(self) -> str:
-        return "".join(spool.hash.hexdigest() for spool in (self._rows, *(spool for spool, _ in self._extras)))
+        return "".join(spool.digest() for spool in (self._rows, *(spool for spool, _ in self._extras)))
 
     def train(self, fraction: float | None = None) -> Model:
         fraction = self._plan.fraction if fraction is None else fraction
 
-        def batches(spool: Spool) -> Iterator[Batch]:
+        def batches(spool: PostSpool) -> Iterator[Batch]:
             return ((posts.texts, posts.columns["truth"]) for posts in _side(spool, fraction, held=False))
 
         held = _labels(_side(self._rows, fraction, held=True))
@@ -159,7 +159,7 @@ class TrainingJob(ExitStack):
         return paired.report()
 
 
-def _side(spool: Spool, fraction: float, held: bool) -> Iterator[Posts]:
+def _side(spool: PostSpool, fraction: float, held: bool) -> Iterator[Posts]:
     for posts in spool.batches() if fraction or not held else ():
         rows = np.flatnonzero(is_held_out(fingerprints(posts.texts), fraction) == held) if fraction else None
         if rows is None or len(rows):

@@ -4,7 +4,6 @@ It works on whole columns as bytes: the csv module, at a character at a time, wo
 """
 
 from collections.abc import Iterable, Sequence
-from tempfile import TemporaryFile
 from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
@@ -13,6 +12,7 @@ import numpy as np
 from moodwire.export.writers import Columns
 from moodwire.producer.files.spreadsheet import OPENINGS, guard
 from moodwire.producer.files.tidy import MARK, QUOTE
+from moodwire.spool import Spool
 from moodwire.wire.plain import as_text
 
 NEEDS_QUOTES = b',"\r\n;\t'
@@ -71,14 +71,12 @@ def _rows(columns: Sequence[Column], count: int) -> bytes:
 def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
     """A column can first appear in the last batch, so rows wait in a temporary file until the header is known."""
     names: dict[str, None] = {}
-    blocks: list[tuple[int, int]] = []
-    with TemporaryFile() as waiting:
+    with Spool[tuple[bytes, int]]() as waiting:
         for table in tables:
             names |= dict.fromkeys(table)
             if count := len(next(iter(table.values()))):
                 rows = _rows([_column(table.get(name, [None])) for name in names], count)
-                blocks.append((waiting.write(rows), len(names)))
+                waiting.append((rows, len(names)))
         file.write(_rows([_column([name]) for name in names], 1).replace(MARK, b"\r\n"))
-        waiting.seek(0)
-        for size, width in blocks:
-            file.write(waiting.read(size).replace(MARK, b"," * (len(names) - width) + b"\r\n"))
+        for rows, width in waiting:
+            file.write(rows.replace(MARK, b"," * (len(names) - width) + b"\r\n"))

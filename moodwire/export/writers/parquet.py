@@ -31,6 +31,6 @@ def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
                 except OverflowError as error:
                     raise UsageError("A number is too large for Parquet. Export to .jsonl or .csv.") from error
                 if (size := size + group[-1].nbytes) >= GROUP_BYTES:
-                    writer.write_table(pyarrow.Columns.from_batches(group))
+                    writer.write_table(pyarrow.Table.from_batches(group))
                     group, size = [], 0
-            writer.write_table(pyarrow.Columns.from_batches(group, schema))
+            writer.write_table(pyarrow.Table.from_batches(group, schema))
