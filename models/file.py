@@ -10,6 +10,7 @@ from moodwire.errors import ModelError
 from moodwire.models import layout
 from moodwire.models.checks import require
 from moodwire.models.fingerprints import Seen
+from moodwire.models.kinds import KINDS
 from moodwire.models.model import Model
 
 DEFAULT_PATH = Path(__file__).with_name("default.model")
@@ -43,8 +44,10 @@ def from_bytes(data: bytes, name: str = "The model") -> Model:
     try:
         stored = msgspec.msgpack.decode(content, type=layout.Content)
         json.dumps(stored.provenance, allow_nan=False)
-        pipeline, scorer = layout.restore_pipeline(stored.text, stored.recipe), layout.restore_scorer(stored.scorer)
-        require(pipeline.recipe == stored.recipe, f"there is no recipe {stored.recipe!r}")
+        require(stored.algorithm in KINDS, f"there is no algorithm {stored.algorithm!r}")
+        kind = KINDS[stored.algorithm]
+        pipeline = msgspec.msgpack.decode(stored.text, type=kind.stored_pipeline).restore(stored.recipe)
+        scorer = msgspec.msgpack.decode(stored.scorer, type=kind.stored_scorer).restore()
         seen = Seen(layout.restore(stored.seen))
         return Model(stored.algorithm, stored.labels, stored.languages, pipeline, scorer, stored.provenance, seen)
     except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError) as error:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from moodwire.errors import SourceError
-from moodwire.models.model import Model
+from moodwire.models.classifier import Classifier
 from moodwire.models.scoring.scores import MISTAKES, Scorecard
 from moodwire.posts import Posts, passing_names
 from moodwire.results import Results
 
 
-def label(model: Model, batches: Iterable[Posts]) -> Iterator[Results]:
+def label(model: Classifier, batches: Iterable[Posts]) -> Iterator[Results]:
     for posts in batches:
         passed = Posts(dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True)))
         yield Results(passed, model.predict(posts.texts, posts.columns.get("lang")))
@@ -39,7 +39,7 @@ class Labelled:
         return {"no_label": self.no_label, "no_text": self.no_text}
 
 
-def evaluate(model: Model, batches: Iterable[Posts], mistakes: int | None = MISTAKES) -> dict[str, Any]:
+def evaluate(model: Classifier, batches: Iterable[Posts], mistakes: int | None = MISTAKES) -> dict[str, Any]:
     scorecard, labelled = Scorecard(model.labels, mistakes), Labelled()
     for results in label(model, labelled.only(batches)):
         scorecard.add(results.posts, results.predictions)

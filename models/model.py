@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,38 +15,30 @@ from moodwire.errors import UsageError
 from moodwire.files import replacing
 from moodwire.models import layout
 from moodwire.models.checks import require
-from moodwire.models.choices import ALGORITHMS
+from moodwire.models.classifier import Explanation, cannot_read_toward
 from moodwire.models.fingerprints import Seen
-from moodwire.models.scorers.classic import ClassicPipeline
-from moodwire.models.scorers.linear import Linear
-from moodwire.models.scorers.neighbours import Neighbours
-from moodwire.models.text.pipeline import TextPipeline
+from moodwire.models.kinds import KINDS, Pipeline, Scorer
 from moodwire.models.text.tags import names_only_others
 from moodwire.models.text.texts import as_list, chunks, is_missing
 from moodwire.results import OTHER_LANGUAGE, UNKNOWN, Predictions
-
-AnyPipeline = TextPipeline | ClassicPipeline
-Scorer = Linear | Neighbours
 
 MOST_LABELS = int(np.iinfo(np.int16).max)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Never changes, and may be shared between threads."""
+    """A Classifier that can be stored. It never changes, and may be shared between threads."""
 
     algorithm: str
     labels: tuple[str, ...]
     languages: tuple[str, ...]
     """Empty if the trainer could not tell. No language tag then counts as foreign."""
-    pipeline: AnyPipeline
+    pipeline: Pipeline
     scorer: Scorer
     provenance: dict[str, Any]
     seen: Seen
 
     def __post_init__(self) -> None:
-        require(self.algorithm in ALGORITHMS, f"there is no algorithm {self.algorithm!r}")
-        require((self.algorithm == "knn") == isinstance(self.scorer, Neighbours), "the scorer is another algorithm's")
         require(2 <= len(self.labels) <= MOST_LABELS, "there are too few or too many labels")
         require(list(self.labels) == sorted(set(self.labels) - {UNKNOWN}), "labels are repeated, reserved or unsorted")
         fitting = (self.pipeline.feature_count, len(self.labels))
@@ -56,8 +49,20 @@ class Model:
         """A short hash of the model's content."""
         return layout.content_id(self.to_bytes())
 
-    def predict(self, texts: Iterable[str | None], langs: Iterable[str | None] | None = None) -> Predictions:
+    @property
+    def reads_toward(self) -> bool:
+        return KINDS[self.algorithm].reads_toward
+
+    def predict(
+        self,
+        texts: Iterable[str | None],
+        langs: Iterable[str | None] | None = None,
+        *,
+        toward: Iterable[str | None] | None = None,
+    ) -> Predictions:
         """Labels texts. `langs` gives each text's language tags, comma-separated, where the platform has any."""
+        if toward is not None and not self.reads_toward:
+            raise cannot_read_toward(self)
         texts = as_list(texts, "texts")
         foreign = None if langs is None else self._tagged_foreign(as_list(langs, "language tags"), len(texts))
         codes, probabilities = [], []
@@ -73,6 +78,10 @@ class Model:
             return Predictions(self.id, self.labels, codes[0], probabilities[0])
         return Predictions(self.id, self.labels, np.concatenate(codes), np.concatenate(probabilities))
 
+    def explain(self, texts: list[str]) -> list[Explanation | None]:
+        """The words behind each text's score, or the neighbours behind its vote. None where the label is `unknown`."""
+        return [one for chunk in chunks(texts) for one in self.scorer.explain(self.pipeline, chunk, self.labels)]
+
     def describe(self) -> dict[str, Any]:
         return {
             "id": self.id,
@@ -85,7 +94,7 @@ class Model:
         }
 
     def to_bytes(self) -> bytes:
-        text, scorer = layout.store_pipeline(self.pipeline), layout.store_scorer(self.scorer)
+        text, scorer = (msgspec.Raw(msgspec.msgpack.encode(part.stored())) for part in (self.pipeline, self.scorer))
         about = self.algorithm, self.pipeline.recipe, self.labels, self.languages, self.provenance
         return layout.seal(layout.Content(*about, text, scorer, layout.store(self.seen.lowest)))
 

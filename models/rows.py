@@ -1,6 +1,8 @@
 """What a text pipeline hands to an algorithm."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -32,3 +34,8 @@ class Rows:
     @property
     def used(self) -> Cells:
         return self.cells[: self.offsets[-1]]
+
+    def spans(self) -> Iterator[slice | None]:
+        """For each text the slice of its cells, or None if it cannot be labelled."""
+        for code, (first, end) in zip(self.codes.tolist(), pairwise(self.offsets.tolist()), strict=True):
+            yield slice(first, end) if code >= 0 else None

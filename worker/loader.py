@@ -4,20 +4,20 @@ import logging
 
 from moodwire.errors import ModelError
 from moodwire.models import file as model_file
-from moodwire.models.model import Model
+from moodwire.models.classifier import Classifier
 from moodwire.store.registry import Registry
 
 log = logging.getLogger("moodwire")
 
 
-def _tried(model: Model) -> Model:
+def _tried(model: Classifier) -> Classifier:
     """Its kernels load or compile now, not in the middle of a batch."""
     model.predict(["ready ✓"], ["en"])
     return model
 
 
 class LiveModel:
-    def __init__(self, registry: Registry, pinned: Model | None = None) -> None:
+    def __init__(self, registry: Registry, pinned: Classifier | None = None) -> None:
         self._registry = registry
         self._pinned = pinned is not None
         self._seen: str | None = None
@@ -31,7 +31,7 @@ class LiveModel:
             self.current = model
             log.info("Now labelling with model %s.", model.id, extra={"event": "model_swapped"})
 
-    def _load(self, model_id: str) -> Model | None:
+    def _load(self, model_id: str) -> Classifier | None:
         try:
             model = _tried(model_file.from_bytes(self._registry.fetch(model_id)))
         except ModelError as error:
@@ -40,7 +40,7 @@ class LiveModel:
         self._seen = model_id
         return model
 
-    def _first(self) -> Model:
+    def _first(self) -> Classifier:
         """The live model or, if that is damaged, the one that workers already running have kept."""
         history = self._registry.history()
         for model_id in reversed(history):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from moodwire.models.model import Model
+from moodwire.models.classifier import Classifier
 from moodwire.posts import Posts
 from moodwire.store.pipeline import Partition
 from moodwire.store.status import Snapshot
@@ -32,7 +32,7 @@ KILLER = f"poison: {STRIKES} workers died while on it alone"
 class Trial(NamedTuple):
     entry: str
     posts: Posts
-    model: Model
+    model: Classifier
     unfinished: set[str]
     """The notes that other workers have left."""
     condemned: set[str]
@@ -45,7 +45,7 @@ class Suspects:
         self._worker = worker
         self._noted: str | None = None
 
-    def examine(self, entry: str, read: Callable[[], Batch], model: Model) -> tuple[Batch, Decoded]:
+    def examine(self, entry: str, read: Callable[[], Batch], model: Classifier) -> tuple[Batch, Decoded]:
         """The entry, with any post that fails alone moved to the dead letters. Call `close` after its commit."""
         notes = self._note(entry, WHOLE_ENTRY)
         condemned = self._condemned(notes)

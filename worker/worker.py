@@ -13,7 +13,7 @@ import msgspec
 
 from moodwire.connection.failures import Waiter
 from moodwire.errors import MoodwireError, UnavailableError
-from moodwire.models.model import Model
+from moodwire.models.classifier import Classifier
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.status import Snapshot
@@ -31,7 +31,7 @@ STUCK_SECONDS = 300.0
 
 
 class Worker:
-    def __init__(self, store: Store, settings: WorkerSettings, stop: threading.Event, model: Model | None = None):
+    def __init__(self, store: Store, settings: WorkerSettings, stop: threading.Event, model: Classifier | None = None):
         Waiter(stop).persist(store.set_up)
         self._store = store
         self._stop = stop

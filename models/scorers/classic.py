@@ -8,6 +8,8 @@ from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain
 from typing import Any
 
+import msgspec
+
 from moodwire.models.checks import require
 from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB
 from moodwire.models.rows import Rows
@@ -66,6 +68,9 @@ class ClassicPipeline:
         rows = self.rows(texts)
         return rows, [self.terms[column] for column in rows.used["column"].tolist()]
 
+    def stored(self) -> "StoredClassic":
+        return StoredClassic(self.terms, self.stopwords, self.lemmas)
+
     def _words(self, text: str) -> list[str]:
         return tweet_stems(text, self._stopwords) if self.recipe == CLASSIC_NB else review_words(text)
 
@@ -80,3 +85,12 @@ class ClassicPipeline:
             return columns
         lemmas = {word: self.lemmas.get(word, word) for word in (*columns, *self.lemmas) if word not in self._stopwords}
         return {word: columns[lemma] for word, lemma in lemmas.items() if lemma in columns}
+
+
+class StoredClassic(msgspec.Struct, forbid_unknown_fields=True, tag="classic"):
+    terms: tuple[str, ...]
+    stopwords: tuple[str, ...]
+    lemmas: dict[str, str]
+
+    def restore(self, recipe: str) -> ClassicPipeline:
+        return ClassicPipeline(recipe, self.terms, self.stopwords, self.lemmas)

@@ -1,16 +1,20 @@
 """The scorer behind `nb` and `nb-lr`: a weight for each feature and class, then softmax."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.checks import require_array, require_moderate
+from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
-from moodwire.models.rows import Rows
+from moodwire.models.layout import Array, restore, store
+from moodwire.models.rows import Cells, Rows
 from moodwire.models.text.table import prefetch
 from moodwire.results import MILLION
 
@@ -52,12 +56,47 @@ class Linear:
         score_rows(rows.offsets, rows.cells, self._lanes, rows.codes, probabilities)
         return probabilities
 
+    def explain(self, pipeline: Any, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
+        rows, names = pipeline.named_rows(texts)
+        return [span and self._explain_row(rows.cells[span], names[span], labels) for span in rows.spans()]
+
+    def stored(self) -> "StoredLinear":
+        return StoredLinear(store(self.weights), store(self.bias), None if self.counts is None else store(self.counts))
+
+    def _explain_row(self, cells: Cells, names: list[str], labels: tuple[str, ...]) -> Explanation:
+        """`bias` and the words' weights add up to the log odds of the best label against the next."""
+        parts = self.weights[cells["column"]] * cells["value"][:, np.newaxis].astype(np.float64)
+        scores = parts.sum(axis=0) + self.bias
+        best, second = np.argsort(-scores, kind="stable")[:2]
+        weights = Counter[str]()
+        for name, weight in zip(names, (parts[:, best] - parts[:, second]).tolist(), strict=True):
+            weights[name] += weight
+        return {
+            "for": labels[best],
+            "against": labels[second],
+            "log_odds": round(float(scores[best] - scores[second]), 6),
+            "bias": round(float(self.bias[best] - self.bias[second]), 6),
+            "words": [
+                {"word": name, "weight": round(weights[name], 6)}
+                for name in sorted(weights, key=lambda name: -abs(weights[name]))
+            ],
+        }
+
     @cached_property
     def _lanes(self) -> Weights:
         """The weights with the bias as their last row, in groups of LANES classes."""
         padded = np.pad(np.vstack([self.weights, self.bias]), ((0, 0), (0, -len(self.bias) % LANES)))
         groups = padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)
         return np.ascontiguousarray(groups).reshape(len(groups), -1)
+
+
+class StoredLinear(msgspec.Struct, forbid_unknown_fields=True, tag="linear"):
+    weights: Array
+    bias: Array
+    counts: Array | None
+
+    def restore(self) -> Linear:
+        return Linear(restore(self.weights), restore(self.bias), restore(self.counts) if self.counts else None)
 
 
 @step

@@ -5,16 +5,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from moodwire.models.checks import require, require_array, require_indices, require_moderate
 from moodwire.models.choices import METRICS
+from moodwire.models.classifier import Explanation
+from moodwire.models.layout import Array, restore, store
 from moodwire.models.rows import Rows
 from moodwire.models.scorers.linear import Probabilities
 from moodwire.models.scorers.search import FEATURE, SPARSE, VOTING, Floats, Numbers, search_rows
 
 DENSE_SHARE = 0.08
 """A feature that more of the rows have is quicker to add as a whole column than posting by posting."""
+NEIGHBOURS_SHOWN = 10
+STORED_ARRAYS = ("feature_weights", "starts", "posting_rows", "posting_values", "classes", "say")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +107,26 @@ class Neighbours:
         distances = 1 - close / math.sqrt(square or 1) if self.voting.cosine else np.sqrt(np.abs(square - 2 * close))
         return voters.tolist(), np.maximum(distances, 0).tolist()
 
+    def explain(self, pipeline: Any, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
+        rows = pipeline.rows(texts)
+        return [span and self._explain_row(rows, text, labels) for text, span in enumerate(rows.spans())]
+
+    def stored(self) -> "StoredNeighbours":
+        arrays = {name: store(getattr(self, name)) for name in STORED_ARRAYS}
+        return StoredNeighbours(self.voting, self.class_count, arrays, self.texts)
+
+    def _explain_row(self, rows: Rows, text: int, labels: tuple[str, ...]) -> Explanation:
+        voters, distances = self.nearest(rows, text)
+        votes = np.bincount(self.classes[voters], minlength=len(labels)).tolist()
+        return {
+            "voters": dict(zip(labels, votes, strict=True)),
+            "neighbours": [
+                {"row": row + 1, "label": labels[self.classes[row]], "distance": round(distance, 4)}
+                | ({"text": self.texts[row]} if self.texts else {})
+                for row, distance in zip(voters[:NEIGHBOURS_SHOWN], distances, strict=False)
+            ],
+        }
+
     def _scratch(self) -> tuple[Any, ...]:
         rows, k = len(self.classes), self.voting.k
         sizes = rows, math.ceil(math.sqrt(rows * k)), k
@@ -127,3 +152,15 @@ class Neighbours:
         rules = np.array([tuple(getattr(voting, name) for name in VOTING.names or ())], VOTING)
         postings = self.posting_rows.astype(np.uint32), self.posting_values.copy(), dense
         return features, postings, lengths.astype(np.float32), self.classes, self.say, rules
+
+
+class StoredNeighbours(msgspec.Struct, forbid_unknown_fields=True, tag="neighbours"):
+    voting: Voting
+    class_count: int
+    arrays: dict[str, Array]
+    texts: tuple[str, ...] | None
+
+    def restore(self) -> Neighbours:
+        require(tuple(self.arrays) == STORED_ARRAYS, "the index has the wrong arrays")
+        arrays = {name: restore(array) for name, array in self.arrays.items()}
+        return Neighbours(self.voting, self.class_count, texts=self.texts, **arrays)

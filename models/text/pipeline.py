@@ -4,12 +4,14 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import UsageError
 from moodwire.models.checks import LARGEST_NUMBER, require, require_array, require_indices, require_moderate
 from moodwire.models.choices import DEFAULT_RECIPE
+from moodwire.models.layout import Array, restore, store
 from moodwire.models.rows import CELL, Rows
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.characters import SCRIPT_LIMIT
@@ -108,6 +110,21 @@ class TextPipeline:
         make_rows(scanned.data, scanned.tokens, scanned.offsets, *self._tables, cells, codes)
         return Rows(scanned.offsets, cells, codes)
 
+    def stored(self) -> "StoredPipeline":
+        return StoredPipeline(
+            settings=self.settings,
+            pages=store(self.alphabet.pages),
+            characters=store(self.alphabet.rows),
+            all_scripts=self.alphabet.scripts,
+            scripts=self.scripts,
+            new_word_foreignness=self.new_word_foreignness,
+            terms=self.terms,
+            word_keys=store(self.word_keys),
+            words={name: store(self.words[name]) for name in WORD.names or ()},
+            pair_keys=store(self.pair_keys),
+            vector_count=self.vector_count,
+        )
+
     @cached_property
     def _tables(self) -> tuple[HashTable, Words, HashTable, NDArray[Any]]:
         rules = np.zeros(1, RULES)
@@ -117,3 +134,38 @@ class TextPipeline:
         rules["first_pair"], rules["first_vector"] = self.first_pair, self.first_vector
         rules["scripts"][0, [self.alphabet.scripts.index(script) for script in self.scripts]] = True
         return build_table(self.word_keys), self.words, build_table(self.pair_keys), rules
+
+
+class StoredPipeline(msgspec.Struct, forbid_unknown_fields=True, tag="scanner"):
+    settings: TextSettings
+    pages: Array
+    characters: Array
+    all_scripts: tuple[str, ...]
+    scripts: tuple[str, ...]
+    new_word_foreignness: float
+    terms: tuple[str, ...]
+    word_keys: Array
+    words: dict[str, Array]
+    pair_keys: Array
+    vector_count: int
+
+    def restore(self, recipe: str = DEFAULT_RECIPE) -> TextPipeline:
+        require(recipe == DEFAULT_RECIPE, f"there is no recipe {recipe!r}")
+        word_keys = restore(self.word_keys)
+        words = np.zeros(word_keys.size, WORD)
+        require(tuple(self.words) == WORD.names, "words have the wrong columns")
+        for name, array in self.words.items():
+            column = restore(array)
+            require((column.dtype, column.shape) == (WORD[name], words.shape), f"the words' {name} column does not fit")
+            words[name] = column
+        return TextPipeline(
+            settings=self.settings,
+            alphabet=Alphabet(restore(self.pages), restore(self.characters), self.all_scripts),
+            scripts=self.scripts,
+            new_word_foreignness=self.new_word_foreignness,
+            terms=self.terms,
+            word_keys=word_keys,
+            words=words,
+            pair_keys=restore(self.pair_keys),
+            vector_count=self.vector_count,
+        )

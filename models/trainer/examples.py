@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from moodwire.models.fingerprints import Fingerprints
-from moodwire.models.model import AnyPipeline
+from moodwire.models.kinds import Pipeline
 from moodwire.models.rows import Rows
 from moodwire.models.trainer.corpus import Part
 
@@ -32,7 +32,7 @@ class Examples:
     """False where the pipeline would answer `unknown`."""
 
     @classmethod
-    def of(cls, part: Part, pipeline: AnyPipeline) -> Self:
+    def of(cls, part: Part, pipeline: Pipeline) -> Self:
         rows, count = pipeline.rows(part.texts), len(part.texts)
         matrix = rows.used["value"].copy(), rows.used["column"].astype(np.int32), rows.offsets.astype(np.int32)
         features = sparse.csr_array(matrix, shape=(count, pipeline.feature_count))

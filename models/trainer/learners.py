@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
-from moodwire.models.model import AnyPipeline, Scorer
+from moodwire.models.kinds import Pipeline
 from moodwire.models.scorers.linear import Linear
+from moodwire.models.scorers.neighbours import Neighbours
 from moodwire.models.text.features import FIRST_TERM
 from moodwire.models.trainer import bayes, knn
 from moodwire.models.trainer.corpus import Corpus
@@ -39,7 +40,7 @@ class Learner(Protocol):
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
         """The values that tuning tries."""
 
-    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Scorer:
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear | Neighbours:
         """A scorer from all but the `held` examples, not yet calibrated."""
 
 
@@ -57,7 +58,7 @@ def held_out_scores(learner: Learner, settings: TrainSettings) -> tuple[Examples
 
 
 class BayesLearner:
-    def __init__(self, corpus: Corpus, pipeline: AnyPipeline) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Pipeline) -> None:
         self._counts = np.zeros((pipeline.feature_count, len(corpus.labels)))
         self._texts = np.array(list(corpus.counts.values()), np.float64)
         sample = []
@@ -73,7 +74,7 @@ class BayesLearner:
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
         return {"smoothing": [0.1, 0.25, 0.5, 1.0, 2.0, 4.0]}
 
-    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Scorer:
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
         counts = self._counts
         if held is not None:
             counts = np.maximum(counts - bayes.counts(self.examples.take(held), counts.shape[1]), 0).round(4)
@@ -86,7 +87,7 @@ class BayesLearner:
 
 
 class RegressionLearner:
-    def __init__(self, corpus: Corpus, pipeline: AnyPipeline, vectors: Vectors | None = None) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Pipeline, vectors: Vectors | None = None) -> None:
         """`vectors` belong to the pipeline's last columns."""
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self._class_count = len(corpus.labels)
@@ -115,7 +116,7 @@ class RegressionLearner:
 class AdaptingLearner(RegressionLearner):
     """Only the features that the rows have can move, so the examples and the trial fits leave out all others."""
 
-    def __init__(self, corpus: Corpus, pipeline: AnyPipeline, start: Linear) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Pipeline, start: Linear) -> None:
         super().__init__(corpus, pipeline)
         self._start = start
         self._moving = np.union1d(np.arange(FIRST_TERM), self.examples.features.indices)
@@ -139,7 +140,7 @@ class AdaptingLearner(RegressionLearner):
 
 
 class NeighboursLearner:
-    def __init__(self, corpus: Corpus, pipeline: AnyPipeline, keep_text: bool) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Pipeline, keep_text: bool) -> None:
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self.examples.features.sum_duplicates()
         self._class_count = len(corpus.labels)
@@ -155,7 +156,7 @@ class NeighboursLearner:
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
         return knn.grid(settings, len(self.examples))
 
-    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Scorer:
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Neighbours:
         scorer = knn.fit_neighbours(self.examples.without(held), self._class_count, settings)
         if held is not None:
             return scorer

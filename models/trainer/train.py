@@ -12,8 +12,11 @@ import numpy as np
 
 from moodwire.errors import ModelError, UsageError
 from moodwire.models.choices import DEFAULT_RECIPE
-from moodwire.models.model import AnyPipeline, Model
+from moodwire.models.kinds import Pipeline
+from moodwire.models.model import Model
+from moodwire.models.scorers.classic import ClassicPipeline
 from moodwire.models.scorers.linear import Linear
+from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.tags import primary_subtag
 from moodwire.models.trainer import adapting, calibration, recipes, tuning
 from moodwire.models.trainer.corpus import Batch, Corpus, Extra
@@ -85,10 +88,10 @@ def train(
 
 def _prepare(
     corpus: Corpus, settings: TrainSettings, base: Model | None, report: Report
-) -> tuple[TrainSettings, AnyPipeline, Learner]:
+) -> tuple[TrainSettings, Pipeline, Learner]:
     """The text pipeline for a corpus, and a learner that holds the corpus as that pipeline's features."""
     _shifts(settings, corpus.labels)
-    pipeline: AnyPipeline
+    pipeline: TextPipeline | ClassicPipeline
     vectors = start = None
     if settings.recipe == DEFAULT_RECIPE:
         min_count = settings.min_count or (1 if corpus.rows < SMALL_CORPUS else 2)

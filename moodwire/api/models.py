@@ -74,9 +74,7 @@ def compare(texts: Iterable[str], *models: ModelLike, labels: Iterable[str | Non
 
 def explain(text: str, model: ModelLike | None = None) -> dict[str, Any] | None:
     """The words that moved the text's score, or its nearest neighbours. None if the label is `unknown`."""
-    from moodwire.models.explain import explain
-
-    return explain(_model(model), [text])[0]
+    return _model(model).explain([text])[0]
 
 
 def train(

@@ -9,17 +9,16 @@ import click
 from moodwire.cli.terminal import bar, coloured, printable, result_lines, table
 from moodwire.export.output import json_tables
 from moodwire.export.writers import json_lines
-from moodwire.models.explain import explain
-from moodwire.models.model import Model
+from moodwire.models.classifier import Classifier
 from moodwire.results import Results
 
 WORDS_SHOWN = 10
 INDENT = " " * 4
 
 
-def print_explained(model: Model, batches: Iterable[Results], as_json: bool) -> None:
+def print_explained(model: Classifier, batches: Iterable[Results], as_json: bool) -> None:
     for batch in batches:
-        found = explain(model, batch.posts.texts)
+        found = model.explain(batch.posts.texts)
         reasons = [
             one if code >= 0 else None for one, code in zip(found, batch.predictions.codes.tolist(), strict=True)
         ]

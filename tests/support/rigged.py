@@ -21,14 +21,14 @@ def rig(seconds, check):
 
     predict, load_script = Model.predict, pipeline.load_script
 
-    def misbehave(self, texts, langs=None):
+    def misbehave(self, texts, langs=None, **more):
         joined = " ".join(texts)
         if "KILL" in joined:
             os.kill(os.getpid(), signal.SIGKILL)
         if "RAISE" in joined:
             raise ArithmeticError("rigged")
         time.sleep(seconds * joined[-1:].isdigit())  # a ledger's posts, not the worker's own trial of the model
-        return predict(self, texts, langs)
+        return predict(self, texts, langs, **more)
 
     def unchecked(name):
         source = load_script(name)[0].replace(b"local finished = finished_elsewhere()", b"local finished = {}")
