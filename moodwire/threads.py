@@ -1,10 +1,12 @@
-"""Work in other threads."""
+"""Work in other threads. Every thread starts here, so that its failure always reaches the code that depends on it."""
 
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -14,17 +16,57 @@ WAKE_SECONDS = 0.25
 
 
 def in_background(job: Callable[[], Outcome]) -> Future[Outcome]:
-    """Unlike an executor's, this thread does not hold up the exit."""
+    """Starts a job whose outcome the caller will collect. Unlike an executor's, its thread does not delay the exit."""
     outcome: Future[Outcome] = Future()
 
     def run() -> None:
         try:
             outcome.set_result(job())
-        except Exception as error:
+        except BaseException as error:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
     return outcome
+
+
+class Background:
+    """Jobs that run beside a `with` block. If one fails, `stop` is set, and leaving the block raises its error."""
+
+    def __init__(self, stop: threading.Event, patience: float = math.inf) -> None:
+        """Leaving the block sets `stop`, and waits up to `patience` seconds for the jobs to end."""
+        self._stop = stop
+        self._patience = patience
+        self._jobs: list[Future[object]] = []
+        self._failures: list[BaseException] = []
+
+    def start(self, job: Callable[[], object]) -> None:
+        def watched() -> None:
+            try:
+                job()
+            except BaseException as error:
+                self._failures.append(error)
+                self._stop.set()
+
+        self._jobs.append(in_background(watched))
+
+    @property
+    def is_running(self) -> bool:
+        return not all(job.done() for job in self._jobs)
+
+    def wait(self) -> None:
+        """Waits for the jobs to end, but only briefly, so that the caller can keep watch in a loop."""
+        wait(self._jobs, WAKE_SECONDS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        self._stop.set()
+        deadline = time.monotonic() + self._patience
+        while self.is_running and time.monotonic() < deadline:
+            self.wait()
+        if self._failures and not raised:
+            raise self._failures[0]
 
 
 def together(jobs: Iterable[Callable[[], object]]) -> None:

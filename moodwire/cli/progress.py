@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from moodwire.threads import Background
+
 DELAY_SECONDS = 0.4
 LINE_SECONDS = 5.0
 
@@ -19,13 +21,9 @@ def progress(describe: Describe, draw: bool = True) -> Iterator[None]:
     """Work that ends quickly shows nothing. `draw` is false when results go to the same terminal."""
     done = threading.Event()
     show = _draw if draw and sys.stderr.isatty() else _log
-    thread = threading.Thread(target=show, args=[describe, done], daemon=True)
-    thread.start()
-    try:
+    with Background(done) as background:
+        background.start(lambda: show(describe, done))
         yield
-    finally:
-        done.set()
-        thread.join()
 
 
 def _log(describe: Describe, done: threading.Event) -> None:

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from moodwire.threads import in_background
+
 STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -41,7 +43,9 @@ def exit_with_parent() -> None:
     """A supervisor holds this process's standard input open for as long as it lives."""
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(1)
+        try:
+            os.read(sys.stdin.fileno(), 1)
+        finally:
+            os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    in_background(watch)

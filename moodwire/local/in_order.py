@@ -4,6 +4,7 @@ import queue
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 
 from moodwire.connection.failures import Waiter
@@ -18,6 +19,7 @@ from moodwire.store import results
 from moodwire.store.groups import GroupReader
 from moodwire.store.pipeline import Store
 from moodwire.store.window import page
+from moodwire.threads import in_background
 from moodwire.wire.letters import Letter
 
 ENTRIES_IN_FLIGHT = 32
@@ -36,7 +38,8 @@ class InOrder:
         self._reader = GroupReader(store, "run")
         self._stop = threading.Event()
         self._waiter = Waiter(self._stop, PATIENCE_SECONDS)
-        self._sent: queue.Queue[tuple[str, int] | Exception | None] = queue.Queue(ENTRIES_IN_FLIGHT)
+        self._sent: queue.Queue[tuple[str, int] | Future[None]] = queue.Queue(ENTRIES_IN_FLIGHT)
+        """Each entry that was sent, with its number of posts, and last the outcome of the sending."""
         self._arrived: dict[str, Results] = {}
         self._dead_by_entry = Counter[str]()
         self._dead_cursor = "-"
@@ -45,7 +48,7 @@ class InOrder:
         self.letters: list[Letter] = []
 
     def results(self, batches: Iterable[Posts]) -> Iterator[Results]:
-        threading.Thread(target=self._produce, args=[batches], daemon=True).start()
+        in_background(lambda: self._produce(batches)).add_done_callback(self._sent.put)
         try:
             while sent := self._next_sent():
                 entry, posts = sent
@@ -61,12 +64,7 @@ class InOrder:
         def note(posts: Posts, entry: str) -> None:
             self._sent.put((entry, len(posts)))
 
-        try:
-            Publisher(self._store, PushSettings(), self._stop, note).push_new(batches)
-        except Exception as error:
-            self._sent.put(error)
-        else:
-            self._sent.put(None)
+        Publisher(self._store, PushSettings(), self._stop, note).push_new(batches)
 
     def _next_sent(self) -> tuple[str, int] | None:
         while True:
@@ -77,9 +75,7 @@ class InOrder:
             except queue.Empty:
                 self._check()
                 continue
-            if isinstance(sent, Exception):
-                raise sent
-            return sent
+            return sent.result() if isinstance(sent, Future) else sent
 
     def _check(self) -> None:
         for check in self._checks:
