@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from moodwire.results import Predictions, Results
+from moodwire.store.increments import Increments
 from moodwire.store.pipeline import Partition
-from moodwire.store.rollups import Increments
 from moodwire.wire import packed, plain
 from moodwire.wire.entries import Decoded
 from moodwire.worker.inbox import Batch

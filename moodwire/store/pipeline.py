@@ -1,5 +1,6 @@
 """A pipeline in Redis, and its partitions."""
 
+import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -19,9 +20,13 @@ OLDEST_REDIS = 7
 
 @cache
 def load_script(name: str) -> Script:
-    """One of `lua/`, with the shared helpers inserted after its first line, which Redis requires to come first."""
+    """One of `lua/`, with the shared helpers inserted after its first line, which Redis requires to come first.
+
+    A line `-- include NAME.lua` is replaced by that file.
+    """
     folder = files(__package__) / "lua"
     shebang, _, body = (folder / f"{name}.lua").read_bytes().partition(b"\n")
+    body = re.sub(rb"(?m)^-- include (\S+)$", lambda line: (folder / line[1].decode()).read_bytes(), body)
     source = b"\n".join([shebang, (folder / "common.lua").read_bytes(), body])
     return source, sha1(source, usedforsecurity=False).hexdigest()
 

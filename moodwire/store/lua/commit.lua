@@ -66,59 +66,19 @@ local function record_progress()
   call('HSET', state, 'committed_at', now, 'latency_ms', math.max(now - id_ms(first), 0))
 end
 
--- A width's buckets up to its gap are incomplete: some were dropped, or a batch was not counted at that width.
-local function widen_gap(width, moment)
-  if moment > (tonumber(call('HGET', rollups, gap_field(width))) or -1) then
-    call('HSET', rollups, gap_field(width), moment)
-  end
-end
+-- include roll_up.lua
 
-local function drop_oldest_buckets(width, kept)
-  local lowest, highest = bucket_score(width, 0), bucket_score(width, 1e10)
-  local excess = call('ZCOUNT', buckets, lowest, highest) - kept
-  if excess <= 0 then return end
-  for _, field in ipairs(call('ZRANGE', buckets, lowest, highest, 'BYSCORE', 'LIMIT', 0, excess)) do
-    call('ZREM', buckets, field)
-    call('HDEL', rollups, field)
-    widen_gap(width, tonumber(string.match(field, '%d+$')))
-  end
-end
-
-local function merge_counts(stored, added)
-  local topics = 0
-  for _ in pairs(stored) do topics = topics + 1 end
-  for topic, labels in pairs(added) do
-    if not stored[topic] and topic ~= '' then
-      if topics > plan.rollups.topics then topic = '(other)' else topics = topics + 1 end
-    end
-    stored[topic] = stored[topic] or {}
-    for label, posts in pairs(labels) do stored[topic][label] = (stored[topic][label] or 0) + posts end
-  end
-  return stored
-end
-
-local function roll_up()
-  for _, bucket in ipairs(plan.rollups.buckets) do
-    local width, start, kept, counts = unpack(bucket)
-    local field = string.format('%d:%d', width, start)
-    local stored = call('HGET', rollups, field)
-    call('HSET', rollups, field, cmsgpack.pack(merge_counts(stored and cmsgpack.unpack(stored) or {[''] = {}}, counts)))
-    if not stored then
-      call('ZADD', buckets, bucket_score(width, start), field)
-      drop_oldest_buckets(width, kept)
-    end
-  end
-  for _, gap in ipairs(plan.rollups.gaps) do widen_gap(unpack(gap)) end
-end
+local function last_result_ms() return id_ms(call('HGET', state, 'results_last') or '0') end
 
 require_set_up()
 local finished = finished_elsewhere()
 if #finished > 0 then return {finished} end
 
+local earlier_results = last_result_ms()
 add_results()
 add_dead_letters()
 record_progress()
-roll_up()
+roll_up(earlier_results, last_result_ms())
 for from = 1, #ids, ACKS_A_CALL do
   call('XACK', tweets, GROUP, unpack(ids, from, math.min(from + ACKS_A_CALL - 1, #ids)))
 end
