@@ -17,8 +17,8 @@ def page_seconds(bench: Bench, url: str) -> float:
     """For all that the page asks for when it opens."""
     port = free_port()
     with (
-        running(MOODWIRE, "dashboard", "--port", port, "--redis", url),
-        httpx.Client(base_url=f"http://127.0.0.1:{port}") as page,
+        running(MOODWIRE, "dashboard", "--port", port, "--token", "bench", "--redis", url),
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", headers={"Authorization": "Bearer bench"}) as page,
     ):
 
         def load() -> bool:

@@ -22,9 +22,9 @@ def _settings(**given: Any) -> "DashboardSettings":
 dashboard_options = bundle(
     "page",
     _settings,
-    host=option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any other than loopback needs a token."),
+    host=option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on."),
     port=option("--port", type=click.IntRange(0, 65535), metavar="N", help="8377, or a free one if that is taken."),
-    token=option("--token", metavar="SECRET", help="What visitors must give. If one is needed, one is made."),
+    token=option("--token", metavar="SECRET", help="What visitors must give. Without it, one is made."),
     webhook=option("--webhook", metavar="URL", help="Post alerts here, in Slack's form."),
     stall_after=option(
         "--stall-after", type=click.FloatRange(0), default=60.0, metavar="SECONDS", help="Before a stall is an alert."
@@ -43,7 +43,8 @@ def command(page: "DashboardSettings", also: tuple[str, ...], log: str, target: 
     from moodwire.dashboard.view import View
 
     logs.set_up(log)
-    with signals.stop_request() as stop, serving([View(store) for store in target.stores(also)], page) as link:
+    views = [View(store) for store in target.stores(also)]
+    with signals.stop_request() as stop, serving(views, page, stop) as link:
         logging.getLogger("moodwire").info("The dashboard is at %s", link, extra={"event": "listening"})
         while not stop.wait(WAKE_SECONDS):
             pass

@@ -1,21 +1,35 @@
-"""Who may see the page: on loopback, any request that names this machine; elsewhere, one that has the token."""
+"""Who may use which route.
+
+Everything needs the token, apart from the paths listed here. A program sends it as `Authorization: Bearer`. A browser
+gives it once, in a link or in the token page's field, and from then on sends a cookie.
+"""
 
 import ipaddress
 import secrets
-from urllib.parse import urlsplit
+from pathlib import Path
+from urllib.parse import SplitResult, parse_qs, urlsplit
 
-from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-COOKIE = "moodwire_token"
+from moodwire.dashboard.bodies import RefusedError, read_body, refusal
+
+OPEN = {"/healthz", "/page.css"}
+OPEN_ON_LOOPBACK = OPEN | {"/metrics", "/v1/classify"}
+"""None of these shows or takes the pipeline's posts."""
+SAFE_METHODS = ("GET", "HEAD")
+MAX_FORM_BYTES = 4096
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
+TOKEN_PAGE = Path(__file__).with_name("static") / "token.html"
 
 
 def is_loopback(host: str) -> bool:
@@ -25,40 +39,93 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class Access(BaseHTTPMiddleware):
-    def __init__(self, app: ASGIApp, token: str | None, on_loopback: bool) -> None:
-        super().__init__(app)
+class Access:
+    """ASGI middleware that turns away what may not pass, and gives every response its security headers."""
+
+    def __init__(self, app: ASGIApp, token: str, on_loopback: bool) -> None:
+        self._app = app
         self._token = token
         self._on_loopback = on_loopback
 
-    async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = self._turn_away(request) or await call_next(request)
-        response.headers.update(HEADERS)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        try:
+            answer = await self._answer_in_place_of_app(Request(scope, receive))
+        except RefusedError as error:
+            answer = refusal(error)
+        await (answer or self._app)(scope, receive, send_with_headers)
+
+    async def _answer_in_place_of_app(self, request: Request) -> Response | None:
+        path = request.scope["path"]
+        # Another site can point its own name at 127.0.0.1, and its scripts would then count as this page's.
+        if self._on_loopback and not is_loopback(_host(request).hostname or ""):
+            raise RefusedError(403, "This server answers only to localhost. To serve others, use --host.")
+        if path in (OPEN_ON_LOOPBACK if self._on_loopback else OPEN):
+            return None
+        if self._is_token(request.headers.get("authorization", "").removeprefix("Bearer ")):
+            return None
+        offered = await _offered_by_browser(request)
+        if offered is not None and self._is_token(offered):
+            return self._sign_in(request)
+        is_form = (request.method, path) == ("POST", "/")
+        if not is_form and self._is_token(request.cookies.get(_cookie_name(request), "")):
+            _check_origin(request)
+            return None
+        if path == "/":
+            return _token_page(was_wrong=offered is not None)
+        raise RefusedError(401, "This needs the token. Send it as Authorization: Bearer, or open the page to enter it.")
+
+    def _is_token(self, offered: str) -> bool:
+        return secrets.compare_digest(offered.encode(), self._token.encode())
+
+    def _sign_in(self, request: Request) -> Response:
+        """Moves the token out of the address bar and into a cookie. The rest of the link stays as it is."""
+        query = request.url.remove_query_params("token").query
+        response = RedirectResponse(f"./?{query}" if query else "./", 303)
+        # With no path, the cookie belongs to the folder under which a proxy serves the page.
+        response.set_cookie(_cookie_name(request), self._token, path=None, httponly=True, samesite="lax")
         return response
 
-    def _turn_away(self, request: Request) -> Response | None:
-        # Another site can point its own name at 127.0.0.1, and its scripts would then read this page.
-        if self._on_loopback and not is_loopback(_host_name(request.headers.get("host", ""))):
-            return PlainTextResponse("This page answers only to localhost. To serve others, use --host.", 403)
-        if self._token is None or request.scope["path"] == "/healthz":
-            return None
-        in_link = request.query_params.get("token", "").replace(" ", "+")  # a query's + is read as a space
-        if self._is_token(in_link) and request.scope["path"] == "/":
-            response = RedirectResponse(".", 303)  # out of the address bar, and into a cookie
-            response.set_cookie(COOKIE, self._token, httponly=True, samesite="lax")
-            return response
-        offered = request.cookies.get(COOKIE), request.headers.get("authorization", "").removeprefix("Bearer ")
-        if any(map(self._is_token, offered)):
-            return None
-        advice = "This page needs its token. Open the link that the dashboard logged, or send Authorization: Bearer."
-        return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
 
-    def _is_token(self, offered: str | None) -> bool:
-        return secrets.compare_digest((offered or "").encode(), (self._token or "").encode())
+async def _offered_by_browser(request: Request) -> str | None:
+    """The token in the page's link, or from the token page's field."""
+    if request.scope["path"] != "/":
+        return None
+    if request.method == "POST":
+        form = parse_qs((await read_body(request, MAX_FORM_BYTES)).decode(errors="replace"))
+        return form.get("token", [""])[0].strip()
+    in_link = request.query_params.get("token")
+    return in_link and in_link.replace(" ", "+")  # a query's + is read as a space
 
 
-def _host_name(header: str) -> str:
+def _token_page(was_wrong: bool) -> Response:
+    page = TOKEN_PAGE.read_text()
+    if was_wrong:
+        page = page.replace('role="alert" hidden', 'role="alert"')
+    return HTMLResponse(page, 401, {"WWW-Authenticate": "Bearer"})
+
+
+def _cookie_name(request: Request) -> str:
+    """Browsers share cookies between a host's ports, so two dashboards on one host need different names."""
+    port = _host(request).netloc.rpartition(":")[2]
+    return f"moodwire_token_{port}" if port.isdecimal() else "moodwire_token"
+
+
+def _check_origin(request: Request) -> None:
+    """A browser also sends the cookie with a request that another site makes, but then it names that site."""
+    if request.method in SAFE_METHODS or request.headers.get("sec-fetch-site") == "same-origin":
+        return
+    if request.headers.get("origin", "").partition("://")[2] != request.headers.get("host"):
+        raise RefusedError(403, "Only the page itself may make changes. A program must send Authorization: Bearer.")
+
+
+def _host(request: Request) -> SplitResult:
+    header = request.headers.get("host", "")
     try:
-        return "" if "@" in header else urlsplit(f"//{header}").hostname or ""
+        return urlsplit("" if "@" in header else f"//{header}")
     except ValueError:
-        return ""
+        return urlsplit("")

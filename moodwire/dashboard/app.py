@@ -16,6 +16,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from moodwire.dashboard.access import Access
+from moodwire.dashboard.bodies import refusal
 from moodwire.dashboard.charts import RANGES
 from moodwire.dashboard.metrics import Metrics
 from moodwire.dashboard.view import View
@@ -28,7 +29,7 @@ def _json(content: Any, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
-def make_app(views: Sequence[View], token: str | None, on_loopback: bool) -> Starlette:
+def make_app(views: Sequence[View], token: str, on_loopback: bool) -> Starlette:
     named = {view.store.name: view for view in views}
 
     def view_for(request: Request) -> View:
@@ -74,5 +75,5 @@ def make_app(views: Sequence[View], token: str | None, on_loopback: bool) -> Sta
     return Starlette(
         routes=routes,
         middleware=[Middleware(Access, token=token, on_loopback=on_loopback)],
-        exception_handlers={MoodwireError: lambda _, error: _json({"error": str(error)}, 503)},
+        exception_handlers={MoodwireError: lambda _, error: refusal(error)},
     )

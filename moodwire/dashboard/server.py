@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import uvicorn
@@ -16,6 +17,7 @@ from moodwire.dashboard.access import is_loopback
 from moodwire.dashboard.app import make_app
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.threads import Background
 
 USUAL_PORT = 8377
 UVICORN: dict[str, Any] = {
@@ -47,26 +49,30 @@ class DashboardSettings:
 
 
 @contextmanager
-def serving(views: Sequence[View], settings: DashboardSettings) -> Iterator[str]:
-    """Yields the page's link. It holds the token only if that was made here."""
+def serving(views: Sequence[View], settings: DashboardSettings, stop: threading.Event) -> Iterator[str]:
+    """Yields the page's link, which holds the token only if that was made here.
+
+    If the server or the alerts fail, `stop` is set, and leaving the block raises the error.
+    """
     watchers = [Watcher(view.store, settings.stall_after, settings.webhook) for view in views]
-    with _listening(settings) as listener:
+    with _listening(settings) as listener, Background(stop, SHUTDOWN_SECONDS) as background:
         address, port = listener.getsockname()[:2]
-        made = None if is_loopback(address) or settings.token else secrets.token_urlsafe(24)
-        app = make_app(views, settings.token or made, is_loopback(address))
-        server, stop = uvicorn.Server(uvicorn.Config(app, **UVICORN)), threading.Event()
-        threads = [threading.Thread(target=watcher.run, args=[stop], daemon=True) for watcher in watchers]
-        threads.append(threading.Thread(target=server.run, args=[[listener]], daemon=True))
-        for thread in threads:
-            thread.start()
-        shown = "localhost" if address in ("0.0.0.0", "::") else f"[{address}]" if ":" in address else address
+        token = settings.token or secrets.token_urlsafe(24)
+        server = uvicorn.Server(uvicorn.Config(make_app(views, token, is_loopback(address)), **UVICORN))
+        background.start(partial(server.run, [listener]))
+        for watcher in watchers:
+            background.start(partial(watcher.run, stop))
+        link = f"http://{_as_host(address)}:{port}/"
         try:
-            yield f"http://{shown}:{port}/" + (f"?token={made}" if made else "")
+            yield link if settings.token else f"{link}?token={token}"
         finally:
             server.should_exit = True
-            stop.set()
-            for thread in threads:
-                thread.join(SHUTDOWN_SECONDS)
+
+
+def _as_host(address: str) -> str:
+    if address in ("0.0.0.0", "::"):
+        return "localhost"
+    return f"[{address}]" if ":" in address else address
 
 
 def _listening(settings: DashboardSettings) -> socket.socket:

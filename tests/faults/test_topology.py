@@ -3,13 +3,12 @@
 import os
 from collections import Counter
 
-import httpx
 import pytest
 
 from support import topologies
 from support.commands import Commands
 from support.ledger import Ledger
-from support.servers import free_port, wait_for
+from support.pages import open_page
 
 POSTS = int(os.environ.get("MOODWIRE_TOPOLOGY_POSTS", 60_000))
 
@@ -30,9 +29,7 @@ def check_every_total(commands, ledger, producers):
     assert [producer.wait(300) for producer in producers] == [0, 0]
     ledger.wait_until_drained()
     ledger.check()
-    page = commands.start("dashboard", "--port", port := free_port())
-    wait_for(lambda: "dashboard is at" in page.said())
-    shown = httpx.get(f"http://127.0.0.1:{port}/api/overview").json()["totals"][""]
+    shown = open_page(commands).get("/api/overview").json()["totals"][""]
     exported = sum(row["posts"] for row in commands.lines("export", "--counts", "1d"))
     assert (
         sum(shown.values())

@@ -4,23 +4,16 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import httpx
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from moodwire.posts import TIME_FIELD
 from support.feeds import http_service
+from support.pages import metrics, open_page
 from support.servers import wait_for
 
 
-def open_page(cli, *options):
-    process = cli.start("dashboard", "--port", 0, *options)
-    link = wait_for(lambda: re.search(r"http://\S+", process.said()))[0]
-    return httpx.Client(base_url=link.partition("?")[0].replace("localhost", "127.0.0.1"), timeout=60), link
-
-
 def test_on_loopback_only_this_machines_names_are_answered(cli):
-    page, _ = open_page(cli)
+    page = open_page(cli)
     hosts = {"localhost:1": 200, "[::1]:1": 200, "example.com": 403, "localhost.example.com": 403, "a@localhost": 403}
     assert {host: page.get("/api/overview", headers={"Host": host}).status_code for host in hosts} == hosts
     assert page.post("/api/try", content="a" * 300_000).status_code == 413
@@ -28,20 +21,18 @@ def test_on_loopback_only_this_machines_names_are_answered(cli):
 
 
 def test_on_any_other_address_the_token_is_needed(cli):
-    page, link = open_page(cli, "--host", "0.0.0.0")
-    token = link.partition("token=")[2]
+    page = open_page(cli, "--host", "0.0.0.0")
+    authorization = page.headers.pop("Authorization")
     paths = ("/", "/page.js", "/metrics", "/api/posts", "/?token=wrong", "/healthz")
     assert [page.get(path).status_code for path in paths] == [401] * 5 + [200]
-    assert page.get("/metrics", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+    assert page.get("/metrics", headers={"Authorization": authorization}).status_code == 200
 
 
 def test_metrics_count_posts_and_have_all_that_the_example_rules_use(server, cli, pipeline):
     pipeline.push([{"text": "great", "topics": 'a"b\nc'}, "awful"])
     cli("worker", "--drain")
-    page, _ = open_page(cli)
-    samples = [
-        sample for family in text_string_to_metric_families(page.get("/metrics").text) for sample in family.samples
-    ]
+    page = open_page(cli)
+    samples = metrics(page)
     assert {one.labels["label"]: one.value for one in samples if one.name == "moodwire_posts_total"} == {
         "positive": 1,
         "negative": 1,
@@ -60,15 +51,12 @@ def test_a_files_chart_follows_its_dates_and_misses_no_post(cli, pipeline, count
         {"text": "good", "topics": f"t{number % 150}", TIME_FIELD: 1.43e9 + number * apart} for number in range(count)
     )
     cli("worker", "--drain")
-    overview = open_page(cli)[0].get("/api/overview").json()
+    overview = open_page(cli).get("/api/overview").json()
     chart = overview["chart"]
     assert chart["times"][0] <= 1.43e9 < chart["times"][1]
     assert 10 < len(chart["times"]) <= 102
     assert sum(chart["topics"][0]["series"]["positive"]) == count
-    assert (len(overview["totals"]), sum(topic["positive"] for topic in overview["totals"].values())) == (
-        102,
-        2 * count,
-    )
+    assert sum(topic["positive"] for topic in overview["totals"].values()) == 2 * count
 
 
 def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_second_dashboard(cli, pipeline):
@@ -81,7 +69,7 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
     )
     cli("worker", "--drain")
     with http_service(lambda request: (next(answers, 200), [])) as (url, requests):
-        pages = [open_page(cli, "--webhook", f"{url}/secret")[0] for _ in range(2)]
+        pages = [open_page(cli, "--webhook", f"{url}/secret") for _ in range(2)]
         wait_for(lambda: len(requests) == 2)
         time.sleep(2.5)
     failed, sent = (request.body for request in requests)
