@@ -1,106 +1,148 @@
 """How kernels are compiled and cached.
 
-Kernels allocate nothing and keep no reference counts, so handing an array to a step is free.
+numba's cache watches only the file that a kernel is in, and not those of its steps and constants. So the cache is kept
+in a folder named by a digest of all of them, and any change leads to a new folder.
 """
 
 import fcntl
 import hashlib
 import logging
 import os
+import pickle  # noqa: TID251 (only to tell our own child process the types of a kernel's arguments)
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, wraps
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from platformdirs import user_cache_path
+
+from moodwire import results
+from moodwire.threads import in_background
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-KERNEL_SOURCES = ("compiled.py", "scorers/*.py", "text/*.py")
-
-HELPER = "import sys; sys.path[:] = sys.argv[2:]; from moodwire.models.warm_up import main; main(sys.argv[1])"
+HERE = Path(__file__).parent
+KERNEL_SOURCES = (
+    HERE / "compiled.py",
+    HERE / "rows.py",
+    Path(results.__file__),
+    *sorted(HERE.glob("scorers/*.py")),
+    *sorted(HERE.glob("text/*.py")),
+)
+BLAS_MODULE = "scipy.linalg.cython_blas"
+HELPER = "import sys; sys.path[:] = sys.argv[1:]; from moodwire.models.compiled import help_parent; help_parent()"
 
 log = logging.getLogger("moodwire")
-is_helper = False
 
 
 def step(function: Function) -> Function:
-    """Compiles a part of a kernel. Python cannot call it."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    """Compiles a part of a kernel, which is inlined wherever it is used."""
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
 
 
 def kernel(function: Function) -> Function:
     """Compiles a function on its first call, and keeps the machine code for later processes."""
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    try:
-        dispatcher._cache = SourcesCache(function)
-        folder = dispatcher._cache.cache_path
-    except RuntimeError:  # no folder can be written, so every process compiles for itself
-        folder = None
-    compile_now = dispatcher.compile
+    folder = cache_folder()
+    with _caching_in(folder):
+        compiled = numba.njit(cache=folder is not None, nogil=True, error_model="numpy")(function)
 
-    def compile_in_turn(signature: Any) -> Any:
-        if folder is None:
-            announce_wait()
-        elif not is_helper and not dispatcher._cache.holds(signature, dispatcher.targetctx):
-            with turn_at(folder):
-                if not dispatcher._cache.holds(signature, dispatcher.targetctx):
-                    announce_wait()
-                    compile_in_helper(function.__name__)
-        return compile_now(signature)
+    @wraps(compiled, updated=())
+    def call(*arguments: Any) -> Any:
+        if not compiled.signatures:
+            _prepare(compiled, tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
 
-    dispatcher.compile = compile_in_turn
-    return cast(Function, dispatcher)
+    return cast(Function, call)
 
 
-class SourcesCache(FunctionCache):  # type: ignore[misc]
-    """numba's cache watches only a kernel's own file. This one watches the files of its steps too."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return (*super()._index_key(signature, codegen), sources_digest())
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Unlike numba, does not first import all that compiling would need, scipy.linalg among it."""
+@cache
+def cache_folder() -> Path | None:
+    """None if no folder can be written. Every process then compiles for itself."""
+    versions = f"{sys.version} {numba.__version__}".encode()
+    digest = hashlib.sha256(versions + b"".join(path.read_bytes() for path in KERNEL_SOURCES)).hexdigest()
+    for parent in filter(None, [numba.config.CACHE_DIR, HERE / "__pycache__", user_cache_path("moodwire")]):
+        folder = Path(parent, f"kernels-{digest[:16]}")
         with suppress(OSError):
-            return self._load_overload(signature, context)
-        return None
-
-    def holds(self, signature: Any, context: Any) -> bool:
-        return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
-
-
-@cache
-def sources_digest() -> str:
-    folder = Path(__file__).parent
-    paths = sorted(path for pattern in KERNEL_SOURCES for path in folder.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-
-
-@cache
-def announce_wait() -> None:
-    log.warning("Compiling moodwire's kernels for this machine. This takes some seconds, on the first run only.")
-
-
-def compile_in_helper(name: str) -> None:
-    """The compiler never gives back its memory, so another process fills the cache. If that fails, this one does."""
-    if Path(sys.executable).name.startswith("python"):  # in an embedding program it is something else
-        command = [sys.executable, "-c", HELPER, name, *map(str, sys.path)]
-        quiet = subprocess.DEVNULL
-        with suppress(OSError), subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as helper:
-            helper.wait()
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
 
 
 @contextmanager
-def turn_at(folder: str) -> Iterator[None]:
-    """Of workers that start together, one compiles and the others find its code in the cache."""
-    with ExitStack() as stack:
-        with suppress(OSError):  # without a lock, work is only repeated
-            descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+def _caching_in(folder: Path | None) -> Iterator[None]:
+    """numba reads this setting when a function is decorated. It is put back for the user's own numba code."""
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    try:
         yield
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def _prepare(compiled: Any, signature: tuple[Any, ...]) -> None:
+    """Loads a kernel's machine code, after having it compiled if it is not in the cache yet."""
+    if (folder := cache_folder()) is None:
+        _announce_wait()
+    elif not (done := folder / f"{compiled.__module__}.{compiled.__name__}.done").exists():
+        with _turn_at(folder):
+            if not done.exists():
+                _announce_wait()
+                _compile_in_helper(compiled, signature)
+                done.touch()
+    with _without_blas():
+        compiled.compile(signature)
+
+
+@cache
+def _announce_wait() -> None:
+    log.warning("Compiling moodwire's kernels for this machine. This takes some seconds, on the first run only.")
+
+
+@contextmanager
+def _turn_at(folder: Path) -> Iterator[None]:
+    """Of processes that start together, one compiles and the others find its code in the cache."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        with suppress(OSError):  # where files cannot be locked, the work is only repeated
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def _without_blas() -> Iterator[None]:
+    """numba imports SciPy's linear algebra as it starts, which takes a quarter of a second. No kernel uses it."""
+    if "scipy.linalg" in sys.modules or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    sys.modules[BLAS_MODULE] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[BLAS_MODULE]
+
+
+def _compile_in_helper(compiled: Any, signature: tuple[Any, ...]) -> None:
+    """The compiler keeps 100 MB for good, so another process fills the cache. If that fails, this one compiles."""
+    if not Path(sys.executable).name.startswith("python"):  # in an embedding program it is something else
+        return
+    command, quiet = [sys.executable, "-c", HELPER, *map(str, sys.path)], subprocess.DEVNULL
+    with (
+        suppress(OSError),
+        subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as helper,
+    ):
+        assert helper.stdin
+        helper.stdin.write(pickle.dumps((compiled.__module__, compiled.__name__, signature)))
+        helper.wait()
+
+
+def help_parent() -> None:
+    """The helper process. Its parent keeps the pipe open, so the end of the input means that the parent is gone."""
+    module, name, signature = pickle.load(sys.stdin.buffer)
+    in_background(lambda: os.read(sys.stdin.fileno(), 1)).add_done_callback(lambda _: os._exit(1))
+    getattr(import_module(module), name).__wrapped__.compile(signature)

@@ -1,4 +1,4 @@
-"""Reading text eight bytes at a time, which spares the processor a guess at where each word ends.
+"""Reading text eight bytes at a time, which avoids a mispredicted branch at the end of each word.
 
 A block is a little-endian uint64. A test of a block sets the top bit of each byte that passes.
 """
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -31,14 +31,22 @@ SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 def _load_block(_context: Any, data: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        array = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0])
         address = builder.gep(array.data, [arguments[1]])
         return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
     return types.uint64(data, types.int64), generate
 
 
+def _trailing_zeros(_context: Any, _block: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), generate
+
+
 load_block = intrinsic(_load_block)
+trailing_zeros = intrinsic(_trailing_zeros)
 
 
 @step
@@ -64,7 +72,7 @@ def alphanumeric_end(data: Bytes, at: int) -> int:
         block = load_block(data, at)
         passing = between(lowered(block), LETTERS[0], LETTERS[1]) | between(block, DIGITS[0], DIGITS[1])
         if passing != TOP_BITS:
-            return at + int(np.int64(trailing_zeros(passing ^ TOP_BITS))) // BYTE_BITS
+            return at + int(trailing_zeros(passing ^ TOP_BITS)) // BYTE_BITS
         at += BLOCK
 
 

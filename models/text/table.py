@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -54,14 +55,13 @@ def find(table: HashTable, key: np.uint64) -> int:
 
 def _prefetch(_context: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        items = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0]).data
         pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         address = builder.bitcast(builder.gep(items, [arguments[1]]), pointer)
         shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         to_read, in_every_cache, as_data = number(0), number(3), number(1)
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
         builder.call(function, [address, to_read, in_every_cache, as_data])
-        return context.get_dummy_value()
 
     return types.none(array, at), generate
 

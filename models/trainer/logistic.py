@@ -1,14 +1,19 @@
 """`nb-lr`: class-balanced logistic regression on features scaled by their Bayes log ratios (Wang and Manning 2012)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import optimize, sparse
 
 from moodwire.models.scorers.linear import Linear
-from moodwire.models.trainer.descent import Vector, minimise
 from moodwire.models.trainer.encoder import Vectors
 from moodwire.models.trainer.examples import Examples
 
+Vector = NDArray[np.float32]
+
+SEARCH = {"maxcor": 4, "maxiter": 400, "ftol": 4e-5}
+"""L-BFGS remembers 4 steps, and ends when a step lowers the loss by less than that share of it."""
 BIAS_SCALE = 10.0
 """The bias is a feature that every row has, scaled so that the penalty hardly holds it back."""
 VECTOR_SCALE = 1.5
@@ -44,6 +49,16 @@ class Unknowns:
         vectors = self._vectors if power == 1 else self._vectors**power
         directions = vectors.T @ by_weight[self.free : self._features].reshape(len(vectors), 2 * labels)
         return np.vstack([by_weight[: self.free], by_weight[self._features :], directions.reshape(-1, labels)])
+
+
+def minimise(objective: Callable[[Vector], tuple[float, Vector]], start: Vector) -> Vector:
+    """`objective` gives the value and the gradient at a point."""
+
+    def in_single_precision(point: NDArray[np.float64]) -> tuple[float, Vector]:
+        return objective(point.astype(np.float32))
+
+    found = optimize.minimize(in_single_precision, start, jac=True, method="L-BFGS-B", options=SEARCH)
+    return np.asarray(found.x, np.float32)
 
 
 def fit_logistic(

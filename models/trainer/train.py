@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ContextDecorator
 from dataclasses import asdict, replace
 from functools import partial
 from tempfile import SpooledTemporaryFile
@@ -9,6 +10,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from moodwire.errors import ModelError, UsageError
 from moodwire.models.choices import DEFAULT_RECIPE
@@ -39,7 +41,11 @@ SMALL_CORPUS = 5_000
 
 Report = Callable[[str], None]
 
+on_one_thread: ContextDecorator = threadpool_limits.wrap(1, "blas")
+"""The number of BLAS threads changes the order of sums, and with it a model's bytes."""
 
+
+@on_one_thread
 def train(
     batches: Iterable[Batch],
     settings: TrainSettings | None = None,

@@ -29,6 +29,8 @@ DOUBLED = re.compile(r"([a-z])\1")
 SLIP_RATIO = 50
 """A word with a doubled letter, like "soo", is a slip for the word without it if that is so much more frequent."""
 SHORTEST_ALIAS = 4
+HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or|i)")
+"""The words that Porter's stemmer may change. It is the slowest part of training `nb`, so it gets no others."""
 
 
 def build_pipeline(
@@ -123,7 +125,14 @@ def grade(valence: float) -> int:
 def stemmer(english: bool) -> Callable[[str], str]:
     if not english:
         return str
-    from moodwire.models.trainer.stems import english_stem  # NLTK takes up to a second to import
+    from nltk.stem.porter import PorterStemmer  # NLTK takes up to a second to import
+
+    porter = PorterStemmer()
+
+    def english_stem(word: str) -> str:
+        if word.endswith("n't"):
+            return word.replace("'", "")
+        return str(porter.stem(word)) if HAS_ENDING.fullmatch(word) else word
 
     return english_stem
 

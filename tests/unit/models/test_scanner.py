@@ -92,9 +92,9 @@ def test_neighbouring_words_survive(text, expected):
 
 
 @pytest.mark.parametrize("unit", ["a.", "a-", "@a-", "a@", "&", "&amp;", ":", "^_", "#aB", "a'", "!?", "ﷺ", "a:"])
-def test_a_megabyte_of_near_matches_has_at_most_a_token_a_byte(unit):
-    """A step that went back over such a text would need hours."""
-    text = unit * (2**20 // len(unit.encode()))
+def test_near_matches_take_linear_time(unit):
+    """A step that went back over four megabytes would need hours, and the limit on hung tests would end the run."""
+    text = unit * (2**22 // len(unit.encode()))
     scanned = scan_texts([text, "end"], build_alphabet())
     assert len(scanned.tokens) <= len(text.encode()) + 1
     assert scanned.spellings([-1]) == ["end"]

@@ -4,14 +4,15 @@ from nltk.stem.porter import PorterStemmer
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
+from threadpoolctl import threadpool_limits
 
 from moodwire.errors import ModelError, UsageError
 from moodwire.models.trainer import corpus, logistic
 from moodwire.models.trainer.examples import Examples
 from moodwire.models.trainer.lists import read_lists
 from moodwire.models.trainer.settings import TrainSettings
-from moodwire.models.trainer.stems import english_stem
 from moodwire.models.trainer.train import train
+from moodwire.models.trainer.vocabulary import stemmer
 
 each_algorithm = pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
 
@@ -38,6 +39,17 @@ def test_batch_boundaries_do_not_change_the_bytes(six_rows, algorithm, monkeypat
     singly = (([text], [label]) for text, label in zip(*six_rows, strict=True))
     settings = TrainSettings(algorithm)
     assert train(singly, settings).to_bytes() == train([six_rows, ([], [])], settings).to_bytes()
+
+
+def test_the_number_of_threads_does_not_change_the_bytes():
+    random = np.random.default_rng(0)
+    words = list(read_lists().spellings.values())
+    rows = [" ".join(random.choice(words, 12)) for _ in range(600)], random.choice(list("abc"), 600).tolist()
+    found = set()
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            found.add(train([rows]).id)
+    assert len(found) == 1
 
 
 def test_bayes_agrees_with_scikit_learn(six_rows):
@@ -117,4 +129,4 @@ def test_unusable_settings_are_refused(wrong):
 def test_the_stemmers_short_cuts_change_no_stem():
     words = [word for word in read_lists().spellings.values() if word.isascii() and word.isalpha()]
     assert len(words) > 5000
-    assert list(map(english_stem, words)) == list(map(PorterStemmer().stem, words))
+    assert list(map(stemmer(english=True), words)) == list(map(PorterStemmer().stem, words))
