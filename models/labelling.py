@@ -1,11 +1,12 @@
 """Labelling and scoring posts in this process, with no Redis."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+
+from msgspec.structs import asdict
 
 from moodwire.errors import SourceError
 from moodwire.models.classifier import Classifier
-from moodwire.models.scoring.scores import MISTAKES, Scorecard
+from moodwire.models.scoring.scores import MISTAKES, Scorecard, Scores
 from moodwire.posts import Posts, passing_names
 from moodwire.results import Results
 
@@ -39,10 +40,14 @@ class Labelled:
         return {"no_label": self.no_label, "no_text": self.no_text}
 
 
-def evaluate(model: Classifier, batches: Iterable[Posts], mistakes: int | None = MISTAKES) -> dict[str, Any]:
+class Evaluation(Scores):
+    left_out: dict[str, int]
+
+
+def evaluate(model: Classifier, batches: Iterable[Posts], mistakes: int | None = MISTAKES) -> Evaluation:
     scorecard, labelled = Scorecard(model.labels, mistakes), Labelled()
     for results in label(model, labelled.only(batches)):
         scorecard.add(results.posts, results.predictions)
     if not scorecard.count:
         raise SourceError("No post has both a text and a label. Name the columns: --text-column, --label-column.")
-    return {"model": model.id, **scorecard.report(), "left_out": labelled.as_dict()}
+    return Evaluation(**asdict(scorecard.report()), left_out=labelled.as_dict())

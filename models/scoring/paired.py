@@ -1,17 +1,52 @@
 """Two models scored on the same posts: is the second really better or worse than the first?"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
-from moodwire.models.scoring.intervals import mcnemar, resampled
+from moodwire.models.scoring.intervals import Interval, Measure, Z, mcnemar, smoothed, standard_error
 from moodwire.models.scoring.scores import truth_codes
 from moodwire.results import Predictions
 
 NEITHER, ONLY_FIRST, ONLY_SECOND, BOTH = range(4)
 SIGNIFICANT = 0.05
+PSEUDOCOUNTS = np.full(4, 0.25)
+
+Side = Literal["first", "second"]
+
+
+class Gain(Struct):
+    """The second model's score less the first's."""
+
+    difference: float
+    interval: Interval
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return f"{100 * self.difference:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
+class Outcomes(Struct):
+    both_right: int
+    only_first: int
+    only_second: int
+    both_wrong: int
+
+
+class Difference(Struct):
+    count: int
+    table: Outcomes
+    accuracy: Gain
+    macro_recall: Gain
+    p_value: float
+    """McNemar's, for the difference in accuracy."""
+    better: Side | None
+    """The model that clearly leads in accuracy or in macro recall, unless the other clearly leads in the other."""
+    mixed: bool
+    """Whether each model clearly leads in one measure."""
 
 
 class Paired:
@@ -21,47 +56,59 @@ class Paired:
 
     def add(self, truths: Sequence[str], first: Predictions, second: Predictions) -> None:
         truth = truth_codes(truths, self._classes)
-        np.add.at(self._table, (truth, ONLY_FIRST * (first.codes == truth) + ONLY_SECOND * (second.codes == truth)), 1)
+        first_right, second_right = first.codes == truth, second.codes == truth
+        outcome = np.select([first_right & second_right, first_right, second_right], [BOTH, ONLY_FIRST, ONLY_SECOND])
+        np.add.at(self._table, (truth, outcome), 1)
 
-    def report(self) -> dict[str, Any]:
-        """Differences are the second model's score less the first's. `better` is `first`, `second` or None."""
+    def report(self) -> Difference:
         neither, only_first, only_second, both = self._table.sum(axis=0).tolist()
-        (accuracy, recall), (accuracy_range, recall_range) = _gains(self._table), resampled(self._table, _gains)
+        accuracy, recall = self._gain(_accuracy_gain), self._gain(_recall_gain)
         p_value = mcnemar(only_first, only_second)
-        # A model can win on accuracy by favouring the common label, so a clear loss in macro recall cancels the win.
-        leads = {np.sign(accuracy) * (p_value < SIGNIFICANT), (recall_range[0] > 0) - (recall_range[1] < 0)} - {0}
-        better = {1: "second", -1: "first"}[int(min(leads))] if len(leads) == 1 and p_value < SIGNIFICANT else None
-        return {
-            "count": int(self._table.sum()),
-            "table": {"both_right": both, "only_first": only_first, "only_second": only_second, "both_wrong": neither},
-            "accuracy": {"difference": float(accuracy), "interval": accuracy_range},
-            "macro_recall": {"difference": float(recall), "interval": recall_range},
-            "p_value": p_value,
-            "better": better,
-            "mixed": len(leads) > 1,
-        }
-
-
-def _gains(table: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    gained, counts = table[..., ONLY_SECOND] - table[..., ONLY_FIRST], table.sum(-1)
-    by_class = (gained / np.maximum(counts, 1e-9)).sum(-1) / np.maximum((counts > 0).sum(-1), 1)
-    return gained.sum(-1) / np.maximum(counts.sum(-1), 1e-9), by_class
-
-
-def verdict(report: dict[str, Any], first: str, second: str) -> str:
-    """The report in plain words, for models with these names."""
-    if report["better"]:
-        outcome = (
-            f"{second} is better than {first}" if report["better"] == "second" else f"{first} is better than {second}"
+        leaders: set[Side] = set()
+        if p_value < SIGNIFICANT:
+            leaders.add("second" if only_second > only_first else "first")
+        if recall.interval.low > 0:
+            leaders.add("second")
+        if recall.interval.high < 0:
+            leaders.add("first")
+        return Difference(
+            count=int(self._table.sum()),
+            table=Outcomes(both, only_first, only_second, neither),
+            accuracy=accuracy,
+            macro_recall=recall,
+            p_value=p_value,
+            better=min(leaders) if len(leaders) == 1 else None,
+            mixed=len(leaders) > 1,
         )
+
+    def _gain(self, measure: Measure) -> Gain:
+        seen, reach = float(measure(self._table)), Z * standard_error(smoothed(self._table, PSEUDOCOUNTS), measure)
+        return Gain(seen, Interval(max(seen - reach, -1.0), min(seen + reach, 1.0)))
+
+
+def _accuracy_gain(table: NDArray[Any]) -> NDArray[Any]:
+    gained = table[..., ONLY_SECOND] - table[..., ONLY_FIRST]
+    return np.asarray(gained.sum(-1) / np.maximum(table.sum((-1, -2)), 1))
+
+
+def _recall_gain(table: NDArray[Any]) -> NDArray[Any]:
+    gained, counts = table[..., ONLY_SECOND] - table[..., ONLY_FIRST], table.sum(-1)
+    return np.asarray((gained / np.maximum(counts, 1)).sum(-1) / np.maximum((counts > 0).sum(-1), 1))
+
+
+def verdict(found: Difference, first: str, second: str) -> str:
+    """The difference in plain words, for models with these names."""
+    if found.better == "first":
+        outcome = f"{first} is better than {second}"
+    elif found.better == "second":
+        outcome = f"{second} is better than {first}"
+    elif found.mixed:
+        accurate, even = (second, first) if found.accuracy.difference > 0 else (first, second)
+        outcome = f"Each leads in one measure: {accurate} in accuracy, and {even} in macro recall"
     else:
-        outcome = "Too close to call" + (": accuracy and macro recall point opposite ways" if report["mixed"] else "")
-    accuracy, recall = (
-        "{:+.1f} points ({:+.1f} to {:+.1f})".format(*(100 * part for part in (gain["difference"], *gain["interval"])))
-        for gain in (report["accuracy"], report["macro_recall"])
-    )
-    chance = "p < 0.001" if report["p_value"] < 0.001 else f"p = {report['p_value']:.3f}"
+        outcome = "Too close to call"
+    chance = "p < 0.001" if found.p_value < 0.001 else f"p = {found.p_value:.3f}"
     return (
-        f"{outcome}. On {report['count']:,} posts, {second} differs by {accuracy} in accuracy, {chance}, "
-        f"and by {recall} in macro recall."
+        f"{outcome}. On {found.count:,} posts, {second} differs by {found.accuracy} in accuracy, {chance}, "
+        f"and by {found.macro_recall} in macro recall."
     )

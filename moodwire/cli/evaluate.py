@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from moodwire.cli.options import MODEL_HELP, Target, json_option, option, report_option, target_options
 from moodwire.cli.progress import progress
@@ -16,6 +17,7 @@ from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 if TYPE_CHECKING:
+    from moodwire.models.labelling import Evaluation
     from moodwire.models.model import Model
 
 
@@ -47,17 +49,17 @@ def command(
     most = None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
         scores = _with_report(chosen, inputs, most, report) if report else evaluate(chosen, inputs, most)
-    print_notes(*inputs.account(), *left_out(scores["left_out"]))
+    print_notes(*inputs.account(), *left_out(scores.left_out))
     if as_json:
-        print_json(scores | {"input": inputs.tally.as_dict()})
+        print_json(msgspec.to_builtins(scores) | {"input": inputs.tally.as_dict()})
         return
-    click.echo(f"Model {scores['model']} on {scores['count']:,} posts\n\n{shown_scores(scores)}\n")
-    click.echo(shown_calibration(scores["calibration"]))
-    if scores["mistakes"]:
-        click.echo(f"\n{shown_mistakes(scores['mistakes'])}")
+    click.echo(f"Model {scores.model} on {scores.count:,} posts\n\n{shown_scores(scores)}\n")
+    click.echo(shown_calibration(scores.calibration))
+    if scores.mistakes:
+        click.echo(f"\n{shown_mistakes(scores.mistakes)}")
 
 
-def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Path) -> dict[str, Any]:
+def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Path) -> "Evaluation":
     from moodwire.models.labelling import evaluate
     from moodwire.producer.dates import dated
     from moodwire.replay.comparison import Comparison

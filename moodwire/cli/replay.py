@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from moodwire.cli.options import (
     Target,
@@ -87,12 +88,14 @@ def command(
 
 
 def _sections(found: dict[str, Any]) -> Iterator[str]:
+    from moodwire.models.scoring.scores import Scores
+
     yield f"Replayed {found['count']:,} posts."
     for model in found["models"]:
         yield f"Model {model['name']} ({model['id']}, {model['algorithm']}, {model['rate']:,} posts a second)"
         yield label_bars(model["labels"])
         if "scores" in model:
-            yield shown_scores(model["scores"])
+            yield shown_scores(msgspec.convert(model["scores"], Scores))
     for pair in found["pairs"]:
         rows = [(coloured(name), *(f"{count:,}" for count in row.values())) for name, row in pair["flips"].items()]
         flips = table([("", *map(printable, pair["flips"])), *rows], "<" + ">" * len(rows))

@@ -1,52 +1,46 @@
 """Scores, laid out for a terminal."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moodwire.cli.terminal import bar, coloured, printable, table
+
+if TYPE_CHECKING:
+    from moodwire.models.scoring.scores import Calibration, Mistake, Scores
 
 TEXT_WIDTH = 100
 
 
-def shown_scores(report: dict[str, Any]) -> str:
-    from moodwire.models.scoring.scores import MEASURES
-
+def shown_scores(scores: "Scores") -> str:
     headline = [
-        (title, f"{report[name]:.1%}", "95% interval {:.1%} to {:.1%}".format(*report["intervals"][name]))
-        for name, title in MEASURES.items()
+        (title, f"{score:.1%}", f"95% interval {low:.1%} to {high:.1%}")
+        for title, score, (low, high) in scores.headline()
     ]
-    headline.append(("Unknown", f"{report['unknown'] / report['count']:.1%}", "counted as misses"))
-    return "\n\n".join([table(headline, "<><"), _classes(report)])
+    headline.append(("Unknown", f"{scores.unknown / scores.count:.1%}", "counted as misses"))
+    return "\n\n".join([table(headline, "<><"), _classes(scores)])
 
 
-def _classes(report: dict[str, Any]) -> str:
+def _classes(scores: "Scores") -> str:
     """Each true label's scores, and beside them its row of the confusion matrix."""
-    answers = list(next(iter(report["confusion"].values())))
+    answers = next(iter(scores.confusion.values()))
     rows = [["True label", "Posts", "Precision", "Recall", "F1", "  labelled:", *map(printable, answers)]]
-    for label, scores in report["per_class"].items():
-        shares = (f"{scores[name]:.1%}" for name in ("precision", "recall", "f1"))
-        counts = (f"{count:,}" for count in report["confusion"][label].values())
-        rows.append([coloured(label), f"{scores['count']:,}", *shares, "", *counts])
+    for label, own in scores.per_class.items():
+        shares = (f"{share:.1%}" for share in (own.precision, own.recall, own.f1))
+        counts = (f"{count:,}" for count in scores.confusion[label].values())
+        rows.append([coloured(label), f"{own.count:,}", *shares, "", *counts])
     return table(rows, "<" + ">" * (len(rows[0]) - 1))
 
 
-def shown_calibration(calibration: dict[str, Any]) -> str:
-    rows = [
-        (
-            f"{one['from']:.1f} to {one['to']:.1f}",
-            f"{one['count']:,}",
-            f"{one['confidence']:.0%}",
-            f"{one['accuracy']:.0%}",
-            bar(one["accuracy"], 20),
-        )
-        for one in calibration["bins"]
-    ]
-    head = ("Confidence", "Posts", "Claimed", "Right", "")
-    return f"Calibration: expected error {calibration['expected_error']:.3f}\n\n{table([head, *rows], '<>>><')}"
+def shown_calibration(calibration: "Calibration") -> str:
+    rows = [("Confidence", "Posts", "Claimed", "Right", "")]
+    for band in calibration.bins:
+        figures = f"{band.count:,}", f"{band.confidence:.0%}", f"{band.accuracy:.0%}"
+        rows.append((f"{band.start:.1f} to {band.end:.1f}", *figures, bar(band.accuracy, 20)))
+    return f"Calibration: expected error {calibration.expected_error:.3f}\n\n{table(rows, '<>>><')}"
 
 
-def shown_mistakes(mistakes: list[dict[str, Any]]) -> str:
+def shown_mistakes(mistakes: list["Mistake"]) -> str:
     rows = [
-        (coloured(one["truth"]), coloured(one["label"]), f"{one['confidence']:.2f}", printable(one["text"], TEXT_WIDTH))
+        (coloured(one.truth), coloured(one.label), f"{one.confidence:.2f}", printable(one.text, TEXT_WIDTH))
         for one in mistakes
     ]
     return f"Mistakes, the most confident first\n\n{table([('Truth', 'Label', '', 'Text'), *rows], '<<><')}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
 from moodwire.cli import logs
 from moodwire.cli.options import Target, json_option, option, output_option, since_option, target_options
@@ -80,10 +81,10 @@ class Round:
                 self.last_data = job.digest
             finally:
                 if self.as_json:
-                    print_json(report)
+                    print_json(msgspec.to_builtins(report))
                 elif report["published"]:
                     compared = report["comparison"]
-                    click.echo(f"{verdict(compared, compared['live'], model.id)}\n" if compared else "", nl=False)
+                    click.echo(f"{verdict(compared, compared.live, model.id)}\n" if compared else "", nl=False)
                     click.echo(f"Published: {model.id} is now live in the pipeline {self.target.pipeline}.")
 
     def _read(self, job: "TrainingJob", inputs: Inputs) -> None:
@@ -163,7 +164,7 @@ def _shown(model: "Model", report: dict[str, Any], base: "Model | None") -> str:
     if provenance["settings"].get("tune") and "tuning" in provenance:
         parts.append(shown_tuning(provenance["tuning"]))
     if scores := report["holdout"]:
-        parts.append(f"On {scores['count']:,} held-out posts:\n\n{shown_scores(scores)}")
+        parts.append(f"On {scores.count:,} held-out posts:\n\n{shown_scores(scores)}")
     if report["against"]:
         said = verdict(report["against"], "the old model" if base else "the shipped model", "the new one")
         parts.append(said[0].upper() + said[1:])

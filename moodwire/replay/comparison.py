@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from moodwire.errors import ModelError
@@ -60,7 +61,7 @@ class Tallies:
             self._models, self._names, self._labels, self._scorecards, strict=True
         ):
             shares = {label: count / self.count for label, count in counts.items()}
-            scores = {"scores": {"model": model.id, **scorecard.report()}} if scorecard.count else {}
+            scores = {"scores": msgspec.to_builtins(scorecard.report())} if scorecard.count else {}
             models.append({"id": model.id, "name": name, "labels": dict(counts), "shares": shares, **scores})
         pairs = list(map(self._pair, range(1, len(self._models)), self._flips, self._pairs))
         return {"count": self.count, "models": models, "pairs": pairs, **(pairs[0] if pairs else {})}
@@ -79,7 +80,9 @@ class Tallies:
         }
         if self._scorecards[0].count:
             found = paired.report()
-            pair["difference"] = found | {"verdict": verdict(found, self._names[0], self._names[number])}
+            pair["difference"] = msgspec.to_builtins(found) | {
+                "verdict": verdict(found, self._names[0], self._names[number])
+            }
         return pair
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from moodwire.files import replacing
-from moodwire.models.scoring.scores import MEASURES
 from moodwire.report import charts
 from moodwire.report.markup import Markup, table, tag
 from moodwire.times import show_duration
@@ -16,6 +15,7 @@ HEAD = (
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 )
 LONGEST_TEXT = 600
+MEASURES = {"accuracy": "Accuracy", "macro_recall": "Macro recall", "macro_f1": "Macro F1"}
 
 
 def write_report(path: Path, title: str, report: dict[str, Any], notes: Sequence[str] = ()) -> None:

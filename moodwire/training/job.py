@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from moodwire.errors import ModelError, UsageError
 from moodwire.models import file as model_file
 from moodwire.models.fingerprints import fingerprints, is_held_out
-from moodwire.models.labelling import Labelled, evaluate
+from moodwire.models.labelling import Evaluation, Labelled, evaluate
 from moodwire.models.model import Model
-from moodwire.models.scoring.paired import Paired
+from moodwire.models.scoring.paired import Difference, Paired
 from moodwire.models.trainer.corpus import Batch, Extra
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.train import Report
@@ -33,6 +33,10 @@ FEWEST_COMPARED = 30
 MOST_SLIPS, SLIP_RATIO, SLIP_LIKENESS = 3, 20, 0.84
 CHECKING_HOLDOUT = 0.4
 """For a twin that is trained only to be compared, when the real holdout is too small to tell anything."""
+
+
+class LiveComparison(Difference):
+    live: str
 
 
 class HeldBackError(ModelError):
@@ -99,19 +103,19 @@ class TrainingJob(ExitStack):
         plan = self._plan
         return fit(batches(self._rows), plan.settings, extras=extras, base=plan.base, report=self._report)
 
-    def score(self, model: Model) -> dict[str, Any] | None:
+    def score(self, model: Model) -> Evaluation | None:
         """The model's scores on the holdout, if that has any rows."""
         self._report("Scoring the holdout")
         if next(_side(self._rows, self._plan.fraction, held=True), None) is None:
             return None
         return evaluate(model, _side(self._rows, self._plan.fraction, held=True))
 
-    def against(self, other: Model, model: Model) -> dict[str, Any] | None:
+    def against(self, other: Model, model: Model) -> Difference | None:
         """How `model` differs from another on the holdout, if that can be told."""
         found = self._compare(model, other, self._plan.fraction) if other.labels == model.labels else None
-        return found if found and found["count"] else None
+        return found if found and found.count else None
 
-    def publish(self, registry: Registry, model: Model, force: bool) -> dict[str, Any] | None:
+    def publish(self, registry: Registry, model: Model, force: bool) -> LiveComparison | None:
         """Make the model live unless it is clearly worse. Returns the comparison with the live one, if any."""
         live_id, comparison = registry.live(), None
         if live_id and live_id != model.id and not force:
@@ -119,7 +123,7 @@ class TrainingJob(ExitStack):
         make_live(registry, model, None if force else live_id or "")
         return comparison
 
-    def _check(self, model: Model, live: Model) -> dict[str, Any]:
+    def _check(self, model: Model, live: Model) -> LiveComparison:
         cure = "To publish it all the same, add --force."
         if model.labels != live.labels:
             raise HeldBackError(
@@ -128,27 +132,27 @@ class TrainingJob(ExitStack):
             )
         self._report("Comparing with the live model")
         found = self._compare(model, live, self._plan.fraction)
-        if found["count"] < FEWEST_COMPARED and self._plan.fraction < CHECKING_HOLDOUT:
+        if found.count < FEWEST_COMPARED and self._plan.fraction < CHECKING_HOLDOUT:
             try:
                 twin = self._compare(self.train(CHECKING_HOLDOUT), live, CHECKING_HOLDOUT)
-                found = max(found, twin, key=lambda one: one["count"])
+                found = max(found, twin, key=lambda one: one.count)
             except ModelError as error:
                 log.info("No second model could be trained for the comparison. %s", error)
-        if found["count"] == 0:
+        if found.count == 0:
             raise HeldBackError(
                 f"Held back {model.id}: it cannot be compared, as the live model {live.id} was trained on every row "
                 f"that could be held out. Add new rows. {cure}"
             )
-        recall = found["macro_recall"]
-        if found["better"] == "first" or recall["interval"][1] < 0:
+        recall = found.macro_recall
+        if found.better == "first" or recall.interval.high < 0:
             raise HeldBackError(
-                f"Held back {model.id}: it is clearly worse than the live model {live.id} on {found['count']:,} rows "
-                f"that neither trained on (macro recall {recall['difference'] * 100:+.1f} points, accuracy "
-                f"{found['accuracy']['difference'] * 100:+.1f}). {cure}"
+                f"Held back {model.id}: it is clearly worse than the live model {live.id} on {found.count:,} rows "
+                f"that neither trained on (macro recall {recall.difference * 100:+.1f} points, accuracy "
+                f"{found.accuracy.difference * 100:+.1f}). {cure}"
             )
-        return found | {"live": live.id}
+        return LiveComparison(**asdict(found), live=live.id)
 
-    def _compare(self, model: Model, live: Model, fraction: float) -> dict[str, Any]:
+    def _compare(self, model: Model, live: Model, fraction: float) -> Difference:
         paired = Paired(model.labels)
         for posts in _side(self._rows, fraction, held=True):
             found = fingerprints(posts.texts)

@@ -35,17 +35,17 @@ def test_every_text_case_holds(default_model, shared):
 
 @pytest.mark.parametrize(("name", "least"), [("semeval-2017-test", 0.665), ("vader-tweets", 0.77), ("tse-test", 0.72)])
 def test_the_default_model_keeps_its_macro_recall(default_model, shared, name, least):
-    assert scores(default_model, shared / f"data/labelled/{name}.csv")["macro_recall"] >= least
+    assert scores(default_model, shared / f"data/labelled/{name}.csv").macro_recall >= least
 
 
 def test_the_default_models_confidence_is_honest(default_model, shared):
-    assert scores(default_model, shared / "data/labelled/tse-test.csv")["calibration"]["expected_error"] <= 0.05
+    assert scores(default_model, shared / "data/labelled/tse-test.csv").calibration.expected_error <= 0.05
 
 
 @pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
 def test_every_algorithm_is_calibrated(shared, algorithm):
     model = moodwire.train(*read(shared / "data/labelled/tse-train.csv"), algorithm)
-    assert scores(model, shared / "data/labelled/tse-test.csv")["calibration"]["expected_error"] <= 0.05
+    assert scores(model, shared / "data/labelled/tse-test.csv").calibration.expected_error <= 0.05
 
 
 @pytest.mark.parametrize("name", ["tse", "movie-reviews"])
@@ -53,7 +53,7 @@ def test_a_few_hundred_labels_adapt_a_model_to_beat_both(default_model, shared, 
     texts, labels = read(shared / f"data/labelled/{name}-train.csv")
     few = texts[:: len(texts) // 400], labels[:: len(texts) // 400]
     adapted, *others = (
-        scores(model, shared / f"data/labelled/{name}-test.csv")["macro_f1"]
+        scores(model, shared / f"data/labelled/{name}-test.csv").macro_f1
         for model in (moodwire.train(*few, base=default_model), moodwire.train(*few), default_model)
     )
     assert adapted > max(others)

@@ -7,7 +7,7 @@ from moodwire.errors import ModelError
 from moodwire.models.scoring.paired import Paired, verdict
 from moodwire.models.scoring.scores import Scorecard
 from moodwire.posts import Posts
-from moodwire.results import Predictions
+from moodwire.results import UNKNOWN, Predictions
 
 CLASSES = ("a", "b", "c")
 
@@ -30,30 +30,34 @@ def test_scores_agree_with_scikit_learn_and_count_unknown_as_a_miss():
     for part in (slice(0, 123), slice(123, None)):
         scorer.add(posts(truths[part]), saying(codes[part]))
     report, macro = scorer.report(), {"labels": [0, 1, 2], "average": "macro"}
-    assert report["accuracy"] == metrics.accuracy_score(truths, codes)
-    assert report["macro_recall"] == pytest.approx(metrics.recall_score(truths, codes, **macro))
-    assert report["macro_f1"] == pytest.approx(metrics.f1_score(truths, codes, **macro))
-    assert report["unknown"] == (codes < 0).sum() == sum(row["unknown"] for row in report["confusion"].values())
+    assert report.accuracy == metrics.accuracy_score(truths, codes)
+    assert report.macro_recall == pytest.approx(metrics.recall_score(truths, codes, **macro))
+    assert report.macro_f1 == pytest.approx(metrics.f1_score(truths, codes, **macro))
+    assert report.unknown == (codes < 0).sum() == sum(row[UNKNOWN] for row in report.confusion.values())
     wilson = stats.binomtest(int((truths == codes).sum()), 500).proportion_ci(method="wilson")
-    assert report["intervals"]["accuracy"] == pytest.approx(list(wilson))
+    assert report.intervals.accuracy == pytest.approx(list(wilson))
 
 
-def test_the_macro_recall_interval_covers_the_truth_about_95_times_in_100():
-    random, covered = np.random.default_rng(0), 0
+@pytest.mark.parametrize(("labels", "count", "recall"), [(3, 200, 0.7), (10, 50, 0.7), (10, 50, 0.9)])
+def test_the_macro_intervals_hold_the_truth_about_95_times_in_100(labels, count, recall):
+    """The labels are equally common and equally hard, so macro F1 is the same as macro recall."""
+    random, classes, held = np.random.default_rng(0), tuple("abcdefghij"[:labels]), []
     for _ in range(200):
-        truths, scorer = random.choice(3, 200, p=[0.1, 0.3, 0.6]), Scorecard(CLASSES)
-        scorer.add(posts(truths), saying(np.where(random.random(200) < 0.7, truths, (truths + 1) % 3)))
-        low, high = scorer.report()["intervals"]["macro_recall"]
-        covered += low <= 0.7 <= high
-    assert 180 <= covered <= 198
+        truths, scorer = random.integers(0, labels, count), Scorecard(classes, mistakes=0)
+        codes = np.where(random.random(count) < recall, truths, (truths + random.integers(1, labels, count)) % labels)
+        known = Posts({"text": [""] * count, "truth": [classes[code] for code in truths]})
+        scorer.add(known, Predictions("m", classes, codes, np.eye(labels)[codes]))
+        found = scorer.report().intervals
+        held.append([low <= recall <= high for low, high in (found.macro_recall, found.macro_f1)])
+    assert all(0.9 <= share <= 0.99 for share in np.mean(held, axis=0))
 
 
 def test_calibration_and_the_most_confident_mistakes():
     scorer = Scorecard(CLASSES, mistakes=2)
     scorer.add(posts([0, 0, 0, 0, 0]), saying([1, 1, 0, 1, -1], [0.55, 0.95, 0.95, 0.75, 0.4]))
     report = scorer.report()
-    assert report["calibration"]["expected_error"] == pytest.approx((0.55 + 0.75 + 0.9) / 4)
-    assert [mistake["text"] for mistake in report["mistakes"]] == ["post 1", "post 3"]
+    assert report.calibration.expected_error == pytest.approx((0.55 + 0.75 + 0.9) / 4)
+    assert [mistake.text for mistake in report.mistakes] == ["post 1", "post 3"]
 
 
 def test_a_label_that_the_model_lacks_is_named():
@@ -71,6 +75,17 @@ def test_the_paired_test_is_mcnemars(lost, won, words):
         ["a"] * (lost + won + 60), saying([0] * lost + [1] * won + [0] * 60), saying([1] * lost + [0] * (won + 60))
     )
     report = paired.report()
-    assert report["p_value"] == pytest.approx(stats.binomtest(lost, lost + won).pvalue if lost else 1)
-    assert report["accuracy"]["difference"] == pytest.approx((won - lost) / (lost + won + 60))
+    assert report.p_value == pytest.approx(stats.binomtest(lost, lost + won).pvalue if lost else 1)
+    assert report.accuracy.difference == pytest.approx((won - lost) / (lost + won + 60))
     assert verdict(report, "old", "new").startswith(words)
+
+
+def test_a_clear_loss_in_macro_recall_is_never_too_close_to_call():
+    def compared(common_won):
+        paired = Paired(CLASSES)
+        paired.add(["a"] * 1000, saying([1] * common_won + [0] * (1000 - common_won)), saying([0] * 1000))
+        paired.add(["b"] * 40, saying([1] * 40), saying([0] * 40))
+        return verdict(paired.report(), "old", "new")
+
+    assert compared(common_won=40).startswith("old is better than new")
+    assert compared(common_won=100).startswith("Each leads in one measure: new in accuracy, and old in macro recall")
