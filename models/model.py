@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from moodwire.errors import UsageError
 from moodwire.files import replacing
+from moodwire.languages import names_only_others
 from moodwire.models import layout
 from moodwire.models.checks import require
 from moodwire.models.classifier import Explanation, cannot_read_toward
 from moodwire.models.fingerprints import Seen
 from moodwire.models.kinds import KINDS, Pipeline, Scorer
-from moodwire.models.text.tags import names_only_others
 from moodwire.models.text.texts import as_list, chunks, is_missing
 from moodwire.results import OTHER_LANGUAGE, UNKNOWN, Predictions
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Self
 
@@ -13,7 +14,9 @@ Post = dict[str, Value]
 TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "truth")
 """Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
 TIME_FIELD = "moodwire_time"
-"""When a post from a file was written, in seconds. Time buckets use it, and readers of results never see it."""
+"""When a post was written, in Unix seconds. Charts and counts go by it; without it, they go by arrival."""
+NUMBERED_FIELD = "moodwire_numbered"
+"""True where a post's id is only its row number. Readers set it for `push`, and it never reaches the stream."""
 RESULT_FIELDS = ("label", "confidence", "score", "model", "entry", "reason", "probabilities")
 
 MAX_TEXT_BYTES = 1 << 20
@@ -29,6 +32,7 @@ LATEST_SECONDS = 4_102_444_800
 
 SHORT_FORMS = {"pos": "positive", "neg": "negative", "neu": "neutral", "neut": "neutral"}
 
+_NOT_LETTERS = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)([.,]0*)?")
 
@@ -73,6 +77,16 @@ class Posts:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+
+@lru_cache(maxsize=1024)
+def _folded(name: str) -> str:
+    return _NOT_LETTERS.sub("", name).casefold() or name
+
+
+def fold(name: str) -> str:
+    """Makes `Tweet ID`, `tweet_id` and `tweetId` the same."""
+    return _folded(name) if len(name) < 100 else name
 
 
 def passing_names(names: Iterable[str]) -> list[str]:

@@ -3,11 +3,13 @@
 import re
 import time
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 from moodwire.errors import UsageError
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 LAST_SEQUENCE = 2**64 - 1
+X_TIME = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:[0-5]\d (?:[+-]\d{4}|[A-Z]{3}) \d{4}", re.ASCII)
 
 Time = str | date | timedelta
 Id = tuple[int, int]
@@ -75,3 +77,31 @@ def _moment(text: str) -> datetime:
         raise UsageError(
             f"{text!r} is no time. Write an age (90m, 24h), an ISO date or time (2026-03-01T09:30), or a stream id."
         ) from None
+
+
+def iso_time(given: str | None) -> str | None:
+    """A platform's timestamp in ISO form and UTC, to the second. None if it cannot be read."""
+    if given is None:
+        return None
+    if X_TIME.fullmatch(given):
+        # Parsing a date costs as much as decoding the tweet, so the tweets of one minute share the work.
+        minute = _iso_minute(given[:16], given[20:])
+        return minute and f"{minute}{given[16:19]}Z"
+    try:
+        return f"{_in_utc(datetime.fromisoformat(given)).isoformat(timespec='seconds')}Z"
+    except (ValueError, OverflowError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _iso_minute(minute: str, zone_and_year: str) -> str | None:
+    from email.utils import parsedate_to_datetime  # slow to import, and seldom needed
+
+    try:
+        return _in_utc(parsedate_to_datetime(f"{minute}:00 {zone_and_year}")).isoformat(timespec="minutes")
+    except (ValueError, OverflowError):
+        return None
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

@@ -1,11 +1,15 @@
 """How a source is to be read. The command line imports this for its help, so it imports nothing heavy."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from moodwire.errors import UsageError
 from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
+
+if TYPE_CHECKING:
+    from moodwire.admission.admit import Admission
 
 JSON_FORMATS = ("jsonl", "json")
 FORMATS = (
@@ -45,6 +49,8 @@ class SourceOptions:
     """The most posts to take from a source."""
     labelled: bool = False
     """Whether every post needs a known label, as in training."""
+    marks_numbered: bool = False
+    """Whether posts keep NUMBERED_FIELD, which `push` needs to tell repeats."""
     track: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Each topic's terms. If there are any, only posts about some topic are kept."""
     exclude: tuple[str, ...] = ()
@@ -63,6 +69,15 @@ class SourceOptions:
         """The options that change which posts a source gives. A mended --encoding or a higher --limit carries on."""
         columns = self.text_column, self.id_column, self.label_column, sorted(self.label_map.items())
         return repr((*columns, sorted(self.track.items()), sorted(self.exclude), sorted(self.lang), self.no_reposts))
+
+    def admission(self, note: Callable[[str], None] = lambda text: None) -> "Admission":
+        from moodwire.admission.admit import Admission
+        from moodwire.admission.dates import Dates
+        from moodwire.admission.topics import Filter
+
+        return Admission(
+            Dates(self.date_order, note=note), Filter(self.track, self.exclude, self.lang, self.no_reposts)
+        )
 
     def url_of(self, feed: str) -> str | None:
         return self.urls.get(feed) or self.urls.get(ANY_FEED)

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from moodwire.posts import Posts
-from moodwire.producer.dates import dated
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.publish.checkpoints import OPENING_POSTS
 from moodwire.producer.publish.publisher import Publisher, PushSettings, RewindError
@@ -71,7 +70,7 @@ class Pushing:
 
     def _read(self, source: str, limit: int | None) -> Iterator[Posts]:
         inputs = self._inputs
-        batches = dated(inputs.read(source, limit=limit), inputs.options.date_order, inputs.tally)
+        batches = inputs.read(source, limit=limit)
         return read_ahead(batches) if source != STANDARD_INPUT and Path(source).is_file() else batches
 
 

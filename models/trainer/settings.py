@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from moodwire.errors import UsageError
+from moodwire.languages import primary_subtag
 from moodwire.models import choices
 from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB, DEFAULT_RECIPE
 from moodwire.models.text.pipeline import TextSettings
-from moodwire.models.text.tags import primary_subtag
 
 NAMED = {
     "algorithm": choices.ALGORITHMS,

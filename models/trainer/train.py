@@ -13,13 +13,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from moodwire.errors import ModelError, UsageError
+from moodwire.languages import primary_subtag
 from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.kinds import Pipeline
 from moodwire.models.model import Model
 from moodwire.models.scorers.classic import ClassicPipeline
 from moodwire.models.scorers.linear import Linear
 from moodwire.models.text.pipeline import TextPipeline
-from moodwire.models.text.tags import primary_subtag
 from moodwire.models.trainer import adapting, calibration, recipes, tuning
 from moodwire.models.trainer.corpus import Batch, Corpus, Extra
 from moodwire.models.trainer.encoder import Encoder

@@ -7,7 +7,8 @@ from itertools import chain
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from moodwire.api.posts import PostLike, batches
+from moodwire.admission.admit import Admission, PostLike
+from moodwire.admission.dates import Dates
 from moodwire.connection.local_socket import local_url
 from moodwire.errors import UnavailableError, UsageError
 from moodwire.producer.publish.publisher import Publisher, PushSettings
@@ -53,7 +54,7 @@ class Pipeline:
         """Add strings, or dicts with `text`, and return how many. Waits up to `timeout` seconds for Redis or room."""
         publisher = Publisher(self._store, PushSettings(plain=plain, patience=timeout), threading.Event())
         try:
-            publisher.push_new(batches(posts))
+            publisher.push_new(Admission(Dates()).admit_objects(posts))
         except UnavailableError as error:
             raise UnavailableError(f"Gave up after pushing {publisher.pushed:,} posts. {error}") from error
         return publisher.pushed

@@ -61,13 +61,12 @@ def command(
 
 def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Path) -> "Evaluation":
     from moodwire.models.labelling import evaluate
-    from moodwire.producer.dates import dated
     from moodwire.replay.comparison import Comparison
     from moodwire.report.page import write_report
     from moodwire.spool import PostSpool
 
     with PostSpool() as spool:
-        spool.extend(dated(inputs, inputs.options.date_order, inputs.tally))
+        spool.extend(inputs)
         scores = evaluate(model, spool.batches(), mistakes)
         write_report(path, f"Evaluation of {model.id}", Comparison([model]).run(spool.batches()))
     return scores

@@ -48,7 +48,6 @@ def command(
 ) -> None:  # fmt: skip
     """Label the retained input again, or a recording or other SOURCE, with one or more models. Changes nothing."""
     from moodwire.export.writers import format_of, write_tables
-    from moodwire.producer.dates import dated
     from moodwire.replay.comparison import Comparison
     from moodwire.replay.retained import Retained, replay
     from moodwire.report.page import write_report
@@ -65,7 +64,7 @@ def command(
     if sources:
         inputs = Inputs(sources, options, output or report)
         with progress(lambda: (f"{comparison.all.count:,} posts", inputs.share_read)):
-            found = comparison.run(dated(inputs, options.date_order, inputs.tally))
+            found = comparison.run(inputs)
         notes = inputs.account()
         if not found["count"]:
             raise SourceError(" ".join(["There are no posts to replay.", *notes]))

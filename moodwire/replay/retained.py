@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from moodwire.admission.topics import Filter
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
-from moodwire.producer.topics import Filter
 from moodwire.store.pipeline import Store
 from moodwire.store.window import TrimWatch, Window, pages
 from moodwire.wire import entries
@@ -26,7 +26,8 @@ class Retained:
     def __iter__(self) -> Iterator[Posts]:
         """Each batch has `id` and `entry`, and its other fields under the names they have in a result."""
         options = self._options or SourceOptions()
-        chosen, spelling = Filter(options), Spelling(options.label_map)
+        chosen = Filter(options.track, options.exclude, options.lang, options.no_reposts)
+        spelling = Spelling(options.label_map)
         for page in pages(self._store, "tweets", self._window, self.watch):
             decoded = entries.decode(page)
             self.undecodable += len(decoded.letters)

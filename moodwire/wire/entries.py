@@ -1,20 +1,25 @@
 """Input entries of either wire form to posts. Whatever cannot be read becomes a dead letter, and costs nothing else."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 
+from moodwire.admission.admit import Admission
+from moodwire.admission.dates import Dates
+from moodwire.admission.limits import size_fault
 from moodwire.errors import PayloadError
-from moodwire.posts import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES, TEXT_FIELDS, Post, Posts, Value, passing_names
+from moodwire.posts import Post, Posts, Value, passing_names
 from moodwire.wire import packed, payloads, plain
 from moodwire.wire.letters import Letter, flat_fields
 from moodwire.wire.plain import Entry
 
 _value = msgspec.msgpack.Decoder(Value).decode
+_ADMISSION = Admission(Dates(one_source=False))
 
 
 @dataclass(slots=True)
@@ -24,8 +29,8 @@ class Parcel:
     posts: Posts
     """With `id` and `entry` filled in, and their other fields under the names they will have in a result."""
     packed: bool = False
-    encoded: Mapping[str, msgspec.Raw] = field(default_factory=dict)
-    """Those columns that still are as they were packed."""
+    encoded: Mapping[str, Raw] = field(default_factory=dict)
+    """The columns that admission left unchanged, still in msgpack, so that the result need not encode them again."""
 
 
 @dataclass(slots=True)
@@ -46,70 +51,57 @@ class Decoded:
 
 
 def decode(entries: Sequence[Entry]) -> Decoded:
-    decoded = Decoded()
-    whole = [entry for entry in entries if entry[1]]
-    if len(whole) < len(entries):
-        decoded.deleted = [entry[0].decode() for entry in entries if not entry[1]]
-    if not whole:
-        return decoded
-    ids, flats = zip(*whole, strict=True)
-    decoded.inputs = len(ids)
-    decoded.size = sum(map(len, chain.from_iterable(flats))) + packed.ENTRY_OVERHEAD * len(ids)
-    if not _add_alike(decoded, ids, flats):
-        shapes = defaultdict(list)
-        for entry in whole:
-            shapes[tuple(entry[1][::2])].append(entry)
-        odd: list[Entry] = []
-        for alike in shapes.values():
-            if len(shapes) == 1 or not _add_alike(decoded, *zip(*alike, strict=True)):
-                odd += alike
-        _add_singly(decoded, odd)
+    decoded = Decoded(deleted=[entry_id.decode() for entry_id, flat in entries if not flat])
+    present = [entry for entry in entries if entry[1]]
+    decoded.inputs = len(present)
+    decoded.size = sum(map(len, chain.from_iterable(flat for _, flat in present))) + packed.ENTRY_OVERHEAD * len(
+        present
+    )
+    if present and not _add_alike(decoded, present):
+        by_fields = defaultdict(list)
+        for entry in present:
+            by_fields[tuple(entry[1][::2])].append(entry)
+        for alike in by_fields.values():
+            if not _add_alike(decoded, alike):
+                _add_singly(decoded, alike)
     return decoded
 
 
-def _parcel(posts: Posts, entries: list[str], is_packed: bool = False) -> Parcel:
-    columns = dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True))
-    ids = columns.get("id")
-    if ids is None and not is_packed:
-        columns["id"] = entries
-    elif ids is None or None in ids:
-        made = [f"{entry}.{row}" for row, entry in enumerate(entries)] if is_packed else entries
-        columns["id"] = [new if given is None else given for given, new in zip(posts.column("id"), made, strict=True)]
-    return Parcel(Posts(columns | {"entry": entries}), is_packed)
+def _add_parcel(decoded: Decoded, offered: Posts, entries: list[str], encoded: Mapping[str, Raw] | None = None) -> None:
+    """Admits posts that have their ids. `entries` has each one's entry id, and `encoded` a packed entry's columns."""
+    posts, rejected, _ = _ADMISSION.admit(offered)
+    if rejected:
+        for (row, reason), post in zip(rejected.items(), offered.take(list(rejected)).rows(), strict=True):
+            decoded.letters.append(Letter.of(entries[row], reason, flat_fields(post)))
+        entries = [entry for row, entry in enumerate(entries) if row not in rejected]
+    if posts:
+        columns = dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True))
+        unchanged = {name: raw for name, raw in (encoded or {}).items() if columns.get(name) is offered.columns[name]}
+        decoded.parcels.append(Parcel(Posts(columns | {"entry": entries}), encoded is not None, unchanged))
 
 
-def _add_alike(decoded: Decoded, ids: Sequence[bytes], flats: Sequence[Sequence[bytes]]) -> bool:
-    """The fast path: plain entries with the same fields, a text among them, and nothing wrong."""
-    if len(flats[0]) > 2 * MAX_FIELDS or not (same := plain.transpose(flats)) or b"text" not in same[0]:
-        return False
-    names, values = same
-    if decoded.size > MAX_TEXT_BYTES and sum(max(map(len, part)) for part in (*values, *zip(names))) > MAX_TEXT_BYTES:
+def _add_alike(decoded: Decoded, entries: Sequence[Entry]) -> bool:
+    """Adds plain entries a column at a time, if all have the same fields, with a text, in valid UTF-8."""
+    ids, flats = zip(*entries, strict=True)
+    if size_fault(len(flats[0]) // 2) or not (same := plain.transpose(flats)) or b"text" not in same[0]:
         return False
     try:
-        columns = {name.decode(): list(map(bytes.decode, column)) for name, column in zip(names, values, strict=True)}
+        columns = {name.decode(): list(map(bytes.decode, column)) for name, column in zip(*same, strict=True)}
     except UnicodeDecodeError:
         return False
-    decoded.parcels.append(_parcel(Posts(columns), list(map(bytes.decode, ids))))
+    entry_ids = list(map(bytes.decode, ids))
+    columns.setdefault("id", entry_ids)
+    _add_parcel(decoded, Posts(columns), entry_ids)
     return True
 
 
 def _add_singly(decoded: Decoded, entries: Sequence[Entry]) -> None:
+    """Adds entries with the same fields that are packed, hold a platform's payload, or are not all readable."""
     rows: list[Post] = []
     origins: list[str] = []
-    names: set[str] = set()
-
-    def close_parcel() -> None:
-        if rows:
-            decoded.parcels.append(_parcel(Posts.from_rows(rows), origins.copy()))
-        for gathered in (rows, origins, names):
-            gathered.clear()
-
     for raw_id, flat in entries:
-        entry = raw_id.decode()
+        entry, fields = raw_id.decode(), dict(zip(flat[::2], flat[1::2], strict=True))
         try:
-            if len(flat) > 2 * MAX_FIELDS:
-                raise PayloadError(f"too many fields: the limit is {MAX_FIELDS}")
-            fields = dict(zip(flat[::2], flat[1::2], strict=True))
             if packed.FIELD in fields and b"text" not in fields and b"json" not in fields:
                 _add_packed(decoded, entry, fields[packed.FIELD])
                 continue
@@ -117,24 +109,17 @@ def _add_singly(decoded: Decoded, entries: Sequence[Entry]) -> None:
         except PayloadError as error:
             decoded.letters.append(Letter.of(entry, str(error), flat))
             continue
-        decoded.skipped += not posts
-        if len(names.union(*posts)) > MAX_FIELDS:
-            close_parcel()
-        names.update(*posts)
-        rows += posts
+        if not posts:
+            decoded.skipped += 1
+        rows += [{"id": entry} | post for post in posts]
         origins += [entry] * len(posts)
-    close_parcel()
-
-
-def _check_size(text_bytes: int, post_bytes: int) -> None:
-    if text_bytes > MAX_TEXT_BYTES:
-        raise PayloadError(f"too large: a text may have {MAX_TEXT_BYTES:,} bytes, this has {text_bytes:,}")
-    if post_bytes > MAX_POST_BYTES:
-        raise PayloadError(f"too large: a post may have {MAX_POST_BYTES:,} bytes, this has {post_bytes:,}")
+    if rows:
+        _add_parcel(decoded, Posts.from_rows(rows), origins)
 
 
 def _plain_posts(fields: dict[bytes, bytes]) -> list[Post]:
-    _check_size(len(fields.get(b"text", b"")), sum(map(len, chain(fields, fields.values()))))
+    if fault := size_fault(len(fields), post_bytes=sum(map(len, fields.values()))):  # before a huge payload is parsed
+        raise PayloadError(fault)
     payload = None if b"text" in fields else fields.pop(b"json", None)
     given: Post = {}
     for name, value in fields.items():
@@ -150,40 +135,32 @@ def _plain_posts(fields: dict[bytes, bytes]) -> list[Post]:
 
 
 def _add_packed(decoded: Decoded, entry: str, blob: bytes) -> None:
-    columns = packed.split_columns(blob)
-    posts = packed.decode_columns(columns) if len(blob) <= MAX_TEXT_BYTES else None
-    if posts is not None:
-        parcel = _parcel(posts, [entry] * len(posts), is_packed=True)
-        parcel.encoded = {
-            name: raw for name, raw in columns.items() if parcel.posts.columns.get(name) is posts.columns[name]
-        }
-        decoded.inputs += len(posts) - 1
-        decoded.parcels.append(parcel)
-        return
-    rows = []
-    for row, cells in enumerate(zip(*packed.split_cells(columns).values(), strict=True)):
-        named, made = dict(zip(columns, cells, strict=True)), {"id": f"{entry}.{row}"}
-        decoded.inputs += row > 0
+    encoded = packed.split_columns(blob)
+    count = packed.container_header(encoded["text"])[0]
+    if (posts := packed.decode_columns(encoded)) is None:
+        posts, encoded = Posts.from_rows(list(_readable_rows(decoded, entry, encoded))), {}
+    ids = posts.column("id")
+    if not all(ids) and None in ids:
+        posts.columns["id"] = [f"{entry}.{row}" if own is None else own for row, own in enumerate(ids)]
+        encoded.pop("id", None)
+    decoded.inputs += count - 1
+    _add_parcel(decoded, posts, [entry] * len(posts), encoded)
+
+
+def _readable_rows(decoded: Decoded, entry: str, encoded: Mapping[str, Raw]) -> Iterator[Post]:
+    """A packed entry's posts, one by one. Those that cannot be decoded become dead letters."""
+    for row, cells in enumerate(zip(*packed.split_cells(encoded).values(), strict=True)):
+        named, made = dict(zip(encoded, cells, strict=True)), {"id": f"{entry}.{row}"}
         try:
-            rows.append(made | _packed_post(named))
+            yield made | {name: value for name, cell in named.items() if (value := _cell(name, cell)) is not None}
         except PayloadError as error:
             decoded.letters.append(Letter.of(entry, str(error), flat_fields(made | named)))
-    if rows:
-        decoded.parcels.append(_parcel(Posts.from_rows(rows), [entry] * len(rows), is_packed=True))
 
 
-def _packed_post(cells: Mapping[str, msgspec.Raw]) -> dict[str, Any]:
-    post = {}
-    for name, cell in cells.items():
-        try:
-            value = _value(cell)
-        except UnicodeDecodeError as error:
-            raise PayloadError(f"bad UTF-8 in the field {name[:50]!r}") from error
-        except packed.BROKEN as error:
-            raise PayloadError(f"the field {name[:50]!r} is no string, number, boolean or nil") from error
-        if value is not None:
-            post[name] = plain.as_text(value) if name in TEXT_FIELDS else value
-    if "text" not in post:
-        raise PayloadError("no text: the post's text is nil")
-    _check_size(len(str(post["text"]).encode()), sum(map(len, cells.values())))
-    return post
+def _cell(name: str, cell: Raw) -> Any:
+    try:
+        return _value(cell)
+    except UnicodeDecodeError as error:
+        raise PayloadError(f"bad UTF-8 in the field {name[:50]!r}") from error
+    except packed.BROKEN as error:
+        raise PayloadError(f"the field {name[:50]!r} is no string, number, boolean or nil") from error

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import msgspec
 
+from moodwire.admission.values import as_text
 from moodwire.posts import MAX_FIELDS, Value
 from moodwire.wire.packed import BROKEN
-from moodwire.wire.plain import as_text
 
 WHOLE_BYTES = 4 << 20
 """A larger original is cut, so that one entry cannot push all the others out of the cap."""

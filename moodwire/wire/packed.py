@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 from msgspec import Raw
 
+from moodwire.admission.limits import size_fault
 from moodwire.errors import PayloadError
-from moodwire.posts import MAX_FIELDS, TEXT_FIELDS, Posts, Value
+from moodwire.posts import Posts, Value
 from moodwire.results import MILLION, NO_EVIDENCE, Predictions, Results
 
 FIELD = b"packed"
@@ -58,8 +59,6 @@ _input = msgspec.msgpack.Decoder(_Input).decode
 _output = msgspec.msgpack.Decoder(_Output).decode
 _named = msgspec.msgpack.Decoder(dict[str, Raw]).decode
 _cells = msgspec.msgpack.Decoder(list[Raw]).decode
-_texts = msgspec.msgpack.Decoder(list[str]).decode
-_strings = msgspec.msgpack.Decoder(list[str | None]).decode
 _values = msgspec.msgpack.Decoder(list[Value]).decode
 
 FIXMAP, FIXARRAY, FIXSTR, ARRAY16, ARRAY32, MAP16, MAP32 = 0x80, 0x90, 0xA0, 0xDC, 0xDD, 0xDE, 0xDF
@@ -88,8 +87,8 @@ def split_columns(blob: bytes) -> dict[str, Raw]:
         envelope = _input(blob)
         if envelope.v != VERSION:
             raise PayloadError(f"packed format version {envelope.v} is unknown: upgrade the workers, then retry it")
-        if container_header(envelope.columns)[0] > MAX_FIELDS:
-            raise PayloadError(f"too many fields: the limit is {MAX_FIELDS}")
+        if fault := size_fault(container_header(envelope.columns)[0]):
+            raise PayloadError(fault)
         columns = _named(envelope.columns)
     except BROKEN as error:
         raise PayloadError(f"broken msgpack: {str(error)[:200]}") from error
@@ -106,14 +105,9 @@ def split_columns(blob: bytes) -> dict[str, Raw]:
 
 
 def decode_columns(columns: Mapping[str, Raw]) -> Posts | None:
-    """The posts, or None if some cell needs a look of its own."""
+    """The posts, or None if some cell is unreadable, so that they must be decoded one by one."""
     try:
-        return Posts(
-            {
-                name: (_texts if name == "text" else _strings if name in TEXT_FIELDS else _values)(column)
-                for name, column in columns.items()
-            }
-        )
+        return Posts({name: _values(column) for name, column in columns.items()})
     except BROKEN:
         return None
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from moodwire.admission.values import as_text
 from moodwire.errors import PayloadError
 from moodwire.posts import RESULT_FIELDS, TEXT_FIELDS, Posts
 from moodwire.results import REASONS, UNKNOWN, Predictions, Results
@@ -18,10 +19,6 @@ Entry = Sequence[Any]
 
 _json = msgspec.json.Encoder()
 _CODES = {reason: code for code, reason in REASONS.items()}
-
-
-def as_text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else _json.encode(value).decode()
 
 
 def _text_column(name: str, column: list[Any]) -> list[Any]:

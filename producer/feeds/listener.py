@@ -14,9 +14,7 @@ from moodwire.errors import PayloadError
 from moodwire.posts import Posts
 from moodwire.producer.feeds.feed import DroppedError, Feed, Frame
 from moodwire.producer.files.json_lines import payload_rows
-from moodwire.producer.files.limits import within_limits
 from moodwire.producer.files.reading import Reading
-from moodwire.producer.topics import Filter
 from moodwire.wire.payloads.platforms import Recogniser
 
 log = logging.getLogger("moodwire")
@@ -42,7 +40,6 @@ class Listener:
         self.received = 0
         """Posts that arrived, repeats and filtered ones included."""
         self._reading = reading
-        self._filter = Filter(reading.options)
         self._recogniser = Recogniser()
         self._recent: OrderedDict[str | None, None] = OrderedDict()
         self._frames = 0
@@ -129,8 +126,4 @@ class Listener:
             self._recent.popitem(last=False)
         if not fresh:
             return nothing
-        sound = Posts(within_limits(payload_rows(fresh, [self._frames] * len(fresh)), reading).columns)
-        posts = self._filter.apply(sound)
-        reading.filter_out(len(sound) - len(posts))
-        reading.accept(len(posts))
-        return posts
+        return reading.admit(payload_rows(fresh, [self._frames] * len(fresh)))

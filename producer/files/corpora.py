@@ -11,7 +11,7 @@ from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import decoded
 from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.files.table import Table
-from moodwire.wire.payloads.common import iso_time
+from moodwire.times import iso_time
 
 SENTIMENT140_START = re.compile(rb'\s*"?[024]"?([,;\t])"?\d+"?\1"?\w{3} \w{3} \d\d [\d:]{8} \w{3} \d{4}"?\1')
 SENTIMENT140_LABELS = {"0": "negative", "2": "neutral", "4": "positive"}

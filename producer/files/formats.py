@@ -23,11 +23,9 @@ from moodwire.producer.files import (
 )
 from moodwire.producer.files.chunks import as_utf8, content_of, with_start
 from moodwire.producer.files.header import SEARCHED_LINES, has_header
-from moodwire.producer.files.limits import within_limits
 from moodwire.producer.files.lines import ENCODING_CURE, read_blocks
 from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.options import JSON_FORMATS
-from moodwire.producer.topics import Filter
 
 READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Rows]]] = {
     "text": plain_text.read,
@@ -51,13 +49,8 @@ _EVENTS = re.compile(rb"(event|data): ?(\{|[a-z._]+\s*$)|:(\)|thump)\s*$")
 
 def as_posts(found: Iterable[Rows], reading: Reading) -> Iterator[Posts]:
     """What any reader finds, checked, filtered and counted, in batches that are never empty."""
-    chosen = Filter(reading.options)
     for rows in found if reading.wanted != 0 else ():
-        sound = Posts(within_limits(rows, reading).columns)
-        posts = chosen.apply(sound)
-        reading.filter_out(len(sound) - len(posts))
-        if posts := posts[: reading.wanted]:
-            reading.accept(len(posts))
+        if posts := reading.admit(rows):
             yield posts
         if reading.wanted == 0:
             return

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moodwire.errors import SourceError, UsageError
-from moodwire.posts import MAX_FIELDS
+from moodwire.posts import MAX_FIELDS, fold
 from moodwire.producer.files.lines import decoded
-from moodwire.producer.files.names import TEXT, fold, is_guarded, listed, unused
+from moodwire.producer.files.names import TEXT, is_guarded, listed, unused
 from moodwire.producer.files.reading import Block, Reading
 from moodwire.producer.files.spreadsheet import unguard
 

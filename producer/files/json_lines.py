@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 
+from moodwire.admission.values import as_scalars
 from moodwire.errors import PayloadError
 from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import ENCODING_CURE
 from moodwire.producer.files.reading import Block, Reading, Rows
-from moodwire.producer.files.table import Table, filled_ids
-from moodwire.producer.files.values import as_scalars
+from moodwire.producer.files.table import Table, id_columns
 from moodwire.wire.payloads import platforms
 from moodwire.wire.payloads.common import FIELDS, Values
 from moodwire.wire.payloads.mastodon import Events
@@ -151,5 +151,4 @@ def _only_records(lines: list[bytes]) -> list[Record] | None:
 
 def payload_rows(posts: list[Values], lines: Sequence[int]) -> Rows:
     columns = dict(zip(FIELDS, map(list, zip(*posts, strict=True)), strict=True))
-    columns["id"] = filled_ids(columns["id"], lines)
-    return Rows(columns, lines)
+    return Rows(columns | id_columns(columns["id"], lines), lines)

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from moodwire.errors import UsageError
-from moodwire.producer.files.names import ID, LABEL, NEEDED_LABEL, TEXT, Role, fold, is_own_output, listed
+from moodwire.posts import fold
+from moodwire.producer.files.names import ID, LABEL, NEEDED_LABEL, TEXT, Role, is_own_output, listed
 from moodwire.producer.files.reading import Reading
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Container, Iterable
-from functools import lru_cache
 from typing import NamedTuple
+
+from moodwire.posts import fold
 
 
 class Role(NamedTuple):
@@ -42,18 +43,6 @@ NEEDED_LABEL = _role("label", *_LABELS, "class|target|category|emotion")
 
 SHEET_MARK = "moodwire_said"
 """The column by which a sheet for labelling is known."""
-
-_NOT_LETTERS = re.compile(r"[\W_]+")
-
-
-@lru_cache(maxsize=1024)
-def _folded(name: str) -> str:
-    return _NOT_LETTERS.sub("", name).casefold() or name
-
-
-def fold(name: str) -> str:
-    """Makes `Tweet ID`, `tweet_id` and `tweetId` the same."""
-    return _folded(name) if len(name) < 100 else name
 
 
 def is_own_output(names: Iterable[str]) -> bool:

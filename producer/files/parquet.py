@@ -5,13 +5,13 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from moodwire.admission.values import as_scalars
 from moodwire.errors import SourceError
 from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.reading import Reading, Rows
 from moodwire.producer.files.table import Table
-from moodwire.producer.files.values import as_scalars
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Rows]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from moodwire.errors import UsageError
 from moodwire.producer.files.lines import decoded
 from moodwire.producer.files.reading import Block, Reading, Rows
+from moodwire.producer.files.table import id_columns
 
 
 def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
@@ -13,7 +14,7 @@ def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
     for block in reading.paced(blocks):
         texts = [line.rstrip("\r\n") for line in decoded(block, reading)]
         numbers = block.numbers[: len(texts)]
-        rows = Rows({"id": list(map(str, numbers)), "text": texts}, numbers)
+        rows = Rows(id_columns(None, numbers) | {"text": texts}, numbers)
         if not all(map(str.strip, texts)):
             rows = rows.take([row for row, text in enumerate(texts) if text.strip()])
             reading.tally.skip("blank", len(texts) - len(rows.lines))

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+from moodwire.admission.admit import Admission
 from moodwire.errors import SourceError
+from moodwire.posts import NUMBERED_FIELD, Posts
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Rejection, Tally
 
@@ -37,7 +40,7 @@ class Rows(NamedTuple):
         return type(self)(columns, [self.lines[row] for row in rows])
 
 
-@dataclass(slots=True)
+@dataclass
 class Reading:
     name: str
     options: SourceOptions
@@ -53,13 +56,24 @@ class Reading:
     def wanted(self) -> int | None:
         return None if self.options.limit is None else self.options.limit - self.posts
 
-    def accept(self, count: int) -> None:
-        self.posts += count
-        self.tally.read += count
+    @cached_property
+    def _admission(self) -> Admission:
+        return self.options.admission(self.tally.note)
 
-    def filter_out(self, count: int) -> None:
-        self.filtered += count
-        self.tally.filtered += count
+    def admit(self, rows: Rows) -> Posts:
+        """The rows that pass admission, up to the limit. Every row is counted."""
+        if not self.options.marks_numbered:
+            rows.columns.pop(NUMBERED_FIELD, None)
+        posts, rejected, filtered = self._admission.admit(Posts(rows.columns))
+        for row, reason in rejected.items():
+            self.reject(rows.lines[row], reason)
+        if self.wanted is not None:
+            posts = posts[: self.wanted]
+        self.posts += len(posts)
+        self.tally.read += len(posts)
+        self.filtered += filtered
+        self.tally.filtered += filtered
+        return posts
 
     def reject(self, line: int, reason: str) -> None:
         reason += f" (item {line})" if self.in_items else ""

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from moodwire.errors import PayloadError, SourceError
-from moodwire.posts import TEXT_FIELDS, Posts
+from moodwire.posts import Posts
 from moodwire.producer.files.reading import Block, Reading, Rows
-from moodwire.producer.files.table import filled_ids
-from moodwire.producer.files.values import as_scalars, as_texts
+from moodwire.producer.files.table import id_columns
 from moodwire.wire.payloads.parsing import OBJECT, parse
 
 HEADER = {"moodwire_recording": 1}
@@ -29,6 +28,5 @@ def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
             else:
                 records.append(record)
                 lines.append(number)
-        found = Posts.from_rows(records).columns
-        columns = {name: (as_texts if name in TEXT_FIELDS else as_scalars)(column) for name, column in found.items()}
-        yield Rows(columns | {"id": filled_ids(columns.get("id"), lines)}, lines)
+        columns = Posts.from_rows(records).columns
+        yield Rows(columns | id_columns(columns.get("id"), lines), lines)

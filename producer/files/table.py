@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from moodwire.admission.values import as_texts
 from moodwire.errors import UsageError
-from moodwire.posts import TEXT_FIELDS, Spelling, is_repost
+from moodwire.posts import NUMBERED_FIELD, TEXT_FIELDS, Spelling, fold, is_repost
 from moodwire.producer.files.layout import Layout
-from moodwire.producer.files.names import fold, unused
+from moodwire.producer.files.names import unused
 from moodwire.producer.files.reading import Reading, Rows
-from moodwire.producer.files.values import as_texts
 
 ROLE_FIELDS = ("id", "text", "truth")
 OTHER_FIELDS = {fold(name): name for name in TEXT_FIELDS if name not in ROLE_FIELDS}
@@ -30,7 +30,7 @@ class Table:
             as_texts(rows.columns.get(taken[role], absent)) if role in taken else None
             for role in ("id", "text", "label")
         )
-        fields: dict[str, list[Any]] = {"id": filled_ids(ids, numbers), "text": texts or absent}
+        fields: dict[str, list[Any]] = id_columns(ids, numbers) | {"text": texts or absent}
         used = {taken.get("id"), taken.get("text")}
         if labels is not None and self._are_labels(labels):
             fields["truth"] = self._truths(labels, rows.lines)
@@ -84,10 +84,14 @@ class Table:
         return rows.take(kept)
 
 
-def filled_ids(ids: list[Any] | None, numbers: Sequence[int]) -> list[str]:
+def id_columns(ids: list[Any] | None, numbers: Sequence[int]) -> dict[str, list[Any]]:
+    """The ids, with its number for a post that has none, and the mark that says so."""
     if ids is None:
-        return list(map(str, numbers))
-    return ids if all(ids) else [own or str(number) for own, number in zip(ids, numbers, strict=True)]
+        return {"id": list(map(str, numbers)), NUMBERED_FIELD: [True] * len(numbers)}
+    if all(ids):
+        return {"id": ids}
+    filled = [own or str(number) for own, number in zip(ids, numbers, strict=True)]
+    return {"id": filled, NUMBERED_FIELD: [not own for own in ids]}
 
 
 def _field_name(name: str, columns: dict[str, Any], fields: dict[str, Any]) -> str:

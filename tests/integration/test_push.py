@@ -1,5 +1,7 @@
 import gzip
+import json
 
+import msgpack
 import pytest
 
 import moodwire
@@ -85,3 +87,16 @@ def test_a_file_added_to_a_folder_is_pushed_alone(cli, tmp_path):
     cli("push", folder)
     write(folder / "a.txt", range(50, 70))
     assert cli.json("push", folder)["pushed"] == 20
+
+
+def test_a_post_gets_the_same_date_by_every_way_in(server, cli, pipeline, tmp_path):
+    post = {"text": "good", "created_at": "2020-05-17 09:30"}
+    (tmp_path / "a.jsonl").write_text(json.dumps(post))
+    cli("push", "a.jsonl")
+    pipeline.push([post])
+    server.client.xadd(TWEETS, post)
+    server.client.xadd(TWEETS, {"packed": msgpack.packb({"v": 1, "columns": {name: [post[name]] for name in post}})})
+    cli("worker", "--drain")
+    assert [(row["time"], row["posts"]) for row in cli.lines("export", "--counts", "1h")] == [
+        ("2020-05-17T09:00:00Z", 4)
+    ]

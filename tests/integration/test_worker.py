@@ -129,7 +129,7 @@ def test_a_bad_post_in_a_packed_entry_costs_only_itself(server, cli, pipeline):
     server.client.xadd(TWEETS, {"packed": msgpack.packb({"v": 1, "columns": columns}, use_bin_type=False)})
     cli("worker", "--drain")
     assert [(result.id, result.label) for result in pipeline.results()] == [("0", "positive"), ("5", "negative")]
-    assert [fields[b"id"] for _, fields in server.client.xrange(DEAD)] == [b"1", b"2", b"3", b"4"]
+    assert sorted(fields[b"id"] for _, fields in server.client.xrange(DEAD)) == [b"1", b"2", b"3", b"4"]
 
 
 def test_processes_share_the_work_and_label_each_post_once(cli, pipeline):

@@ -9,11 +9,11 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 import numpy as np
 
+from moodwire.admission.values import as_text
 from moodwire.export.writers import Columns
 from moodwire.producer.files.spreadsheet import OPENINGS, guard
 from moodwire.producer.files.tidy import MARK, QUOTE
 from moodwire.spool import Spool
-from moodwire.wire.plain import as_text
 
 NEEDS_QUOTES = b',"\r\n;\t'
 """A semicolon or tab separates cells in some locales, where what follows it could start a formula."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, BinaryIO
 
+from moodwire.admission.values import as_text
 from moodwire.errors import UsageError
 from moodwire.export.writers import Columns
 from moodwire.export.writers.whole import surveyed
-from moodwire.wire.plain import as_text
 
 GROUP_BYTES = 8 << 20
 

@@ -4,7 +4,8 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import PayloadError
-from moodwire.wire.payloads.common import Found, Platform, iso_time
+from moodwire.times import iso_time
+from moodwire.wire.payloads.common import Found, Platform
 from moodwire.wire.payloads.parsing import parse
 
 POSTS = "app.bsky.feed.post"

@@ -5,7 +5,8 @@ import re
 
 import msgspec
 
-from moodwire.wire.payloads.common import Found, Platform, iso_time
+from moodwire.times import iso_time
+from moodwire.wire.payloads.common import Found, Platform
 
 _BREAK = re.compile(r"(?:\s?</?(?:p|br|li|blockquote|h\d)\b[^<>]*>)+\s?", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import PayloadError
-from moodwire.wire.payloads.common import X_TIME, Found, Platform, Values, x_post
+from moodwire.times import X_TIME
+from moodwire.wire.payloads.common import Found, Platform, Values, x_post
 
 NOTICES = frozenset(
     ["delete", "disconnect", "friends", "limit", "scrub_geo", "status_withheld", "user_withheld", "warning"]

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from moodwire.posts import TIME_FIELD
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.sources import read_posts
 from moodwire.producer.tally import Tally
@@ -13,6 +14,7 @@ def read_source():
         tally = Tally()
         batches = list(read_posts(str(source), SourceOptions(**options), tally))
         posts = [post for batch in batches for post in batch.rows()]
+        times = [post.pop(TIME_FIELD, None) for post in posts]
         assert tally.read == len(posts)
         return SimpleNamespace(
             posts=posts,
@@ -20,6 +22,7 @@ def read_source():
             ids=[post["id"] for post in posts],
             truths=[post.get("truth") for post in posts],
             rejected={rejection.line: rejection.reason for rejection in tally.rejections},
+            times=times,
             batches=batches,
             tally=tally,
         )

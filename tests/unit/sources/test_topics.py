@@ -1,14 +1,14 @@
 import pytest
 
+from moodwire.admission.dates import Dates
+from moodwire.admission.topics import Filter
 from moodwire.posts import TIME_FIELD, Posts
-from moodwire.producer.dates import dated
-from moodwire.producer.options import SourceOptions, parse_track
+from moodwire.producer.options import parse_track
 from moodwire.producer.tally import Tally
-from moodwire.producer.topics import Filter
 
 
 def topics_of(text, *track):
-    return Filter(SourceOptions(track=parse_track(track))).apply(Posts({"text": [text]})).column("topics")
+    return Filter(parse_track(track)).apply(Posts({"text": [text]})).column("topics")
 
 
 @pytest.mark.parametrize(
@@ -51,17 +51,18 @@ def test_filters_drop_posts_and_the_limit_counts_those_kept(read):
     ],
 )
 def test_a_date_is_read_however_it_is_spelled(cell, order):
-    [posts] = dated([Posts({"text": ["a"], "Date": [cell]})], order, Tally())
+    posts = Dates(order).apply(Posts({"text": ["a"], "Date": [cell]}))
     assert posts.columns[TIME_FIELD] == [1772357400]
 
 
 def test_an_ambiguous_date_is_never_guessed():
-    [posts] = dated([Posts({"text": ["a"], "date": ["01/03/2026"]})], None, tally := Tally())
+    tally = Tally()
+    posts = Dates(note=tally.note).apply(Posts({"text": ["a"], "date": ["01/03/2026"]}))
     assert TIME_FIELD not in posts.columns
     assert "--date-order" in tally.notes[0]
 
 
 @pytest.mark.parametrize("cells", [["01/03/2026", "21/03/2026"], ["03/01/2026", "03/21/2026"]])
 def test_one_date_that_can_be_read_only_one_way_settles_the_others(cells):
-    [posts] = dated([Posts({"text": ["a", "b"], "date": cells})], None, Tally())
+    posts = Dates().apply(Posts({"text": ["a", "b"], "date": cells}))
     assert posts.columns[TIME_FIELD] == [1772323200, 1772323200 + 20 * 86_400]

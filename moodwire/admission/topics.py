@@ -1,11 +1,10 @@
 """Which posts to keep, and which topics each is about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from moodwire.models.text.tags import names_only_others, primary_subtag
+from moodwire.languages import names_only_others, primary_subtag
 from moodwire.posts import Posts, is_repost
-from moodwire.producer.options import SourceOptions
 
 # Letters and digits of the scripts that put spaces between words.
 _WORDLIKE = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
@@ -37,11 +36,18 @@ def _spelled(word: str) -> str:
 
 
 class Filter:
-    def __init__(self, options: SourceOptions) -> None:
-        self._topics = {name: Terms(terms) for name, terms in options.track.items()}
-        self._excluded = Terms(options.exclude) if options.exclude else None
-        self._languages = tuple(primary_subtag(code) or code for code in options.lang)
-        self._no_reposts = options.no_reposts
+    def __init__(
+        self,
+        track: Mapping[str, Sequence[str]],
+        exclude: Sequence[str] = (),
+        lang: Sequence[str] = (),
+        no_reposts: bool = False,
+    ) -> None:
+        """`track` has each topic's terms. If there are any, only posts about some topic pass."""
+        self._topics = {name: Terms(terms) for name, terms in track.items()}
+        self._excluded = Terms(exclude) if exclude else None
+        self._languages = tuple(primary_subtag(code) or code for code in lang)
+        self._no_reposts = no_reposts
 
     def apply(self, posts: Posts) -> Posts:
         """The posts that pass. With topics to track, `topics` says which each matched."""

@@ -1,15 +1,14 @@
-"""When a file's posts were written, as the seconds that charts and time buckets use."""
+"""When posts were written, as the seconds that charts and time buckets use."""
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from moodwire.posts import LATEST_SECONDS, TIME_FIELD, Posts
-from moodwire.producer.files.names import fold
-from moodwire.producer.tally import Tally
-from moodwire.wire.payloads.common import X_TIME, iso_time
+from moodwire.posts import LATEST_SECONDS, TIME_FIELD, Posts, fold
+from moodwire.times import X_TIME, iso_time
 
 NAMES = ("createdat", "created", "tweetcreated", "createdutc", "timestamp", "datetime", "date", "postedat", "time")
 EARLIEST_SECONDS = 315_532_800  # 1980
@@ -20,26 +19,36 @@ _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _HAS_DAY = re.compile(r"\d{4}([/.-])\d\d?\1\d|[A-Za-z]{3}.*\d{4}|\d-[A-Za-z]{3}-\d\d")
 
 
-def dated(batches: Iterable[Posts], order: str | None, tally: Tally) -> Iterator[Posts]:
-    """The posts, with TIME_FIELD if they have a column of dates. `order` is `dmy` or `mdy`, if it is known."""
-    for posts in batches:
+@dataclass
+class Dates:
+    order: str | None = None
+    """`dmy` or `mdy`, if it is known."""
+    one_source: bool = True
+    """Whether the posts come from one source, so that one date can settle the order of the others."""
+    note: Callable[[str], None] = lambda text: None
+
+    def apply(self, posts: Posts) -> Posts:
+        """The posts, with TIME_FIELD if they have a column of dates. A time that a post has already is kept."""
+        given = posts.columns.get(TIME_FIELD)
+        if given and all(given):
+            return posts
         folded = {fold(name): name for name in posts.columns}
         name = next((folded[usual] for usual in NAMES if usual in folded), None)
-        if name and TIME_FIELD not in posts.columns:
-            column = posts.columns[name]
-            distinct = set(column)
-            order = order or _evident_order(distinct)
-            seconds = {cell: _seconds(cell, order) for cell in distinct}
-            if unread := [str(cell) for cell, found in seconds.items() if found is None and cell]:
-                cure = (
-                    "Give --date-order dmy or mdy"
-                    if _YEAR_LAST.match(unread[0])
-                    else "Write them like 2026-03-01 09:30"
-                )
-                tally.note(f"Some dates in {name!r} are unclear, so charts use those posts' arrival. {cure}.")
-            if any(seconds.values()):
-                posts.columns[TIME_FIELD] = list(map(seconds.__getitem__, column))
-        yield posts
+        if name is None or not any(times := self._read(name, posts.columns[name])):
+            return posts
+        if given:
+            times = [own or read for own, read in zip(given, times, strict=True)]
+        return Posts(posts.columns | {TIME_FIELD: times})
+
+    def _read(self, name: str, column: list[Any]) -> list[int | None]:
+        distinct = set(column)
+        if self.one_source and not self.order:
+            self.order = _evident_order(distinct)
+        seconds = {cell: _seconds(cell, self.order) for cell in distinct}
+        if unread := [str(cell) for cell, found in seconds.items() if found is None and cell]:
+            cure = "Give --date-order dmy or mdy" if _YEAR_LAST.match(unread[0]) else "Write them like 2026-03-01 09:30"
+            self.note(f"Some dates in {name!r} are unclear, so charts use those posts' arrival. {cure}.")
+        return list(map(seconds.__getitem__, column))
 
 
 def _evident_order(cells: Iterable[Any]) -> str | None:
