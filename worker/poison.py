@@ -114,7 +114,7 @@ class Suspects:
     def _condemned(self, notes: dict[str, str]) -> set[str]:
         if len(notes) <= STRIKES:
             return set()
-        living = {self._worker, *(worker["name"] for worker in Snapshot(self._first).workers(DEAD_AFTER_SECONDS))}
+        living = {self._worker, *(worker.name for worker in Snapshot(self._first).workers(DEAD_AFTER_SECONDS))}
         strikes = Counter(note for worker, note in notes.items() if worker not in living)
         return {note for note, count in strikes.items() if count >= STRIKES}
 

@@ -5,7 +5,6 @@ import secrets
 import threading
 import time
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 
@@ -21,6 +20,7 @@ from moodwire.store import results, rollups
 from moodwire.store.pipeline import Store
 from moodwire.store.problems import STALLS
 from moodwire.store.selection import Selection
+from moodwire.store.state import Status
 from moodwire.store.status import status
 
 log = logging.getLogger("moodwire")
@@ -74,14 +74,12 @@ class Watcher:
             with suppress(MoodwireError):
                 self._deliver(self._webhook, now)
 
-    def _review(self, report: dict[str, Any], now: float) -> None:
+    def _review(self, report: Status, now: float) -> None:
         if (stored := self._lease(books.NAME)) is None:
             return
         book = msgspec.json.decode(stored, type=Book)
         known = book.events[-1].number if book.events else 0
-        self._review_stall(
-            book, [problem["message"] for problem in report["problems"] if problem["cause"] in STALLS], now
-        )
+        self._review_stall(book, [problem.message for problem in report.problems if problem.cause in STALLS], now)
         if now - self._moods_at >= MOOD_SECONDS:
             self._moods_at = now
             with suppress(UnavailableError):  # an unreachable partition is a stall, and has its own alert

@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from moodwire.alerts.book import Event
+from moodwire.connection.failures import backoff
 from moodwire.errors import UsageError
 
 log = logging.getLogger("moodwire")
@@ -83,5 +84,5 @@ class Webhook:
                 "The webhook did not take an alert (%s). %s.", failure, outcome, extra={"event": "webhook_failed"}
             )
         self._failures = self._failures + 1 if failure and not hopeless else 0
-        self._retry_at = time.monotonic() + min(2**self._failures - 1, LONGEST_PAUSE)
+        self._retry_at = time.monotonic() + (backoff(self._failures, 1, LONGEST_PAUSE) if self._failures else 0)
         return not self._failures

@@ -7,6 +7,8 @@ from itertools import chain
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
+import msgspec
+
 from moodwire.admission.admit import Admission, PostLike
 from moodwire.admission.dates import Dates
 from moodwire.connection.local_socket import local_url
@@ -114,7 +116,8 @@ class Pipeline:
 
     def status(self) -> dict[str, Any]:
         """What `moodwire status --json` prints."""
-        return status(self._store)
+        report: dict[str, Any] = msgspec.to_builtins(status(self._store))
+        return report
 
     def close(self) -> None:
         self._store.close()

@@ -19,10 +19,10 @@ def command(worker: bool, target: Target) -> None:
     from moodwire.store.status import Snapshot, status
 
     if worker:
-        hosts = {one["name"].rsplit("-", 2)[0] for one in Snapshot(target.store.first).workers(PATIENCE_SECONDS)}
+        hosts = {one.name.rsplit("-", 2)[0] for one in Snapshot(target.store.first).workers(PATIENCE_SECONDS)}
         if socket.gethostname() not in hosts:
             raise MoodwireError("No worker on this host has reported lately. See its log.")
-    elif causes := [one["message"] for one in status(target.store)["problems"] if one["cause"] in STALLS]:
+    elif causes := [one.message for one in status(target.store).problems if one.cause in STALLS]:
         raise MoodwireError(" ".join(causes))
     elif not target.store.exists:
         raise MoodwireError(f"There is no pipeline {target.pipeline} on that server. Check --pipeline and --redis.")

@@ -51,7 +51,7 @@ def command(partitions: int | None, as_json: bool, target: Target, **given: str 
     target.store.set_up(**changes | ({"partitions": partitions} if partitions else {}))
     report = status(target.store)
     if as_json:
-        print_json({name: report[name] for name in ("pipeline", "settings", "retention", "partitions")})
+        print_json({name: getattr(report, name) for name in ("pipeline", "settings", "retention", "partitions")})
     else:
         click.echo(f"Pipeline {target.pipeline} is ready, with {len(target.store.partitions)} partition(s).\n")
-        click.echo(retention_table(report["retention"]))
+        click.echo(retention_table(report.retention))

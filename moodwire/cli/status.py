@@ -1,16 +1,18 @@
 """moodwire status"""
 
-import json
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from moodwire.cli import signals
 from moodwire.cli.options import Target, json_option, option, target_options
-from moodwire.cli.terminal import label_bars, printable, size, table
+from moodwire.cli.terminal import as_json_text, label_bars, printable, size, table
 from moodwire.errors import UnavailableError
 from moodwire.producer.options import SAMPLE
 from moodwire.times import show_duration
+
+if TYPE_CHECKING:
+    from moodwire.store.state import Status, StreamState, WorkerState
 
 
 @click.command("status")
@@ -24,72 +26,69 @@ def command(watch: bool, as_json: bool, target: Target) -> None:
     store = target.store
     if not watch:
         report = status(store)
-        click.echo(json.dumps(report) if as_json else shown(report))
-        if not report["processed"] and target.pipeline != SAMPLE and Target(target.redis, SAMPLE).store.exists:
+        click.echo(as_json_text(report) if as_json else shown(report))
+        if not report.processed and target.pipeline != SAMPLE and Target(target.redis, SAMPLE).store.exists:
             click.echo(f"\nThe demo's posts are in a pipeline of their own: add --pipeline {SAMPLE}.", err=True)
         return
     with signals.stop_request() as stop:
         while not stop.is_set():
             try:
-                screen = json.dumps(status(store)) if as_json else shown(status(store))
+                screen = as_json_text(status(store)) if as_json else shown(status(store))
             except UnavailableError as error:
-                screen = json.dumps({"error": str(error)}) if as_json else f"! {error}"
+                screen = as_json_text({"error": str(error)}) if as_json else f"! {error}"
             if not as_json:
                 click.clear()
             click.echo(screen)
             stop.wait(1)
 
 
-def shown(report: dict[str, Any]) -> str:
+def shown(report: "Status") -> str:
     sections = [
-        f"Pipeline {report['pipeline']} on {report['redis']}",
-        "" if report["exists"] else "Nothing has used this pipeline yet. If you expected posts, check --pipeline.",
-        "\n".join(click.style(f"! {printable(problem['message'])}", bold=True) for problem in report["problems"]),
+        f"Pipeline {report.pipeline} on {report.redis}",
+        "" if report.exists else "Nothing has used this pipeline yet. If you expected posts, check --pipeline.",
+        "\n".join(click.style(f"! {printable(problem.message)}", bold=True) for problem in report.problems),
         table(_figures(report), "<<"),
-        label_bars(report["labels"]),
-        _workers(report["workers"]),
-        retention_table(report["retention"]),
+        label_bars(report.labels),
+        _workers(report.workers),
+        retention_table(report.retention),
         table(
             [("Input stream", "Processed", "Waiting")]
-            + [
-                (part["tweets"], f"{part['processed']:,}", f"{part['unread'] + part['pending']:,}")
-                for part in report["partitions"]
-            ],
+            + [(part.tweets, f"{part.processed:,}", f"{part.unread + part.pending:,}") for part in report.partitions],
             "<>>",
         ),
     ]
     return "\n\n".join(filter(None, sections))
 
 
-def _figures(report: dict[str, Any]) -> list[tuple[str, str]]:
-    memory = report["memory"]
-    age = f", the oldest for {show_duration(report['backlog_seconds'])}" if report["backlog"] else ""
+def _figures(report: "Status") -> list[tuple[str, str]]:
+    memory = report.memory
+    age = f", the oldest for {show_duration(report.backlog_seconds)}" if report.backlog else ""
     figures = {
-        "Processed": f"{report['processed']:,}, now {report['rate']:,.0f} a second",
-        "Waiting": f"{report['unread']:,} unread and {report['pending']:,} pending{age}",
-        "Latency": f"{show_duration(report['latency_seconds'])} for the last batch",
-        "Dead": f"{report['dead']:,} (moodwire dead list)" if report["dead"] else "0",
-        "Skipped": report["skipped"] and f"{report['skipped']:,} notices",
-        "Model": report["live_model"] or "the shipped one",
-        "Dropped": report["models_dropped"] and f"{report['models_dropped']:,} old models",
-        "Memory": f"{size(memory['used'])} of {size(memory['max'])}" if memory["max"] else size(memory["used"]),
+        "Processed": f"{report.processed:,}, now {report.rate:,.0f} a second",
+        "Waiting": f"{report.unread:,} unread and {report.pending:,} pending{age}",
+        "Latency": f"{show_duration(report.latency_seconds)} for the last batch",
+        "Dead": f"{report.dead:,} (moodwire dead list)" if report.dead else "0",
+        "Skipped": report.skipped and f"{report.skipped:,} notices",
+        "Model": report.live_model or "the shipped one",
+        "Dropped": report.models_dropped and f"{report.models_dropped:,} old models",
+        "Memory": f"{size(memory.used)} of {size(memory.max)}" if memory.max else size(memory.used),
     }
     readers = [
-        ("Reader", f"{printable(reader['group'])}, {show_duration(reader['behind_seconds'])} behind")
-        for reader in report["readers"]
+        ("Reader", f"{printable(reader.group)}, {show_duration(reader.behind_seconds)} behind")
+        for reader in report.readers
     ]
     return [(name, figure) for name, figure in figures.items() if figure] + readers
 
 
-def _workers(workers: list[dict[str, Any]]) -> str:
-    rows = [(printable(one["name"]), one["model"], f"{one['processed']:,}", f"{one['rate']:,.0f}") for one in workers]
+def _workers(workers: list["WorkerState"]) -> str:
+    rows = [(printable(one.name), one.model, f"{one.processed:,}", f"{one.rate:,.0f}") for one in workers]
     return table([("Worker", "Model", "Processed", "A second"), *rows], "<<>>") if rows else "  No worker is running."
 
 
-def retention_table(retention: dict[str, dict[str, Any]]) -> str:
+def retention_table(retention: dict[str, "StreamState"]) -> str:
     rows = [("Kept", "Size", "Cap", "Window", "Trimmed by window", "by cap", "up to")]
     for name, kept in retention.items():
-        window = show_duration(kept["window_seconds"]) if kept["window_seconds"] else "-"
-        trimmed = f"{kept['trimmed_by_window']:,}", f"{kept['trimmed_by_cap']:,}", kept["trimmed_until"] or "-"
-        rows.append((name, size(kept["bytes"]), size(kept["cap"]), window, *trimmed))
+        window = show_duration(kept.window_seconds) if kept.window_seconds else "-"
+        trimmed = f"{kept.trimmed_by_window:,}", f"{kept.trimmed_by_cap:,}", kept.trimmed_until or "-"
+        rows.append((name, size(kept.bytes), size(kept.cap), window, *trimmed))
     return table(rows, "<>>>>><")

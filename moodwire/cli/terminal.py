@@ -70,10 +70,17 @@ def result_lines(batch: "Results") -> list[str]:
     ]
 
 
-def print_json(report: object, err: bool = False) -> None:
+def as_json_text(report: object) -> str:
+    """Of plain values, dataclasses or structs. It is all ASCII, so a terminal obeys nothing in it."""
     import json
 
-    click.echo(json.dumps(report), file=sys.stderr if err else None)
+    import msgspec
+
+    return json.dumps(msgspec.to_builtins(report))
+
+
+def print_json(report: object, err: bool = False) -> None:
+    click.echo(as_json_text(report), file=sys.stderr if err else None)
 
 
 def print_notes(*notes: str) -> None:

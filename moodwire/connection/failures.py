@@ -1,13 +1,13 @@
 """Sorts Redis's errors into those to wait out and those to stop for, and does the waiting."""
 
 import logging
-import random
 import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from redis import exceptions
+from redis.backoff import EqualJitterBackoff, ExponentialBackoff
 
 from moodwire.errors import StreamError, UnavailableError
 
@@ -26,6 +26,7 @@ PASSING = {
 }
 FIRST_PAUSE = 0.02
 LONGEST_PAUSE = 2.0
+MOST_DOUBLINGS = 30
 REMINDER_SECONDS = 30
 
 
@@ -71,6 +72,12 @@ def translate(error: exceptions.RedisError, address: str) -> StreamError:
     return StreamError(f"Redis at {address} refused a command: {cause}.")
 
 
+def backoff(failures: int, first: float, longest: float, jitter: bool = True) -> float:
+    """Seconds to pause after failures in a row: `first`, doubling up to `longest`. Jitter takes off up to half."""
+    kind = EqualJitterBackoff if jitter else ExponentialBackoff
+    return kind(longest, first).compute(min(max(failures - 1, 0), MOST_DOUBLINGS))
+
+
 class Waiter:
     """Backs off with jitter while something is unavailable, and says why now and then."""
 
@@ -78,6 +85,7 @@ class Waiter:
         self._stop = stop
         self._patience = patience
         self._since: float | None = None
+        self._failures = 0
         self._next_report = 0.0
         self._reported = False
 
@@ -86,19 +94,19 @@ class Waiter:
         now = time.monotonic()
         if self._since is None:
             self._since, self._next_report = now, now + quiet_for
-        waited = now - self._since
-        if self._patience is not None and waited >= self._patience:
+        self._failures += 1
+        if self._patience is not None and now - self._since >= self._patience:
             raise cause
         if now >= self._next_report and not self._stop.is_set():
             log.warning("Waiting. %s", cause, extra={"event": "waiting"})
             self._next_report, self._reported = now + REMINDER_SECONDS, True
-        if self._stop.wait(min(max(waited / 2, FIRST_PAUSE), LONGEST_PAUSE) * random.uniform(0.5, 1)):
+        if self._stop.wait(backoff(self._failures, FIRST_PAUSE, LONGEST_PAUSE)):
             raise StoppedError(f"Stopped while waiting. {cause}")
 
     def succeeded(self) -> None:
         if self._reported and self._since is not None:
             log.info("Carrying on after %.1f s.", time.monotonic() - self._since, extra={"event": "resumed"})
-        self._since, self._reported = None, False
+        self._since, self._failures, self._reported = None, 0, False
 
     def persist(self, attempt: Callable[[], T]) -> T:
         """Repeat an attempt, which must be safe to repeat, until Redis is available for it."""

@@ -69,18 +69,20 @@ class Metrics(Collector):
 
 def _samples(view: View) -> Iterator[Sample]:
     report = status(view.store)
-    yield from ((name, report[field]) for name, field in FROM_STATUS.items())
-    yield from [("redis_up", 1), ("workers", len(report["workers"]))]
-    yield from [("redis_memory_bytes", report["memory"]["used"]), ("redis_max_memory_bytes", report["memory"]["max"])]
+    yield from ((name, getattr(report, field)) for name, field in FROM_STATUS.items())
+    yield from [("redis_up", 1), ("workers", len(report.workers))]
+    yield from [("redis_memory_bytes", report.memory.used), ("redis_max_memory_bytes", report.memory.max)]
     for topic, counts in totals(view.reachable(report)).items():
         for label, count in counts.items():
             yield ("topic_posts_total", count, topic, label) if topic else ("posts_total", count, label)
-    for stream, kept in report["retention"].items():
-        yield from [("stream_bytes", kept["bytes"], stream), ("stream_cap_bytes", kept["cap"], stream)]
-        yield from (("trimmed_posts_total", kept[f"trimmed_by_{cause}"], stream, cause) for cause in ("window", "cap"))
-    causes = {problem["cause"] for problem in report["problems"]}
+    for stream, kept in report.retention.items():
+        yield from [("stream_bytes", kept.bytes, stream), ("stream_cap_bytes", kept.cap, stream)]
+        yield from (
+            ("trimmed_posts_total", getattr(kept, f"trimmed_by_{cause}"), stream, cause) for cause in ("window", "cap")
+        )
+    causes = {problem.cause for problem in report.problems}
     yield from (("stalled", cause in causes, cause) for cause in STALLS)
-    yield from (("reader_lag_seconds", reader["behind_seconds"], reader["group"]) for reader in report["readers"])
+    yield from (("reader_lag_seconds", reader.behind_seconds, reader.group) for reader in report.readers)
     kinds = [alert.kind for alert in read_book(view.store).active.values()]
     yield from (("alerts", kinds.count(kind), kind) for kind in ("mood", "viral", "stall"))
-    yield from (("model_info", 1, model) for model in {worker["model"] for worker in report["workers"]})
+    yield from (("model_info", 1, model) for model in {worker.model for worker in report.workers})

@@ -21,6 +21,7 @@ from moodwire.store.pipeline import Partition, Store
 from moodwire.store.registry import Registry
 from moodwire.store.rollups import totals
 from moodwire.store.selection import Selection
+from moodwire.store.state import Status
 from moodwire.store.status import status
 
 POSTS_SHOWN, WORDS_SHOWN, EVENTS_SHOWN = 15, 4, 6
@@ -50,8 +51,8 @@ class View:
             "cleared": [event for event in book.events[::-1] if event.state == "cleared"][:EVENTS_SHOWN],
         }
 
-    def reachable(self, report: dict[str, Any]) -> list[Partition]:
-        answering = {part["tweets"] for part in report["partitions"]}
+    def reachable(self, report: Status) -> list[Partition]:
+        answering = {part.tweets for part in report.partitions}
         return [partition for partition in self.store.partitions if partition.keys.tweets in answering]
 
     def posts(self, wanted_label: str, topic: str) -> list[dict[str, Any]]:

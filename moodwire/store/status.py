@@ -1,10 +1,9 @@
 """A pipeline's state, summed over its partitions. Every count is in posts."""
 
 from collections import Counter
-from dataclasses import asdict
-from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from moodwire.connection.server import as_dict
 from moodwire.errors import UnavailableError
@@ -12,6 +11,7 @@ from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import problems
 from moodwire.store.retention import Retention
 from moodwire.store.rollups import ALL, totals
+from moodwire.store.state import Memory, PartitionState, ReaderState, Status, StreamState, WorkerState
 from moodwire.times import parse_id, show_time
 
 SILENT_SECONDS = 5
@@ -37,16 +37,16 @@ class Snapshot:
     def drained(self) -> bool:
         return not (self.numbers["unread"] or self.numbers["pending"])
 
-    def workers(self, silent_seconds: float = SILENT_SECONDS) -> list[dict[str, Any]]:
+    def workers(self, silent_seconds: float = SILENT_SECONDS) -> list[WorkerState]:
         living = []
         for name, beat in sorted(self._beats.items()):
             at, _, report = beat.partition(b" ")
             if name and (silent := (self.numbers["now"] - int(at)) / 1000) < silent_seconds:
-                living.append({"name": name, "seen_seconds": silent, **msgspec.json.decode(report)})
+                living.append(replace(msgspec.json.decode(report, type=WorkerState), name=name, seen_seconds=silent))
         return living
 
 
-def status(store: Store) -> dict[str, Any]:
+def status(store: Store) -> Status:
     store.refresh()
     snapshots, unreachable = [Snapshot(store.first)], []
     for partition in store.partitions[1:]:
@@ -57,69 +57,70 @@ def status(store: Store) -> dict[str, Any]:
     total = sum((snapshot.numbers for snapshot in snapshots), Counter[str]())
     workers = snapshots[0].workers()
     newest = max(snapshots, key=lambda snapshot: snapshot.numbers["committed_at"])
-    report = {
-        "pipeline": store.name,
-        "exists": store.exists,
-        "redis": store.server.address.shown,
-        "processed": total["results_posts"],
-        "labels": dict(sorted(totals([snapshot.partition for snapshot in snapshots]).get(ALL, {}).items())),
-        **{name: total[name] for name in ("dead", "skipped", "pending", "unread", "lost", "wipes", "models_dropped")},
-        "dead_total": total["dead_posts"],
-        "backlog": total["unread"] + total["pending"],
-        "backlog_seconds": max(snapshot.numbers["backlog_ms"] for snapshot in snapshots) / 1000,
-        "latency_seconds": newest.numbers["latency_ms"] / 1000,
-        "rate": sum(worker["rate"] for worker in workers),
-        "workers": workers,
-        "live_model": snapshots[0].live,
-        "readers": _readers(snapshots),
-        "retention": _retention(store, snapshots, total),
-        "memory": _memory(snapshots),
-        "settings": asdict(store.settings),
-        "partitions": [_partition(snapshot) for snapshot in snapshots],
-    }
+    report = Status(
+        pipeline=store.name,
+        exists=store.exists,
+        redis=store.server.address.shown,
+        processed=total["results_posts"],
+        labels=dict(sorted(totals([snapshot.partition for snapshot in snapshots]).get(ALL, {}).items())),
+        dead=total["dead"],
+        dead_total=total["dead_posts"],
+        skipped=total["skipped"],
+        pending=total["pending"],
+        unread=total["unread"],
+        backlog=total["unread"] + total["pending"],
+        backlog_seconds=max(snapshot.numbers["backlog_ms"] for snapshot in snapshots) / 1000,
+        latency_seconds=newest.numbers["latency_ms"] / 1000,
+        lost=total["lost"],
+        wipes=total["wipes"],
+        models_dropped=total["models_dropped"],
+        rate=sum(worker.rate for worker in workers),
+        workers=workers,
+        live_model=snapshots[0].live,
+        readers=_readers(snapshots),
+        retention=_retention(store, snapshots, total),
+        memory=_memory(snapshots),
+        settings=store.settings,
+        partitions=[_partition(snapshot) for snapshot in snapshots],
+    )
     slow = [group.decode(errors="replace") for one in snapshots if (group := one.state.get("results_held_by"))]
-    return report | {"problems": problems(report, slow, unreachable)}
+    report.problems = problems(report, slow, unreachable)
+    return report
 
 
-def _partition(snapshot: Snapshot) -> dict[str, Any]:
+def _partition(snapshot: Snapshot) -> PartitionState:
     keys, numbers = snapshot.partition.keys, snapshot.numbers
-    counts = {"processed": numbers["results_posts"], "unread": numbers["unread"], "pending": numbers["pending"]}
-    return {"tweets": keys.tweets, "results": keys.results, "dead": keys.dead, **counts}
+    counts = numbers["results_posts"], numbers["unread"], numbers["pending"]
+    return PartitionState(keys.tweets, keys.results, keys.dead, *counts)
 
 
-def _readers(snapshots: list[Snapshot]) -> list[dict[str, Any]]:
+def _readers(snapshots: list[Snapshot]) -> list[ReaderState]:
     groups = sorted({group for snapshot in snapshots for group in snapshot.readers})
-    return [
-        {"group": group, "behind_seconds": max(snapshot.readers.get(group, 0) for snapshot in snapshots) / 1000}
-        for group in groups
-    ]
+    return [ReaderState(group, max(one.readers.get(group, 0) for one in snapshots) / 1000) for group in groups]
 
 
-def _retention(store: Store, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, Any]:
+def _retention(store: Store, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, StreamState]:
     caps = sum((Counter(Retention(store, snapshot.partition).caps()) for snapshot in snapshots), Counter[str]())
     windows = {"tweets": store.settings.window, "results": store.settings.results_window}
     report = {}
     for key, name in STREAM_NAMES.items():
         cuts = [parse_id(cut)[0] for snapshot in snapshots if (cut := snapshot.state.get(f"{key}_trimmed_to"))]
-        report[name] = {
-            "bytes": total[f"{key}_held"],
-            "cap": caps[key],
-            "window_seconds": windows.get(key),
-            "trimmed_by_window": total[f"{key}_expired"],
-            "trimmed_by_cap": total[f"{key}_capped"],
-            "trimmed_until": show_time(max(cuts)) if cuts else None,
-        }
+        report[name] = StreamState(
+            bytes=total[f"{key}_held"],
+            cap=caps[key],
+            window_seconds=windows.get(key),
+            trimmed_by_window=total[f"{key}_expired"],
+            trimmed_by_cap=total[f"{key}_capped"],
+            trimmed_until=show_time(max(cuts)) if cuts else None,
+        )
     return report
 
 
-def _memory(snapshots: list[Snapshot]) -> dict[str, Any]:
+def _memory(snapshots: list[Snapshot]) -> Memory:
     nodes = {info["run_id"]: info for info in (snapshot.partition.info("server", "memory") for snapshot in snapshots)}
     sizes = [
         (int(info["used_memory"]) - int(info.get("mem_not_counted_for_evict", 0)), int(info.get("maxmemory", 0)))
         for info in nodes.values()
     ]
-    return {
-        "used": sum(used for used, _ in sizes),
-        "max": sum(most for _, most in sizes),
-        "full": any(0 < most * FULL_SHARE <= used for used, most in sizes),
-    }
+    full = any(0 < most * FULL_SHARE <= used for used, most in sizes)
+    return Memory(sum(used for used, _ in sizes), sum(most for _, most in sizes), full)

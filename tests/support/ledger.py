@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from contextlib import closing, suppress
 
+import msgspec
+
 import moodwire
 from moodwire.store import results
 from moodwire.store.dead import letters
@@ -37,7 +39,7 @@ class Ledger:
 
     def status(self):
         with closing(Store(self.url)) as store:
-            return status(store)
+            return msgspec.to_builtins(status(store))
 
     def wait(self, condition, seconds=120):
         """Until the status meets a condition. Redis may be away meanwhile."""
@@ -61,7 +63,7 @@ class Ledger:
                 found.update(batch.posts.columns["id"])
                 labels.update(batch.predictions.labels)
             buried = [letter.post_id for _, letter in letters(store)]
-            now = status(store)
+        now = self.status()
         assert [post for post, times in found.items() if times > 1][:5] == [], "labelled twice"
         assert sorted(buried) == sorted(dead), "wrong dead letters"
         assert not found.keys() & set(dead), "both labelled and dead"
