@@ -20,6 +20,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import cgutils
+from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 from moodwire import results
@@ -44,6 +46,21 @@ log = logging.getLogger("moodwire")
 def step(function: Function) -> Function:
     """Compiles a part of a kernel, which is inlined wherever it is used."""
     return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+def _borrowed(_context: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        fields = cgutils.create_struct_proxy(array)(context, builder, value=arguments[0])
+        return builder.insert_value(arguments[0], fields.meminfo.type(None), 0)
+
+    return array(array), generate
+
+
+borrowed = intrinsic(_borrowed)
+"""In a kernel, the same array without its reference count, which would be updated each time a step is handed it.
+
+Use it only on the kernel's arguments, which the caller keeps alive.
+"""
 
 
 def kernel(function: Function) -> Function:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.compiled import kernel, step
+from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.rows import LABELLED, Cells
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
 from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
@@ -228,6 +228,8 @@ def make_rows(
     codes: Codes,
 ) -> None:
     """Fills `cells` and `codes`. `offsets` comes in as each text's share of tokens and leaves as that of cells."""
+    data, tokens, words, cells = borrowed(data), borrowed(tokens), borrowed(words), borrowed(cells)
+    word_table, pair_table = borrowed(word_table), borrowed(pair_table)
     rules, total = settings[0], offsets[-1]
     for at in range(total):
         expect(word_table, tokens[min(at + LOOK_AHEAD, total - 1)]["key"])

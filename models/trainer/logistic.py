@@ -12,8 +12,8 @@ from moodwire.models.trainer.examples import Examples
 
 Vector = NDArray[np.float32]
 
-SEARCH = {"maxcor": 4, "maxiter": 400, "ftol": 4e-5}
-"""L-BFGS remembers 4 steps, and ends when a step lowers the loss by less than that share of it."""
+SEARCH = {"maxcor": 5, "maxiter": 400, "ftol": 1.5e-5}
+"""L-BFGS remembers 5 steps, and ends when a step lowers the loss by less than that share of it."""
 BIAS_SCALE = 10.0
 """The bias is a feature that every row has, scaled so that the penalty hardly holds it back."""
 VECTOR_SCALE = 1.5
