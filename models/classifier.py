@@ -30,7 +30,7 @@ class Classifier(Protocol):
         texts: Iterable[str | None],
         langs: Iterable[str | None] | None = None,
         *,
-        toward: Iterable[str | None] | None = None,
+        toward: Iterable[str | list[str] | None] | None = None,
     ) -> Predictions:
         """Labels texts. `langs` has each text's language tags, and `toward` the subject to judge in each."""
 

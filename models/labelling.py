@@ -1,20 +1,49 @@
 """Labelling and scoring posts in this process, with no Redis."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import asdict
 
+from moodwire.admission.topics import read_mentions
 from moodwire.errors import SourceError
+from moodwire.grouping import topic_names
 from moodwire.models.classifier import Classifier
 from moodwire.models.scoring.scores import MISTAKES, Scorecard, Scores
-from moodwire.posts import Posts, passing_names
-from moodwire.results import Results
+from moodwire.posts import MENTIONS_FIELD, Posts, passing_names
+from moodwire.results import UNKNOWN, Predictions, Results
+
+
+def predict_posts(model: Classifier, posts: Posts) -> Predictions:
+    """Labels whole posts. Those about several topics are read again for each, if the model can do that."""
+    found = model.predict(posts.texts, posts.columns.get("lang"))
+    if model.reads_toward and "topics" in posts.columns:
+        found.toward = _toward_topics(model, posts, found)
+    return found
+
+
+def _toward_topics(model: Classifier, posts: Posts, found: Predictions) -> list[dict[str, str] | None] | None:
+    listings, mentions = posts.columns["topics"], posts.column(MENTIONS_FIELD)
+    several = {listed: names for listed in set(listings) if len(names := topic_names(listed)) > 1}
+    if not several:
+        return None
+    readings: list[tuple[int, str, list[str]]] = []
+    for row, listed in enumerate(listings):
+        if listed in several:
+            named = read_mentions(mentions[row])
+            # A topic that came without its mentions is looked for by its name.
+            readings += [(row, topic, named.get(topic) or [topic]) for topic in several[listed]]
+    aimed = model.predict([posts.texts[row] for row, _, _ in readings], toward=[terms for _, _, terms in readings])
+    toward, whole = defaultdict[int, dict[str, str]](dict), found.labels
+    for (row, topic, _), own in zip(readings, aimed.labels, strict=True):
+        toward[row][topic] = whole[row] if UNKNOWN in (own, whole[row]) else own
+    return list(map(toward.get, range(len(posts))))
 
 
 def label(model: Classifier, batches: Iterable[Posts]) -> Iterator[Results]:
     for posts in batches:
         passed = Posts(dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True)))
-        yield Results(passed, model.predict(posts.texts, posts.columns.get("lang")))
+        yield Results(passed, predict_posts(model, posts))
 
 
 class Labelled:

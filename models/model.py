@@ -58,7 +58,7 @@ class Model:
         texts: Iterable[str | None],
         langs: Iterable[str | None] | None = None,
         *,
-        toward: Iterable[str | None] | None = None,
+        toward: Iterable[str | list[str] | None] | None = None,
     ) -> Predictions:
         """Labels texts. `langs` gives each text's language tags, comma-separated, where the platform has any."""
         if toward is not None and not self.reads_toward:

@@ -8,6 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.posts import LATEST_SECONDS, MAX_TOPIC_LENGTH, MAX_TOPICS, TIME_FIELD, Posts
+from moodwire.results import Predictions
+
+TopicLabels = tuple[tuple[str, str], ...]
+"""Pairs of a topic and a label."""
 
 CLOCK_SLACK_SECONDS = 60
 """A post that is dated later than this after its arrival is dated wrongly."""
@@ -29,6 +33,31 @@ def rows_by_topic(posts: Posts) -> dict[str, list[int]]:
         for topic in topic_names(listed):
             rows[topic].append(row)
     return rows
+
+
+def topic_labels(posts: Posts, found: Predictions) -> list[TopicLabels]:
+    """For each post, its topics with the label that it counts as for each: the topic's own, or else the post's.
+
+    Whatever counts or filters by topic goes through this, so that "X was great but Y lost my bag" counts for X and
+    against Y.
+    """
+    keys = list(zip(posts.column("topics"), found.labels, strict=True))
+    shared = {(listed, label): tuple((name, label) for name in topic_names(listed)) for listed, label in set(keys)}
+    labelled = list(map(shared.__getitem__, keys))
+    for row, own in enumerate(found.toward or ()):
+        if own:
+            labelled[row] = tuple((name, own.get(name, label)) for name, label in labelled[row])
+    return labelled
+
+
+def split_by_topic(posts: Posts, found: Predictions) -> dict[str, tuple[list[int], Predictions]]:
+    """Each topic's rows, and their predictions with the labels of `topic_labels`. Probabilities stay the post's."""
+    split = {topic: (rows, found.take(rows)) for topic, rows in rows_by_topic(posts).items()}
+    if found.toward:
+        labelled, codes = topic_labels(posts, found), {label: code for code, label in enumerate(found.classes)}
+        for topic, (rows, own) in split.items():
+            own.codes = np.array([codes.get(dict(labelled[row])[topic], found.codes[row]) for row in rows], np.int16)
+    return split
 
 
 def moments(posts: Posts) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.posts import RESULT_FIELDS, TIME_FIELD, Posts, Value
+from moodwire.posts import MENTIONS_FIELD, RESULT_FIELDS, TIME_FIELD, Posts, Value
 
 UNKNOWN = "unknown"
 OTHER_LANGUAGE = -1
@@ -28,6 +28,8 @@ class Predictions:
     """For each text, an index into `classes`, or OTHER_LANGUAGE or NO_EVIDENCE."""
     probabilities: NDArray[np.float64]
     """A row for each text, in whole millionths. An unknown text has the same probability for every class."""
+    toward: list[dict[str, str] | None] | None = None
+    """For each post that is about several topics, each topic's label. None if no post has any."""
 
     @property
     def labels(self) -> list[str]:
@@ -62,7 +64,18 @@ class Predictions:
 
     def take(self, rows: Sequence[int] | slice) -> Self:
         index = rows if isinstance(rows, slice) else np.asarray(rows, dtype=np.intp)
-        return type(self)(self.model, self.classes, self.codes[index], self.probabilities[index])
+        toward = self.toward and [self.toward[row] for row in np.arange(len(self))[index].tolist()]
+        return type(self)(self.model, self.classes, self.codes[index], self.probabilities[index], toward or None)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """One model's predictions for several batches, as one."""
+        if len(parts) == 1:
+            return parts[0]
+        codes = np.concatenate([part.codes for part in parts])
+        probabilities = np.concatenate([part.probabilities for part in parts])
+        toward = [labels for part in parts for labels in part.toward or [None] * len(part)]
+        return cls(parts[0].model, parts[0].classes, codes, probabilities, toward if any(toward) else None)
 
     def _by_code(self, names: list[Any]) -> list[Any]:
         picked: list[Any] = np.array(names, dtype=object).take(self.codes).tolist()
@@ -87,6 +100,8 @@ class Result:
     probabilities: dict[str, float]
     fields: dict[str, Value] = field(default_factory=dict)
     """The post's other fields."""
+    toward: dict[str, str] | None = None
+    """Each topic's own label, if the post is about several."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +124,10 @@ class Results:
             "entry": self.posts.column("entry"),
             "reason": self.predictions.reasons,
         }
-        return own | {name: column for name, column in self.posts.columns.items() if name != TIME_FIELD}
+        if self.predictions.toward:
+            own["toward"] = self.predictions.toward
+        hidden = TIME_FIELD, MENTIONS_FIELD
+        return own | {name: column for name, column in self.posts.columns.items() if name not in hidden}
 
     def take(self, rows: Sequence[int]) -> Self:
         return type(self)(self.posts.take(rows), self.predictions.take(rows))

@@ -1,38 +1,37 @@
 """Which posts to keep, and which topics each is about."""
 
-import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import msgspec
+
+from moodwire.admission.mentions import MentionFinder, Mentions
+from moodwire.grouping import topic_names
 from moodwire.languages import names_only_others, primary_subtag
-from moodwire.posts import Posts, is_repost
+from moodwire.posts import MENTIONS_FIELD, Posts, is_repost
 
-# Letters and digits of the scripts that put spaces between words.
-_WORDLIKE = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
-
-
-class Terms:
-    """Matches whole words in any letter case. `#AcmeFail` and `@acme_help` have the word acme; `pacmen` has not."""
-
-    def __init__(self, terms: Sequence[str]) -> None:
-        self._hints = [max(re.split(r"[\s'’]+", term.lower()), key=len) for term in terms]
-        spelled = "|".join(r"[\s_-]*".join(map(_spelled, term.split())) for term in terms)
-        edge = rf"(?:(?<!{_WORDLIKE})|(?!{_WORDLIKE}))"
-        self._word = re.compile(rf"{edge}(?i:{spelled}){edge}")
-        self._in_tag = re.compile(
-            rf"(?:(?<=[#@_])|(?<=[a-z0-9])(?=[A-Z]))(?i:{spelled})(?:{edge}|(?<=[a-z])(?=[A-Z0-9]))"
-        )
-
-    def rows_in(self, texts: Sequence[str], lowered: Sequence[str]) -> set[int]:
-        """A plain search for each term's longest word rules out nearly every text, far quicker than the pattern."""
-        likely = {row for hint in self._hints for row, text in enumerate(lowered) if hint in text}
-        return {row for row in likely if self._matches(texts[row])}
-
-    def _matches(self, text: str) -> bool:
-        return bool(self._word.search(text) or any(map(self._in_tag.search, re.findall(r"[#@]\w+", text))))
+_decode_mentions = msgspec.json.Decoder(Mentions).decode
 
 
-def _spelled(word: str) -> str:
-    return re.sub("['’]", "['’]", re.escape(word))
+def with_topics(posts: Posts, found: Mapping[int, Mentions]) -> Posts:
+    """Adds the topics that were found in each row's text to those that the post has already."""
+    if not found:
+        return posts
+    listings, mentions = list(posts.column("topics")), list(posts.column(MENTIONS_FIELD))
+    for row, named in found.items():
+        names = dict.fromkeys((*topic_names(listings[row]), *named)) if listings[row] else named
+        listings[row] = ",".join(names)
+        if len(names) > 1:
+            mentions[row] = msgspec.json.encode(read_mentions(mentions[row]) | named).decode()
+    return Posts(posts.columns | {"topics": listings} | ({MENTIONS_FIELD: mentions} if any(mentions) else {}))
+
+
+def read_mentions(cell: Any) -> Mentions:
+    """A cell of MENTIONS_FIELD. It is empty for a post whose producer lists topics by itself."""
+    try:
+        return _decode_mentions(cell) if cell else {}
+    except (msgspec.DecodeError, TypeError):
+        return {}
 
 
 class Filter:
@@ -44,8 +43,8 @@ class Filter:
         no_reposts: bool = False,
     ) -> None:
         """`track` has each topic's terms. If there are any, only posts about some topic pass."""
-        self._topics = {name: Terms(terms) for name, terms in track.items()}
-        self._excluded = Terms(exclude) if exclude else None
+        self._topics = MentionFinder(track) if track else None
+        self._excluded = MentionFinder({"excluded": exclude}) if exclude else None
         self._languages = tuple(primary_subtag(code) or code for code in lang)
         self._no_reposts = no_reposts
 
@@ -54,22 +53,17 @@ class Filter:
         if not (self._topics or self._excluded or self._languages or self._no_reposts):
             return posts
         texts, kept = posts.texts, set(range(len(posts)))
-        lowered = list(map(str.lower, texts)) if self._topics or self._excluded else []
-        matched = {name: terms.rows_in(texts, lowered) for name, terms in self._topics.items()}
-        if matched:
-            kept = set().union(*matched.values())
+        if self._topics:
+            found = self._topics.find(texts)
+            others = {name: column for name, column in posts.columns.items() if name not in ("topics", MENTIONS_FIELD)}
+            posts, kept = with_topics(Posts(others), found), set(found)
         if self._excluded:
-            kept -= self._excluded.rows_in(texts, lowered)
+            kept -= self._excluded.find(texts).keys()
         if self._languages:
             langs = posts.column("lang")
-            others = {tags for tags in set(langs) if tags and names_only_others(tags, self._languages)}
-            kept = {row for row in kept if langs[row] not in others}
+            foreign = {tags for tags in set(langs) if tags and names_only_others(tags, self._languages)}
+            kept = {row for row in kept if langs[row] not in foreign}
         if self._no_reposts:
             reposts = posts.column("repost")
             kept = {row for row in kept if not is_repost(reposts[row]) and not texts[row].startswith("RT @")}
-        passed = posts.take(rows := sorted(kept))
-        if matched:
-            passed.columns["topics"] = [
-                ",".join(name for name, found in matched.items() if row in found) for row in rows
-            ]
-        return passed
+        return posts.take(sorted(kept))

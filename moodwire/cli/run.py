@@ -44,7 +44,7 @@ def command(
     started = time.monotonic()
     from moodwire.export.output import write_results
     from moodwire.export.writers import format_of
-    from moodwire.grouping import rows_by_topic
+    from moodwire.grouping import split_by_topic
     from moodwire.local.in_order import InOrder
     from moodwire.local.server import throwaway_server
     from moodwire.local.temporary import temporary_store
@@ -71,9 +71,9 @@ def command(
             for batch in in_order.results(inputs):
                 counts.update(batch.predictions.counts())
                 models.add(batch.predictions.model)
-                for topic, rows in rows_by_topic(batch.posts).items():
+                for topic, (_, own) in split_by_topic(batch.posts, batch.predictions).items():
                     if topic in by_topic or len(by_topic) < MAX_TOPICS:
-                        by_topic[topic].update(batch.predictions.take(rows).counts())
+                        by_topic[topic].update(own.counts())
                 yield batch
 
         with progress(
@@ -103,8 +103,9 @@ def command(
 
 def _shown(summary: dict[str, Any], inputs: Inputs) -> str:
     tally, count, seconds = inputs.tally, summary["count"], summary["seconds"]
+    model = f" with model {summary['model']}" if summary["model"] else ""
     lines = [
-        f"Labelled {count:,} posts in {seconds:.1f} s ({summary['rate']:,} a second, with start-up).",
+        f"Labelled {count:,} posts{model} in {seconds:.1f} s ({summary['rate']:,} a second, with start-up).",
         *(["", terminal.label_bars(summary["labels"]), ""] if summary["count"] else []),
         *([_topics(summary["topics"]), ""] if summary["topics"] else []),
         f"{tally.skipped.total():,} skipped, {tally.rejected:,} rejected, {summary['dead']:,} dead.",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.export.writers import Columns
-from moodwire.grouping import moments, rows_by_topic
+from moodwire.grouping import moments, split_by_topic
 from moodwire.results import UNKNOWN, Predictions, Results
 from moodwire.times import show_time
 
@@ -62,8 +62,8 @@ def count_tables(batches: Iterable[Results], width: int) -> Iterator[Columns]:
         labels |= dict.fromkeys(batch.predictions.classes)
         seconds = moments(batch.posts)
         topics[ALL_TOPICS].add(seconds, batch.predictions)
-        for topic, rows in rows_by_topic(batch.posts).items():
-            topics[topic].add(seconds[rows], batch.predictions.take(rows))
+        for topic, (rows, found) in split_by_topic(batch.posts, batch.predictions).items():
+            topics[topic].add(seconds[rows], found)
     keys = sorted((start, topic != ALL_TOPICS, topic) for topic, buckets in topics.items() for start in buckets.counts)
     counts = [topics[topic].counts[start] for start, _, topic in keys]
     own: Columns = {

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from moodwire.admission.values import as_text
 from moodwire.export.writers import Columns, format_of, write_tables
 from moodwire.posts import RESULT_FIELDS
 from moodwire.results import Results
@@ -17,9 +18,10 @@ def json_tables(batches: Iterable[Results]) -> Iterator[Columns]:
 
 def flat_tables(batches: Iterable[Results]) -> Iterator[Columns]:
     """The first table is empty, so that a file with no results still has its header."""
-    yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name != "probabilities"}
+    yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name not in ("probabilities", "toward")}
     for batch in batches:
-        yield batch.columns()
+        toward = batch.predictions.toward
+        yield batch.columns() | ({"toward": list(map(as_text, toward))} if toward else {})
 
 
 def write_results(target: Path | BinaryIO, batches: Iterable[Results]) -> None:

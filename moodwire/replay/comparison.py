@@ -11,8 +11,9 @@ import numpy as np
 from moodwire.errors import ModelError
 from moodwire.export.counts import Buckets
 from moodwire.export.sheets import Sheet, Shortlist, dispute
-from moodwire.grouping import moments, rows_by_topic
+from moodwire.grouping import moments, split_by_topic
 from moodwire.models.explain import leading_words
+from moodwire.models.labelling import predict_posts
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Paired, verdict
 from moodwire.models.scoring.scores import MISTAKES, Scorecard, label_positions
@@ -131,7 +132,7 @@ class Comparison:
         timed = []
         for model in self._models:
             started = time.thread_time()
-            timed.append((model.predict(posts.texts, posts.columns.get("lang")), time.thread_time() - started))
+            timed.append((predict_posts(model, posts), time.thread_time() - started))
         return timed
 
     def _add(self, posts: Posts, timed: list[tuple[Predictions, float]]) -> None:
@@ -145,11 +146,12 @@ class Comparison:
             for truth, count in Counter(posts.columns.get("truth", ())).items()
             if truth and truth not in self.all.known
         )
-        for topic, rows in rows_by_topic(posts).items():
+        splits = [split_by_topic(posts, found) for found in opinions]
+        for topic, (rows, _) in splits[0].items():
             if topic not in self._topics and len(self._topics) < MAX_TOPICS:
                 self._topics[topic] = Tallies(self._models, self._names, mistakes=0)
             if topic in self._topics:
-                self._topics[topic].add(posts.take(rows), [found.take(rows) for found in opinions])
+                self._topics[topic].add(posts.take(rows), [split[topic][1] for split in splits])
         if self._sheet:
             self._sheet.offer(posts, *opinions)
         if len(opinions) > 1:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.grouping import moments, topic_names
+from moodwire.grouping import moments, topic_labels
 from moodwire.posts import MAX_TOPICS, TIME_FIELD, Posts, is_repost
 from moodwire.results import UNKNOWN, Predictions
 from moodwire.store.rollups import DAY, EVER, KEPT
@@ -93,13 +93,13 @@ def _rows(counts: Counter[Kind]) -> list[tuple[str, bool, int, dict[str, str]]]:
 def kinds_of(posts: Posts, found: Predictions) -> tuple[list[Kind], NDArray[np.intp]]:
     """The kinds of post in a batch, and for each post the number of its kind."""
     labels = (*found.classes, UNKNOWN)
-    listings, listing_numbers = _distinct(posts.columns.get("topics"))
+    listings, listing_numbers = _distinct(topic_labels(posts, found) if "topics" in posts.columns else None)
     marks, mark_numbers = _distinct(posts.columns.get("repost"))
     shape = len(listings), len(marks), len(labels)
     cells = np.ravel_multi_index((listing_numbers, mark_numbers, found.positions), shape)
     present = np.flatnonzero(np.bincount(cells))
     kinds = [
-        Kind(labels[label], is_repost(marks[mark]), tuple((name, labels[label]) for name in topic_names(listings[at])))
+        Kind(labels[label], is_repost(marks[mark]), listings[at] or ())
         for at, mark, label in zip(*(part.tolist() for part in np.unravel_index(present, shape)), strict=True)
     ]
     return kinds, present.searchsorted(cells)

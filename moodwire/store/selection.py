@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from moodwire.errors import UsageError
-from moodwire.grouping import rows_by_topic
+from moodwire.grouping import topic_labels
 from moodwire.results import UNKNOWN, Results
 
 
@@ -29,14 +29,21 @@ class Selection:
         for batch in batches:
             confidence = batch.predictions.confidence
             kept = (self.min_confidence <= confidence) & (confidence <= self.max_confidence)
-            if labels:
-                kept &= np.array([name.lower() in labels for name in (*batch.predictions.classes, UNKNOWN, UNKNOWN)])[
-                    batch.predictions.codes
-                ]
             if topics:
-                about = [
-                    row for topic, rows in rows_by_topic(batch.posts).items() if topic.lower() in topics for row in rows
-                ]
-                kept &= np.isin(np.arange(len(batch)), about)
+                kept &= _about(batch, topics, labels)
+            elif labels:
+                names = (*batch.predictions.classes, UNKNOWN)
+                kept &= np.array([name.lower() in labels for name in names])[batch.predictions.positions]
             if kept.any():
                 yield batch.take(np.flatnonzero(kept).tolist())
+
+
+def _about(batch: Results, topics: set[str], labels: set[str]) -> list[bool]:
+    """Whether each post is about one of the topics and, if labels are given, has one of them toward that topic."""
+    labelled = topic_labels(batch.posts, batch.predictions)
+    passing = {
+        pairs
+        for pairs in set(labelled)
+        if any(topic.lower() in topics and (not labels or label.lower() in labels) for topic, label in pairs)
+    }
+    return [pairs in passing for pairs in labelled]

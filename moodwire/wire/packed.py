@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from moodwire.admission.limits import size_fault
 from moodwire.errors import PayloadError
-from moodwire.posts import Posts, Value
+from moodwire.posts import Posts, Value, passing_names
 from moodwire.results import MILLION, NO_EVIDENCE, Predictions, Results
 
 FIELD = b"packed"
@@ -44,7 +44,7 @@ class _Input(msgspec.Struct):
     columns: Raw = Raw()
 
 
-class _Output(msgspec.Struct):
+class _Output(msgspec.Struct, omit_defaults=True):
     v: int
     model: str
     entry: str
@@ -52,6 +52,7 @@ class _Output(msgspec.Struct):
     codes: bytes
     probabilities: bytes
     columns: dict[str, Any]
+    toward: list[dict[str, str] | None] | None = None
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -123,7 +124,7 @@ def pack_results(entry: str, columns: Mapping[str, Any], found: Predictions) -> 
     """`columns` may still be encoded as they came, which spares encoding the texts again."""
     millionths = np.rint(found.probabilities * MILLION).astype("<u4").tobytes()
     codes = found.codes.astype("<i2", copy=False).tobytes()
-    return _encode(_Output(VERSION, found.model, entry, found.classes, codes, millionths, dict(columns)))
+    return _encode(_Output(VERSION, found.model, entry, found.classes, codes, millionths, dict(columns), found.toward))
 
 
 def unpack_results(blob: bytes) -> Results:
@@ -133,11 +134,17 @@ def unpack_results(blob: bytes) -> Results:
             raise ValueError(f"format version {output.v} is unknown")
         codes = np.frombuffer(output.codes, "<i2")
         probabilities = np.frombuffer(output.probabilities, "<u4").reshape(len(codes), len(output.labels)) / MILLION
-        if {len(codes)} != {len(output.columns["text"]), *map(len, output.columns.values())}:
+        if {len(codes)} != {
+            len(output.columns["text"]),
+            len(output.toward or codes),
+            *map(len, output.columns.values()),
+        }:
             raise ValueError("its columns differ in length")
         if not NO_EVIDENCE <= codes.min() <= codes.max() < len(output.labels):
             raise ValueError("a code names no label")
     except (*BROKEN, ValueError, KeyError, TypeError) as error:
         raise PayloadError(f"broken packed result: {error}") from error
-    posts = Posts(output.columns | {"entry": [output.entry] * len(codes)})
-    return Results(posts, Predictions(output.model, output.labels, codes, probabilities))
+    # A result from an earlier version may have passed on a field whose name results have since come to use.
+    columns = dict(zip(passing_names(output.columns), output.columns.values(), strict=True))
+    posts = Posts(columns | {"entry": [output.entry] * len(codes)})
+    return Results(posts, Predictions(output.model, output.labels, codes, probabilities, output.toward))

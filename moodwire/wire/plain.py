@@ -68,6 +68,8 @@ def encode_results(results: Results) -> Encoded:
     for name in results.posts.columns.keys() - RESULT_FIELDS:
         columns[name] = _text_column(name, columns[name])
     columns["confidence"], columns["score"] = number_texts(columns["confidence"]), number_texts(columns["score"])
+    if toward := results.predictions.toward:
+        columns["toward"] = list(map(as_text, toward))
     columns["probabilities"] = _json.encode_lines(probability_objects(results.predictions)).decode().split("\n")[:-1]
     return _encode(columns, len(results))
 
@@ -110,4 +112,16 @@ def _as_results(model: str, columns: dict[str, list[Any]]) -> Results:
     ]
     found = Predictions(model, classes, np.array(codes, np.int16), np.array([list(row.values()) for row in chances]))
     others = {name: column for name, column in columns.items() if name not in RESULT_FIELDS}
+    if cells := columns.get("toward"):
+        toward = [cell and _topic_labels(cell) for cell in cells]
+        found.toward = [labels or None for labels in toward] if any(toward) else None
+        if any(passed := [None if labels else cell for cell, labels in zip(cells, toward, strict=True)]):
+            others["input_toward"] = passed  # an earlier version passed an input field of that name on as it was
     return Results(Posts({"text": columns["text"]} | others | {"entry": columns["entry"]}), found)
+
+
+def _topic_labels(cell: str) -> dict[str, str] | None:
+    try:
+        return msgspec.json.decode(cell, type=dict[str, str])
+    except msgspec.DecodeError:
+        return None
