@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -84,6 +84,20 @@ class Posts:
 @lru_cache(maxsize=1024)
 def _folded(name: str) -> str:
     return _NOT_LETTERS.sub("", name).casefold() or name
+
+
+@lru_cache(maxsize=1024)
+def words_of(name: str) -> str:
+    """Makes `user.createdAt` into `user created at`."""
+    return _NOT_LETTERS.sub(" ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200])).lower().strip()
+
+
+def find_names(names: Collection[str], given: str) -> list[str]:
+    """The columns that a user could mean: the same name, else one that folds alike, else a path that ends in it."""
+    if given in names:
+        return [given]
+    alike = [name for name in names if fold(name) == fold(given)]
+    return alike or [name for name in names if name.endswith(f".{given}")]
 
 
 def fold(name: str) -> str:

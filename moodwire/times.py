@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 from moodwire.errors import UsageError
@@ -43,6 +43,22 @@ def show_id(entry: Id) -> str:
 def id_before(entry: Id) -> Id:
     milliseconds, sequence = entry
     return (milliseconds, sequence - 1) if sequence else (milliseconds - 1, LAST_SEQUENCE) if milliseconds else entry
+
+
+def parse_zone(text: str) -> tzinfo:
+    """From a name such as `Europe/Berlin`, or an offset such as `+05:30` or `UTC+2`, which is east of Greenwich."""
+    name = text.strip()
+    if name.upper() in ("UTC", "GMT", "UT", "Z"):
+        return UTC
+    if offset := re.fullmatch(r"(?:GMT|UTC?)? ?([+-])([01]?\d)(?::?([0-5]\d))?", name, re.IGNORECASE):
+        east = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(east if offset[1] == "+" else -east)
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise UsageError(f"There is no time zone {text!r}. Give --tz one like Europe/Berlin or +05:30.") from None
 
 
 def show_time(milliseconds: float) -> str:

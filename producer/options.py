@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING
 
 from moodwire.errors import UsageError
@@ -56,7 +57,14 @@ class SourceOptions:
     exclude: tuple[str, ...] = ()
     lang: tuple[str, ...] = ()
     no_reposts: bool = False
+    date_column: str | None = None
     date_order: str | None = None
+    tz: tzinfo = UTC
+    """The zone of the dates that name none."""
+    needs_dates: bool = False
+    """Whether the command uses dates, and so has to stop if it cannot tell their days from their months."""
+    wanted_columns: tuple[str, ...] = ()
+    """Names or dotted paths that the command needs as columns of the posts."""
     urls: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Feeds' servers, by feed. Under ANY_FEED, one that was given for no feed by name."""
     stall: float | None = None
@@ -75,9 +83,8 @@ class SourceOptions:
         from moodwire.admission.dates import Dates
         from moodwire.admission.topics import Filter
 
-        return Admission(
-            Dates(self.date_order, note=note), Filter(self.track, self.exclude, self.lang, self.no_reposts)
-        )
+        dates = Dates(self.date_order, self.tz, self.date_column, note=note)
+        return Admission(dates, Filter(self.track, self.exclude, self.lang, self.no_reposts))
 
     def url_of(self, feed: str) -> str | None:
         return self.urls.get(feed) or self.urls.get(ANY_FEED)

@@ -12,8 +12,8 @@ from moodwire.errors import SourceError
 from moodwire.posts import Posts
 from moodwire.producer.files import folders
 from moodwire.producer.files.formats import as_posts, read_file, read_members
-from moodwire.producer.files.reading import Reading
 from moodwire.producer.options import FEEDS, SAMPLE, SourceOptions
+from moodwire.producer.reading import Reading
 from moodwire.producer.tally import Tally
 
 if TYPE_CHECKING:

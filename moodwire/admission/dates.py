@@ -1,89 +1,180 @@
-"""When posts were written, as the seconds that charts and time buckets use."""
+"""When posts were written: which columns say so, and their dates as the seconds that charts and counts use."""
 
 import re
-import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from itertools import islice
 from typing import Any
 
-from moodwire.posts import LATEST_SECONDS, TIME_FIELD, Posts, fold
-from moodwire.times import X_TIME, iso_time
+from moodwire.admission.date_spellings import CLOCK, DateReader, find_zone, possible_orders
+from moodwire.posts import TIME_FIELD, Posts, find_names, fold, words_of
 
-NAMES = ("createdat", "created", "tweetcreated", "createdutc", "timestamp", "datetime", "date", "postedat", "time")
-EARLIEST_SECONDS = 315_532_800  # 1980
-SPREADSHEET_1970, DAY = 25_569, 86_400
-MONTHS = 12
-_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d\d(?:\d\d)?\b")
-_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
-_HAS_DAY = re.compile(r"\d{4}([/.-])\d\d?\1\d|[A-Za-z]{3}.*\d{4}|\d-[A-Za-z]{3}-\d\d")
+Columns = Mapping[str, list[Any]]
+
+USUAL_NAMES = (
+    "createdat",
+    "created",
+    "tweetcreated",
+    "createdutc",
+    "timestamp",
+    "datetime",
+    "date",
+    "postedat",
+    "time",
+)
+"""Folded, the surest first."""
+JUDGED_CELLS = 20
+
+_OF_WRITING = re.compile(r"creat|publish|post|tweet|review|comment|sent|submit|writ")
+_OF_TIME = re.compile(r"date|time|creat|publish|posted|\b(at|ts|utc|epoch|when)\b")
+_OF_LATER = re.compile(r"updat|edit|modif|index|repl|respon")
+_OF_SOMETHING_ELSE = re.compile(
+    r"\b(user|author|account|profile|member|birth|dob|join|collect|scrap|retriev|crawl|fetch|export|expir|due|releas)"
+    r"|\b(text|id|truth|version)$"
+)
+_TIME_NAME = re.compile(r".*(time|hour|hora|heure|zeit).*")
+_ZONE_NAME = re.compile(r"(time)?zone|tz|(utc|tz|timezone)?offset")
 
 
 @dataclass
 class Dates:
     order: str | None = None
     """`dmy` or `mdy`, if it is known."""
+    zone: tzinfo = UTC
+    """For the dates that name none."""
+    column: str | None = None
+    """The column of dates, if the user named it."""
     one_source: bool = True
-    """Whether the posts come from one source, so that one date can settle the order of the others."""
+    """Whether the posts come from one source. Then one date can settle the order of the others, and a column with an
+    unusual name can be known by its content."""
     note: Callable[[str], None] = lambda text: None
+    _chosen: list[str] = field(default_factory=list)
+    _orders: set[str] = field(default_factory=set)
 
     def apply(self, posts: Posts) -> Posts:
         """The posts, with TIME_FIELD if they have a column of dates. A time that a post has already is kept."""
         given = posts.columns.get(TIME_FIELD)
-        if given and all(given):
+        if (given and all(given)) or not (cells := self._cells(posts.columns)):
             return posts
-        folded = {fold(name): name for name in posts.columns}
-        name = next((folded[usual] for usual in NAMES if usual in folded), None)
-        if name is None or not any(times := self._read(name, posts.columns[name])):
-            return posts
+        self._learn_order(cells)
+        times = DateReader(self.order, self.zone).column(cells)
+        if None in times:
+            self._note_unclear([cell for cell, time in zip(cells, times, strict=True) if cell and time is None])
         if given:
             times = [own or read for own, read in zip(given, times, strict=True)]
-        return Posts(posts.columns | {TIME_FIELD: times})
+        return Posts(posts.columns | {TIME_FIELD: times}) if any(times) else posts
 
-    def _read(self, name: str, column: list[Any]) -> list[int | None]:
-        distinct = set(column)
-        if self.one_source and not self.order:
-            self.order = _evident_order(distinct)
-        seconds = {cell: _seconds(cell, self.order) for cell in distinct}
-        if unread := [str(cell) for cell, found in seconds.items() if found is None and cell]:
-            cure = "Give --date-order dmy or mdy" if _YEAR_LAST.match(unread[0]) else "Write them like 2026-03-01 09:30"
-            self.note(f"Some dates in {name!r} are unclear, so charts use those posts' arrival. {cure}.")
-        return list(map(seconds.__getitem__, column))
+    def awaits_order(self, columns: Columns) -> bool:
+        """Whether the dates so far, with these, are like 01/03/2026 and could have their day first or second."""
+        if self.order is None and TIME_FIELD not in columns:
+            self._learn_order(self._cells(columns))
+        return self.order is None and bool(self._orders - {"dotted"})
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the order is unclear, if some date depends on it."""
+        if self.order or "either" not in self._orders:
+            return None
+        if {"dmy", "mdy"} <= self._orders:
+            return f"{self._chosen[0]!r} has dates with the day first and dates with the month first"
+        return f"the dates in {self._chosen[0]!r} could have the day or the month first"
+
+    def _learn_order(self, cells: list[Any]) -> None:
+        if self.one_source and self.order is None and cells and not str(cells[0])[:4].isdecimal():
+            self._orders |= possible_orders(cells)
+            if len(evident := self._orders & {"dmy", "mdy"}) == 1:
+                self.order = evident.pop()
+
+    def _cells(self, columns: Columns) -> list[Any]:
+        """Each post's date, joined with its time and zone where those have columns of their own."""
+        if not (self.one_source and self._chosen and self._chosen[0] in columns):
+            self._chosen = self.choose(columns)
+            if self._chosen:
+                self.note(f"date from {' and '.join(map(repr, self._chosen))}")
+        parts = [columns[name] for name in self._chosen if name in columns]
+        if len(parts) < 2:
+            return parts[0] if parts else []
+        return [day and _joined(day, *rest) for day, *rest in zip(*parts, strict=True)]
+
+    def choose(self, columns: Columns) -> list[str]:
+        """The column of dates, followed by those of the time and the zone if the dates lack them."""
+        names = find_names(columns, self.column) if self.column else self._likely(columns)
+        if not names:
+            return []
+        name = next((name for name in names if self._holds_dates(name, columns[name])), None)
+        if name is None:  # a column that should hold dates is still taken, so that the summary says what is wrong
+            is_meant = self.column or _name_rank(names[0]) < len(USUAL_NAMES)
+            return names[:1] if is_meant and any(columns[names[0]]) else []
+        cells = _judged(columns[name])
+        if all(re.fullmatch(r"[\d.,]{9,}", cell) and cell.count(".") < 2 for cell in cells):  # Unix times
+            return [name]
+        clock = _first(columns, _TIME_NAME, _is_clock) if all(map(_lacks_clock, cells)) else []
+        return [name, *clock, *self._zone_column(columns, [name, *clock])]
+
+    def _likely(self, columns: Columns) -> list[str]:
+        names = [name for name in columns if name != TIME_FIELD and not _OF_SOMETHING_ELSE.search(words_of(name))]
+        return sorted((name for name in names if self.one_source or _OF_TIME.search(words_of(name))), key=_name_rank)
+
+    def _holds_dates(self, name: str, column: list[Any]) -> bool:
+        """Any number could be read as a date, so numbers count only under a name that speaks of time."""
+        cells = _judged(column)
+        if not _OF_TIME.search(words_of(name)):
+            cells = [cell if re.search(r"\d[/. -]\w+[/., -]+\d|[a-z] \d", cell) else "" for cell in cells]
+        readers = [DateReader(order, self.zone) for order in ("dmy", "mdy")]
+        return sum(any(reader.cell(cell) for reader in readers) for cell in cells) > len(cells) / 2
+
+    def _zone_column(self, columns: Columns, chosen: list[str]) -> list[str]:
+        """A zone applies only to times that have none of their own."""
+        times = _judged(columns[chosen[-1]])
+        if not all(
+            re.search(rf"{CLOCK.pattern}\W*$", time) and not re.search(r"[+-]\d\d:\d\d$", time) for time in times
+        ):
+            return []
+        return _first(columns, _ZONE_NAME, lambda cell: find_zone(cell, self.zone) is not None)
+
+    def _note_unclear(self, cells: list[Any]) -> None:
+        if cells:
+            is_order = possible_orders(cells[:1]) & {"either"}
+            cure = "give --date-order dmy or mdy" if is_order else "write them like 2026-03-01 09:30+01:00"
+            self.note(f"some dates in {self._chosen[0]!r} are unclear, so those posts count at their arrival; {cure}")
 
 
-def _evident_order(cells: Iterable[Any]) -> str | None:
-    """A number past 12 can only be the day."""
-    dates = list(filter(None, map(_YEAR_LAST.match, map(str, cells))))
-    orders = [order for order, day in (("dmy", 1), ("mdy", 3)) if any(int(date[day]) > MONTHS for date in dates)]
-    return orders[0] if len(orders) == 1 else None
+def _name_rank(name: str) -> int:
+    """Lower for a name that more surely says when a post was written."""
+    if (leaf := fold(name.rpartition(".")[2])) in USUAL_NAMES:
+        return USUAL_NAMES.index(leaf)
+    words = words_of(name)
+    if _OF_LATER.search(words):
+        return len(USUAL_NAMES) + 2
+    return len(USUAL_NAMES) if _OF_WRITING.search(words) else len(USUAL_NAMES) + 1
 
 
-def _seconds(cell: Any, order: str | None) -> int | None:
-    text = str(cell).strip()
-    try:
-        if _SERIAL.fullmatch(text):
-            seconds: float = round((float(text.replace(",", ".")) - SPREADSHEET_1970) * DAY)
-        elif len(text) > 8 and text.replace(".", "", 1).isdecimal():
-            seconds = float(text) / 1000 ** ((len(text.partition(".")[0]) - 9) // 3)
-        else:
-            moment = _moment(text, order)
-            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    except (ValueError, OverflowError, Warning):
-        return None
-    return int(seconds) if EARLIEST_SECONDS <= seconds < LATEST_SECONDS else None
+def _judged(column: list[Any]) -> list[str]:
+    return [str(cell).strip() for cell in islice(filter(None, column), JUDGED_CELLS)]
 
 
-def _moment(text: str, order: str | None) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        if X_TIME.fullmatch(text):
-            return datetime.fromisoformat(iso_time(text) or "")
-    from dateutil.parser import parse
+def _first(columns: Columns, names: re.Pattern[str], fits: Callable[[str], bool]) -> list[str]:
+    """The first column with such a name and such cells, if there is one."""
+    for name, column in columns.items():
+        if names.fullmatch(fold(name)) and (cells := _judged(column)) and all(map(fits, cells)):
+            return [name]
+    return []
 
-    year_last = _YEAR_LAST.match(text)
-    if len(text) > 60 or not (year_last or _HAS_DAY.search(text)) or (year_last and year_last[2] != "." and not order):
-        raise ValueError(text)
-    with warnings.catch_warnings(action="error"):  # a zone that dateutil does not know
-        found: datetime = parse(text, dayfirst=bool(year_last) and order != "mdy", default=datetime(1970, 1, 1))
-    return found
+
+def _is_clock(cell: str) -> bool:
+    return CLOCK.match(cell) is not None
+
+
+def _lacks_clock(cell: str) -> bool:
+    return ":" not in _without_midnight(cell)
+
+
+def _without_midnight(day: str) -> str:
+    """A spreadsheet or a database gives a bare date the time 00:00."""
+    return re.sub(r"[T ]0?0:00(:00(\.0+)?)?$", "", day) if ":" in day else day
+
+
+def _joined(day: Any, *rest: Any) -> str:
+    text = " ".join(map(str, filter(None, rest)))
+    return f"{_without_midnight(str(day)) if _is_clock(text) else day} {text}"

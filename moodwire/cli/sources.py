@@ -1,4 +1,4 @@
-"""The options of every SOURCE."""
+"""The options that say how to read a SOURCE, in groups, so that a command offers only those that it uses."""
 
 import os
 from typing import Any
@@ -17,17 +17,20 @@ from moodwire.producer.options import (
     parse_track,
     parse_urls,
 )
+from moodwire.times import parse_zone
 
 FORMAT_HELP = f"If it is not detected: {', '.join(FORMATS)}."
 
 
 def _options(
-    label_map: str | None, track: tuple[str, ...], lang: tuple[str, ...], url: tuple[str, ...], **given: Any
-) -> SourceOptions:
+    label_map: str | None, track: tuple[str, ...], lang: tuple[str, ...], url: tuple[str, ...] = (),
+    tz: str | None = None, **given: Any,
+) -> SourceOptions:  # fmt: skip
     return SourceOptions(
         label_map=parse_label_map(label_map or ""),
         track=parse_track(track),
         lang=tuple(code.strip() for listed in lang for code in listed.split(",")),
+        tz=parse_zone(tz or "UTC"),
         urls=_urls(url),
         tokens={feed: next(filter(None, map(os.environ.get, names)), "") for feed, names in TOKEN_VARIABLES.items()},
         **given,
@@ -43,31 +46,47 @@ def _urls(given: tuple[str, ...]) -> dict[str, str]:
     return urls
 
 
-source_options = bundle(
-    "options",
-    _options,
-    format=option("--format", type=click.Choice(FORMATS, case_sensitive=False), metavar="NAME", help=FORMAT_HELP),
-    encoding=option("--encoding", metavar="NAME", help="If it is not UTF-8."),
-    sheet=option("--sheet", metavar="NAME", help="Of a workbook. Without it, the first that has a text column."),
-    text_column=option("--text-column", metavar="NAME", help="The column or field that holds the text."),
-    id_column=option("--id-column", metavar="NAME", help="The one that holds the id."),
-    label_column=option("--label-column", metavar="NAME", help="The one that holds a known label."),
-    label_map=option("--label-map", metavar="0=negative,4=positive", help="What those labels mean."),
-    date_order=option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2026."),
-    track=option(
+FILE_OPTIONS = {
+    "format": option("--format", type=click.Choice(FORMATS, case_sensitive=False), metavar="NAME", help=FORMAT_HELP),
+    "encoding": option("--encoding", metavar="NAME", help="The file's encoding, if it is not UTF-8."),
+    "sheet": option(
+        "--sheet", metavar="NAME", help="A workbook's sheet. Without it, the first that has a text column."
+    ),
+    "text_column": option("--text-column", metavar="NAME", help="The text's column, or a path such as record.text."),
+    "id_column": option("--id-column", metavar="NAME", help="The id's column."),
+    "label_column": option("--label-column", metavar="NAME", help="The column of known labels."),
+    "label_map": option(
+        "--label-map", metavar="1-2=negative,3=,...", help="What those labels mean; empty leaves one out."
+    ),
+}
+DATE_OPTIONS = {
+    "date_column": option("--date-column", metavar="NAME", help="The column that says when a post was written."),
+    "date_order": option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2026."),
+    "tz": option("--tz", metavar="ZONE", help="The zone of dates that name none, such as Europe/Berlin (UTC)."),
+}
+FILTER_OPTIONS = {
+    "track": option(
         "--track", multiple=True, metavar="NAME[=TERM,...]", help="Keep posts about this topic. May be repeated."
     ),
-    exclude=option("--exclude", multiple=True, metavar="TERM", help="Drop posts with this word or phrase."),
-    lang=option("--lang", multiple=True, metavar="CODE", help="Drop posts that are tagged as in other languages."),
-    no_reposts=option("--no-reposts", is_flag=True, help="Drop retweets and boosts."),
-    url=option(
+    "exclude": option("--exclude", multiple=True, metavar="TERM", help="Drop posts with this word or phrase."),
+    "lang": option("--lang", multiple=True, metavar="CODE", help="Drop posts that are tagged as in other languages."),
+    "no_reposts": option("--no-reposts", is_flag=True, help="Drop retweets and boosts."),
+    "limit": option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many posts of each source."),
+}
+FEED_OPTIONS = {
+    "url": option(
         "--url",
         multiple=True,
         metavar="[FEED=]URL",
         help="A feed's server. Tokens go in MOODWIRE_X_TOKEN and MOODWIRE_MASTODON_TOKEN.",
     ),
-    stall=option(
+    "stall": option(
         "--stall", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Reconnect a silent feed."
     ),
-    limit=option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many posts of each source."),
-)
+}
+
+source_options = bundle("options", _options, **FILE_OPTIONS, **DATE_OPTIONS, **FILTER_OPTIONS, **FEED_OPTIONS)
+file_options = bundle("options", _options, **FILE_OPTIONS, **DATE_OPTIONS, **FILTER_OPTIONS)
+"""For a command that reads no feed."""
+training_options = bundle("options", _options, **FILE_OPTIONS, **FILTER_OPTIONS)
+"""For a command that reads no feed and has no use for dates."""

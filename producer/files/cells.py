@@ -1,18 +1,14 @@
 """Splits delimited lines into records, so that a stray quote costs its own line and no other."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
-from operator import attrgetter
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from moodwire.posts import MAX_POST_BYTES
 from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import MAX_LINE_BYTES, decoded
-from moodwire.producer.files.reading import Block, Reading
-from moodwire.producer.files.tidy import split_tidy
+from moodwire.producer.reading import Block, Reading
 
 QUOTE = '"'
 
@@ -20,16 +16,10 @@ QUOTE = '"'
 class Records(NamedTuple):
     cells: list[list[str] | None]
     """None for a record that was rejected."""
-    lines: Sequence[int]
+    lines: list[int]
+    """The line on which each record starts."""
     unended: bool
     """Whether the file stops in the last of these records with no line end."""
-
-
-class Columns(NamedTuple):
-    """Records that all have the header's width."""
-
-    columns: list[list[str]]
-    lines: Sequence[int]
 
 
 class Splitter:
@@ -37,80 +27,55 @@ class Splitter:
         self._header = header
         self._reading = reading
         self._warned = False
+        self._waiting: list[str] = []
+        """Lines that are not split yet. Between blocks, they are those of a quoted cell that is still open."""
+        self._first = 0
+        """The number of the first waiting line."""
         # The csv module has only this process-wide limit, and its default is below the longest text.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
-    def records(self, blocks: Iterable[Block]) -> Iterator[Records | Columns]:
-        held: list[str] = []  # the lines of a quoted cell that is still open
-        first = size = 0
+    def records(self, blocks: Iterable[Block]) -> Iterator[Records]:
         for block in blocks:
-            if held and block.first != first + len(held):  # an overlong line was dropped here
-                yield self._split(held, first, final=True)[0]
-                held = []
-            if not held and (whole := self._all_at_once(block)):
-                yield whole
-                continue
+            if block.first != self._first + len(self._waiting):  # an overlong line was dropped here
+                yield self._split(final=True)
+                self._first = block.first
             lines = decoded(block, self._reading)
-            if held:
-                held += lines
-                size += sum(map(len, lines))
-                if size <= MAX_POST_BYTES and not any(QUOTE in line for line in lines):
-                    continue
-                lines = held
-            else:
-                first = block.first
-            records, used = self._split(lines, first, final=False)
-            held, first = lines[used:], first + used
-            size = sum(map(len, held))
-            yield records
-        if held:
-            yield self._split(held, first, final=True)[0]
+            stays_open = bool(self._waiting) and not any(QUOTE in line for line in lines)
+            self._waiting += lines
+            if not (stays_open and _could_be_one_post(self._waiting)):
+                yield self._split(final=False)
+        yield self._split(final=True)
 
-    def _all_at_once(self, block: Block) -> Columns | None:
-        header = self._header
-        tidy = None if header.spaced else split_tidy(b"".join(block.lines), header.separator, len(header.cells))
-        return tidy and Columns(tidy.columns, self._starts(tidy.ends, block.lines, block.first))
-
-    def _reader(self, lines: Iterable[str]) -> Any:
-        return csv.reader(lines, delimiter=self._header.separator, skipinitialspace=self._header.spaced, strict=True)
-
-    def _split(self, lines: list[str], first: int, final: bool) -> tuple[Records, int]:
-        """The records, and how many of the lines they take up."""
+    def _split(self, final: bool) -> Records:
+        """Splits the waiting lines. Unless this is `final`, those of an open quoted cell go on waiting."""
+        lines, first = self._waiting, self._first
         cells: list[list[str] | None] = []
         starts: list[int] = []
         used = 0
         while used < len(lines):
-            base, reader = used, self._reader(islice(lines, used, None))
-            read: list[Any] = []  # each record and then the line that it ends on, gathered with no loop of ours
-            failure = None
+            offset, reader = used, self._reader(islice(lines, used, None))
             try:
-                read += chain.from_iterable(zip(reader, map(attrgetter("line_num"), repeat(reader)), strict=False))
+                for record in reader:
+                    cells.append(record)
+                    starts.append(first + used)
+                    end = offset + reader.line_num
+                    if end - used > 2:
+                        self._warn_if_swallowed(lines[used:end], first + used)
+                    used = end
             except csv.Error as error:
-                failure = str(error)  # the error itself would keep this frame, and its lines, in a cycle
-            cells += read[::2]
-            starts += self._starts(read[1::2], lines[base:], first + base)
-            used += read[-1] if read else 0
-            if failure:
-                still_open = "end of data" in failure
-                if still_open and not final and sum(map(len, lines[used:])) <= MAX_POST_BYTES:
+                if "end of data" in str(error) and not final and _could_be_one_post(lines[used:]):
                     break
-                # The line on which the reader gave up may start a sound record. Those before it stand alone.
-                stop = max(used + 1, base + reader.line_num - 1)
+                # The line on which the reader gave up may start a sound record. Those before it are read one by one,
+                # as starting again from each of them would take quadratic time.
+                stop = max(used + 1, offset + reader.line_num - 1)
                 cells += [self._alone(lines[row], first + row) for row in range(used, stop)]
                 starts += range(first + used, first + stop)
                 used = stop
-        return Records(cells, starts, _is_unended(lines[:used])), used
+        self._waiting, self._first = lines[used:], first + used
+        return Records(cells, starts, unended=used > 0 and not lines[used - 1].endswith("\n"))
 
-    def _starts(self, ends: list[int], lines: list[str] | list[bytes], first: int) -> Sequence[int]:
-        """The number of each record's first line, given how many of `lines` had been read at its end."""
-        if not ends or ends[-1] == len(ends):
-            return range(first, first + len(ends))
-        bounds = np.array([0, *ends])
-        for row in np.flatnonzero(np.diff(bounds) > 2).tolist():
-            start = ends[row - 1] if row else 0
-            self._warn_if_swallowed(lines[start : ends[row]], first + start)
-        starts: list[int] = (bounds[:-1] + first).tolist()
-        return starts
+    def _reader(self, lines: Iterable[str]) -> Any:
+        return csv.reader(lines, delimiter=self._header.separator, skipinitialspace=self._header.spaced, strict=True)
 
     def _alone(self, line: str, number: int) -> list[str] | None:
         try:
@@ -125,20 +90,20 @@ class Splitter:
                 return None
         return record
 
-    def _warn_if_swallowed(self, lines: Sequence[Any], first: int) -> None:
-        """Two stray quotes can make valid CSV of the rows between them, so this is a doubt and not a fault."""
-        width = len(self._header.cells)
-        separator = self._header.separator if isinstance(lines[0], str) else self._header.separator.encode()
-        rows = (line.split(separator) for line in lines)
-        # A row has an id, a label or some other single word at one end.
-        like_rows = (len(row) >= width and 1 in (len(row[0].split()), len(row[-1].split())) for row in rows)
-        if width > 1 and not self._warned and all(like_rows):
+    def _warn_if_swallowed(self, lines: list[str], first: int) -> None:
+        """Two stray quotes turn the rows between them into one valid cell, so this can only be a warning."""
+        if not self._warned and len(self._header.cells) > 1 and all(map(self._looks_like_row, lines)):
             self._warned = True
             self._reading.note(
                 f"lines {first} to {first + len(lines) - 1} are read as one row because of a quoted cell; "
                 f"if they are separate rows, close the quote on line {first}"
             )
 
+    def _looks_like_row(self, line: str) -> bool:
+        """A row has enough cells, and an id, a label or some other single word at one end."""
+        cells = line.split(self._header.separator)
+        return len(cells) >= len(self._header.cells) and 1 in (len(cells[0].split()), len(cells[-1].split()))
 
-def _is_unended(lines: list[str]) -> bool:
-    return bool(lines) and not lines[-1].endswith("\n")
+
+def _could_be_one_post(lines: list[str]) -> bool:
+    return sum(map(len, lines)) <= MAX_POST_BYTES

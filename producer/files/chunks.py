@@ -12,7 +12,7 @@ from typing import IO
 from moodwire.errors import SourceError
 from moodwire.producer.files import compression
 from moodwire.producer.files.compression import CutOffError
-from moodwire.producer.files.reading import Reading
+from moodwire.producer.reading import Reading
 from moodwire.producer.tally import Tally
 
 CHUNK_BYTES = 4 << 20

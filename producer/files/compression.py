@@ -1,4 +1,8 @@
-"""Decompressing as the bytes arrive. The libraries' file objects wait for a slow pipe, and work in small steps."""
+"""Decompressing as the bytes arrive, with a guard against files that expand out of all proportion.
+
+It uses the libraries' decompressor objects rather than their `open`. isal's `open` waits for a slow pipe to fill its
+buffer and loses the last megabyte of a cut-off file, and the standard library's gzip is much slower.
+"""
 
 import re
 import sys
@@ -11,7 +15,8 @@ STEP_BYTES = 1 << 20
 INPUT_BYTES = 128 << 10
 MOST_RATIO, RATIO_FROM_BYTES = 500, 100 << 20
 """Past this many bytes, content this many times its compressed size is refused. Real posts reach about 20."""
-MAGIC_BYTES = 10
+ZSTD_WINDOW_BITS = 31
+"""Reddit's dumps are made with `zstd --long=31`, which is more than the library accepts by default."""
 
 
 class CutOffError(Exception):
@@ -42,7 +47,7 @@ def _zstd() -> Any:
     else:
         from backports import zstd
 
-    return zstd.ZstdDecompressor()
+    return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: ZSTD_WINDOW_BITS})
 
 
 KINDS: dict[str, tuple[bytes, Callable[[], Any]]] = {
@@ -66,12 +71,15 @@ def check_ratio(name: str, expanded: int, stored: int) -> None:
 
 
 def decompressed(chunks: Iterator[bytes], kind: str, name: str) -> Iterator[bytes]:
+    """A file may be several compressed members one after another, with zeros as padding between them."""
     new_member = KINDS[kind][1]
     member, stored, expanded = new_member(), 0, 0
-    for data in (chunk[at : at + INPUT_BYTES] for chunk in chunks for at in range(0, len(chunk), INPUT_BYTES)):
+    for data in _in_pieces(chunks):
         stored += len(data)
-        while (data := data.lstrip(b"\0")) if member.eof else (data or not member.needs_input):  # zeros pad a member
+        while data or not (member.eof or member.needs_input):
             if member.eof:
+                if not (data := data.lstrip(b"\0")):
+                    break
                 member = new_member()
             try:
                 part = member.decompress(data, STEP_BYTES)
@@ -79,8 +87,16 @@ def decompressed(chunks: Iterator[bytes], kind: str, name: str) -> Iterator[byte
                 raise SourceError(
                     f"{name} is a damaged {kind} file ({error}). Download or compress it again."
                 ) from error
-            check_ratio(name, expanded := expanded + len(part), stored)
+            expanded += len(part)
+            check_ratio(name, expanded, stored)
             data = member.unused_data if member.eof else b""
             yield part
     if not member.eof:
         raise CutOffError(f"the {kind} data is cut off here, and whatever followed is missing")
+
+
+def _in_pieces(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A decompressor copies the input that it has not used yet, so it is given little at a time."""
+    for chunk in chunks:
+        for start in range(0, len(chunk), INPUT_BYTES):
+            yield chunk[start : start + INPUT_BYTES]

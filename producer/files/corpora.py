@@ -7,10 +7,10 @@ from itertools import chain, dropwhile
 
 from moodwire.posts import Spelling, is_sentiment
 from moodwire.producer.files import delimited
+from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import decoded
-from moodwire.producer.files.reading import Block, Reading, Rows
-from moodwire.producer.files.table import Table
+from moodwire.producer.reading import Block, Reading, Table
 from moodwire.times import iso_time
 
 SENTIMENT140_START = re.compile(rb'\s*"?[024]"?([,;\t])"?\d+"?\1"?\w{3} \w{3} \d\d [\d:]{8} \w{3} \d{4}"?\1')
@@ -27,7 +27,7 @@ Cells = tuple[str | None, str, str]
 """A row's id, label and text."""
 
 
-def read_sentiment140(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read_sentiment140(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     reading.options = replace(reading.options, label_map=SENTIMENT140_LABELS | reading.options.label_map)
     first = next(blocks)
     separator = start[1].decode() if (start := SENTIMENT140_START.match(first.lines[0])) else ","
@@ -37,12 +37,12 @@ def read_sentiment140(blocks: Iterator[Block], reading: Reading) -> Iterator[Row
         yield rows
 
 
-def read_semeval(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read_semeval(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     reading.options = replace(reading.options, label_map=SEMEVAL_LABELS | reading.options.label_map)
     return _read_tabbed(blocks, reading, _semeval_cells, "an id, a label and a text", absent="Not Available")
 
 
-def read_labelled(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read_labelled(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     return _read_tabbed(blocks, reading, _labelled_cells, "a label and a text")
 
 
@@ -107,9 +107,9 @@ def _is_plain_label(cell: str) -> bool:
 
 def _read_tabbed(
     blocks: Iterator[Block], reading: Reading, cut: Callable[[str], Cells | None], form: str, absent: str | None = None
-) -> Iterator[Rows]:
+) -> Iterator[Table]:
     """Quotes mean nothing in these files: a tweet may well begin with one."""
-    table, names = Table(reading), ("id", "label", "text")
+    table, names = Fields(reading), ("id", "label", "text")
     table.layout.learn(names)
     table.layout.require(names)
     for block in reading.paced(blocks):
@@ -125,4 +125,4 @@ def _read_tabbed(
                 rows.append(cells)
                 lines.append(number)
         if rows:
-            yield table.posts(Rows(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), lines), lines)
+            yield table.posts(Table(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), lines), lines)

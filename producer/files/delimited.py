@@ -4,33 +4,33 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from moodwire.producer.files.cells import Columns, Records, Splitter
+from moodwire.producer.files.cells import Records, Splitter
+from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import Header, find_header
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.names import is_guarded
-from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.files.spreadsheet import unguard
-from moodwire.producer.files.table import Table
+from moodwire.producer.reading import Block, Reading, Table
 
 
-def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     header, rest = find_header(blocks, reading)
     return read_under(header, chain([rest], blocks), reading)
 
 
-def read_under(header: Header, blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read_under(header: Header, blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     names = header.names()
-    table = Table(reading)
+    table = Fields(reading)
     table.layout.learn(names)
     table.layout.require(names)
     grid = Grid(header, names.index(table.layout.taken["text"]), reading)
     guarded = is_guarded(names)
     for records in Splitter(header, reading).records(reading.paced(blocks)):
-        for part in [records] if isinstance(records, Columns) else _in_batches(records):
+        for part in _in_batches(records):
             columns, lines, numbers = grid.columns(part)
             if lines:
                 named = dict(zip(names, map(unguard, columns) if guarded else columns, strict=True))
-                yield table.posts(Rows(named, lines), numbers)
+                yield table.posts(Table(named, lines), numbers)
 
 
 def _in_batches(records: Records) -> Iterator[Records]:
@@ -50,14 +50,12 @@ class Grid:
         self._reading = reading
         self._count = 0
 
-    def columns(self, records: Records | Columns) -> tuple[list[list[Any]], Sequence[int], Sequence[int]]:
+    def columns(self, records: Records) -> tuple[list[list[Any]], Sequence[int], Sequence[int]]:
         """The columns, and each row's line and number."""
-        columns = records.columns if isinstance(records, Columns) else self._transposed(records.cells)
+        columns = self._transposed(records.cells)
         if columns and not self._may_skip_some(columns[self._text]):
             self._count += len(records.lines)
             return columns, records.lines, range(self._count - len(records.lines) + 1, self._count + 1)
-        if isinstance(records, Columns):
-            records = Records(list(map(list, zip(*records.columns, strict=True))), records.lines, unended=False)
         rows, lines, numbers = [], [], []
         for cells, line in zip(records.cells, records.lines, strict=True):
             if cells is not None and (kind := self._skipped_as(cells)):

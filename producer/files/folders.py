@@ -11,10 +11,10 @@ from typing import IO, NamedTuple
 from moodwire.errors import SourceError
 from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
 from moodwire.producer.files import compression
+from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import BLOCK_LINES, ENCODING_CURE
-from moodwire.producer.files.reading import Reading, Rows
-from moodwire.producer.files.table import Table
 from moodwire.producer.options import SourceOptions
+from moodwire.producer.reading import Reading, Table
 
 READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
 UNLABELLED = ("unsup", "unlabelled", "unlabeled")
@@ -78,9 +78,9 @@ def texts_by_label(members: Sequence[Member], options: SourceOptions, name: str)
     return texts
 
 
-def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Rows]:
+def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Table]:
     reading.in_items = True
-    table = Table(reading)
+    table = Fields(reading)
     columns: dict[str, list[str | None]] = {"id": [], "label": [], "text": []}
     table.layout.learn(columns)
     numbers, size = [], 0
@@ -94,7 +94,7 @@ def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Rows]:
             numbers.append(number)
             size += len(text)
         if numbers and (len(numbers) == BLOCK_LINES or size >= BLOCK_BYTES or number == len(members)):
-            yield table.posts(Rows(columns, numbers), numbers)
+            yield table.posts(Table(columns, numbers), numbers)
             columns, numbers, size = {name: [] for name in columns}, [], 0
 
 

@@ -4,12 +4,12 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import PurePath
 from tempfile import TemporaryFile
-from typing import IO, BinaryIO, cast
+from typing import IO, Any, BinaryIO, cast
 
-from moodwire.errors import SourceError
+from moodwire.errors import SourceError, UsageError
 from moodwire.posts import Posts
 from moodwire.producer.files import (
     compression,
@@ -21,13 +21,14 @@ from moodwire.producer.files import (
     plain_text,
     recording,
 )
-from moodwire.producer.files.chunks import as_utf8, content_of, with_start
+from moodwire.producer.files.chunks import START_BYTES, as_utf8, content_of, with_start
 from moodwire.producer.files.header import SEARCHED_LINES, has_header
 from moodwire.producer.files.lines import ENCODING_CURE, read_blocks
-from moodwire.producer.files.reading import Block, Reading, Rows
 from moodwire.producer.options import JSON_FORMATS
+from moodwire.producer.reading import Block, Reading, Table
+from moodwire.spool import Spool
 
-READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Rows]]] = {
+READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {
     "text": plain_text.read,
     "csv": delimited.read,
     "tsv": delimited.read,
@@ -47,17 +48,36 @@ _STRINGS = re.compile(rb'\s*\[\s*"')
 _EVENTS = re.compile(rb"(event|data): ?(\{|[a-z._]+\s*$)|:(\)|thump)\s*$")
 
 
-def as_posts(found: Iterable[Rows], reading: Reading) -> Iterator[Posts]:
+def as_posts(found: Iterable[Table], reading: Reading) -> Iterator[Posts]:
     """What any reader finds, checked, filtered and counted, in batches that are never empty."""
-    for rows in found if reading.wanted != 0 else ():
-        if posts := reading.admit(rows):
+    if reading.wanted == 0:
+        return
+    for table in _with_date_order(iter(found), reading) if reading.options.needs_dates else found:
+        if posts := reading.admit(table):
             yield posts
         if reading.wanted == 0:
             return
     reading.require_posts()
 
 
-def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterator[Rows]:
+def _with_date_order(tables: Iterator[Table], reading: Reading) -> Iterator[Table]:
+    """Holds posts back while dates like 01/03/2026 could have the day first or second, until a later date tells."""
+    dates = reading.admission.dates
+    for table in tables:
+        if not dates.awaits_order(table.columns):
+            yield table
+            continue
+        with Spool[tuple[dict[str, list[Any]], list[int]]]() as held:
+            for later in chain([table], tables):
+                held.append((later.columns, list(later.lines)))
+                if not dates.awaits_order(later.columns):
+                    break
+            if dates.doubt:
+                raise UsageError(f"In {reading.name}, {dates.doubt}. Say which with --date-order dmy or mdy.")
+            yield from starmap(Table, held)
+
+
+def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterator[Table]:
     start, chunks = with_start(content_of(file, reading, counted=not in_zip))
     given = reading.options.format
     if kind := next((kind for magic, kind in BINARY.items() if start.startswith(magic)), None):
@@ -78,7 +98,7 @@ def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterat
     return _read_lines(chunks, reading, "jsonl" if given in JSON_FORMATS else given)
 
 
-def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bool) -> Iterator[Rows]:
+def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bool) -> Iterator[Table]:
     if texts := folders.texts_by_label(members, reading.options, reading.name):
         yield from folders.read_texts(texts, reading)
         return
@@ -89,7 +109,9 @@ def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bo
             yield from read_file(file, reading, in_zip)
 
 
-def _read_binary(kind: str, file: IO[bytes], chunks: Iterator[bytes], reading: Reading, in_zip: bool) -> Iterator[Rows]:
+def _read_binary(
+    kind: str, file: IO[bytes], chunks: Iterator[bytes], reading: Reading, in_zip: bool
+) -> Iterator[Table]:
     """These formats are read from their end, so a pipe's or a compressed file's content is first saved whole."""
     with TemporaryFile() as copy:
         if in_zip or not file.seekable() or _is_compressed(file):
@@ -111,12 +133,12 @@ def _read_binary(kind: str, file: IO[bytes], chunks: Iterator[bytes], reading: R
 def _is_compressed(file: IO[bytes]) -> bool:
     position = file.tell()
     file.seek(0)
-    kind = compression.kind_of(file.read(compression.MAGIC_BYTES))
+    kind = compression.kind_of(file.read(START_BYTES))
     file.seek(position)
     return kind is not None
 
 
-def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> Iterator[Rows]:
+def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> Iterator[Table]:
     from moodwire.producer.files import parquet, workbook
 
     if kind == "parquet":
@@ -136,7 +158,7 @@ def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> It
     return _read_lines(workbook.as_csv(file, reading), reading, "csv")
 
 
-def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) -> Iterator[Rows]:
+def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) -> Iterator[Table]:
     blocks = read_blocks(chunks, reading)
     if first := _first_filled(blocks, reading):
         _require_text(first, reading)

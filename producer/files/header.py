@@ -8,8 +8,8 @@ from moodwire.errors import SourceError, UsageError
 from moodwire.posts import MAX_FIELDS, fold
 from moodwire.producer.files.lines import decoded
 from moodwire.producer.files.names import TEXT, is_guarded, listed, unused
-from moodwire.producer.files.reading import Block, Reading
 from moodwire.producer.files.spreadsheet import unguard
+from moodwire.producer.reading import Block, Reading
 
 SEPARATORS = ",;\t|"
 SEARCHED_LINES = 30

@@ -8,10 +8,10 @@ import msgspec
 
 from moodwire.admission.values import as_scalars
 from moodwire.errors import PayloadError
+from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import ENCODING_CURE
-from moodwire.producer.files.reading import Block, Reading, Rows
-from moodwire.producer.files.table import Table, id_columns
+from moodwire.producer.reading import Block, Reading, Table, id_columns
 from moodwire.wire.payloads import platforms
 from moodwire.wire.payloads.common import FIELDS, Values
 from moodwire.wire.payloads.mastodon import Events
@@ -22,7 +22,7 @@ Record = dict[str, Any]
 JUDGED_AFTER_LINES = 100
 
 
-def read_events(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read_events(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     """A saved stream of Mastodon's server-sent events."""
     events, lines = Events(), JsonLines(reading)
     for block in blocks:
@@ -33,7 +33,7 @@ def read_events(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
                 reading.tally.skip(found)
 
 
-def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     lines = JsonLines(reading)
     for block in reading.paced(blocks):
         yield from lines.rows(block)
@@ -47,7 +47,7 @@ class JsonLines:
     def __init__(self, reading: Reading) -> None:
         options = reading.options
         self._reading = reading
-        self._table = Table(reading)
+        self._table = Fields(reading)
         self._names: Record = {}
         self._any_payload = False
         self._recogniser = platforms.Recogniser()
@@ -58,7 +58,7 @@ class JsonLines:
         )
         self._wants_labels = options.labelled or options.label_column is not None
 
-    def rows(self, block: Block) -> Iterator[Rows]:
+    def rows(self, block: Block) -> Iterator[Table]:
         if not self._any_payload and (records := _only_records(block.lines)):
             yield from self._record_rows(records, block.numbers)
             return
@@ -111,7 +111,7 @@ class JsonLines:
         labels = {name: whole[name] for name in names}
         return [dict(zip(FIELDS, post, strict=True)) | labels for post in posts]
 
-    def _record_rows(self, records: list[Record], lines: Sequence[int]) -> Iterator[Rows]:
+    def _record_rows(self, records: list[Record], lines: Sequence[int]) -> Iterator[Table]:
         names = dict.fromkeys(chain.from_iterable(records))
         try:
             if len(names) > MAX_COLUMNS:
@@ -126,7 +126,7 @@ class JsonLines:
             yield from self._record_rows(records[half:], lines[half:])
             return
         self._learn(records, names)
-        yield self._table.posts(Rows(columns, lines), lines)
+        yield self._table.posts(Table(columns, lines), lines)
 
     def _learn(self, records: list[Record], names: Record) -> None:
         layout = self._table.layout
@@ -149,6 +149,6 @@ def _only_records(lines: list[bytes]) -> list[Record] | None:
     return None
 
 
-def payload_rows(posts: list[Values], lines: Sequence[int]) -> Rows:
+def payload_rows(posts: list[Values], lines: Sequence[int]) -> Table:
     columns = dict(zip(FIELDS, map(list, zip(*posts, strict=True)), strict=True))
-    return Rows(columns | id_columns(columns["id"], lines), lines)
+    return Table(columns | id_columns(columns["id"], lines), lines)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from moodwire.errors import UsageError
 from moodwire.posts import fold
 from moodwire.producer.files.names import ID, LABEL, NEEDED_LABEL, TEXT, Role, is_own_output, listed
-from moodwire.producer.files.reading import Reading
+from moodwire.producer.reading import Reading
 
 
 class Layout:

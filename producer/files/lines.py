@@ -7,7 +7,7 @@ from itertools import islice
 
 from moodwire.errors import SourceError
 from moodwire.producer.files.compression import CutOffError
-from moodwire.producer.files.reading import Block, Reading
+from moodwire.producer.reading import Block, Reading
 
 BLOCK_LINES = 4000
 MAX_LINE_BYTES = 8 << 20

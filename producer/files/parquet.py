@@ -8,13 +8,13 @@ import msgspec
 from moodwire.admission.values import as_scalars
 from moodwire.errors import SourceError
 from moodwire.producer.files.compression import check_ratio
+from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.reading import Reading, Rows
-from moodwire.producer.files.table import Table
+from moodwire.producer.reading import Reading, Table
 
 
-def read(file: BinaryIO, reading: Reading) -> Iterator[Rows]:
+def read(file: BinaryIO, reading: Reading) -> Iterator[Table]:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -29,12 +29,12 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Rows]:
         names = [name for name in source.schema_arrow.names if not name.startswith("__index_level_")]
         if len(names) > MAX_COLUMNS:
             raise SourceError(f"{reading.name} has {len(names)} columns. Keep at most {MAX_COLUMNS}.")
-        table, first = Table(reading), 1
+        table, first = Fields(reading), 1
         table.layout.learn(names)
         table.layout.require(names)
         for batch in source.iter_batches(BLOCK_LINES, columns=names, use_threads=False):
             numbers = range(first, first := first + len(batch))
-            yield table.posts(Rows({name: _values(batch[name]) for name in names}, numbers), numbers)
+            yield table.posts(Table({name: _values(batch[name]) for name in names}, numbers), numbers)
     except (pyarrow.ArrowException, UnicodeDecodeError) as error:
         raise SourceError(f"{reading.name} is no readable Parquet file ({error}). Export it again.") from error
 

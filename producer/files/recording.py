@@ -5,15 +5,14 @@ from itertools import chain
 
 from moodwire.errors import PayloadError, SourceError
 from moodwire.posts import Posts
-from moodwire.producer.files.reading import Block, Reading, Rows
-from moodwire.producer.files.table import id_columns
+from moodwire.producer.reading import Block, Reading, Table, id_columns
 from moodwire.wire.payloads.parsing import OBJECT, parse
 
 HEADER = {"moodwire_recording": 1}
 START = b'{"moodwire_recording":'
 
 
-def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
+def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     first = next(blocks)
     if parse(first.lines[0], OBJECT) != HEADER:
         raise SourceError(f"{reading.name} was recorded by a later moodwire. Upgrade to read it.")
@@ -29,4 +28,4 @@ def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Rows]:
                 records.append(record)
                 lines.append(number)
         columns = Posts.from_rows(records).columns
-        yield Rows(columns | id_columns(columns.get("id"), lines), lines)
+        yield Table(columns | id_columns(columns.get("id"), lines), lines)

@@ -17,8 +17,8 @@ from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.header import SEARCHED_LINES
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.names import TEXT, is_guarded, listed
-from moodwire.producer.files.reading import Reading
 from moodwire.producer.files.spreadsheet import guard
+from moodwire.producer.reading import Reading
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_CELLS = 30_000_000

@@ -12,9 +12,11 @@ import numpy as np
 from moodwire.admission.values import as_text
 from moodwire.export.writers import Columns
 from moodwire.producer.files.spreadsheet import OPENINGS, guard
-from moodwire.producer.files.tidy import MARK, QUOTE
 from moodwire.spool import Spool
 
+QUOTE = ord('"')
+MARK = b"\xff"
+"""Separates cells and rows while they are worked on. UTF-8 never holds this byte."""
 NEEDS_QUOTES = b',"\r\n;\t'
 """A semicolon or tab separates cells in some locales, where what follows it could start a formula."""
 MAY_RUN = np.isin(np.arange(256), list(OPENINGS))

@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 import random
 
 import pytest
@@ -11,7 +12,6 @@ from moodwire.export.writers import comma
 from moodwire.producer.files import chunks, lines
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.spreadsheet import guard, unguard
-from moodwire.producer.files.tidy import split_tidy
 
 CLEAN = 'id,text,label\n7,"good, really",positive\n8,NA,negative\n'
 POSTS = [{"id": "7", "text": "good, really", "truth": "positive"}, {"id": "8", "text": "NA", "truth": "negative"}]
@@ -61,9 +61,17 @@ def test_an_unclosed_quote_costs_its_own_line(read, between, later):
     assert max(map(len, found.batches)) <= BLOCK_LINES
 
 
-def test_an_unclosed_quote_on_every_line_does_not_take_quadratic_work(read):
+def test_an_unclosed_quote_on_every_line_does_not_take_quadratic_work(read, monkeypatch):
+    parsed, reader = itertools.count(), csv.reader
+
+    def counted(line):
+        assert next(parsed) < 10 * 30_000
+        return line
+
+    monkeypatch.setattr(csv, "reader", lambda lines, **dialect: reader(map(counted, lines), **dialect))
     found = read("posts.csv", "id,text\n1,sound\n" + 'x","y\n' * 30_000)
     assert (found.texts, found.tally.rejected) == (["sound"], 30_000)
+    assert next(parsed) > 30_000
 
 
 def test_rows_between_two_stray_quotes_are_pointed_out(read):
@@ -146,20 +154,10 @@ def test_too_many_columns_are_refused(read):
         read("wide.csv", "text" + "".join(f",c{n}" for n in range(600)) + "\n")
 
 
-@settings(derandomize=True, max_examples=300)
-@given(st.lists(st.sampled_from(["a", "é😀", ",", '"', '""', "\n", "\r\n", "\r", '"a,\n"', "a,a\n", '"a","\r"\r\n'])))
-def test_the_quick_split_agrees_with_the_csv_module_or_declines(parts):
-    text = "".join(parts)
-    if tidy := split_tidy(text.encode(), ",", 2):
-        reader = csv.reader(io.StringIO(text, newline="\n"), strict=True)
-        assert list(zip(map(list, zip(*tidy.columns, strict=True)), tidy.ends, strict=True)) == [
-            (row, reader.line_num) for row in reader
-        ]
-
-
 @settings(derandomize=True, max_examples=100)
 @given(st.lists(st.tuples(*[st.text("a%,\"'=@-\r\n\t😀", max_size=5)] * 2), min_size=1, max_size=4))
-def test_what_is_written_is_split_quickly_and_exactly(rows):
+def test_what_is_written_is_read_back_exactly(rows):
     texts, others = map(list, zip(*rows, strict=True))
     comma.write(file := io.BytesIO(), [{"a": texts, "b": others}])
-    assert list(map(unguard, split_tidy(file.getvalue(), ",", 2).columns)) == [["a", *texts], ["b", *others]]
+    written = csv.reader(io.StringIO(file.getvalue().decode(), newline=""), strict=True)
+    assert list(map(unguard, zip(*written, strict=True))) == [["a", *texts], ["b", *others]]

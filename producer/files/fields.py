@@ -5,16 +5,16 @@ from typing import Any
 
 from moodwire.admission.values import as_texts
 from moodwire.errors import UsageError
-from moodwire.posts import NUMBERED_FIELD, TEXT_FIELDS, Spelling, fold, is_repost
+from moodwire.posts import TEXT_FIELDS, Spelling, fold, is_repost
 from moodwire.producer.files.layout import Layout
 from moodwire.producer.files.names import unused
-from moodwire.producer.files.reading import Reading, Rows
+from moodwire.producer.reading import Reading, Table, id_columns
 
 ROLE_FIELDS = ("id", "text", "truth")
 OTHER_FIELDS = {fold(name): name for name in TEXT_FIELDS if name not in ROLE_FIELDS}
 
 
-class Table:
+class Fields:
     def __init__(self, reading: Reading) -> None:
         self.layout = Layout(reading)
         self._reading = reading
@@ -22,7 +22,7 @@ class Table:
         self._holds_labels: bool | None = None
         self._announced = False
 
-    def posts(self, rows: Rows, numbers: Sequence[int]) -> Rows:
+    def posts(self, rows: Table, numbers: Sequence[int]) -> Table:
         """`numbers` stand in for the ids that are missing."""
         taken = self.layout.taken
         absent = [None] * len(numbers)
@@ -40,7 +40,7 @@ class Table:
                 field = _field_name(name, rows.columns, fields)
                 fields[field] = _field_values(field, column)
         self._announce("truth" in fields)
-        return self._complete(Rows(fields, rows.lines))
+        return self._complete(Table(fields, rows.lines))
 
     def _are_labels(self, cells: list[str | None]) -> bool:
         """The first label decides, so that the answer does not depend on where batches end."""
@@ -67,7 +67,7 @@ class Table:
             taken = [(role, name) for role, name in self.layout.taken.items() if role != "label" or with_labels]
             self._reading.note(", ".join(f"{role} from {name!r}" for role, name in taken))
 
-    def _complete(self, rows: Rows) -> Rows:
+    def _complete(self, rows: Table) -> Table:
         """Leaves out the rows with no text, and those with no label where one is needed."""
         texts = rows.columns["text"]
         truths = rows.columns.get("truth", [None] * len(texts)) if self._reading.options.labelled else texts
@@ -82,16 +82,6 @@ class Table:
             else:
                 kept.append(row)
         return rows.take(kept)
-
-
-def id_columns(ids: list[Any] | None, numbers: Sequence[int]) -> dict[str, list[Any]]:
-    """The ids, with its number for a post that has none, and the mark that says so."""
-    if ids is None:
-        return {"id": list(map(str, numbers)), NUMBERED_FIELD: [True] * len(numbers)}
-    if all(ids):
-        return {"id": ids}
-    filled = [own or str(number) for own, number in zip(ids, numbers, strict=True)]
-    return {"id": filled, NUMBERED_FIELD: [not own for own in ids]}
 
 
 def _field_name(name: str, columns: dict[str, Any], fields: dict[str, Any]) -> str:

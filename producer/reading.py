@@ -1,0 +1,117 @@
+"""What the steps of reading one source share: its lines, its rows, and the account of what became of them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from moodwire.admission.admit import Admission
+from moodwire.errors import SourceError
+from moodwire.posts import NUMBERED_FIELD, Posts
+from moodwire.producer.options import SourceOptions
+from moodwire.producer.tally import Rejection, Tally
+
+HOPELESS = 1000
+"""A file is given up once this many lines are rejected before its first post."""
+
+
+class Block(NamedTuple):
+    """Consecutive lines, each with its line end."""
+
+    first: int
+    lines: list[bytes]
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.first + len(self.lines))
+
+    def after(self, count: int) -> Self:
+        return type(self)(self.first + count, self.lines[count:])
+
+
+class Table(NamedTuple):
+    """Columns of equal length, and the line on which each row starts."""
+
+    columns: dict[str, list[Any]]
+    lines: Sequence[int]
+
+    def take(self, rows: Sequence[int]) -> Self:
+        columns = {name: [column[row] for row in rows] for name, column in self.columns.items()}
+        return type(self)(columns, [self.lines[row] for row in rows])
+
+
+@dataclass
+class Reading:
+    """One pass over one source."""
+
+    name: str
+    options: SourceOptions
+    tally: Tally
+    posts: int = 0
+    filtered: int = 0
+    rejected: int = 0
+    in_items: bool = False
+    """Whether what is numbered is an array's items or a folder's files, and not lines."""
+    first_rejection: Rejection | None = None
+
+    @property
+    def wanted(self) -> int | None:
+        return None if self.options.limit is None else self.options.limit - self.posts
+
+    @cached_property
+    def admission(self) -> Admission:
+        return self.options.admission(self.note)
+
+    def admit(self, table: Table) -> Posts:
+        """The rows that pass admission, up to the limit. Every row is counted."""
+        if not self.options.marks_numbered:
+            table.columns.pop(NUMBERED_FIELD, None)
+        posts, rejected, filtered = self.admission.admit(Posts(table.columns))
+        for row, reason in rejected.items():
+            self.reject(table.lines[row], reason)
+        if self.wanted is not None:
+            posts = posts[: self.wanted]
+        self.posts += len(posts)
+        self.tally.read += len(posts)
+        self.filtered += filtered
+        self.tally.filtered += filtered
+        return posts
+
+    def reject(self, line: int, reason: str) -> None:
+        reason += f" (item {line})" if self.in_items else ""
+        self.rejected += 1
+        self.tally.reject(self.name, line, reason)
+        if self.first_rejection is None or line < self.first_rejection.line:
+            self.first_rejection = Rejection(self.name, line, reason)
+
+    def note(self, text: str) -> None:
+        self.tally.note(f"{self.name}: {text}")
+
+    def paced(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Hands out no more lines than posts are wanted, so that little past the limit is judged or counted."""
+        for block in blocks:
+            while block.lines:
+                # The more posts the filters have dropped, the more lines it takes to find those that are wanted.
+                lines = block.lines if self.wanted is None else block.lines[: self.wanted + self.filtered]
+                yield Block(block.first, lines)
+                block = block.after(len(lines))
+            if self.rejected >= HOPELESS:
+                self.require_posts()
+
+    def require_posts(self) -> None:
+        if self.first_rejection and not (self.posts or self.filtered):
+            _, line, reason = self.first_rejection
+            raise SourceError(
+                f"No post could be read from {self.name}. Line {line}: {reason}. "
+                "Correct the file, or give --format if it was taken for another kind."
+            )
+
+
+def id_columns(ids: list[Any] | None, numbers: Sequence[int]) -> dict[str, list[Any]]:
+    """The ids, with its number for a post that has none, and the mark that says so."""
+    if ids is None:
+        return {"id": list(map(str, numbers)), NUMBERED_FIELD: [True] * len(numbers)}
+    if all(ids):
+        return {"id": ids}
+    filled = [own or str(number) for own, number in zip(ids, numbers, strict=True)]
+    return {"id": filled, NUMBERED_FIELD: [not own for own in ids]}
