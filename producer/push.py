@@ -70,7 +70,7 @@ class Pushing:
 
     def _read(self, source: str, limit: int | None) -> Iterator[Posts]:
         inputs = self._inputs
-        batches = inputs.read(source, limit=limit)
+        batches = inputs.read(source, limit=limit, needs_dates=True)
         return read_ahead(batches) if source != STANDARD_INPUT and Path(source).is_file() else batches
 
 

@@ -10,7 +10,7 @@ import msgspec
 from moodwire.cli.options import MODEL_HELP, Target, json_option, option, report_option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import left_out, shown_calibration, shown_mistakes, shown_scores
-from moodwire.cli.sources import source_options
+from moodwire.cli.sources import file_options
 from moodwire.cli.terminal import print_json, print_notes
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @option("--mistakes", default="10", metavar="N|all", help="How many misclassified posts to list.")
 @report_option
 @json_option
-@source_options
+@file_options
 @target_options
 def command(
     sources: tuple[str, ...],
@@ -45,7 +45,10 @@ def command(
         raise UsageError("evaluate takes one --model. To compare several: moodwire replay FILE --model A --model B")
     if mistakes != "all" and not mistakes.isdecimal():
         raise UsageError("--mistakes takes a number, or `all`.")
-    inputs, chosen = Inputs(sources, replace(options, labelled=True), report), target.model(models[0])
+    inputs, chosen = (
+        Inputs(sources, replace(options, labelled=True, needs_dates=bool(report)), report),
+        target.model(models[0]),
+    )
     most = None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
         scores = _with_report(chosen, inputs, most, report) if report else evaluate(chosen, inputs, most)

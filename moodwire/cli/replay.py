@@ -1,6 +1,7 @@
 """moodwire replay"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def command(
         [target.model(name) for name in models], sheet, [printable(Path(name).name) for name in models]
     )
     if sources:
-        inputs = Inputs(sources, options, output or report)
+        inputs = Inputs(sources, replace(options, needs_dates=bool(report)), output or report)
         with progress(lambda: (f"{comparison.all.count:,} posts", inputs.share_read)):
             found = comparison.run(inputs)
         notes = inputs.account()

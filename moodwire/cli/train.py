@@ -14,7 +14,7 @@ from moodwire.cli import logs
 from moodwire.cli.options import Target, json_option, option, output_option, since_option, target_options
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import left_out, shown_scores, shown_tuning
-from moodwire.cli.sources import source_options
+from moodwire.cli.sources import training_options
 from moodwire.cli.terminal import print_json, print_notes, printable
 from moodwire.cli.train_options import parse_extra, settings_options
 from moodwire.errors import MoodwireError, UsageError
@@ -116,7 +116,7 @@ class Round:
 @option("--force", is_flag=True, help="Publish even a worse model, or one with other labels.")
 @option("--every", metavar="DURATION", help="Train again at this interval, such as 6h, until stopped.")
 @json_option
-@source_options
+@training_options
 @target_options
 def command(every: str | None, **given: Any) -> None:
     """Train a model on labelled posts, and score it on rows that it has not seen."""
