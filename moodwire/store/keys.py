@@ -25,11 +25,18 @@ class PartitionKeys(NamedTuple):
     dead_ledger: str
     rollups: str
     buckets: str
+    repeats: str
+    index: str
+    erased: str
     # Of these, only the first partition's are used: they describe the whole pipeline.
     settings: str
     workers: str
     registry: str
     alerts: str
+    quotes: str
+    feeds: str
+    removals: str
+    deletions: str
 
     @classmethod
     def tagged(cls, tag: str) -> Self:

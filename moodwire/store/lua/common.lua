@@ -1,8 +1,11 @@
 -- Placed at the top of every script. KEYS: one partition's, as in keys.py. ARGV[1]: the script's plan, as msgpack.
 local tweets, results, dead, state, checkpoints, seen, suspects, packs, done,
-  tweets_ledger, results_ledger, dead_ledger, rollups, buckets, settings, workers, registry, alerts = unpack(KEYS)
-local STREAMS = {tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger}
-local HASHES = {state, checkpoints, suspects, rollups, settings, workers, registry, alerts}
+  tweets_ledger, results_ledger, dead_ledger, rollups, buckets, repeats, index, erased,
+  settings, workers, registry, alerts, quotes, feeds, removals, deletions = unpack(KEYS)
+local STREAMS = {
+  tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger, index, erased, removals, deletions,
+}
+local HASHES = {state, checkpoints, suspects, rollups, repeats, settings, workers, registry, alerts, quotes, feeds}
 local GROUP = 'workers'
 local plan = cmsgpack.unpack(ARGV[1])
 local call = redis.call
