@@ -54,5 +54,13 @@ class Book(msgspec.Struct):
         self.events = [*self.events[1 - KEPT_EVENTS :], Event(number, state, now, alert)]
 
 
+def parse_book(stored: bytes | None) -> Book | None:
+    """None if what is stored is damaged."""
+    try:
+        return msgspec.json.decode(stored or b"{}", type=Book)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
 def read_book(store: Store) -> Book:
-    return msgspec.json.decode(store.first.call("HGET", store.first.keys.alerts, NAME) or b"{}", type=Book)
+    return parse_book(store.first.call("HGET", store.first.keys.alerts, NAME)) or Book()

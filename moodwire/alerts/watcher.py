@@ -77,7 +77,9 @@ class Watcher:
     def _review(self, report: Status, now: float) -> None:
         if (stored := self._lease(books.NAME)) is None:
             return
-        book = msgspec.json.decode(stored, type=Book)
+        if (book := books.parse_book(stored)) is None:
+            log.error("The record of alerts in Redis is damaged, so it starts afresh.", extra={"event": "alerts_reset"})
+            self._lease(books.NAME, book := Book())
         known = book.events[-1].number if book.events else 0
         self._review_stall(book, [problem.message for problem in report.problems if problem.cause in STALLS], now)
         if now - self._moods_at >= MOOD_SECONDS:

@@ -1,7 +1,6 @@
 """The pipelines' state, by Prometheus's conventions."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -10,13 +9,14 @@ from moodwire.alerts.book import read_book
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError
 from moodwire.store.problems import STALLS
-from moodwire.store.rollups import totals
+from moodwire.store.rollups import busiest_totals
+from moodwire.store.state import Status
 from moodwire.store.status import status
 
 METRICS: dict[str, tuple[str, ...]] = {
     "redis_up": ("Whether Redis answers.",),
     "posts_total": ("Posts labelled.", "label"),
-    "topic_posts_total": ("Posts labelled, by topic.", "topic", "label"),
+    "topic_posts_total": ("Posts labelled, for the 100 topics that have been busiest lately.", "topic", "label"),
     "dead_letters_total": ("Posts that became dead letters.",),
     "lost_posts_total": ("Posts that another client deleted before they were finished.",),
     "trimmed_posts_total": ("Posts dropped by retention.", "stream", "cause"),
@@ -34,16 +34,9 @@ METRICS: dict[str, tuple[str, ...]] = {
     "alerts": ("Active alerts.", "kind"),
     "model_info": ("The models that workers use.", "model"),
 }
-FROM_STATUS = {
-    "dead_letters_total": "dead_total",
-    "lost_posts_total": "lost",
-    "backlog_posts": "backlog",
-    "backlog_age_seconds": "backlog_seconds",
-    "latency_seconds": "latency_seconds",
-    "dead_letters": "dead",
-}
 
 Sample = tuple[str, float, *tuple[str, ...]]
+"""A metric's name and value, and then the values of its labels."""
 
 
 class Metrics(Collector):
@@ -51,7 +44,7 @@ class Metrics(Collector):
         self._views = views
 
     def collect(self) -> Iterator[Metric]:
-        families: dict[str, Any] = {
+        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {
             name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
                 f"moodwire_{name}", about, labels=["pipeline", *labels]
             )
@@ -69,20 +62,39 @@ class Metrics(Collector):
 
 def _samples(view: View) -> Iterator[Sample]:
     report = status(view.store)
-    yield from ((name, getattr(report, field)) for name, field in FROM_STATUS.items())
-    yield from [("redis_up", 1), ("workers", len(report.workers))]
-    yield from [("redis_memory_bytes", report.memory.used), ("redis_max_memory_bytes", report.memory.max)]
-    for topic, counts in totals(view.reachable(report)).items():
+    yield from _health(report)
+    yield from _retention(report)
+    for topic, counts in busiest_totals(view.reachable(report)).items():
         for label, count in counts.items():
             yield ("topic_posts_total", count, topic, label) if topic else ("posts_total", count, label)
-    for stream, kept in report.retention.items():
-        yield from [("stream_bytes", kept.bytes, stream), ("stream_cap_bytes", kept.cap, stream)]
-        yield from (
-            ("trimmed_posts_total", getattr(kept, f"trimmed_by_{cause}"), stream, cause) for cause in ("window", "cap")
-        )
-    causes = {problem.cause for problem in report.problems}
-    yield from (("stalled", cause in causes, cause) for cause in STALLS)
-    yield from (("reader_lag_seconds", reader.behind_seconds, reader.group) for reader in report.readers)
     kinds = [alert.kind for alert in read_book(view.store).active.values()]
-    yield from (("alerts", kinds.count(kind), kind) for kind in ("mood", "viral", "stall"))
-    yield from (("model_info", 1, model) for model in {worker.model for worker in report.workers})
+    for kind in ("mood", "viral", "stall"):
+        yield "alerts", kinds.count(kind), kind
+
+
+def _health(report: Status) -> Iterator[Sample]:
+    yield "redis_up", 1
+    yield "workers", len(report.workers)
+    yield "backlog_posts", report.backlog
+    yield "backlog_age_seconds", report.backlog_seconds
+    yield "latency_seconds", report.latency_seconds
+    yield "dead_letters", report.dead
+    yield "dead_letters_total", report.dead_total
+    yield "lost_posts_total", report.lost
+    causes = {problem.cause for problem in report.problems}
+    for cause in STALLS:
+        yield "stalled", cause in causes, cause
+    for reader in report.readers:
+        yield "reader_lag_seconds", reader.behind_seconds, reader.group
+    for model in {worker.model for worker in report.workers}:
+        yield "model_info", 1, model
+
+
+def _retention(report: Status) -> Iterator[Sample]:
+    yield "redis_memory_bytes", report.memory.used
+    yield "redis_max_memory_bytes", report.memory.max
+    for name, stream in report.retention.items():
+        yield "stream_bytes", stream.bytes, name
+        yield "stream_cap_bytes", stream.cap, name
+        yield "trimmed_posts_total", stream.trimmed_by_window, name, "window"
+        yield "trimmed_posts_total", stream.trimmed_by_cap, name, "cap"

@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 import time
@@ -6,10 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from moodwire.alerts.watcher import MOOD_SECONDS, Watcher
 from moodwire.posts import TIME_FIELD
+from moodwire.store.pipeline import Store
 from support.feeds import http_service
 from support.pages import metrics, open_page
 from support.servers import wait_for
+
+ALERTS = "moodwire:{main}:alerts"
 
 
 def test_on_loopback_only_this_machines_names_are_answered(cli):
@@ -59,8 +64,10 @@ def test_a_files_chart_follows_its_dates_and_misses_no_post(cli, pipeline, count
     assert sum(topic["positive"] for topic in overview["totals"].values()) == 2 * count
 
 
-def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_second_dashboard(cli, pipeline):
-    now, answers = time.time(), iter([500])
+def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_second_watcher(
+    server, cli, pipeline, caplog
+):
+    now, answers, clock = time.time(), iter([500]), iter(time.time, None)
     past = (
         {"text": "great" if at % 5 else "awful", "topics": "acme", TIME_FIELD: now - 3000 + at} for at in range(2600)
     )
@@ -69,15 +76,24 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
     )
     cli("worker", "--drain")
     with http_service(lambda request: (next(answers, 200), [])) as (url, requests):
-        pages = [open_page(cli, "--webhook", f"{url}/secret") for _ in range(2)]
-        wait_for(lambda: len(requests) == 2)
-        time.sleep(2.5)
+        watchers = [Watcher(Store(server.url), 60, f"{url}/secret") for _ in range(2)]
+
+        def look(watcher):
+            watcher.look(next(clock))
+            return len(requests) >= 2
+
+        wait_for(lambda: look(watchers[0]) | look(watchers[1]))
+        # Each in turn takes the lease over, and must find nothing left to raise or to send.
+        for watcher in (*watchers, *watchers):
+            server.client.hdel(ALERTS, *(name for name in server.client.hkeys(ALERTS) if name.startswith(b"lease:")))
+            clock = itertools.count(next(clock) + MOOD_SECONDS, 0.001)
+            look(watcher)
     failed, sent = (request.body for request in requests)
     assert failed == sent
     assert ("acme: 100% of 80" in sent["text"], "&lt;!channel&gt;" in sent["text"]) == (True, True)
     assert not re.search("<!|@here", json.dumps(sent))
-    assert [alert["kind"] for alert in pages[1].get("/api/overview").json()["alerts"]] == ["mood"]
-    assert not any("secret" in process.said() for process in cli.started)
+    assert [alert["kind"] for alert in open_page(cli).get("/api/overview").json()["alerts"]] == ["mood"]
+    assert ("did not take" in caplog.text, "secret" in caplog.text) == (True, False)
 
 
 def test_a_stall_and_an_outage_are_each_raised_and_cleared_once(server, cli, pipeline):
