@@ -1,4 +1,4 @@
-"""Finds the model that a user names: a file, `default`, `live`, or a registry id or its start."""
+"""Finds the model that a user names: a file, a shipped one, `live`, a registry id or its start, or `hf:NAME`."""
 
 import re
 from collections.abc import Callable
@@ -7,14 +7,26 @@ from typing import TYPE_CHECKING
 
 from moodwire.errors import ModelError, StreamError
 from moodwire.models import file as model_file
+from moodwire.models.classifier import Classifier
+from moodwire.models.huggingface import PREFIX, HuggingFaceModel
 from moodwire.models.model import Model
 
 if TYPE_CHECKING:
     from moodwire.store.pipeline import Store
 
 
-def find_model(name: str, open_store: Callable[[], "Store"]) -> Model:
+def find_model(name: str, open_store: Callable[[], "Store"]) -> Classifier:
     """Redis is opened only for a name that needs it."""
+    return HuggingFaceModel(name) if name.startswith(PREFIX) else find_stored_model(name, open_store)
+
+
+def find_stored_model(name: str, open_store: Callable[[], "Store"]) -> Model:
+    """For the work that needs a model file: storing, saving and adapting."""
+    if name.startswith(PREFIX):
+        raise ModelError(
+            f"{name} is no moodwire model, so it cannot be stored or adapted. Give it to workers with "
+            f"`moodwire worker --model {name}`, or distil it with `moodwire train SOURCE --teacher {name}`."
+        )
     if name == "default":
         return model_file.shipped()
     if name != "live" and (Path(name).exists() or not re.fullmatch(r"[0-9a-fA-F]+", name)):

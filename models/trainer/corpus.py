@@ -1,11 +1,9 @@
 """Labelled rows, kept in a temporary file so that the trainer can read them more than once in little memory."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,10 +12,14 @@ from moodwire.models.fingerprints import Fingerprints, Seen, fingerprints
 from moodwire.models.model import MOST_LABELS
 from moodwire.models.scoring.scores import truth_codes
 from moodwire.models.text.texts import as_list, cleaned
+from moodwire.posts import Posts
 from moodwire.results import UNKNOWN
+from moodwire.spool import Spool
 
-Batch = tuple[Iterable[str], Iterable[str]]
+Batch = tuple[Iterable[str], Iterable[str]] | Posts
+"""Texts and their labels. As Posts, the labels are in `truth`, and any columns `p_LABEL` hold their probabilities."""
 
+PROBABILITY = "p_"
 PART_CHARACTERS = 1 << 19
 PART_ROWS = 1 << 13
 
@@ -36,15 +38,16 @@ class Part(NamedTuple):
     fingerprints: Fingerprints
     source: int
     weight: float
+    probabilities: NDArray[np.float32] | None = None
+    """A row for each text and a column for each of the corpus's labels, if any of these texts came with them."""
 
 
 class Corpus:
     """Its parts have the same bounds however the rows were batched, so the same rows give the same model."""
 
-    def __init__(self, batches: Iterable[Batch], file: IO[bytes], extras: Sequence[Extra] = ()) -> None:
-        self._file = file
-        self._hash = hashlib.sha256()
-        self._parts: list[tuple[int, int, int, float]] = []
+    def __init__(self, batches: Iterable[Batch], spool: Spool[Any], extras: Sequence[Extra] = ()) -> None:
+        self._spool = spool
+        self._parts: list[tuple[Fingerprints, int, float]] = []
         self.seen = Seen()
         counts = self._add(batches, 0, 1.0)
         check_labels(counts)
@@ -57,61 +60,70 @@ class Corpus:
             truth_codes(list(counts), self.labels)
             self.extras.append({"rows": counts.total(), "weight": extra.weight})
             self.rows += counts.total()
-        self.digest = self._hash.hexdigest()
+        self.digest = spool.digest()
 
     def _add(self, batches: Iterable[Batch], source: int, weight: float) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for texts, labels in parts(batches):
-            packed = pack(texts, labels)
+        for part in parts(batches):
+            texts, labels = part.texts, part.columns["truth"]
+            taught = {name: part.columns[name] for name in sorted(part.columns) if name.startswith(PROBABILITY)}
+            item = (texts, labels, taught) if taught else (texts, labels)
+            try:
+                self._spool.append(item)
+            except UnicodeEncodeError:
+                texts[:], labels[:] = map(cleaned, texts), map(cleaned, labels)
+                self._spool.append(item)
             counts.update(labels)
-            self._hash.update(packed)
             self.seen = self.seen.plus(found := fingerprints(texts))
-            self._parts.append((self._file.write(packed), self._file.write(found.tobytes()), source, weight))
+            self._parts.append((found, source, weight))
         return counts
 
     def __iter__(self) -> Iterator[Part]:
-        self._file.seek(0)
-        for rows_size, fingerprints_size, source, weight in self._parts:
-            texts, labels = msgspec.msgpack.decode(self._file.read(rows_size))
-            found = np.frombuffer(self._file.read(fingerprints_size), np.uint32)
-            yield Part(texts, truth_codes(labels, self.labels), found, source, weight)
+        for (texts, labels, *taught), (found, source, weight) in zip(self._spool, self._parts, strict=True):
+            classes = truth_codes(labels, self.labels)
+            yield Part(texts, classes, found, source, weight, self._matrix(taught[0], classes) if taught else None)
+
+    def _matrix(self, taught: dict[str, list[float | None]], classes: NDArray[np.intp]) -> NDArray[np.float32]:
+        """A label that is never the likeliest is not the corpus's. A row with no probabilities is sure of its label."""
+        missing = [None] * len(classes)
+        matrix = np.nan_to_num(
+            np.array([taught.get(PROBABILITY + name, missing) for name in self.labels], np.float32).T
+        )
+        sure = np.flatnonzero(~matrix.any(axis=1))
+        matrix[sure, classes[sure]] = 1
+        return np.ascontiguousarray(matrix / matrix.sum(axis=1, keepdims=True))
 
 
-def parts(batches: Iterable[Batch]) -> Iterator[tuple[list[str], list[str]]]:
-    texts: list[str] = []
-    labels: list[str] = []
-    size = 0
-    for batch in batches:
-        for text, label in rows_of(*batch):
-            texts.append(text if type(text) is str else cleaned(text))
-            labels.append(label if type(label) is str else as_label(label))
-            size += len(texts[-1])
-            if size >= PART_CHARACTERS or len(texts) == PART_ROWS:
-                yield texts, labels
-                texts, labels, size = [], [], 0
-    if texts:
-        yield texts, labels
+def parts(batches: Iterable[Batch]) -> Iterator[Posts]:
+    waiting: list[Posts] = []
+    rows = size = 0
+    for posts in map(as_posts, batches):
+        start = 0
+        for end, text in enumerate(posts.texts, 1):
+            rows, size = rows + 1, size + len(text)
+            if size >= PART_CHARACTERS or rows == PART_ROWS:
+                yield Posts.join([*waiting, posts[start:end]])
+                waiting, start, rows, size = [], end, 0, 0
+        if start < len(posts):
+            waiting.append(posts[start:])
+    if waiting:
+        yield Posts.join(waiting)
 
 
-def rows_of(texts: Iterable[Any], labels: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-    texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
+def as_posts(batch: Batch) -> Posts:
+    if isinstance(batch, Posts):
+        return batch
+    texts, labels = as_list(batch[0], "texts"), as_list(batch[1], "labels")
     if len(texts) != len(labels):
         raise UsageError(f"There are {len(texts)} texts and {len(labels)} labels. Give one label a text.")
-    return zip(texts, labels, strict=True)
+    texts = [text if type(text) is str else cleaned(text) for text in texts]
+    return Posts({"text": texts, "truth": [label if type(label) is str else as_label(label) for label in labels]})
 
 
 def as_label(label: object) -> str:
     if not isinstance(label, str):
         raise UsageError(f"A label must be a str, not {label!r:.40}. Give each class a name, and each row a class.")
     return cleaned(label)
-
-
-def pack(texts: list[str], labels: list[str]) -> bytes:
-    try:
-        return msgspec.msgpack.encode((texts, labels))
-    except UnicodeEncodeError:
-        texts[:], labels[:] = map(cleaned, texts), map(cleaned, labels)
-        return msgspec.msgpack.encode((texts, labels))
 
 
 def check_labels(counts: Counter[str]) -> None:

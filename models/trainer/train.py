@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ContextDecorator
 from dataclasses import asdict, replace
 from functools import partial
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import msgspec
@@ -32,10 +31,9 @@ from moodwire.models.trainer.learners import (
 )
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.vocabulary import build_pipeline
+from moodwire.spool import Spool
 from moodwire.threads import in_background
 
-SPOOL_BYTES = 8 << 20
-"""A larger corpus waits on disk between the passes."""
 SMALL_CORPUS = 5_000
 """Below so many rows, a word seen once is worth keeping."""
 
@@ -60,8 +58,8 @@ def train(
         adapting.check(base, settings)
     if extras and settings.is_classic:
         raise UsageError("The classic recipes weigh all rows alike. Give each file as a source, not as --extra.")
-    with SpooledTemporaryFile(SPOOL_BYTES) as file:
-        corpus = Corpus(batches, file, extras)
+    with Spool[Any]() as spool:
+        corpus = Corpus(batches, spool, extras)
         report(f"Finding the words of {corpus.rows:,} posts")
         settings, pipeline, learner = _prepare(corpus, settings, base, report)
     trials: list[dict[str, Any]] = []

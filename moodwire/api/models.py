@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import fields
+from functools import lru_cache
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from moodwire.errors import UsageError
 from moodwire.models import file as model_file
+from moodwire.models.classifier import Classifier
+from moodwire.models.huggingface import PREFIX, HuggingFaceModel
 from moodwire.models.model import Model
 from moodwire.posts import Posts
 from moodwire.results import REASONS, UNKNOWN, Result
@@ -14,17 +17,29 @@ from moodwire.results import REASONS, UNKNOWN, Result
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-ModelLike = Model | str | PathLike[str]
+ModelLike = Classifier | str | PathLike[str]
 """A model, or what `load` takes."""
 
 
-def load(path: str | PathLike[str] = "default") -> Model:
-    """The model in a file, or the shipped one."""
+@overload
+def load(path: Literal["default", "bayes"] | PathLike[str] = "default") -> Model: ...
+@overload
+def load(path: str) -> Any: ...
+def load(path: str | PathLike[str] = "default") -> Classifier:
+    """A shipped model, the one in a file, or a Hugging Face classifier given as `hf:NAME`."""
+    if isinstance(path, str) and path.startswith(PREFIX):
+        return HuggingFaceModel(path)
     return model_file.shipped() if path == "default" else model_file.load(fspath(path))
 
 
-def _model(given: ModelLike | None) -> Model:
-    return given if isinstance(given, Model) else load(given or "default")
+def _model(given: ModelLike | None) -> Classifier:
+    if given is None or isinstance(given, str | PathLike):
+        return _remembered(given) if isinstance(given, str) and given.startswith(PREFIX) else load(given or "default")
+    return given
+
+
+_remembered = lru_cache(maxsize=1)(HuggingFaceModel)
+"""So that `classify(text, "hf:NAME")` does not load the weights at each call."""
 
 
 def _respelled(labels: Iterable[Any]) -> list[Any]:
@@ -92,4 +107,7 @@ def train(
     known = [setting.name for setting in fields(TrainSettings)]
     if wrong := options.keys() - set(known):
         raise UsageError(f"train has no setting {min(wrong)!r}. It uses every row, and takes {', '.join(known)}.")
-    return fit([(texts, _respelled(labels))], TrainSettings(algorithm, **options), base=_model(base) if base else None)
+    start = _model(base) if base else None
+    if start is not None and not isinstance(start, Model):
+        raise UsageError(f"{start.id} is no moodwire model, so it cannot be adapted. Train on its labels instead.")
+    return fit([(texts, _respelled(labels))], TrainSettings(algorithm, **options), base=start)

@@ -17,8 +17,8 @@ from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 if TYPE_CHECKING:
+    from moodwire.models.classifier import Classifier
     from moodwire.models.labelling import Evaluation
-    from moodwire.models.model import Model
 
 
 @click.command("evaluate")
@@ -62,7 +62,7 @@ def command(
         click.echo(f"\n{shown_mistakes(scores.mistakes)}")
 
 
-def _with_report(model: "Model", inputs: Inputs, mistakes: int | None, path: Path) -> "Evaluation":
+def _with_report(model: "Classifier", inputs: Inputs, mistakes: int | None, path: Path) -> "Evaluation":
     from moodwire.models.labelling import evaluate
     from moodwire.replay.comparison import Comparison
     from moodwire.report.page import write_report

@@ -56,7 +56,7 @@ def command(
 
     with progress(lambda: (f"{exported:,} results", None), bool(output) or not sys.stdout.isatty()):
         if sheet:
-            live = target.model("live") if Registry(target.store).live() else None
+            live = target.stored_model("live") if Registry(target.store).live() else None
             write_tables(output or sys.stdout.buffer, sheet_tables(chosen(), sheet, live))
         elif width:
             write_tables(output or sys.stdout.buffer, count_tables(chosen(), width))

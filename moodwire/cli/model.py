@@ -94,7 +94,7 @@ def words(model: str, ratio: float, as_json: bool, target: Target) -> None:
     """List a classic-nb model's words whose (positive + 1) / (negative + 1) count passes a threshold."""
     from moodwire.models.explain import telling_words
 
-    found = telling_words(target.model(model), ratio)
+    found = telling_words(target.stored_model(model), ratio)
     if as_json:
         print_json(found)
     else:
@@ -110,7 +110,7 @@ def add(model: str, as_json: bool, target: Target) -> None:
     """Store a model, without making it live, and print its id."""
     from moodwire.training.publishing import add_model
 
-    found = target.model(model)
+    found = target.stored_model(model)
     add_model(_registry(target), found)
     _print_id(
         found.id,
@@ -127,7 +127,7 @@ def promote(model: str, as_json: bool, target: Target) -> None:
     """Make a model live, storing it first if need be. Workers take it between batches."""
     from moodwire.training.publishing import make_live
 
-    found = target.model(model)
+    found = target.stored_model(model)
     make_live(_registry(target), found)
     _print_id(
         found.id, as_json, f"This model is now live. To undo: moodwire model rollback{pipeline_option(target.pipeline)}"
@@ -150,7 +150,7 @@ def rollback(as_json: bool, target: Target) -> None:
 @target_options
 def get(model: str, output: Path | None, target: Target) -> None:
     """Save a model to a file."""
-    found = target.model(model)
+    found = target.stored_model(model)
     path = output or Path(f"{found.id}.model")
     found.save(path)
     click.echo(printable(f"Saved {found.id} to {path}."), err=True)

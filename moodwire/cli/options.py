@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from moodwire.models.classifier import Classifier
     from moodwire.models.model import Model
     from moodwire.store.pipeline import Store
 
@@ -75,7 +76,12 @@ class Target:
             *(Target(self.redis, name).store for name in dict.fromkeys(also) if name != self.pipeline),
         ]
 
-    def model(self, name: str) -> "Model":
+    def stored_model(self, name: str) -> "Model":
+        from moodwire.lookup import find_stored_model
+
+        return find_stored_model(name, lambda: self.store)
+
+    def model(self, name: str) -> "Classifier":
         from moodwire.lookup import find_model
 
         return find_model(name, lambda: self.store)
@@ -87,7 +93,7 @@ target_options = bundle(
     redis=option("--redis", metavar="URL", help="The Redis server. Without it, the one that `moodwire up` runs."),
     pipeline=option("--pipeline", metavar="NAME", default="main", help="The pipeline on that server."),
 )
-MODEL_HELP = "A file, a registry id or its start, `default` or `live`."
+MODEL_HELP = "A file, a registry id or its start, `default`, `bayes`, `live` or `hf:NAME`."
 model_option = option("--model", metavar="MODEL", default="default", help=MODEL_HELP)
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 workers_option = option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Worker processes (1).")

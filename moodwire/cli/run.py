@@ -49,6 +49,7 @@ def command(
     from moodwire.local.server import throwaway_server
     from moodwire.local.temporary import temporary_store
     from moodwire.local.workers import worker_processes
+    from moodwire.models.model import Model
     from moodwire.results import Results
 
     inputs, counts, models = Inputs(sources, options, output), Counter[str](), set()
@@ -56,9 +57,10 @@ def command(
     if output:
         format_of(output)
     with ExitStack() as stack:
-        if model != "default":  # the temporary pipeline has no registry, and the file might change during the run
+        # The temporary pipeline has no registry, and a file might change during the run, so workers get a copy.
+        if model != "default" and isinstance(chosen := target.model(model), Model):
             copy = stack.enter_context(NamedTemporaryFile(prefix="moodwire-", suffix=".model", buffering=0))
-            copy.write(target.model(model).to_bytes())
+            copy.write(chosen.to_bytes())
             model = copy.name
         server = None if target.redis else stack.enter_context(throwaway_server())
         url = server.url if server else target.url

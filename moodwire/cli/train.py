@@ -1,14 +1,12 @@
 """moodwire train"""
 
 import logging
-import threading
-from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 
 from moodwire.cli import logs
 from moodwire.cli.options import Target, json_option, option, output_option, since_option, target_options
@@ -18,98 +16,26 @@ from moodwire.cli.sources import training_options
 from moodwire.cli.terminal import print_json, print_notes, printable
 from moodwire.cli.train_options import parse_extra, settings_options
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.producer.inputs import Inputs
-from moodwire.producer.options import SourceOptions
 from moodwire.times import parse_duration
 
 if TYPE_CHECKING:
-    from moodwire.models.model import Model
-    from moodwire.models.trainer.settings import TrainSettings
-    from moodwire.training.job import TrainingJob
+    from moodwire.training.plan import TrainingPlan, TrainingReport
 
-
-@dataclass
-class Round:
-    """One training, from reading the sources to publishing."""
-
-    sources: tuple[str, ...]
-    extra: tuple[str, ...]
-    stream: bool
-    since: str | None
-    output: Path | None
-    holdout: float | None
-    base: str | None
-    publish: bool
-    force: bool
-    as_json: bool
-    settings: "TrainSettings"
-    options: SourceOptions
-    target: Target
-    stage: str = ""
-    last_data: str | None = None
-
-    def run(self) -> None:
-        from moodwire.models.scoring.paired import verdict
-        from moodwire.store.registry import Registry
-        from moodwire.training.job import TrainingJob, TrainingPlan
-
-        registry = Registry(self.target.store) if self.publish else None
-        plan = TrainingPlan(self.settings, self.holdout, self.target.model(self.base) if self.base else None)
-        inputs, self.stage = Inputs(self.sources, replace(self.options, labelled=True), self.output), ""
-        with TrainingJob(plan, lambda stage: setattr(self, "stage", stage)) as job:
-            with progress(lambda: (self.stage or f"Reading: {inputs.tally.read:,} posts", None)):
-                self._read(job, inputs)
-                if job.digest == self.last_data:
-                    logging.getLogger("moodwire").info("No new rows.", extra={"event": "unchanged"})
-                    return
-                model = job.train()
-                report = {**model.describe(), "holdout": job.score(model), "left_out": job.labelled.as_dict()}
-                is_first = registry and not registry.live()
-                rival = plan.base or (self.target.model("default") if is_first else None)
-                report["against"] = job.against(rival, model) if rival else None
-            print_notes(*inputs.account(), *left_out(job.labelled.as_dict()))
-            path = self.output or (None if self.publish else Path(f"{model.id}.model"))
-            if path:
-                model.save(path)
-            report |= {"output": path and str(path), "published": False, "input": inputs.tally.as_dict()}
-            if not self.as_json:
-                click.echo(_shown(model, report, plan.base))
-            try:
-                if registry:
-                    with progress(lambda: (self.stage, None)):
-                        report |= {"comparison": job.publish(registry, model, self.force), "published": True}
-                self.last_data = job.digest
-            finally:
-                if self.as_json:
-                    print_json(msgspec.to_builtins(report))
-                elif report["published"]:
-                    compared = report["comparison"]
-                    click.echo(f"{verdict(compared, compared.live, model.id)}\n" if compared else "", nl=False)
-                    click.echo(f"Published: {model.id} is now live in the pipeline {self.target.pipeline}.")
-
-    def _read(self, job: "TrainingJob", inputs: Inputs) -> None:
-        from moodwire.replay.retained import Retained
-        from moodwire.store.window import Window
-
-        extras = [
-            (chain.from_iterable(map(inputs.read, Inputs([source], inputs.options, self.output).sources)), weight)
-            for source, weight in map(parse_extra, self.extra)
-        ]
-        streamed = (
-            Retained(self.target.store, Window.parse(self.since, None), self.options).with_truth()
-            if self.stream
-            else ()
-        )
-        job.read(chain(inputs, streamed), extras)
+log = logging.getLogger("moodwire")
 
 
 @click.command("train")
 @click.argument("sources", nargs=-1, metavar="SOURCE...")
 @output_option("The model file to write. Without it and --publish, ID.model.")
-@option("--stream", is_flag=True, help="Also train on the retained input's posts that have a `truth`.")
+@option(
+    "--stream",
+    is_flag=True,
+    help="Also train on the retained input's posts: all with --teacher, else those with a `truth`.",
+)
 @since_option
 @option("--extra", multiple=True, metavar="SOURCE[=WEIGHT]", help="A supporting corpus, whose rows count less (0.3).")
 @option("--from", "base", metavar="MODEL", help="Adapt this model to the rows, instead of starting from nothing.")
+@option("--teacher", metavar="MODEL", help="Let this model label the posts, so that they need no labels.")
 @option("--holdout", type=float, metavar="FRACTION", help="Rows kept for scoring (0.1; 0 for the classic recipes).")
 @settings_options
 @option("--publish", is_flag=True, help="Store the model and make it live, unless it is clearly worse.")
@@ -118,55 +44,86 @@ class Round:
 @json_option
 @training_options
 @target_options
-def command(every: str | None, **given: Any) -> None:
-    """Train a model on labelled posts, and score it on rows that it has not seen."""
-    one = Round(**given)
-    if not (one.sources or one.stream):
-        raise UsageError("Give a file of labelled posts, or --stream for those on the stream.")
-    if (one.force and not one.publish) or (one.since and not one.stream):
-        raise UsageError("--force goes with --publish, and --since with --stream.")
+def command(extra: tuple[str, ...], every: str | None, as_json: bool, target: Target, **given: Any) -> None:
+    """Train a model on labelled posts, or on a teacher's answers, and score it on rows that it has not seen."""
+    from moodwire.training.plan import TrainingPlan
+
+    plan = TrainingPlan(extras=tuple(map(parse_extra, extra)), **given)
     if every is None:
-        one.run()
+        _round(plan, target, as_json)
         return
-    if not (seconds := parse_duration(every)) or "-" in one.sources or not (one.output or one.publish):
+    if not (seconds := parse_duration(every)) or "-" in plan.sources or not (plan.output or plan.publish):
         raise UsageError("--every needs a duration above 0, sources that can be read again, and -o or --publish.")
     logs.set_up("text")
-    try:
+    digest = None
+    with suppress(KeyboardInterrupt):  # a model is saved and published in one step each, so any moment is safe
         while True:
-            _run_or_log(one)
-            threading.Event().wait(seconds)
-    except KeyboardInterrupt:  # a model is saved and published in one step each, so any moment is safe
-        return
+            try:
+                digest = _round(plan, target, as_json, digest)
+            except UsageError:
+                raise
+            except MoodwireError as error:  # too few rows, an outage or a worse model may be over by the next round
+                log.warning("%s", error, extra={"event": "round_failed"})
+            time.sleep(seconds)
 
 
-def _run_or_log(one: Round) -> None:
-    """On a schedule, too few rows, an outage or a worse model may all be over by the next round."""
+def _round(plan: "TrainingPlan", target: Target, as_json: bool, last_digest: str | None = None) -> str | None:
+    """Returns the digest of the rows."""
+    from moodwire.training.job import NotPublishedError, Training
+
+    training = Training(plan, lambda: target.store)
     try:
-        one.run()
-    except UsageError:
+        with progress(training.progress):
+            report = training.run(unless=last_digest)
+    except NotPublishedError as error:
+        _print(error.report, target, as_json)
         raise
-    except MoodwireError as error:
-        logging.getLogger("moodwire").warning("%s", error, extra={"event": "round_failed"})
+    if report:
+        _print(report, target, as_json)
+    else:
+        log.info("No new rows.", extra={"event": "unchanged"})
+    return training.digest
 
 
-def _shown(model: "Model", report: dict[str, Any], base: "Model | None") -> str:
-    from moodwire.models.scoring.paired import verdict
+def _print(report: "TrainingReport", target: Target, as_json: bool) -> None:
+    print_notes(*report.notes, *left_out(report.left_out))
+    if as_json:
+        print_json(report)
+        return
+    click.echo("\n\n".join([*_what_was_trained(report), *_how_good(report)]))
+    if report.published:
+        click.echo(f"Published: {report.id} is now live in the pipeline {target.pipeline}.")
 
-    provenance = model.provenance
+
+def _what_was_trained(report: "TrainingReport") -> Iterator[str]:
+    provenance = report.provenance
     counts = ", ".join(f"{count:,} {label}" for label, count in provenance["rows_by_label"].items())
     if extras := sum(extra["rows"] for extra in provenance.get("extras", ())):
         counts += f" and {extras:,} extra rows"
-    kind = report["algorithm"] if report["recipe"] == "default" else report["recipe"]
-    how = f"Adapted {base.id} to" if base else f"Trained {kind} on"
-    parts = [printable(f"{how} {counts}: {report['features']:,} features.")]
-    if base and (dropped := sorted(set(base.labels) - set(model.labels))):
-        parts.append(printable(f"No row is labelled {' or '.join(dropped)}, so the new model never says that."))
+    kind = report.algorithm if report.recipe == "default" else report.recipe
+    how = f"Adapted {provenance['adapted_from']} to" if "adapted_from" in provenance else f"Trained {kind} on"
+    if teacher := report.teacher:
+        kept = f", and {teacher.remembered:,} of its answers were kept from before" if teacher.remembered else ""
+        yield printable(f"The teacher {teacher.model} labelled {teacher.asked:,} posts{kept}.")
+    yield printable(f"{how} {counts}: {report.features:,} features.")
+    if report.dropped_labels:
+        yield printable(f"No row is labelled {' or '.join(report.dropped_labels)}, so the new model never says that.")
     if provenance["settings"].get("tune") and "tuning" in provenance:
-        parts.append(shown_tuning(provenance["tuning"]))
-    if scores := report["holdout"]:
-        parts.append(f"On {scores.count:,} held-out posts:\n\n{shown_scores(scores)}")
-    if report["against"]:
-        said = verdict(report["against"], "the old model" if base else "the shipped model", "the new one")
-        parts.append(said[0].upper() + said[1:])
-    parts.append(printable(f"Model {model.id}" + (f" is saved in {report['output']}." if report["output"] else ".")))
-    return "\n\n".join(parts)
+        yield shown_tuning(provenance["tuning"])
+
+
+def _how_good(report: "TrainingReport") -> Iterator[str]:
+    from moodwire.models.scoring.paired import verdict
+
+    if scores := report.holdout:
+        agrees = (
+            f", it agrees with the teacher on {scores.accuracy:.1%}. By the teacher's labels" if report.teacher else ""
+        )
+        yield f"On {scores.count:,} held-out posts{agrees}:\n\n{shown_scores(scores)}"
+    if report.against:
+        old = "the old model" if "adapted_from" in report.provenance else "the shipped model"
+        said = verdict(report.against, old, "the new one")
+        yield said[0].upper() + said[1:]
+    yield printable(f"Model {report.id}" + (f" is saved in {report.output}." if report.output else "."))
+    if report.comparison:
+        yield verdict(report.comparison, report.comparison.live, report.id)

@@ -13,7 +13,7 @@ from moodwire.threads import WAKE_SECONDS, together
 from moodwire.worker.settings import WorkerSettings
 
 if TYPE_CHECKING:
-    from moodwire.models.model import Model
+    from moodwire.models.classifier import Classifier
     from moodwire.store.pipeline import Store
 
 
@@ -62,7 +62,7 @@ def command(
                 pass
 
 
-def _work(stores: list["Store"], settings: WorkerSettings, stop: threading.Event, pinned: "Model | None") -> None:
+def _work(stores: list["Store"], settings: WorkerSettings, stop: threading.Event, pinned: "Classifier | None") -> None:
     from moodwire.worker.worker import Worker
 
     if settings.drain and len(stores) > 1:

@@ -10,10 +10,10 @@ from moodwire.alerts.book import read_book
 from moodwire.dashboard import charts, drivers
 from moodwire.errors import MoodwireError
 from moodwire.grouping import topic_names
-from moodwire.lookup import find_model
+from moodwire.lookup import find_stored_model
+from moodwire.models.classifier import Classifier
 from moodwire.models.explain import leading_words
 from moodwire.models.labelling import label
-from moodwire.models.model import Model
 from moodwire.posts import Posts
 from moodwire.results import Result
 from moodwire.store import results
@@ -31,11 +31,13 @@ NOW_SHARE = 0.25
 
 
 class View:
-    def __init__(self, store: Store, pinned: Model | None = None) -> None:
+    def __init__(self, store: Store, pinned: Classifier | None = None) -> None:
         """`pinned` is the model that the workers were given, if they do not follow the registry."""
         self.store = store
         self._pinned = pinned
-        self._model: Callable[[str], Model] = lru_cache(maxsize=3)(lambda name: find_model(name, lambda: store))
+        self._model: Callable[[str], Classifier] = lru_cache(maxsize=3)(
+            lambda name: find_stored_model(name, lambda: store)
+        )
 
     def has_results(self) -> bool:
         return bool(totals([self.store.first]))

@@ -12,9 +12,9 @@ from moodwire.errors import ModelError
 from moodwire.export.counts import Buckets
 from moodwire.export.sheets import Sheet, Shortlist, dispute
 from moodwire.grouping import moments, split_by_topic
+from moodwire.models.classifier import Classifier
 from moodwire.models.explain import leading_words
 from moodwire.models.labelling import predict_posts
-from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Paired, verdict
 from moodwire.models.scoring.scores import MISTAKES, Scorecard, label_positions
 from moodwire.posts import MAX_TOPICS, Posts
@@ -29,7 +29,7 @@ THREADS = 2
 class Tallies:
     """For one set of posts: all of them, or a topic's. Each later model is set against the first."""
 
-    def __init__(self, models: Sequence[Model], names: Sequence[str], mistakes: int) -> None:
+    def __init__(self, models: Sequence[Classifier], names: Sequence[str], mistakes: int) -> None:
         self._models, self._names = models, names
         labels = models[0].labels
         self.known = label_positions(labels)
@@ -88,7 +88,7 @@ class Tallies:
 
 
 class Comparison:
-    def __init__(self, models: Sequence[Model], sheet: Sheet | None = None, names: Sequence[str] = ()) -> None:
+    def __init__(self, models: Sequence[Classifier], sheet: Sheet | None = None, names: Sequence[str] = ()) -> None:
         """`names` are what the user calls the models. Without them, or if two are alike, ids serve."""
         self._names = names if len(set(names)) == len(models) else [model.id for model in models]
         if odd := next((model for model in models if model.labels != models[0].labels), None):

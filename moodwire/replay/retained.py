@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from moodwire.admission.topics import Filter
-from moodwire.errors import SourceError, UsageError
+from moodwire.errors import SourceError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
 from moodwire.store.pipeline import Store
@@ -42,13 +42,6 @@ class Retained:
                     yield posts
                 if self.posts == options.limit:
                     return
-
-    def with_truth(self) -> Iterator[Posts]:
-        """For training, where a number is no label until the map says what it means."""
-        for posts in self:
-            if number := next(filter(Spelling({}).is_bare_number, set(posts.column("truth"))), None):
-                raise UsageError(f"A post on the stream has the truth {number}. Say what it means with --label-map.")
-            yield posts
 
     @property
     def share(self) -> float | None:

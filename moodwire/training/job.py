@@ -1,191 +1,141 @@
-"""The trainer as a job: hold rows out, train on the rest, score, and check a model before it goes live."""
+"""Training as a job: read the rows, train on most, score on the rest, save the model, and perhaps publish it."""
 
-import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
-from difflib import get_close_matches
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 
-import numpy as np
-from msgspec.structs import asdict
-
-from moodwire.errors import ModelError, UsageError
+from moodwire.errors import ModelError, MoodwireError
+from moodwire.lookup import find_model, find_stored_model
 from moodwire.models import file as model_file
-from moodwire.models.fingerprints import fingerprints, is_held_out
-from moodwire.models.labelling import Evaluation, Labelled, evaluate
+from moodwire.models.labelling import evaluate
 from moodwire.models.model import Model
-from moodwire.models.scoring.paired import Difference, Paired
-from moodwire.models.trainer.corpus import Batch, Extra
-from moodwire.models.trainer.settings import TrainSettings
-from moodwire.models.trainer.train import Report
 from moodwire.models.trainer.train import train as fit
-from moodwire.posts import Posts
-from moodwire.spool import PostSpool
+from moodwire.producer.inputs import Inputs
+from moodwire.replay.retained import Retained
+from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
+from moodwire.store.window import Window
+from moodwire.training.checking import check_against_live, compare
+from moodwire.training.labels import read_labelled, without_probabilities
+from moodwire.training.plan import Teaching, TrainingPlan, TrainingReport
 from moodwire.training.publishing import make_live
-
-log = logging.getLogger("moodwire")
-
-USUAL_HOLDOUT = 0.1
-FEWEST_ROWS = 4
-FEWEST_COMPARED = 30
-MOST_SLIPS, SLIP_RATIO, SLIP_LIKENESS = 3, 20, 0.84
-CHECKING_HOLDOUT = 0.4
-"""For a twin that is trained only to be compared, when the real holdout is too small to tell anything."""
+from moodwire.training.rows import TrainingRows
+from moodwire.training.teacher import Teacher
 
 
-class LiveComparison(Difference):
-    live: str
+class NotPublishedError(ModelError):
+    """A model that was trained, and then held back or not taken by Redis."""
+
+    def __init__(self, message: str, report: TrainingReport) -> None:
+        super().__init__(message)
+        self.report = report
 
 
-class HeldBackError(ModelError):
-    """A model that was trained, and not published."""
+class Training:
+    """One round of a plan. Redis is opened only if the plan needs it."""
 
-
-@dataclass(frozen=True)
-class TrainingPlan:
-    settings: TrainSettings = field(default_factory=TrainSettings)
-    holdout: float | None = None
-    base: Model | None = None
-
-    def __post_init__(self) -> None:
-        if self.holdout is not None and not 0 <= self.holdout < 1:
-            raise UsageError("--holdout is a fraction of the rows: give 0 or more, and less than 1.")
-
-    @property
-    def fraction(self) -> float:
-        return (0 if self.settings.is_classic else USUAL_HOLDOUT) if self.holdout is None else self.holdout
-
-
-class TrainingJob(ExitStack):
-    """Reads its sources once, and keeps them in temporary files until it is closed."""
-
-    def __init__(self, plan: TrainingPlan, report: Report) -> None:
-        super().__init__()
+    def __init__(self, plan: TrainingPlan, open_store: Callable[[], Store]) -> None:
         self._plan = plan
-        self._report = report
-        self._rows = self.enter_context(PostSpool())
-        self._extras: list[tuple[PostSpool, float]] = []
-        self._label_counts = Counter[str]()
-        self.labelled = Labelled()
+        self._open_store = open_store
+        self._registry = Registry(open_store()) if plan.publish else None
+        self._inputs = Inputs(plan.sources, replace(plan.options, labelled=not plan.teacher), plan.output)
+        self._base = find_stored_model(plan.base, open_store) if plan.base else None
+        self._teacher = Teacher(find_model(plan.teacher, open_store)) if plan.teacher else None
+        self._rows = TrainingRows()
+        self._stage = ""
+        self.digest: str | None = None
+        """Of the rows, once they are read."""
 
-    def read(self, batches: Iterable[Posts], extras: Sequence[tuple[Iterable[Posts], float]] = ()) -> None:
-        self._extras = [(self.enter_context(PostSpool()), weight) for _, weight in extras]
-        spools = [self._rows, *(spool for spool, _ in self._extras)]
-        for spool, source in zip(spools, [batches, *(source for source, _ in extras)], strict=True):
-            spool.extend(
-                Posts({name: posts.column(name) for name in ("id", "text", "truth")})
-                for posts in self.labelled.only(source)
-            )
-        if self._rows.posts < FEWEST_ROWS:
+    def run(self, unless: str | None = None) -> TrainingReport | None:
+        """Returns None, and trains nothing, if the rows have the digest `unless`."""
+        with self._rows:
+            self._read()
+            self.digest = self._rows.digest
+            if self.digest == unless:
+                return None
+            model = self._train(self._plan.fraction)
+            report = self._report(model, self._save(model))
+            if self._registry:
+                try:
+                    self._publish(self._registry, model, report)
+                except MoodwireError as error:
+                    raise NotPublishedError(str(error), report) from error
+            return report
+
+    def progress(self) -> tuple[str, float | None]:
+        """What it is doing, and what share of that is done, if known. Another thread may ask."""
+        if self._stage:
+            return self._stage, None
+        if not self._teacher:
+            return f"Reading: {self._inputs.tally.read:,} posts", None
+        answered = self._teacher.asked + self._teacher.remembered
+        return f"Asking the teacher: {answered:,} posts", self._inputs.share_done(answered)
+
+    def _read(self) -> None:
+        plan, inputs, rows = self._plan, self._inputs, self._rows
+        extras = [
+            (Inputs([name], replace(plan.options, labelled=True), plan.output), weight) for name, weight in plan.extras
+        ]
+        streamed = Retained(self._open_store(), Window.parse(plan.since, None), plan.options) if plan.stream else ()
+        if self._teacher:
+            self._check_teacher(self._teacher.model.labels)
+            rows.add(self._teacher.label(chain(inputs, streamed)))
+        else:
+            rows.add(read_labelled(inputs, inputs.sources))
+            rows.add_streamed(map(without_probabilities, streamed), self._base.labels if self._base else None)
+        for extra, weight in extras:
+            rows.add_extra(read_labelled(inputs, extra.sources), weight)
+        rows.check()
+
+    def _check_teacher(self, labels: tuple[str, ...]) -> None:
+        """Before the teacher spends hours on answers that cannot be used."""
+        if self._base and not set(labels) <= set(self._base.labels):
             raise ModelError(
-                f"There are too few rows to train on: {self._rows.posts} have both a text and a label, and it takes "
-                f"{FEWEST_ROWS}. A useful model takes a few hundred."
+                f"The teacher's labels ({', '.join(labels)}) are not among those of the model to adapt "
+                f"({', '.join(self._base.labels)}). Leave out --from, or choose another teacher."
             )
-        self._label_counts = _labels(self._rows.batches())
-        _check_slips(self._label_counts)
 
-    @property
-    def digest(self) -> str:
-        return "".join(spool.digest() for spool in (self._rows, *(spool for spool, _ in self._extras)))
+    def _train(self, fraction: float) -> Model:
+        batches, extras = self._rows.for_learning(fraction)
+        model = fit(batches, self._plan.settings, extras=extras, base=self._base, report=self._enter)
+        if self._teacher:
+            return replace(model, provenance=model.provenance | {"teacher": self._teacher.model.id})
+        return model
 
-    def train(self, fraction: float | None = None) -> Model:
-        fraction = self._plan.fraction if fraction is None else fraction
+    def _enter(self, stage: str) -> None:
+        self._stage = stage
 
-        def batches(spool: PostSpool) -> Iterator[Batch]:
-            return ((posts.texts, posts.columns["truth"]) for posts in _side(spool, fraction, held=False))
+    def _save(self, model: Model) -> Path | None:
+        path = self._plan.output or (None if self._plan.publish else Path(f"{model.id}.model"))
+        if path:
+            model.save(path)
+        return path
 
-        held = _labels(_side(self._rows, fraction, held=True))
-        if lost := [label for label, count in held.items() if count == self._label_counts[label]]:
-            raise ModelError(f"Too few rows are {min(lost)!r}: all were held out. Add more, or use --holdout 0.")
-        extras = [Extra(batches(spool), weight) for spool, weight in self._extras]
-        plan = self._plan
-        return fit(batches(self._rows), plan.settings, extras=extras, base=plan.base, report=self._report)
+    def _report(self, model: Model, path: Path | None) -> TrainingReport:
+        self._enter("Scoring the holdout")
+        rows, fraction, base, teacher = self._rows, self._plan.fraction, self._base, self._teacher
+        scores = evaluate(model, rows.held_out(fraction)) if any(rows.held_out(fraction)) else None
+        rival = base or (model_file.shipped() if self._registry and not self._registry.live() else None)
+        against = compare(rival, model, rows.held_out(fraction)) if rival and rival.labels == model.labels else None
+        agreement = scores.accuracy if scores else None
+        return TrainingReport(
+            **model.describe(),
+            holdout=scores,
+            against=against if against and against.count else None,
+            teacher=Teaching(teacher.model.id, teacher.asked, teacher.remembered, agreement) if teacher else None,
+            dropped_labels=sorted(set(base.labels) - set(model.labels)) if base else [],
+            left_out=rows.left_out(),
+            input=self._inputs.tally.as_dict(),
+            notes=[*self._inputs.account(), *rows.notes()],
+            output=str(path) if path else None,
+        )
 
-    def score(self, model: Model) -> Evaluation | None:
-        """The model's scores on the holdout, if that has any rows."""
-        self._report("Scoring the holdout")
-        if next(_side(self._rows, self._plan.fraction, held=True), None) is None:
-            return None
-        return evaluate(model, _side(self._rows, self._plan.fraction, held=True))
-
-    def against(self, other: Model, model: Model) -> Difference | None:
-        """How `model` differs from another on the holdout, if that can be told."""
-        found = self._compare(model, other, self._plan.fraction) if other.labels == model.labels else None
-        return found if found and found.count else None
-
-    def publish(self, registry: Registry, model: Model, force: bool) -> LiveComparison | None:
-        """Make the model live unless it is clearly worse. Returns the comparison with the live one, if any."""
-        live_id, comparison = registry.live(), None
+    def _publish(self, registry: Registry, model: Model, report: TrainingReport) -> None:
+        live_id, force = registry.live(), self._plan.force
         if live_id and live_id != model.id and not force:
-            comparison = self._check(model, model_file.from_bytes(registry.fetch(live_id), f"The live model {live_id}"))
+            self._enter("Comparing with the live model")
+            live = model_file.from_bytes(registry.fetch(live_id), f"The live model {live_id}")
+            report.comparison = check_against_live(model, live, self._rows, self._plan.fraction, self._train)
         make_live(registry, model, None if force else live_id or "")
-        return comparison
-
-    def _check(self, model: Model, live: Model) -> LiveComparison:
-        cure = "To publish it all the same, add --force."
-        if model.labels != live.labels:
-            raise HeldBackError(
-                f"Held back {model.id}: its labels ({', '.join(model.labels)}) are not those of the live model "
-                f"{live.id} ({', '.join(live.labels)}), which readers of the results may rely on. {cure}"
-            )
-        self._report("Comparing with the live model")
-        found = self._compare(model, live, self._plan.fraction)
-        if found.count < FEWEST_COMPARED and self._plan.fraction < CHECKING_HOLDOUT:
-            try:
-                twin = self._compare(self.train(CHECKING_HOLDOUT), live, CHECKING_HOLDOUT)
-                found = max(found, twin, key=lambda one: one.count)
-            except ModelError as error:
-                log.info("No second model could be trained for the comparison. %s", error)
-        if found.count == 0:
-            raise HeldBackError(
-                f"Held back {model.id}: it cannot be compared, as the live model {live.id} was trained on every row "
-                f"that could be held out. Add new rows. {cure}"
-            )
-        recall = found.macro_recall
-        if found.better == "first" or recall.interval.high < 0:
-            raise HeldBackError(
-                f"Held back {model.id}: it is clearly worse than the live model {live.id} on {found.count:,} rows "
-                f"that neither trained on (macro recall {recall.difference * 100:+.1f} points, accuracy "
-                f"{found.accuracy.difference * 100:+.1f}). {cure}"
-            )
-        return LiveComparison(**asdict(found), live=live.id)
-
-    def _compare(self, model: Model, live: Model, fraction: float) -> Difference:
-        paired = Paired(model.labels)
-        for posts in _side(self._rows, fraction, held=True):
-            found = fingerprints(posts.texts)
-            unseen = posts.take(
-                np.flatnonzero(live.seen.surely_lacks(found) & ~np.isin(found, model.seen.lowest)).tolist()
-            )
-            paired.add(unseen.columns["truth"], live.predict(unseen.texts), model.predict(unseen.texts))
-        return paired.report()
-
-
-def _side(spool: PostSpool, fraction: float, held: bool) -> Iterator[Posts]:
-    for posts in spool.batches() if fraction or not held else ():
-        rows = np.flatnonzero(is_held_out(fingerprints(posts.texts), fraction) == held) if fraction else None
-        if rows is None or len(rows):
-            yield posts if rows is None else posts.take(rows.tolist())
-
-
-def _labels(batches: Iterable[Posts]) -> Counter[str]:
-    counts = Counter[str]()
-    for posts in batches:
-        counts.update(posts.columns["truth"])
-    return counts
-
-
-def _check_slips(counts: Counter[str]) -> None:
-    """A mistyped label would become a class, and count for as much as any other."""
-    common = [label for label, count in counts.most_common(100) if count >= SLIP_RATIO]
-    for label, count in counts.items():
-        if count > MOST_SLIPS or any(map(str.isdigit, label)):
-            continue
-        likely = [other for other in common if counts[other] >= SLIP_RATIO * count]
-        if meant := get_close_matches(label, likely, 1, SLIP_LIKENESS):
-            raise ModelError(
-                f"{count} row(s) have the label {label!r}, which looks like a slip for {meant[0]!r}. "
-                f"Correct them, or give --label-map '{label}={meant[0]}'."
-            )
+        report.published = True

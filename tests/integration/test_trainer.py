@@ -84,7 +84,8 @@ def test_publishing_holds_back_a_worse_model_or_other_labels(cli, pipeline, tmp_
 
 def test_the_trainer_learns_from_the_stream_on_a_schedule(cli, pipeline):
     trainer = cli.start("train", "--stream", "--publish", "--every", "0.2s")
-    wait_for(lambda: "too few rows" in trainer.said())
+    pipeline.push([{"text": "a number is no label", "truth": 1}])
+    wait_for(lambda: "too few rows" in trainer.said() and "such as '1'" in trainer.said())
     pipeline.push(
         [{"text": row["text"], "truth": row["label"].upper()} for row in rows(300)] + ["no truth"], plain=True
     )
@@ -128,3 +129,14 @@ def test_workers_take_promoted_and_rolled_back_models_under_load_but_no_damaged_
     assert [cli.json("model", "rollback")["id"] for _ in range(2)] == [first, shipped]
     assert {result.model for result in pipeline.results()} == {shipped, first, second}
     ledger.check()
+
+
+@pytest.mark.parametrize("options", [[], ["--from", "default"]])
+def test_truths_on_the_stream_that_are_no_labels_are_skipped_and_counted(cli, pipeline, options):
+    strays = [1, "0.5", "unknown", "postive", "see the ticket", True]
+    good = [{"text": row["text"], "truth": row["label"], "p_value": "x"} for row in rows(200)]
+    pipeline.push(good + [{"text": f"stray {truth}", "truth": truth} for truth in strays], plain=True)
+    report = cli.json("train", "--stream", *options)
+    assert (report["labels"], report["left_out"]["unusable_truth"]) == (["negative", "positive"], len(strays))
+    assert "--label-map" in report["notes"][-1]
+    assert cli.json("train", "--stream", "--label-map", "1=positive")["left_out"]["unusable_truth"] == len(strays) - 1

@@ -1,0 +1,66 @@
+"""Comparing a new model with another on held-out rows, and holding it back if it should not go live."""
+
+import logging
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from msgspec.structs import asdict
+
+from moodwire.errors import ModelError
+from moodwire.models.fingerprints import fingerprints
+from moodwire.models.model import Model
+from moodwire.models.scoring.paired import Difference, Paired
+from moodwire.posts import Posts
+from moodwire.training.rows import TrainingRows
+
+log = logging.getLogger("moodwire")
+
+FEWEST_COMPARED = 30
+CHECKING_HOLDOUT = 0.4
+"""If the real holdout is too small to tell anything, a twin is trained without this share, only to be compared."""
+
+
+class LiveComparison(Difference):
+    live: str
+
+
+def compare(old: Model, new: Model, held_out: Iterable[Posts]) -> Difference:
+    """On the rows that neither model was trained on."""
+    paired = Paired(new.labels)
+    for posts in held_out:
+        found = fingerprints(posts.texts)
+        unseen = posts.take(np.flatnonzero(old.seen.surely_lacks(found) & ~np.isin(found, new.seen.lowest)).tolist())
+        paired.add(unseen.columns["truth"], old.predict(unseen.texts), new.predict(unseen.texts))
+    return paired.report()
+
+
+def check_against_live(
+    model: Model, live: Model, rows: TrainingRows, fraction: float, train: Callable[[float], Model]
+) -> LiveComparison:
+    """Raises if the model should not replace the live one. `train` trains its twin with another holdout."""
+    cure = "To publish it all the same, add --force."
+    if model.labels != live.labels:
+        raise ModelError(
+            f"Held back {model.id}: its labels ({', '.join(model.labels)}) are not those of the live model "
+            f"{live.id} ({', '.join(live.labels)}), which readers of the results may rely on. {cure}"
+        )
+    found = compare(live, model, rows.held_out(fraction))
+    if found.count < FEWEST_COMPARED and fraction < CHECKING_HOLDOUT:
+        try:
+            twin = compare(live, train(CHECKING_HOLDOUT), rows.held_out(CHECKING_HOLDOUT))
+            found = max(found, twin, key=lambda one: one.count)
+        except ModelError as error:
+            log.info("No second model could be trained for the comparison. %s", error)
+    if found.count == 0:
+        raise ModelError(
+            f"Held back {model.id}: it cannot be compared, as the live model {live.id} was trained on every row "
+            f"that could be held out. Add new rows. {cure}"
+        )
+    recall = found.macro_recall
+    if found.better == "first" or recall.interval.high < 0:
+        raise ModelError(
+            f"Held back {model.id}: it is clearly worse than the live model {live.id} on {found.count:,} rows "
+            f"that neither trained on (macro recall {recall.difference * 100:+.1f} points, accuracy "
+            f"{found.accuracy.difference * 100:+.1f}). {cure}"
+        )
+    return LiveComparison(**asdict(found), live=live.id)
