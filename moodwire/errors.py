@@ -31,3 +31,7 @@ class StreamError(MoodwireError):
 
 class UnavailableError(StreamError):
     """Redis cannot do the work now, but may later."""
+
+
+class IncompleteError(StreamError):
+    """Some of the posts that were asked for have been dropped, or are not labelled yet."""

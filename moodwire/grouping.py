@@ -62,7 +62,7 @@ def split_by_topic(posts: Posts, found: Predictions) -> dict[str, tuple[list[int
 
 def moments(posts: Posts) -> NDArray[np.float64]:
     """In seconds: when a post from a file was written, or else when it arrived. NaN if it has neither."""
-    written, entries = _written(posts.columns.get(TIME_FIELD), len(posts)), posts.columns.get("entry")
+    written, entries = written_times(posts), posts.columns.get("entry")
     if not entries:
         return np.full(len(posts), np.nan) if written is None else written
     alike = entries[:1] if entries[0] == entries[-1] else entries  # a packed entry's posts share one
@@ -71,13 +71,14 @@ def moments(posts: Posts) -> NDArray[np.float64]:
     return arrived if written is None else np.where(written <= arrived + CLOCK_SLACK_SECONDS, written, arrived)
 
 
-def _written(column: list[Any] | None, count: int) -> NDArray[np.float64] | None:
-    if column is None:
+def written_times(posts: Posts) -> NDArray[np.float64] | None:
+    """In seconds, with NaN for a post that has no date. None if none has."""
+    if (column := posts.columns.get(TIME_FIELD)) is None:
         return None
     try:
         seconds = np.array(column, np.float64)
     except ValueError:
-        seconds = np.fromiter(map(_number, column), np.float64, count)
+        seconds = np.fromiter(map(_number, column), np.float64, len(posts))
     return np.where((seconds > 0) & (seconds < LATEST_SECONDS), seconds, np.nan)
 
 

@@ -19,7 +19,7 @@ NUMBERED_FIELD = "moodwire_numbered"
 """True where a post's id is only its row number. Readers set it for `push`, and it never reaches the stream."""
 MENTIONS_FIELD = "moodwire_mentions"
 """For a post about several topics: the words that name each in its text, as a JSON object. It stays out of results."""
-RESULT_FIELDS = ("label", "confidence", "score", "model", "entry", "reason", "probabilities", "toward")
+RESULT_FIELDS = ("label", "confidence", "score", "model", "entry", "reason", "probabilities", "toward", "key")
 
 MAX_TEXT_BYTES = 1 << 20
 """The longest text, in UTF-8."""

@@ -102,6 +102,8 @@ class Result:
     """The post's other fields."""
     toward: dict[str, str] | None = None
     """Each topic's own label, if the post is about several."""
+    key: str | None = None
+    """For a result from a pipeline: unique there, and the same at each reading."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from moodwire.posts import Posts
 from moodwire.producer.inputs import Inputs
-from moodwire.producer.publish.checkpoints import OPENING_POSTS
 from moodwire.producer.publish.publisher import Publisher, PushSettings, RewindError
-from moodwire.producer.sources import STANDARD_INPUT, listen
+from moodwire.producer.publish.source_file import SourceFile
+from moodwire.producer.sources import can_be_read_again, listen
 from moodwire.store.pipeline import Store
 from moodwire.threads import read_ahead, together
 
@@ -55,23 +54,25 @@ class Pushing:
             self._push_files()
 
     def summary(self) -> str:
-        before = f" {self.already:,} were pushed before." if self.already else ""
+        before = f" Left out {self.already:,} that the pipeline has had already." if self.already else ""
         cure = " To repeat them, add --again." if self._files.already else ""
         return f"Pushed {self.pushed:,} posts in {time.monotonic() - self._started:.1f} s.{before}{cure}"
 
-    def _push_files(self) -> None:
-        options = self._inputs.options
-        for source in self._inputs.sources:
-            if source == STANDARD_INPUT:
-                self._files.push_new(self._read(source, options.limit))
-            elif source not in self._feeds:
-                read = partial(self._read, source, options.limit and max(options.limit, OPENING_POSTS))
-                self._files.push_file(source, read, options.identity, options.limit)
+    def how_far(self) -> str:
+        before = f", with {self.already:,} that the pipeline had before" if self.already else ""
+        return f"Stopped after pushing {self.pushed:,} posts{before}."
 
-    def _read(self, source: str, limit: int | None) -> Iterator[Posts]:
-        inputs = self._inputs
-        batches = inputs.read(source, limit=limit, needs_dates=True)
-        return read_ahead(batches) if source != STANDARD_INPUT and Path(source).is_file() else batches
+    def _push_files(self) -> None:
+        for source in self._inputs.sources:
+            if source in self._feeds:
+                continue
+            if can_be_read_again(source):
+                self._files.push_file(SourceFile(source, self._inputs.options), partial(self._read_ahead, source))
+            else:
+                self._files.push_new(self._inputs.read(source, marks_numbered=True, needs_dates=True))
+
+    def _read_ahead(self, source: str) -> Iterator[Posts]:
+        return read_ahead(self._inputs.read(source, marks_numbered=True, needs_dates=True))
 
 
 def push_demo(store: Store) -> None:

@@ -3,14 +3,17 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from moodwire.errors import SourceError
 from moodwire.posts import Posts
 from moodwire.producer.files import folders
+from moodwire.producer.files.chunks import content_of
+from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.formats import as_posts, read_file, read_members
 from moodwire.producer.options import FEEDS, SAMPLE, SourceOptions
 from moodwire.producer.reading import Reading
@@ -30,7 +33,7 @@ def check_source(source: str) -> None:
         if sys.stdin is None:
             raise SourceError("Standard input is closed. Pipe posts in, or give the path of a file.")
         return
-    path = _path(source)
+    path = path_of(source)
     try:
         path.stat()
     except FileNotFoundError as error:
@@ -71,7 +74,7 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
     name = "standard input" if source == STANDARD_INPUT else os.fsencode(source).decode(errors="replace")
     reading = Reading(name, options, tally)
     try:
-        if source != STANDARD_INPUT and _path(source).is_dir():
+        if source != STANDARD_INPUT and path_of(source).is_dir():
             yield from as_posts(read_members(folders.in_folder(Path(source)), reading, in_zip=False), reading)
             return
         with _open(source) as file:
@@ -80,12 +83,27 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
         raise _unreadable(reading.name, error.strerror or str(error)) from error
 
 
-def _path(source: str) -> Path:
+def can_be_read_again(source: str) -> bool:
+    """Unlike standard input or a named pipe."""
+    return source != STANDARD_INPUT and (path_of(source).is_file() or path_of(source).is_dir())
+
+
+def read_bytes(source: str, decompress: bool) -> Iterator[bytes]:
+    """A file's bytes, or the names and bytes of a folder's files."""
+    path = path_of(source)
+    for file_path in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        yield bytes(file_path.relative_to(path))
+        with file_path.open("rb") as file, suppress(CutOffError):
+            reading = Reading(source, SourceOptions(), Tally())
+            yield from content_of(file, reading) if decompress else iter(partial(file.read, 1 << 20), b"")
+
+
+def path_of(source: str) -> Path:
     return Path(__file__).with_name("sample.csv") if source == SAMPLE else Path(source)
 
 
 def _open(source: str) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else _path(source).open("rb")
+    return nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else path_of(source).open("rb")
 
 
 def _unreadable(source: str, cause: str | None) -> SourceError:

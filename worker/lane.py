@@ -52,7 +52,7 @@ class Lane:
         self._shared = shared
         self._partition = partition
         self._inbox = Inbox(partition, consumer, settings.claim_after, DRAIN_BLOCK_MS if settings.drain else BLOCK_MS)
-        self._outbox = Outbox(partition, consumer, settings.plain_results)
+        self._outbox = Outbox(shared.store, partition, consumer, settings.plain_results)
         self._suspects = Suspects(partition, shared.store.first, shared.name)
         self._trimmer = Trimmer(Retention(shared.store, partition), shared.lanes)
         self._read_size = ReadSize(min(settings.claim_after / BATCHES_A_CLAIM, LONGEST_BATCH_SECONDS) / shared.lanes)

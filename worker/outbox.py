@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from moodwire.results import Predictions, Results
 from moodwire.store.increments import Increments
-from moodwire.store.pipeline import Partition
+from moodwire.store.pipeline import Partition, Store
 from moodwire.wire import packed, plain
 from moodwire.wire.entries import Decoded
+from moodwire.wire.result_keys import keyed
 from moodwire.worker.inbox import Batch
 
 log = logging.getLogger("moodwire")
@@ -29,7 +30,8 @@ class Overtaken:
 
 
 class Outbox:
-    def __init__(self, partition: Partition, consumer: str, plain_results: bool) -> None:
+    def __init__(self, store: Store, partition: Partition, consumer: str, plain_results: bool) -> None:
+        self._store = store
         self._partition = partition
         self._consumer = consumer
         self._plain_results = plain_results
@@ -37,11 +39,11 @@ class Outbox:
     def commit(self, batch: Batch, decoded: Decoded, predictions: Sequence[Predictions]) -> Committed | Overtaken:
         outputs, rollups = [], Increments()
         for parcel, found in zip(decoded.parcels, predictions, strict=True):
-            if parcel.packed and not self._plain_results:
+            if parcel.packed and not (self._plain_results or self._store.settings.plain_results):
                 columns = {**parcel.posts.columns, **parcel.encoded}
                 outputs.append(packed.Encoded.packed(packed.pack_results(columns.pop("entry")[0], columns, found)))
             else:
-                outputs.append(plain.encode_results(Results(parcel.posts, found)))
+                outputs.append(plain.encode_results(keyed(Results(parcel.posts, found), self._partition.number)))
             rollups.add(parcel.posts, found)
         originals = [letter.packed_original() for letter in decoded.letters]
         letters = [letter.fields() for letter in decoded.letters]

@@ -1,6 +1,5 @@
 """A running pipeline, from Python."""
 
-import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -14,13 +13,14 @@ from moodwire.admission.dates import Dates
 from moodwire.connection.local_socket import local_url
 from moodwire.errors import UnavailableError, UsageError
 from moodwire.producer.publish.publisher import Publisher, PushSettings
-from moodwire.results import Result, Results
+from moodwire.results import Result
 from moodwire.store import results
+from moodwire.store.backlog import await_backlog
 from moodwire.store.groups import GroupReader
 from moodwire.store.pipeline import Store
 from moodwire.store.selection import Selection
 from moodwire.store.status import status
-from moodwire.store.window import TrimWatch, Window
+from moodwire.store.window import Window
 from moodwire.times import Time
 
 if TYPE_CHECKING:
@@ -52,9 +52,19 @@ class Pipeline:
     def __init__(self, url: str | None = None, name: str = "main") -> None:
         self._store = Store(url or local_url(), name)
 
-    def push(self, posts: PostLike | Iterable[PostLike], *, plain: bool = False, timeout: float | None = 60) -> int:
-        """Add strings, or dicts with `text`, and return how many. Waits up to `timeout` seconds for Redis or room."""
-        publisher = Publisher(self._store, PushSettings(plain=plain, patience=timeout), threading.Event())
+    def push(
+        self,
+        posts: PostLike | Iterable[PostLike],
+        *,
+        plain: bool = False,
+        timeout: float | None = 60,
+        again: bool = False,
+    ) -> int:
+        """Add strings, or dicts with `text`, and return how many. Waits up to `timeout` seconds for Redis or room.
+
+        A post that the pipeline has had, by its id, text and date, is left out unless `again`.
+        """
+        publisher = Publisher(self._store, PushSettings(plain=plain, again=again, patience=timeout), threading.Event())
         try:
             publisher.push_new(Admission(Dates()).admit_objects(posts))
         except UnavailableError as error:
@@ -69,29 +79,40 @@ class Pipeline:
         follow: bool = False,
         group: str | None = None,
         consumer: str = "reader",
+        partial: bool = False,
         **only: Unpack[Only],
     ) -> Iterator[Result]:
         """The results that are there now and, with `follow`, those to come.
+
+        It raises if the cap has dropped any of those asked for, unless `partial`.
 
         With `group`, only those that the group has not acknowledged. A result is acknowledged, with the rest of its
         batch, when you ask for the one after that batch, so a reader that stops gets it again.
         """
         if until is not None and (follow or group is not None):
             raise UsageError("`until` cannot be combined with `follow` or `group`.")
-        window, never = self._window(since, until), threading.Event()
+        window, never = self._window(since, until, partial), threading.Event()
         if group is not None:
-            found = GroupReader(self._store, group, consumer, window.since).batches(never, follow)
+            found = GroupReader(self._store, group, consumer, None if since is None else window).batches(never, follow)
         else:
-            found = results.follow(self._store, never, window.since) if follow else self._read(window)
+            found = results.follow(self._store, never, window) if follow else results.read_whole(self._store, window)
         return chain.from_iterable(_selection(only).apply(found))
 
-    def frame(self, since: Time | None = None, until: Time | None = None, **only: Unpack[Only]) -> "DataFrame":
-        """The results as a pandas DataFrame, with a column of probabilities for each label."""
+    def frame(
+        self, since: Time | None = None, until: Time | None = None, *, partial: bool = False, **only: Unpack[Only]
+    ) -> "DataFrame":
+        """The results as a pandas DataFrame, with a column of probabilities for each label.
+
+        Like `moodwire export`, it waits for the posts that are not labelled yet.
+        """
         from moodwire.api.frames import results_frame
 
-        return results_frame(_selection(only).apply(self._read(self._window(since, until))))
+        await_backlog(self._store, window := self._window(since, until, partial))
+        return results_frame(_selection(only).apply(results.read_whole(self._store, window)))
 
-    def replay(self, *models: "ModelLike", since: Time | None = None, until: Time | None = None) -> dict[str, Any]:
+    def replay(
+        self, *models: "ModelLike", since: Time | None = None, until: Time | None = None, partial: bool = False
+    ) -> dict[str, Any]:
         """What `moodwire replay --json` prints. Name a model as on the command line; none means the live one."""
         from moodwire.lookup import find_model
         from moodwire.producer.options import SourceOptions
@@ -102,17 +123,11 @@ class Pipeline:
             find_model(fspath(one), lambda: self._store) if isinstance(one, str | PathLike) else one
             for one in models or ["live"]
         ]
-        return replay(Retained(self._store, self._window(since, until), SourceOptions()), Comparison(found))
+        return replay(Retained(self._store, self._window(since, until, partial), SourceOptions()), Comparison(found))
 
-    def _window(self, since: Time | None, until: Time | None) -> Window:
+    def _window(self, since: Time | None, until: Time | None, partial: bool) -> Window:
         self._store.refresh()
-        return Window.parse(since, until)
-
-    def _read(self, window: Window) -> Iterator[Results]:
-        watch = TrimWatch(self._store, "results", window)
-        yield from results.read(self._store, window, watch)
-        if watch.warning:
-            logging.getLogger("moodwire").warning(watch.warning)
+        return Window.parse(since, until, partial)
 
     def status(self) -> dict[str, Any]:
         """What `moodwire status --json` prints."""

@@ -28,6 +28,7 @@ def command() -> None:
 def list_letters(ids: tuple[str, ...], first: int | None, as_json: bool, target: Target) -> None:
     """Show each letter's reason and original. --json prints a letter a line, with the exact bytes in base64."""
     from moodwire.store.dead import letters
+    from moodwire.store.status import status
 
     count = 0
     for place, letter in islice(letters(target.store, ids), first):
@@ -41,6 +42,9 @@ def list_letters(ids: tuple[str, ...], first: int | None, as_json: bool, target:
             click.echo(f"    {printable(original, PREVIEW_BYTES)}")
     if not count:
         click.echo("There are no dead letters.", err=True)
+    if (kept := status(target.store).retention["dead"]).trimmed_by_cap:
+        dropped = f"{kept.trimmed_by_cap:,} older letters, up to {kept.trimmed_until}"
+        click.echo(f"The cap has dropped {dropped}. To keep more: moodwire init --dead-cap SIZE", err=True)
 
 
 def _as_json(letter: "Letter") -> dict[str, Any]:

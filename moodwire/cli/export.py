@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwire.cli.options import Target, option, output_option, since_option, target_options, until_option
+from moodwire.cli.options import (
+    Target,
+    option,
+    output_option,
+    partial_option,
+    since_option,
+    target_options,
+    until_option,
+    wait_option,
+)
 from moodwire.cli.progress import progress
 from moodwire.cli.selection import selection_options
 from moodwire.cli.sheets import except_option, new_sheet, to_label_option
@@ -22,6 +31,8 @@ if TYPE_CHECKING:
 @output_option("A .jsonl, .csv, .parquet or .xlsx file. Without it, JSON Lines go to standard output.")
 @since_option
 @until_option
+@wait_option
+@partial_option
 @selection_options
 @option("--counts", metavar="DURATION", help="Instead of results, their counts by topic and time bucket, such as 1h.")
 @to_label_option("Instead, the N least certain posts, as a sheet to label.")
@@ -29,28 +40,31 @@ if TYPE_CHECKING:
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 @target_options
 def command(
-    output: Path | None, since: str | None, until: str | None, selection: "Selection", counts: str | None,
+    output: Path | None, since: str | None, until: str | None, wait: bool, partial: bool,
+    selection: "Selection", counts: str | None,
     to_label: int | None, earlier: tuple[str, ...], target: Target,
 ) -> None:  # fmt: skip
-    """Write out the results that are there now. --since and --until select by when a post arrived."""
+    """Write out the results of the posts that are there now. --since and --until select by when a post arrived."""
     from moodwire.export.counts import count_tables
     from moodwire.export.output import write_results
     from moodwire.export.sheets import sheet_tables
     from moodwire.export.writers import write_tables
     from moodwire.results import Results
     from moodwire.store import results
+    from moodwire.store.backlog import await_backlog
     from moodwire.store.registry import Registry
-    from moodwire.store.window import TrimWatch, Window
+    from moodwire.store.window import Window
 
     width = round(parse_duration(counts)) if counts else None
     if width == 0 or (counts and to_label):
         raise UsageError("Give either --counts, with a second or more, or --to-label.")
-    window, sheet, exported = Window.parse(since, until), new_sheet(to_label, output, earlier), 0
-    watch = TrimWatch(target.store, "results", window)
+    window, sheet, exported = Window.parse(since, until, partial), new_sheet(to_label, output, earlier), 0
+    await_backlog(target.store, window, wait)
+    whole = results.read_whole(target.store, window)
 
     def chosen() -> Iterator[Results]:
         nonlocal exported
-        for batch in selection.apply(results.read(target.store, window, watch)):
+        for batch in selection.apply(whole):
             exported += len(batch)
             yield batch
 
@@ -62,8 +76,6 @@ def command(
             write_tables(output or sys.stdout.buffer, count_tables(chosen(), width))
         else:
             write_results(output or sys.stdout.buffer, chosen())
-    if watch.warning:
-        click.echo(watch.warning, err=True)
     if not exported:
         advice = "--since and --until go by arrival, not by a post's date. " if since or until else ""
         click.echo(f"No results match. {advice}For the labels and the pipeline's state: moodwire status", err=True)

@@ -41,13 +41,18 @@ def _seconds(text: str) -> int:
 @option("--input-cap", metavar="SIZE", help="The most input to hold, like 500mb. `auto` follows the server's memory.")
 @option("--results-cap", metavar="SIZE", help="The same for results.")
 @option("--dead-cap", metavar="SIZE", help="The same for dead letters.")
+@option(
+    "--results", type=click.Choice(["same", "plain"]), help="Results take the input's form (same), or are all plain."
+)
 @json_option
 @target_options
-def command(partitions: int | None, as_json: bool, target: Target, **given: str | None) -> None:
+def command(partitions: int | None, results: str | None, as_json: bool, target: Target, **given: str | None) -> None:
     """Create a pipeline with other than the default settings, or change a running one's windows and caps."""
     from moodwire.store.status import status
 
     changes = {name: (_bytes if name.endswith("cap") else _seconds)(text) for name, text in given.items() if text}
+    if results:
+        changes["plain_results"] = int(results == "plain")
     target.store.set_up(**changes | ({"partitions": partitions} if partitions else {}))
     report = status(target.store)
     if as_json:

@@ -32,6 +32,7 @@ COMMANDS = {
     "dead": "List, retry or purge posts that could not be labelled.",
     "health": "Exit 1 if the pipeline has stalled.",
     "init": "Set a pipeline's partitions, windows and caps.",
+    "drop": "Delete a pipeline.",
 }
 
 

@@ -99,6 +99,10 @@ json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 workers_option = option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Worker processes (1).")
 since_option = option("--since", metavar="TIME", help="From 90m or 24h ago, an ISO date or time, or a stream id.")
 until_option = option("--until", metavar="TIME", help="Up to that time, written as for --since.")
+partial_option = option(
+    "--partial", is_flag=True, help="Accept a window of which a cap has dropped a part, or which is not all labelled."
+)
+wait_option = option("--wait", is_flag=True, help="Wait for the window's backlog, even while it is not moving.")
 report_option = option(
     "--report",
     type=click.Path(dir_okay=False, path_type=Path),

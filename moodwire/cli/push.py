@@ -22,7 +22,7 @@ from moodwire.producer.options import SAMPLE, SourceOptions
 )
 @option("--rate", type=float, metavar="N", help="At most this many posts a second.")
 @option("--speed", type=float, metavar="N", help="Play a dated file at N times the pace at which it was written.")
-@option("--again", is_flag=True, help="Push a file from its start, or forget a feed's cursor and count.")
+@option("--again", is_flag=True, help="Push every post, repeats included, and forget a feed's cursor and count.")
 @option("--demo", is_flag=True, help="With `sample`: keep it flowing, in the pipeline `sample`.")
 @json_option
 @source_options
@@ -54,8 +54,8 @@ def command(
             pushing.run()
     except BaseException as error:
         if not (inputs.feeds and isinstance(error, KeyboardInterrupt)):  # which is how a feed ends
-            if pushing.pushed:
-                click.echo(f"Stopped after pushing {pushing.pushed:,} posts.", err=True)
+            if pushing.pushed or pushing.already:
+                click.echo(pushing.how_far(), err=True)
             raise
     if as_json:
         terminal.print_json({"pushed": pushing.pushed, "already": pushing.already, **inputs.tally.as_dict()})

@@ -13,6 +13,7 @@ from moodwire.cli.options import (
     json_option,
     option,
     output_option,
+    partial_option,
     report_option,
     since_option,
     target_options,
@@ -35,6 +36,7 @@ from moodwire.producer.options import SourceOptions
 )
 @since_option
 @until_option
+@partial_option
 @report_option
 @to_label_option("Write the N most disputed posts to -o, to label.")
 @except_option
@@ -43,7 +45,8 @@ from moodwire.producer.options import SourceOptions
 @source_options
 @target_options
 def command(
-    sources: tuple[str, ...], models: tuple[str, ...], since: str | None, until: str | None, report: Path | None,
+    sources: tuple[str, ...], models: tuple[str, ...], since: str | None, until: str | None, partial: bool,
+    report: Path | None,
     to_label: int | None, earlier: tuple[str, ...], output: Path | None, as_json: bool, options: SourceOptions,
     target: Target,
 ) -> None:  # fmt: skip
@@ -70,7 +73,7 @@ def command(
         if not found["count"]:
             raise SourceError(" ".join(["There are no posts to replay.", *notes]))
     else:
-        retained = Retained(target.store, Window.parse(since, until), options)
+        retained = Retained(target.store, Window.parse(since, until, partial), options)
         with progress(lambda: (f"{retained.posts:,} posts", retained.share)):
             found = replay(retained, comparison)
         notes = retained.notes()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from moodwire.cli import signals
-from moodwire.cli.options import Target, option, since_option, target_options
+from moodwire.cli.options import Target, option, partial_option, since_option, target_options
 from moodwire.cli.selection import selection_options
 from moodwire.errors import UsageError
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @option("--group", metavar="NAME", help="Read as this consumer group, from where it stopped: none is missed.")
 @option("--consumer", metavar="NAME", default="reader", help="Give each of a group's readers a lasting name.")
 @option("--remove", is_flag=True, help="Delete the --group, so that results are no longer kept for it.")
+@partial_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 @target_options
 def command(
@@ -34,26 +35,30 @@ def command(
     group: str | None,
     consumer: str,
     remove: bool,
+    partial: bool,
     target: Target,
 ) -> None:
     """Print results as JSON Lines as they come, until Ctrl-C."""
+    from moodwire.export.handover import hand_over
     from moodwire.export.output import write_results
     from moodwire.store import groups, results
-    from moodwire.store.window import TrimWatch, Window
+    from moodwire.store.window import Window
 
-    window, store = Window.parse(since, None), target.store
+    window, store = Window.parse(since, None, partial), target.store
     if remove:
         if group is None or not groups.remove_group(store, group):
             raise UsageError("--remove needs the --group of a reader. `moodwire status` lists them.")
         click.echo(f"Removed the group {group}.", err=True)
         return
-    if since and (warning := TrimWatch(store, "results", window).warning):
-        click.echo(warning, err=True)
+    out = sys.stdout.buffer
     with signals.stop_request() if follow or group else nullcontext(threading.Event()) as stop:
         if group is not None:
-            batches = groups.GroupReader(store, group, consumer, window.since).batches(stop, follow)
+            reader = groups.GroupReader(store, group, consumer, window if since else None)
+            hand_over(reader.deliveries(stop, follow), selection.apply, out, stop)
         elif follow:
-            batches = results.follow(store, stop, window.since if since else None, last, selection.apply)
+            start_with = None if since else last
+            write_results(out, selection.apply(results.follow(store, stop, window, start_with, selection.apply)))
+        elif since:
+            write_results(out, selection.apply(results.read_whole(store, window)))
         else:
-            batches = results.read(store, window) if since else iter(results.latest(store, last, selection.apply))
-        write_results(sys.stdout.buffer, selection.apply(batches))
+            write_results(out, results.latest(store, last, selection.apply))

@@ -132,7 +132,7 @@ class SentinelRouter(Router):
 def router_for(address: Address, ask: Ask) -> Router:
     if address.service:
         return SentinelRouter(address, ask)
-    info = parse_info(ask(None, "INFO", "server", "cluster"))
+    info = parse_info(ask(None, "INFO"))
     if "sentinel" in (info.get("redis_mode"), info.get("server_mode")):
         raise StreamError(f"{address.shown} is a Sentinel. Write the URL as redis+sentinel://HOST:PORT/NAME.")
     return ClusterRouter(address, ask) if info.get("cluster_enabled") == "1" else Router()

@@ -61,7 +61,8 @@ class Server:
             return self.router.node_of(key)
 
     def info(self, key: str, *sections: str) -> dict[str, str]:
-        return parse_info(self.call(key, "INFO", *sections))
+        """Redis 6 takes one section at a time, and must still be able to say its version."""
+        return parse_info(b"".join(self.call(key, "INFO", section) for section in sections))
 
     def close(self) -> None:
         for pool in list(self._pools.values()):

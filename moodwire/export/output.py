@@ -18,7 +18,7 @@ def json_tables(batches: Iterable[Results]) -> Iterator[Columns]:
 
 def flat_tables(batches: Iterable[Results]) -> Iterator[Columns]:
     """The first table is empty, so that a file with no results still has its header."""
-    yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name not in ("probabilities", "toward")}
+    yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name not in ("probabilities", "toward", "key")}
     for batch in batches:
         toward = batch.predictions.toward
         yield batch.columns() | ({"toward": list(map(as_text, toward))} if toward else {})

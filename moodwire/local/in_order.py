@@ -64,7 +64,7 @@ class InOrder:
         def note(posts: Posts, entry: str) -> None:
             self._sent.put((entry, len(posts)))
 
-        Publisher(self._store, PushSettings(), self._stop, note).push_new(batches)
+        Publisher(self._store, PushSettings(knows_repeats=False), self._stop, note).push_new(batches)
 
     def _next_sent(self) -> tuple[str, int] | None:
         while True:
@@ -85,8 +85,8 @@ class InOrder:
         self._check()
         first = self._store.first
         if entries := self._reader.read(first, LOOK_MS):
-            self._arrived |= {batch.posts.columns["entry"][0]: batch for batch in results.decode(entries)}
-            self._waiter.persist(lambda: self._reader.acknowledge(first, entries))
+            self._arrived |= {batch.posts.columns["entry"][0]: batch for batch in results.decode(entries, None)}
+            self._waiter.persist(lambda: self._reader.acknowledge(first, [entry[0] for entry in entries]))
             return
         self._lease.renew()
         for letter_id, fields in page(first, "dead", self._dead_cursor):

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 from moodwire.errors import UsageError
 
 GROUP = "workers"
+PIPELINES = "moodwire:pipelines"
+"""The one key that belongs to no pipeline: a hash of each one's tags, by which they share the server's memory."""
 
 
 class PartitionKeys(NamedTuple):

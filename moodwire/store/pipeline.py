@@ -12,10 +12,12 @@ import msgspec
 
 from moodwire.connection.server import Argument, Script, Server, as_dict
 from moodwire.errors import StreamError, UnavailableError, UsageError
-from moodwire.store.keys import PartitionKeys, check_pipeline_name
+from moodwire.store.keys import PIPELINES, PartitionKeys, check_pipeline_name
 from moodwire.store.settings import FORMAT, Settings
 
 OLDEST_REDIS = 7
+ENROL = b"#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
+"""A script only so that it works on a full Redis."""
 
 
 @cache
@@ -35,6 +37,7 @@ def load_script(name: str) -> Script:
 class Partition:
     server: Server
     keys: PartitionKeys
+    number: int = 0
 
     def call(self, *command: Argument) -> Any:
         return self.server.call(self.keys.tweets, *command)
@@ -90,6 +93,8 @@ class Store:
         del initial["created"]
         self._adopt(self.first.run("set_up", {"first": initial | {"tags": " ".join(tags)}, "changes": changes}))
         self._check_partitions(changes.get("partitions"))
+        with suppress(StreamError):  # a pipeline that cannot be listed still works, but is not shared with
+            self.server.call(PIPELINES, "EVAL", ENROL, 1, PIPELINES, self.name, " ".join(self._tags))
         for partition in self.partitions[1:]:
             with suppress(UnavailableError):  # whoever next uses it will repair it
                 self.repair(partition)
@@ -109,9 +114,23 @@ class Store:
             partition.check_server()
             partition.run("set_up")
 
+    def empty(self) -> None:
+        """Deletes all but the settings, the models and the workers' heartbeats, so that workers can carry on."""
+        for partition in self.partitions:
+            keys = partition.keys
+            partition.call("UNLINK", *set(keys) - {keys.settings, keys.registry, keys.workers})
+        self.set_up()
+
     def delete(self) -> None:
         for partition in self.partitions:
             partition.call("UNLINK", *partition.keys)
+        with suppress(StreamError):
+            self.server.call(PIPELINES, "HDEL", PIPELINES, self.name)
+
+    def all_pipelines(self) -> dict[str, list[str]]:
+        """The hash tags of each pipeline on the server."""
+        listed = as_dict(self.server.call(PIPELINES, "HGETALL", PIPELINES))
+        return {name: tags.decode().split() for name, tags in listed.items()}
 
     def close(self) -> None:
         self.server.close()
@@ -121,4 +140,4 @@ class Store:
         self.settings = Settings.from_stored(named)
         if (tags := named.get("tags", self.name.encode()).decode().split()) != self._tags:
             self._tags = tags
-            self.partitions = [Partition(self.server, PartitionKeys.tagged(tag)) for tag in tags]
+            self.partitions = [Partition(self.server, PartitionKeys.tagged(tag), at) for at, tag in enumerate(tags)]

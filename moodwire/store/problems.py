@@ -1,28 +1,64 @@
 """Why a pipeline does not move, or what it has lost: each cause with its cure."""
 
+from typing import NamedTuple
+
+from moodwire.grouping import CLOCK_SLACK_SECONDS
 from moodwire.store.state import Problem, Status
+from moodwire.times import show_duration, show_time
 
 BEHIND_SECONDS = 120
+NEAR_CAP = 0.7
 STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind")
-"""The problems that hold a pipeline up. The others are losses."""
+"""The problems that hold a pipeline up. The others are losses, or risks of one."""
 
 
-def problems(report: Status, slow_readers: list[str], unreachable: list[str]) -> list[Problem]:
+class Signs(NamedTuple):
+    """What problems are told by, apart from the figures in the status."""
+
+    slow_readers: list[str]
+    unreachable: list[str]
+    dropped_unread: int
+    forgotten_to: int | None
+    """The time up to which the cap has dropped fingerprints that are still within their window."""
+    clock_lead_seconds: float
+    """How far the newest input entry's id is ahead of the server's clock."""
+    lacks_aof: bool
+
+
+def problems(report: Status, signs: Signs) -> list[Problem]:
     found = {}
     if report.backlog and not report.workers:
         found["no_workers"] = f"No worker runs, and the backlog is {report.backlog:,}. Start one: moodwire worker"
     if report.memory.full:
         found["redis_full"] = "Redis is full, so producers wait. Raise its maxmemory, or free some."
-    if slow_readers:
-        found["slow_reader"] = slow_reader(slow_readers[0])
-    if unreachable:
-        found["unreachable"] = f"No answer for {', '.join(unreachable)}; the counts leave that out. Check the node."
+    if signs.slow_readers:
+        found["slow_reader"] = slow_reader(signs.slow_readers[0])
+    if signs.unreachable:
+        found["unreachable"] = (
+            f"No answer for {', '.join(signs.unreachable)}; the counts leave that out. Check the node."
+        )
     if not found and report.backlog_seconds > BEHIND_SECONDS:
         found["behind"] = f"Posts have waited for over {BEHIND_SECONDS} s: the workers do not keep up. Start more."
     if report.lost:
         found["lost"] = f"{report.lost:,} posts were deleted by another client before a worker finished them."
     if report.wipes:
         found["wiped"] = "Another client deleted this pipeline's keys. They were made again; what they held is lost."
+    results = report.retention["results"]
+    if signs.dropped_unread and not report.readers and results.bytes > NEAR_CAP * results.cap:
+        found["rolling"] = rolling(signs.dropped_unread)
+    if signs.forgotten_to:
+        found["forgetting"] = (
+            f"For lack of memory, `push` no longer knows the posts from before {show_time(signs.forgotten_to)}, and "
+            "would count them again. Raise Redis's maxmemory, or --results-cap."
+        )
+    if signs.clock_lead_seconds > CLOCK_SLACK_SECONDS:
+        found["future"] = (
+            f"An input entry has an id {show_duration(signs.clock_lead_seconds)} in the future, and so do all after "
+            "it. Charts, ages and --since are wrong until then. Have producers add entries with the id `*`, check "
+            "the server's clock, and start afresh with `moodwire drop` or another --pipeline."
+        )
+    if signs.lacks_aof:
+        found["no_aof"] = "Redis keeps no append-only file (AOF), so a restart loses posts. Set: appendonly yes"
     return [Problem(cause, message) for cause, message in found.items()]
 
 
@@ -30,4 +66,11 @@ def slow_reader(group: str) -> str:
     return (
         f"The group {group!r} has not read its results, which fill their cap, so workers wait. "
         "Start that reader, or remove it: moodwire tail --group NAME --remove"
+    )
+
+
+def rolling(dropped: int) -> str:
+    return (
+        f"Results are at their cap, so the oldest go unread: {dropped:,} have been dropped. Save them with `moodwire "
+        "sink URL`, or raise the cap with Redis's maxmemory or `moodwire init --results-cap SIZE`."
     )

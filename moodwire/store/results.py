@@ -4,17 +4,19 @@ import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from dataclasses import replace
+from itertools import groupby, islice
 
 from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import PayloadError, UnavailableError
 from moodwire.results import Results
 from moodwire.store.pipeline import Store
-from moodwire.store.window import TrimWatch, Window, last_id, page, pages
-from moodwire.times import Id, parse_id, show_id
+from moodwire.store.window import TrimWatch, Window, last_id, numbered_pages, page
+from moodwire.times import LAST_SEQUENCE, Id, parse_id, show_id
 from moodwire.wire import packed, plain
 from moodwire.wire.plain import Entry
+from moodwire.wire.result_keys import keyed, keyed_if_old
 
 log = logging.getLogger("moodwire")
 
@@ -32,35 +34,53 @@ def is_packed(entry: Entry) -> bool:
     return len(entry[1] or ()) == 2 and entry[1][0] == packed.FIELD
 
 
-def decode(entries: Sequence[Entry]) -> Iterator[Results]:
-    """The entries' results, in order. One that another program wrote there is reported and passed over."""
+def decode(entries: Sequence[Entry], partition: int | None) -> Iterator[Results]:
+    """The entries' results, in order. One that another program wrote there is reported and passed over.
+
+    `partition` is the number of the one that they are from, for their keys. With None, packed results get no keys.
+    """
     for in_packs, alike in groupby((entry for entry in entries if entry[1]), is_packed):
         run = list(alike)
-        if not in_packs and len(run) > 1:
-            try:
-                batches = list(plain.decode_results([entry[1] for entry in run]))
-            except PayloadError:
-                pass
-            else:
-                yield from batches
-                continue
-        for entry, flat in run:
-            try:
-                yield from [packed.unpack_results(flat[1])] if in_packs else plain.decode_results([flat])
-            except PayloadError as error:
-                log.warning("Passed over entry %s: %s", entry.decode(), error, extra={"event": "bad_result"})
+        for part in [[entry] for entry in run] if in_packs else [run]:
+            yield from _decode_or_pass_over(part, partition)
+
+
+def _decode_or_pass_over(entries: list[Entry], partition: int | None) -> list[Results]:
+    try:
+        if is_packed(entries[0]):
+            batch = packed.unpack_results(entries[0][1][1])
+            return [batch if partition is None else keyed(batch, partition)]
+        ids, batches = (entry[0] for entry in entries), plain.decode_results([entry[1] for entry in entries])
+        return [keyed_if_old(batch, partition or 0, list(islice(ids, len(batch)))) for batch in batches]
+    except PayloadError as error:
+        if len(entries) > 1:
+            return [batch for entry in entries for batch in _decode_or_pass_over([entry], partition)]
+        log.warning("Passed over entry %s: %s", entries[0][0].decode(), error, extra={"event": "bad_result"})
+        return []
 
 
 def read(store: Store, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
     """The results of the posts that arrived in the window. They may have been made at any later time."""
-    for entries in pages(store, "results", Window((window.since[0], 0)), watch):
-        yield from _arrived_in(window, decode(entries))
+    for number, entries in numbered_pages(store, "results", Window((window.since[0], 0)), watch):
+        yield from _arrived_in(window, decode(entries, number))
+
+
+def read_whole(store: Store, window: Window) -> Iterator[Results]:
+    """The same, but raises if the cap has dropped any of them. For a partial window, that is logged instead."""
+    watch = TrimWatch(store, "results", window)
+
+    def batches() -> Iterator[Results]:
+        yield from read(store, window, watch)
+        if watch.warning:
+            log.warning(watch.warning, extra={"event": "partial"})
+
+    return batches()
 
 
 def _arrived_in(window: Window, batches: Iterable[Results]) -> Iterator[Results]:
     for batch in batches:
         entries = batch.posts.columns["entry"]
-        outside = set() if window == Window() else {entry for entry in set(entries) if parse_id(entry) not in window}
+        outside = set() if window.is_everything else {entry for entry in set(entries) if parse_id(entry) not in window}
         if not outside:
             yield batch
         elif rows := [row for row, entry in enumerate(entries) if entry not in outside]:
@@ -75,7 +95,7 @@ def latest(store: Store, posts: int, choose: Chooser = iter, ends: Sequence[Id] 
         while found < posts and searched < max(posts, SEARCHED_POSTS):
             if not (entries := partition.call("XREVRANGE", partition.keys.results, end, "-", "COUNT", count)):
                 break
-            batches = list(decode(entries[::-1]))
+            batches = list(decode(entries[::-1], number))
             searched += sum(map(len, batches))
             for batch in reversed(list(choose(batches))):
                 newest.append((parse_id(entries[0][0]), batch))
@@ -91,19 +111,25 @@ def latest(store: Store, posts: int, choose: Chooser = iter, ends: Sequence[Id] 
 
 
 def follow(
-    store: Store, stop: threading.Event, since: Id | None = None, last: int = 0, choose: Chooser = iter
+    store: Store, stop: threading.Event, window: Window, last: int | None = None, choose: Chooser = iter
 ) -> Iterator[Results]:
-    """Results from `since`, or the `last` ones and those to come, until `stop`. Waits out outages."""
+    """The window's results, or else the `last` ones, and then each as it comes, until `stop`. Waits out outages."""
     ends = [last_id(partition, "results") for partition in store.partitions]
-    if since is None:
+    # Reading from the end, only what is dropped from now on is missed.
+    watch = TrimWatch(store, "results", window if last is None else replace(window, since=(LAST_SEQUENCE, 0)))
+    if last is not None:
         yield from latest(store, last, choose, ends)
-    cursors = [f"({show_id(end)}" if since is None else str(since[0]) for end in ends]
-    waiter = Waiter(stop)
+    cursors = [str(window.since[0]) if last is None else f"({show_id(end)}" for end in ends]
+    waiter, warned = Waiter(stop), None
     while not stop.is_set():
         idle, failure = True, None
         for number, partition in enumerate(store.partitions):
             try:
                 entries = page(partition, "results", cursors[number])
+                if entries:
+                    watch.check(partition, _first_wanted(cursors[number]))
+                if watch.warning != warned:
+                    log.warning(warned := watch.warning, extra={"event": "partial"})
                 if not entries and len(cursors) == 1 and cursors[0].startswith("("):
                     key = partition.keys.results
                     partition.call("XREAD", "COUNT", 1, "BLOCK", BLOCK_MS, "STREAMS", key, cursors[0][1:])
@@ -112,8 +138,13 @@ def follow(
                 entries, failure = [], error
             if entries:
                 idle, cursors[number] = False, f"({entries[-1][0].decode()}"
-                yield from _arrived_in(Window(since or (0, 0)), decode(entries))
+                yield from _arrived_in(window, decode(entries, number))
         rest(waiter, stop, idle, failure)
+
+
+def _first_wanted(cursor: str) -> Id:
+    milliseconds, sequence = parse_id(cursor.removeprefix("("))
+    return (milliseconds, sequence + 1) if cursor.startswith("(") else (milliseconds, sequence)
 
 
 def rest(waiter: Waiter, stop: threading.Event, idle: bool, failure: UnavailableError | None) -> None:

@@ -1,20 +1,19 @@
 """How much a partition may hold, and trimming it to that."""
 
-import time
 from dataclasses import dataclass
 
+from moodwire.store.budget import Budget
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.settings import DAY
 
 MB = 1 << 20
-LARGEST_DEFAULT_BUDGET = 4096 * MB
-# Of `maxmemory`, the rest is left for the allocator's rounding, models, rollups and client buffers.
-SHARE_OF_MAXMEMORY = 0.55
-SHARE_OF_SYSTEM = 0.25
 SHARES = {"tweets": 0.40, "results": 0.55, "dead": 0.05}
 SMALLEST_DEFAULT_CAPS = {"tweets": 8 * MB, "results": 16 * MB, "dead": 5 * MB}
+REPEATS_SHARE = 0.3
+"""Of the results' cap. A fingerprint is far smaller than a result, so it is kept for longer than its result."""
+RELIEF = 0.05
+"""The share of `maxmemory` that trimming tries to free on a full Redis."""
 CHECKPOINT_SECONDS = 180 * DAY
-REFRESH_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,8 @@ class Trimmed:
     """The consumer group whose unread results fill the cap. Workers wait for it."""
     written: int
     """Bytes that commits had written by then."""
+    unread: int
+    """Results that were dropped at the cap although no consumer group had read them."""
 
 
 class Retention:
@@ -31,37 +32,38 @@ class Retention:
     def __init__(self, store: Store, partition: Partition) -> None:
         self._store = store
         self._partition = partition
-        self._budget = 0.0
-        self._measured_at = -float(REFRESH_SECONDS)
+        self._budget = Budget(store, partition)
 
-    def caps(self, squeezed: bool = False) -> dict[str, int]:
-        """Bytes for each stream. When `squeezed`, by a full Redis, the replay window goes and no minimum holds."""
-        settings, partitions = self._store.settings, self._store.settings.partitions
+    def caps(self, is_full: bool = False) -> dict[str, int]:
+        """Bytes for each stream, and for fingerprints. On a full Redis the default caps have no minimum."""
+        settings, budget = self._store.settings, self._budget
+        budget.refresh()
         chosen = {"tweets": settings.input_cap, "results": settings.results_cap, "dead": settings.dead_cap}
-        budget = self._server_budget()
         caps = {}
         for name, share in SHARES.items():
-            default = max(budget * share, 0 if squeezed else SMALLEST_DEFAULT_CAPS[name] / partitions)
-            caps[name] = int(chosen[name] / partitions or default)
-        return caps | {"tweets": 0} if squeezed else caps
+            smallest = 1 if is_full else SMALLEST_DEFAULT_CAPS[name] / settings.partitions / budget.pipelines
+            caps[name] = int(chosen[name] / settings.partitions or max(budget.bytes * share, smallest))
+        return caps | {"repeats": int(REPEATS_SHARE * max(caps["results"], budget.bytes * SHARES["results"]))}
 
-    def trim(self, squeezed: bool = False) -> Trimmed:
-        settings = self._store.settings
-        windows = {"tweets": settings.window, "results": settings.results_window, "dead": 0}
-        limits = {name: {"cap": cap, "window_ms": windows[name] * 1000} for name, cap in self.caps(squeezed).items()}
-        more = True
+    def trim(self, is_full: bool = False) -> Trimmed:
+        settings, caps = self._store.settings, self.caps(is_full)
+        if is_full:
+            caps["tweets"] = min(caps["tweets"], self._input_cap_for_relief() or caps["tweets"])
+        windows = {"tweets": settings.window, "results": settings.results_window, "repeats": settings.results_window}
+        limits = {name: {"cap": cap, "window_ms": windows.get(name, 0) * 1000} for name, cap in caps.items()}
+        more, unread = True, 0
         while more:
-            reader, written, more = self._partition.run(
+            reader, written, more, dropped = self._partition.run(
                 "trim", {"limits": limits, "checkpoint_ms": CHECKPOINT_SECONDS * 1000}
             )
-        return Trimmed(reader and reader.decode(errors="replace"), written)
+            unread += dropped
+        return Trimmed(reader and reader.decode(errors="replace"), written, unread)
 
-    def _server_budget(self) -> float:
-        if time.monotonic() - self._measured_at >= REFRESH_SECONDS:
-            memory = self._partition.info("memory")
-            system = int(memory.get("total_system_memory", 0)) * SHARE_OF_SYSTEM or LARGEST_DEFAULT_BUDGET
-            budget = int(memory.get("maxmemory", 0)) * SHARE_OF_MAXMEMORY or min(system, LARGEST_DEFAULT_BUDGET)
-            nodes = [part.server.node_of(part.keys.tweets) for part in (self._partition, *self._store.partitions)]
-            self._budget = budget / max(nodes[1:].count(nodes[0]), 1)
-            self._measured_at = time.monotonic()
-        return self._budget
+    def _input_cap_for_relief(self) -> int | None:
+        """A cap that gives up as much of the replay window as a full Redis needs. None if all of it would not do."""
+        memory, state = self._budget.memory, self._partition.keys.state
+        taken, freed = (
+            int(count or 0) for count in self._partition.call("HMGET", state, "tweets_bytes", "tweets_freed")
+        )
+        left = taken - freed - (memory.used - memory.most)
+        return max(int(left - RELIEF * memory.most), 1) if left > 0 else None

@@ -21,6 +21,8 @@ class Settings:
     """Bytes, over all partitions. A cap of 0 follows the server's memory."""
     results_cap: int = 0
     dead_cap: int = 0
+    plain_results: int = 0
+    """1 if every worker writes plain results, whatever the input's form."""
     created: int = 0
     """When the keys were made, in milliseconds. It changes only if someone deletes them."""
 

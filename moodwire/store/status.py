@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from moodwire.connection.server import as_dict
 from moodwire.errors import UnavailableError
+from moodwire.store.budget import ServerMemory
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.problems import problems
+from moodwire.store.problems import Signs, problems
 from moodwire.store.retention import Retention
 from moodwire.store.rollups import ALL, totals
 from moodwire.store.state import Memory, PartitionState, ReaderState, Status, StreamState, WorkerState
@@ -83,9 +84,24 @@ def status(store: Store) -> Status:
         settings=store.settings,
         partitions=[_partition(snapshot) for snapshot in snapshots],
     )
-    slow = [group.decode(errors="replace") for one in snapshots if (group := one.state.get("results_held_by"))]
-    report.problems = problems(report, slow, unreachable)
+    report.problems = problems(report, _signs(store, snapshots, unreachable))
     return report
+
+
+def _signs(store: Store, snapshots: list[Snapshot], unreachable: list[str]) -> Signs:
+    now = snapshots[0].numbers["now"]
+    forgotten_to = max(snapshot.numbers["repeats_capped_to"] for snapshot in snapshots) * 1000
+    return Signs(
+        slow_readers=[
+            group.decode(errors="replace") for one in snapshots if (group := one.state.get("results_held_by"))
+        ],
+        unreachable=unreachable,
+        dropped_unread=sum(snapshot.numbers["results_unread"] for snapshot in snapshots),
+        forgotten_to=forgotten_to if forgotten_to > now - store.settings.results_window * 1000 else None,
+        clock_lead_seconds=max(one.numbers["last_input_ms"] - one.numbers["now"] for one in snapshots) / 1000,
+        lacks_aof=store.exists
+        and any(one.partition.info("persistence").get("aof_enabled") == "0" for one in snapshots),
+    )
 
 
 def _partition(snapshot: Snapshot) -> PartitionState:
@@ -117,10 +133,7 @@ def _retention(store: Store, snapshots: list[Snapshot], total: Counter[str]) -> 
 
 
 def _memory(snapshots: list[Snapshot]) -> Memory:
-    nodes = {info["run_id"]: info for info in (snapshot.partition.info("server", "memory") for snapshot in snapshots)}
-    sizes = [
-        (int(info["used_memory"]) - int(info.get("mem_not_counted_for_evict", 0)), int(info.get("maxmemory", 0)))
-        for info in nodes.values()
-    ]
-    full = any(0 < most * FULL_SHARE <= used for used, most in sizes)
-    return Memory(sum(used for used, _ in sizes), sum(most for _, most in sizes), full)
+    nodes = {one.partition.server.node_of(one.partition.keys.tweets): one.partition for one in snapshots}
+    sizes = [ServerMemory.of(partition.info("memory")) for partition in nodes.values()]
+    full = any(0 < size.most * FULL_SHARE <= size.used for size in sizes)
+    return Memory(sum(size.used for size in sizes), sum(size.most for size in sizes), full)

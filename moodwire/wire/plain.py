@@ -111,7 +111,7 @@ def _as_results(model: str, columns: dict[str, list[Any]]) -> Results:
         for label, reason in zip(columns["label"], reasons, strict=True)
     ]
     found = Predictions(model, classes, np.array(codes, np.int16), np.array([list(row.values()) for row in chances]))
-    others = {name: column for name, column in columns.items() if name not in RESULT_FIELDS}
+    others = {name: column for name, column in columns.items() if name not in RESULT_FIELDS or name == "key"}
     if cells := columns.get("toward"):
         toward = [cell and _topic_labels(cell) for cell in cells]
         found.toward = [labels or None for labels in toward] if any(toward) else None

@@ -4,15 +4,18 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import asdict, dataclass, field
+from functools import partial
 
 from moodwire.connection.failures import Waiter
-from moodwire.errors import SourceError, StreamError, UsageError
+from moodwire.errors import StreamError, UsageError
 from moodwire.posts import Posts
-from moodwire.producer.publish.checkpoints import OPENING_POSTS, Checkpoint, Digest, Identity, read_otherwise_before
+from moodwire.producer.publish.checkpoints import Checkpoint, Dealer
+from moodwire.producer.publish.known_files import KnownFiles, LastPost
 from moodwire.producer.publish.outlet import ENTRY_POSTS, LONG_SOURCE, MOST_ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publish.pace import Pace
+from moodwire.producer.publish.repeats import FINGERPRINT, fingerprinted, repeated_rows
+from moodwire.producer.publish.source_file import SourceFile, text_digest
 from moodwire.store.pipeline import Store
 
 log = logging.getLogger("moodwire")
@@ -26,7 +29,9 @@ class PushSettings:
     speed: float | None = None
     """How many times faster than they were written dated posts are pushed."""
     again: bool = False
-    """Push a file from its start, whatever was pushed before."""
+    """Push every post, whatever was pushed before."""
+    knows_repeats: bool = True
+    """Whether posts get fingerprints. Those of a temporary pipeline need none."""
     patience: float | None = None
     """Seconds to wait for Redis or for room before giving up. None waits for ever."""
 
@@ -38,6 +43,37 @@ class PushSettings:
 
 class RewindError(StreamError):
     """Redis has lost posts that it had confirmed."""
+
+
+@dataclass
+class Share:
+    """One partition's part of a source."""
+
+    outlet: Outlet
+    stored: Checkpoint
+    """Where Redis has its checkpoint. Posts before that were pushed earlier, or by another producer."""
+    reached: Checkpoint = field(default_factory=Checkpoint)
+    """How far this push has read."""
+
+    @property
+    def behind(self) -> int:
+        return max(self.stored.position - self.reached.position, 0)
+
+
+@dataclass
+class Progress:
+    """One source's push."""
+
+    checkpoint: str
+    shares: list[Share]
+    dealer: Dealer
+    is_file: bool
+    last_added: tuple[int, str] | None = None
+    """The partition and the id of the entry that was added last."""
+
+    @property
+    def reached(self) -> list[Checkpoint]:
+        return [share.reached for share in self.shares]
 
 
 class Publisher:
@@ -59,95 +95,105 @@ class Publisher:
         self._pace = Pace(settings.rate, settings.speed, stop)
         self.pushed = 0
         self.already = 0
-        """Posts that an earlier or another producer had pushed."""
+        """Posts that were left out because the pipeline has had them."""
 
     def push_new(self, batches: Iterable[Posts]) -> None:
-        """Push posts that are new each time, such as those of standard input."""
-        identity = Identity.anonymous()
-        self._push(batches, identity, [Checkpoint()] * len(self._outlets), "The input")
-        self._waiter.persist(lambda: identity.reset(self._store))
+        """Push a source that cannot be read again. Its checkpoint only keeps a lost reply from doubling posts."""
+        shares = [Share(outlet, Checkpoint()) for outlet in self._outlets]
+        progress = Progress(f"once:{secrets.token_hex(12)}", shares, Dealer(len(shares), secrets.randbits(16)), False)
+        for posts in batches:
+            self._push(progress, posts)
+        for partition in self._store.partitions:
+            self._waiter.persist(partial(partition.call, "HDEL", partition.keys.checkpoints, progress.checkpoint))
 
-    def push_file(self, name: str, read: Callable[[], Iterator[Posts]], options: object, limit: int | None) -> None:
-        """Push what is left of a file. `options` say how it is read. `read` may go past `limit`, to know the file."""
+    def push_file(self, file: SourceFile, read: Callable[[], Iterator[Posts]]) -> None:
+        """Push what is left of a file, whose posts `read` gives."""
         again = self._settings.again
-        if self._waiter.persist(lambda: read_otherwise_before(self._store, name, options)):
-            warning = "%s was pushed before with other filters or columns. A post that both take gets two results."
-            log.warning(warning, name, extra={"event": "pushed_otherwise"})
         while True:
             try:
-                return self._resume(name, read(), options, limit, again)
+                return self._resume(file, read, again)
             except RewindError:
                 again = False
-                log.warning("Redis has lost recent writes. Reading %s again.", name, extra={"event": "rewound"})
+                log.warning("Redis has lost recent writes. Reading %s again.", file.name, extra={"event": "rewound"})
 
-    def _resume(self, name: str, batches: Iterator[Posts], options: object, limit: int | None, again: bool) -> None:
-        opening: list[Posts] = []
-        while sum(map(len, opening)) < OPENING_POSTS and (batch := next(batches, None)) is not None:
-            opening.append(batch)
-        if not (first := Posts.join(opening)):
-            return
-        store, persist = self._store, self._waiter.persist
-        identity = persist(lambda: Identity.of(store, first, options))
-        if again:
-            persist(lambda: identity.reset(store))
-        elif identity.edited:
-            raise _edited(name)
-        persist(lambda: identity.remember(store))
-        marks = persist(lambda: [Checkpoint.read(partition, identity.name) for partition in store.partitions])
-        if furthest := max(mark.position for mark in marks):
-            log.info("Resuming %s after the %d posts already pushed.", name, furthest, extra={"event": "resuming"})
-        if self._push(chain([first[:limit]], batches), identity, marks, name) < furthest and limit is None:
-            raise _edited(name)
-
-    def _push(self, batches: Iterable[Posts], identity: Identity, marks: list[Checkpoint], name: str) -> int:
-        """Returns how many posts there were. Stripes of them go to the partitions in turn, the same on every run."""
+    def _resume(self, file: SourceFile, read: Callable[[], Iterator[Posts]], again: bool) -> None:
+        known, persist = KnownFiles(self._store), self._waiter.persist
+        start = persist(lambda: known.start(file, again))
+        shares = list(map(Share, self._outlets, persist(lambda: known.checkpoints(start.checkpoint))))
+        if done := sum(share.behind for share in shares):
+            log.info("Resuming %s after its first %s posts.", file.name, f"{done:,}", extra={"event": "resuming"})
+        progress, last = Progress(start.checkpoint, shares, Dealer(len(shares)), True), None
         self._pace.restart()
-        position, digest, first_stripe = 0, Digest(), int(identity.name[-6:], 16)
-        for posts in batches:
-            while posts:
-                number = (first_stripe + position // ENTRY_POSTS) % len(marks)
-                piece = posts[: self._piece_length(position, marks)]
-                outgoing = None
-                if marks[number].position <= position:
-                    outgoing = Outgoing(self._pace.due(piece), self._settings.plain)
-                    piece = outgoing.posts
-                longer = digest.plus(piece) if identity.aliases else digest  # only a file is read twice
-                reached = Checkpoint(position + len(piece), str(longer))
-                if outgoing is None:
-                    self.already += len(piece)
-                else:
-                    marks[number] = self._add(number, outgoing, identity, marks[number], reached)
-                    if marks[number] != reached:  # another producer has got there first
-                        continue
-                if any(mark.position == reached.position and mark != reached for mark in marks):
-                    raise _edited(name)
-                posts, position, digest = posts[len(piece) :], reached.position, longer
-        return position
+        if file.is_unended and file.options.limit is None:
+            last = self._push_unended(progress, read())
+        else:
+            for posts in read():
+                self._push(progress, posts)
+        if file.options.limit is None:
+            persist(lambda: known.finish(file, progress.reached, last))
 
-    def _piece_length(self, position: int, marks: list[Checkpoint]) -> int:
-        """A piece ends at any checkpoint, so that the digest there can be compared."""
-        lengths = [mark.position - position for mark in marks if mark.position > position]
-        whole = ENTRY_POSTS if position < LONG_SOURCE else MOST_ENTRY_POSTS
-        return min([*lengths, ENTRY_POSTS - position % ENTRY_POSTS if len(marks) > 1 else whole])
+    def _push_unended(self, progress: Progress, batches: Iterable[Posts]) -> LastPost | None:
+        """The last post gets an entry of its own, so that it can be taken back if its line proves half written."""
+        held = Posts({"text": []})
+        for posts in filter(None, batches):
+            self._push(progress, held)
+            held = posts
+        self._push(progress, held[:-1])
+        before, progress.last_added = progress.reached, None
+        self._push(progress, held[-1:])
+        if (added := progress.last_added) is None:
+            return None
+        text = held.texts[-1]
+        return LastPost(before, held.columns["id"][-1], len(text), text_digest(text), *added)
 
-    def _add(self, number: int, outgoing: Outgoing, identity: Identity, at: Checkpoint, to: Checkpoint) -> Checkpoint:
-        """Returns where the partition's checkpoint now is."""
-        move = {"name": identity.name, "expected": at.position, "position": to.position, "digest": to.digest}
-        verdict, detail = self._outlets[number].add(outgoing, {"checkpoint": move, "producer": self._name})
-        now = to if verdict == b"added" else Checkpoint.parse(detail)
-        if now.position < at.position:
-            raise RewindError("Redis has lost posts that it had confirmed. Push them again.")
-        if verdict == b"added":
-            self.pushed += len(outgoing.posts)
+    def _push(self, progress: Progress, posts: Posts) -> None:
+        posts = fingerprinted(posts) if self._settings.knows_repeats else posts
+        while posts:
+            if behind := [share.behind for share in progress.shares if share.behind]:
+                piece = posts[: min(behind)]
+            else:
+                size = ENTRY_POSTS if self.pushed < LONG_SOURCE else MOST_ENTRY_POSTS
+                piece = self._pace.due(posts[: size * len(progress.shares)])
+            for number, own in progress.dealer.deal(piece):
+                self._push_share(progress, number, own)
+            posts = posts[len(piece) :]
+
+    def _push_share(self, progress: Progress, number: int, posts: Posts) -> None:
+        share = progress.shares[number]
+        while posts:
+            if share.behind:
+                done = posts[: share.behind]
+                share.reached = share.reached.after(done)
+                self.already += len(done)
+            else:
+                done = self._add(progress, number, posts[:MOST_ENTRY_POSTS])
+            posts = posts[len(done) :]
+
+    def _add(self, progress: Progress, number: int, posts: Posts) -> Posts:
+        """Adds the first of the posts, without the repeats among them. Returns those that are done with."""
+        share, again = progress.shares[number], self._settings.again
+        repeats = set() if again else repeated_rows(posts.column(FINGERPRINT))
+        while True:
+            rows = [row for row in range(len(posts)) if row not in repeats] if repeats else range(len(posts))
+            outgoing = Outgoing(posts.take(rows) if repeats else posts, self._settings.plain)
+            done = posts if len(outgoing.posts) == len(rows) else posts[: rows[len(outgoing.posts)]]
+            reached = share.reached.after(done)
+            move = {"name": progress.checkpoint, "expected": share.stored.position, **asdict(reached)}
+            guard = {"checkpoint": move, "producer": self._name, "again": again}
+            verdict, detail = share.outlet.add(outgoing, guard, progress.is_file)
+            if verdict != b"repeats":
+                break
+            repeats.update(rows[row] for row in outgoing.rows_of(detail))
+        if verdict == b"moved":
+            if (stored := Checkpoint.parse(detail)).position < share.stored.position:
+                raise RewindError("Redis has lost posts that it had confirmed. Push them again.")
+            share.stored = stored
+            return posts[:0]
+        share.stored = share.reached = reached
+        self.pushed += len(outgoing.posts)
+        self.already += len(done) - len(outgoing.posts)
+        if outgoing.posts:
+            progress.last_added = number, detail.decode()
             self._pace.sent(len(outgoing.posts))
             self._on_added(outgoing.posts, detail.decode())
-        elif now == to:
-            self.already += len(outgoing.posts)
-        return now
-
-
-def _edited(name: str) -> SourceError:
-    return SourceError(
-        f"{name} differs from the file that was pushed before, other than by posts added at its end. "
-        "To push all of it, repeats included, add --again."
-    )
+        return done

@@ -68,7 +68,6 @@ def test_a_filled_sheet_is_kept_and_the_next_one_has_other_posts(cli, tmp_path):
     cli("export", "--to-label", 5, "-o", "two.csv", "--except", "one.csv")
     assert (tmp_path / "one.csv").read_text() == filled
     assert len({row[1] for row in posts + rows("two.csv")[1:]}) == 10
-    assert "other filters" in cli("push", "posts.txt", "--track", "bus").stderr
 
 
 def test_training_neither_overwrites_an_extra_nor_learns_a_slip(offline, tmp_path):

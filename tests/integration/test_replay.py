@@ -8,6 +8,7 @@ import pytest
 
 import moodwire
 from support.commands import json_lines
+from support.servers import wait_for
 
 TWEETS = "moodwire:{main}:tweets"
 AWKWARD = [
@@ -70,13 +71,14 @@ def test_what_cannot_be_replayed_is_explained(server, cli, tmp_path):
     assert "different labels" in cli("replay", "--model", "live", "--model", "updown.model", code=1).stderr
 
 
-def test_a_partly_trimmed_window_says_so(cli, pipeline):
-    cli("init", "--input-cap", "1mb", "--results-cap", "1mb")
+def test_what_is_past_its_window_is_no_hole_but_is_mentioned(cli, pipeline):
+    cli("init", "--window", "1s")
     cli.start("worker")
-    pipeline.push(f"good post number {number}" for number in range(120_000))
-    assert "trimmed" in cli("replay", "--since", "1h").stderr
-    assert "trimmed" in cli("export", "-o", "out.csv").stderr
-    assert "trimmed" not in cli("export", "--since", "2099-01-01").stderr
+    pipeline.push(["good"])
+    wait_for(lambda: pipeline.status()["retention"]["input"]["trimmed_by_window"])
+    cli("init", "--window", "1h")
+    pipeline.push(["bad"])
+    assert "past the retention window" in cli("replay", "--since", "1h").stderr
 
 
 def test_a_recording_keeps_ids_fields_and_times(server, cli, pipeline, tmp_path):

@@ -20,7 +20,8 @@ def test_more_posts_than_fit_pass_through_a_small_redis_unattended(offline, tmp_
     with RedisProcess(tmp_path, "--maxmemory", "40mb") as server:
         ledger = Ledger(server.url)
         offline.start("worker", "--redis", server.url)
-        offline("push", ledger.write(tmp_path / "posts.jsonl", count), form, "--redis", server.url)
+        live = ledger.write(tmp_path / "posts.jsonl", count).read_text()
+        offline("push", "-", form, "--redis", server.url, stdin=live)
         ledger.wait_until_drained()
         now = ledger.status()
         assert (now["processed"], now["lost"], now["memory"]["full"]) == (count, 0, False)
@@ -34,7 +35,11 @@ def test_what_a_cap_drops_is_counted_in_posts(server, cli, ledger, pipeline):
     ledger.push(40_000)
     cli.start("worker")
     ledger.wait(lambda now: not now["backlog"] and now["retention"]["results"]["bytes"] <= 1 << 20)
-    assert ledger.status()["retention"]["results"]["trimmed_by_cap"] == 48_000 - len(list(pipeline.results())) > 8000
+    assert (
+        ledger.status()["retention"]["results"]["trimmed_by_cap"]
+        == 48_000 - len(list(pipeline.results(partial=True)))
+        > 8000
+    )
 
 
 def test_the_window_drops_finished_input_and_nothing_pending_or_unread(server, cli, ledger):
@@ -86,3 +91,17 @@ def test_run_loses_no_result_on_a_redis_too_small_for_them(offline, tmp_path):
         ledger = Ledger(server.url)
         offline("run", ledger.write(tmp_path / "posts.jsonl", 300_000), "-o", "out.csv", "--redis", server.url)
     assert [line.split(",")[0] for line in (tmp_path / "out.csv").read_text().splitlines()[1:]] == ledger.ids
+
+
+def test_a_files_checkpoint_is_forgotten_after_half_a_year(server, cli, tmp_path):
+    key = "moodwire:{main}:checkpoints"
+    for name in ("old", "new"):
+        (tmp_path / f"{name}.txt").write_text(f"the {name} post\n")
+    cli("push", "old.txt")
+    for field, value in server.client.hgetall(key).items():
+        if field:
+            written, _, rest = value.partition(b" ")
+            server.client.hset(key, field, b"%d %b" % (int(written) - 181 * 86_400_000, rest))
+    cli("push", "new.txt")
+    cli("worker", "--drain")
+    assert [cli.json("push", f"{name}.txt")["pushed"] for name in ("old", "new")] == [1, 0]

@@ -87,6 +87,10 @@ def test_pending_and_unread_posts_are_finished_once_by_the_live_model(cli, pipel
     assert (status["labels"], status["lost"]) == (Counter(result.label for result in results), 0)
 
 
+def test_old_results_have_keys(pipeline, expected):
+    assert len({result.key for result in pipeline.results()} - {None}) == len(expected["results"])
+
+
 def test_a_readers_group_carries_on(cli, expected):
     assert (
         like(cli.lines("tail", "--group", "billing", "--no-follow"), expected["results"][40:])

@@ -37,6 +37,15 @@ class Ledger:
             file.writelines(json.dumps(post) + "\n" for post in self.posts(count))
         return path
 
+    def write_overlapping(self, folder, count):
+        """Two exports that share a third of their posts, whose ids are long enough to tell repeats by."""
+        posts = [post | {"id": post["id"].ljust(12, "x")} for post in self.posts(count)]
+        self.ids[-count:] = [post["id"] for post in posts]
+        parts = {"older.jsonl": posts[: count * 2 // 3], "newer.jsonl": posts[count // 3 :][::-1]}
+        for name, part in parts.items():
+            (folder / name).write_text("".join(json.dumps(post) + "\n" for post in part))
+        return [folder / name for name in parts]
+
     def status(self):
         with closing(Store(self.url)) as store:
             return msgspec.to_builtins(status(store))

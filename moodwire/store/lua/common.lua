@@ -70,6 +70,8 @@ local function groups_of(key)
   return groups
 end
 
+local function entries_added() return as_table(call('XINFO', 'STREAM', tweets))['entries-added'] end
+
 -- Adds plain entries, and returns the last id. `values` is their names and values as one run of msgpack strings, and
 -- `widths` says how many each entry has. They go from the decoder straight to XADD, as a table would cost a fifth more.
 local function add_rows(key, widths, values)

@@ -52,7 +52,7 @@ if missing[results] and counter('results_posts') > 0 then
   call('HSET', state, 'results_freed', counter('results_bytes'))
 end
 if not groups_of(tweets)[GROUP] then
-  if as_table(call('XINFO', 'STREAM', tweets))['entries-added'] < counter('entries_done') then forget_input() end
+  if entries_added() < counter('entries_done') then forget_input() end
   restore_group()
 end
 

@@ -12,12 +12,17 @@ local function pending_posts(group)
   return posts
 end
 
+-- Later entries get ids from this one on, even after it has been trimmed.
+local function last_input_ms()
+  return math.min(id_ms(as_table(call('XINFO', 'STREAM', tweets))['last-generated-id']), 1e14)
+end
+
 check_types()
 local group = groups_of(tweets)[GROUP] or {pending = 0, ['last-delivered-id'] = call('HGET', state, 'floor') or '0-0'}
 local next_unread = call('XRANGE', tweets, '(' .. group['last-delivered-id'], '+', 'COUNT', 1)[1]
 local unread = 0
 if next_unread then
-  local added = as_table(call('XINFO', 'STREAM', tweets))['entries-added']
+  local added = entries_added()
   unread = math.min(math.max(added - counter('entries_done') - group.pending, 1), call('XLEN', tweets))
     + counter('extra') - extra_posts_through(group['last-delivered-id'])
 end
@@ -34,6 +39,7 @@ end
 local measures = {
   'now', now, 'unread', unread, 'pending', pending_posts(group), 'dead', call('XLEN', dead),
   'backlog_ms', oldest and math.max(now - id_ms(oldest), 0) or 0,
+  'last_input_ms', call('EXISTS', tweets) == 1 and last_input_ms() or 0,
   'tweets_held', held_bytes('tweets'), 'results_held', held_bytes('results'), 'dead_held', held_bytes('dead'),
 }
 return {measures, call('HGETALL', state), call('HGETALL', workers), call('HGET', registry, 'live'), readers}

@@ -1,9 +1,12 @@
 #!lua flags=allow-oom
 -- Drops the oldest entries that are past their window or cap, but never one that some group has not finished.
--- plan: limits {tweets, results, dead}, each {cap, window_ms (0: none)}; checkpoint_ms.
--- Returns {the group whose unread results are over the cap, or false; bytes written so far; 1 if there is more to do}.
+-- plan: limits {tweets, results, dead, repeats}, each {cap, window_ms (0: none)}; checkpoint_ms.
+-- Returns {the group whose unread results are over the cap, or false; bytes written so far; 1 if there is more to do;
+--   how many results this call dropped that no group had read}.
+-- include repeats.lua
 local MARKS_A_CALL, RECORDS_A_CALL, LONGEST_UNMARKED_MS = 500, 5000, 60000
 local HEADROOM = 0.85 -- trimming input below its cap leaves room for producers
+local MOST_DROPS = 200
 local now, more = now_ms(), 0
 
 local function successor(id)
@@ -44,6 +47,18 @@ local function drop_through(name, key, last)
   return posts
 end
 
+-- Notes how many posts the cap had dropped up to an id, so that a reader can tell how many its window lacks. When
+-- the list is full, every other note goes, which makes the answer less exact but never too low.
+local function note_drop(name, id, posts)
+  local field = name .. '_drops'
+  local notes = cjson.decode(call('HGET', state, field) or '[]')
+  if #notes >= MOST_DROPS then
+    for i = #notes - 1, 1, -2 do table.remove(notes, i) end
+  end
+  notes[#notes + 1] = {id, call('HINCRBY', state, name .. '_capped', posts)}
+  call('HSET', state, field, cjson.encode(notes))
+end
+
 local function trim(name, key, groups, share)
   local limit = plan.limits[name]
   mark_quiet_tail(name, limit.window_ms)
@@ -62,7 +77,7 @@ local function trim(name, key, groups, share)
     end
   end
   if expired then count(name .. '_expired', drop_through(name, key, expired)) end
-  if capped then count(name .. '_capped', drop_through(name, key, capped)) end
+  if capped then note_drop(name, capped[1], drop_through(name, key, capped)) end
   if holder and reached - freed < excess then
     call('HSET', state, name .. '_held_by', holder)
     return holder
@@ -94,7 +109,7 @@ local function settle(group)
     call('XTRIM', done, 'MINID', successor(call('XREVRANGE', done, '+', '-', 'COUNT', 1)[1][1]))
   end
   if not group.oldest_pending and #call('XRANGE', tweets, '(' .. delivered, '+', 'COUNT', 1) == 0 then
-    local missing = as_table(call('XINFO', 'STREAM', tweets))['entries-added'] - counter('entries_done')
+    local missing = entries_added() - counter('entries_done')
     if missing > 0 then
       count('entries_done', missing)
       local unaccounted = counter('entries_done') + counter('extra') - counter('inputs') - counter('lost')
@@ -115,6 +130,19 @@ local function forget_old_checkpoints()
   call('HSET', state, 'checkpoints_cursor', page[1], 'checkpoints_seen_at', now)
 end
 
+-- Returns the group that holds the results over their cap, and how many were dropped unread.
+local function trim_results()
+  local readers = groups_of(results)
+  if next(readers) then return trim('results', results, readers, 1), 0 end
+  local dropped_before = counter('results_capped')
+  local only_files = held_bytes('results') > plan.limits.results.cap
+    and tonumber(call('HGET', state, 'live_entries')) == entries_added() - counter('file_entries')
+  trim('results', results, readers, only_files and math.huge or 1)
+  local unread = counter('results_capped') - dropped_before
+  count('results_unread', unread)
+  return false, unread
+end
+
 require_set_up()
 local groups = groups_of(tweets)
 if not groups[GROUP] then error({err = 'NOGROUP the workers have no group'}) end
@@ -122,5 +150,6 @@ settle(groups[GROUP])
 trim('tweets', tweets, groups, HEADROOM)
 trim('dead', dead, groups_of(dead), 1)
 forget_old_checkpoints()
-local holder = trim('results', results, groups_of(results), 1)
-return {holder, counter('tweets_bytes') + counter('results_bytes') + counter('dead_bytes'), more}
+if forget_fingerprints(plan.limits.repeats) then more = 1 end
+local holder, unread = trim_results()
+return {holder, counter('tweets_bytes') + counter('results_bytes') + counter('dead_bytes'), more, unread}

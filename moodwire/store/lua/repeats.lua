@@ -1,0 +1,124 @@
+-- Part of push.lua and trim.lua: the fingerprints of the posts that the partition has had, to tell repeats by.
+--
+-- A Redis set would take some 60 bytes for each. So `repeats` is a hash of numbered buckets, and a bucket is a string
+-- of 12-byte records: a fingerprint of 8 bytes, and the Unix time at which it was added. The table grows by linear
+-- hashing, one bucket at a time, so that no call has much to do. Its field `layout` holds four numbers: the format's
+-- version, the number of buckets, the number of records, and the time before which all records have been forgotten.
+local FINGERPRINT_BYTES, RECORD_BYTES, RECORDS_A_BUCKET = 8, 12, 20
+local BYTES_A_POST, FIELDS_A_CALL = 16, 2000
+
+local function read_layout()
+  local size, records, since = string.match(call('HGET', repeats, 'layout') or '', '^1 (%d+) (%d+) (%d+)')
+  return {size = tonumber(size) or 1, records = tonumber(records) or 0, since = tonumber(since)}
+end
+
+local function write_layout(layout)
+  call('HSET', repeats, 'layout', string.format('1 %d %d %d', layout.size, layout.records, layout.since))
+end
+
+-- The least power of two that is above a number.
+local function power_above(number)
+  local _, exponent = math.frexp(number)
+  return 2 ^ exponent
+end
+
+local function bucket_of(records, at, size, span)
+  local number = struct.unpack('<I4', records, at) % span
+  return number < size and number or number - span / 2
+end
+
+local function added_at(records, at) return (struct.unpack('<I4', records, at + FINGERPRINT_BYTES)) end
+
+-- Moves about half of the oldest unsplit bucket to a new one at the end.
+local function split_bucket(layout)
+  local new, span = layout.size, power_above(layout.size)
+  local old = new - span / 2
+  local records, stay, move = call('HGET', repeats, old) or '', {}, {}
+  layout.size = new + 1
+  for at = 1, #records, RECORD_BYTES do
+    local side = bucket_of(records, at, layout.size, span) == old and stay or move
+    side[#side + 1] = string.sub(records, at, at + RECORD_BYTES - 1)
+  end
+  if #move > 0 then call('HSET', repeats, old, table.concat(stay), new, table.concat(move)) end
+end
+
+-- Looks up a run of fingerprints. Returns the positions, from 1, of those added since a time, and a function that
+-- adds them all.
+local function look_up(fingerprints, since)
+  local layout, numbers, homes, contents, found = read_layout(), {}, {}, {}, {}
+  local span = power_above(layout.size)
+  for at = 1, #fingerprints, FINGERPRINT_BYTES do
+    local number = bucket_of(fingerprints, at, layout.size, span)
+    homes[#homes + 1] = number
+    if not contents[number] then numbers[#numbers + 1], contents[number] = number, '' end
+  end
+  local fields = {}
+  for i, number in ipairs(numbers) do fields[i] = string.format('%d', number) end
+  for i, records in ipairs(call('HMGET', repeats, unpack(fields))) do contents[numbers[i]] = records or '' end
+
+  local stamp = struct.pack('<I4', math.floor(now_ms() / 1000))
+  for position, number in ipairs(homes) do
+    local fingerprint = string.sub(fingerprints, (position - 1) * FINGERPRINT_BYTES + 1, position * FINGERPRINT_BYTES)
+    local records = contents[number]
+    local at = string.find(records, fingerprint, 1, true)
+    if at and at % RECORD_BYTES == 1 then
+      if added_at(records, at) >= since then found[#found + 1] = position end
+      records = string.sub(records, 1, at - 1) .. string.sub(records, at + RECORD_BYTES)
+    else
+      layout.records = layout.records + 1
+    end
+    contents[number] = records .. fingerprint .. stamp
+  end
+
+  return found, function()
+    for from = 1, #numbers, FIELDS_A_CALL do
+      local flat = {}
+      for i = from, math.min(from + FIELDS_A_CALL - 1, #numbers) do
+        flat[#flat + 1], flat[#flat + 2] = fields[i], contents[numbers[i]]
+      end
+      call('HSET', repeats, unpack(flat))
+    end
+    while layout.records > layout.size * RECORDS_A_BUCKET do split_bucket(layout) end
+    layout.since = layout.since or struct.unpack('<I4', stamp)
+    write_layout(layout)
+  end
+end
+
+local function forget_in_bucket(number, before_time)
+  local records, kept = call('HGET', repeats, number) or '', {}
+  for at = 1, #records, RECORD_BYTES do
+    if added_at(records, at) >= before_time then kept[#kept + 1] = string.sub(records, at, at + RECORD_BYTES - 1) end
+  end
+  local forgotten = #records / RECORD_BYTES - #kept
+  if #kept == 0 then
+    call('HDEL', repeats, number)
+  elseif forgotten > 0 then
+    call('HSET', repeats, number, table.concat(kept))
+  end
+  return forgotten
+end
+
+-- Forgets fingerprints that are past the window, or the oldest if they are over their cap. A pass over all the
+-- buckets takes several calls. Returns whether one is under way.
+local function forget_fingerprints(limit)
+  local layout, now = read_layout(), math.floor(now_ms() / 1000)
+  local from = tonumber(call('HGET', state, 'repeats_cursor'))
+  if not from then
+    if layout.records == 0 then return false end
+    local window = limit.window_ms / 1000
+    if now - layout.since > 1.1 * window + 1 then
+      layout.since = now - window
+    elseif layout.records * BYTES_A_POST > limit.cap and layout.since < now - 1 then
+      layout.since = layout.since + math.ceil((now - layout.since) / 4)
+      call('HSET', state, 'repeats_capped_to', layout.since)
+    else
+      return false
+    end
+    from = 0
+  end
+  local to = math.min(from + FIELDS_A_CALL, layout.size)
+  for number = from, to - 1 do layout.records = layout.records - forget_in_bucket(number, layout.since) end
+  write_layout(layout)
+  if to < layout.size then call('HSET', state, 'repeats_cursor', to) else call('HDEL', state, 'repeats_cursor') end
+  return to < layout.size
+end

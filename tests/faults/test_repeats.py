@@ -1,0 +1,130 @@
+"""Each post counts once, however files overlap, and no post is ever taken for another."""
+
+import csv
+import gzip
+import json
+import shutil
+
+import pytest
+
+from support.servers import KINDS, wait_for
+
+
+@pytest.fixture
+def kind():
+    return "redis-8"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def save(name, posts):
+        with (tmp_path / name).open("w", newline="") as file:
+            writer = csv.DictWriter(file, posts[0])
+            writer.writeheader()
+            writer.writerows(posts)
+        return name
+
+    return save
+
+
+def tweets(numbers):
+    return [{"id": 10**17 + n, "text": f"acme is good {n}", "lang": "en" if n % 4 else "de"} for n in numbers]
+
+
+def texts(*given):
+    return [{"text": text} for text in given]
+
+
+def counts(cli, *arguments, **options):
+    report = cli.json("push", *arguments, **options)
+    return report["pushed"], report["already"]
+
+
+@pytest.mark.parametrize(("kind", "partitions"), list(zip(KINDS, (1, 3, 2), strict=True)))
+def test_overlapping_exports_count_each_post_once(cli, pipeline, write, partitions):
+    cli("init", "--partitions", partitions)
+    assert counts(cli, write("monday.csv", tweets([*range(1000), 5]))) == (1000, 1)
+    assert counts(cli, write("tuesday.csv", tweets(range(200, 1200))), "--plain") == (200, 800)
+    assert "Left out 1,200" in cli("push", write("tuesday.csv", tweets(range(1208, -1, -1)))).stderr
+    assert counts(cli, write("copy.csv", tweets(range(1209))), "--lang", "en") == (0, 906)
+    assert counts(cli, "-", stdin="\n".join(map(json.dumps, tweets([1, 2000])))) == (1, 1)
+    with type(pipeline)(cli.environment["MOODWIRE_REDIS"]) as python:
+        assert (python.push(tweets([2000, 2001])), python.push(tweets([1]), again=True)) == (1, 1)
+        assert counts(cli, "monday.csv", "--again") == (1001, 0)
+        assert python.status()["unread"] == 1211 + 1 + 1001
+
+
+def test_a_post_is_the_same_only_by_its_own_id_text_and_date(cli, write):
+    def post(post_id, text="thanks", date=""):
+        return {"id": post_id, "text": text, "date": date}
+
+    long_id, day = "x" * 12, "2026-03-01"
+    first = [post(7, date=day), post(long_id), post(8), post("y" * 11), post("", date=day)]
+    assert counts(cli, write("a.csv", first)) == (5, 0)
+    others = [post(7, date="2026-03-02"), post(7, "thanks!", day), post(long_id, "other")]
+    assert counts(cli, write("b.csv", [*first, *others])) == (6, 2)
+
+
+def test_files_without_ids_resume_only_at_their_path_or_as_identical_copies(cli, write, tmp_path):
+    for name, rows in {"a": ["thanks"], "b": ["thanks", "awful"], "c": ["thanks", "lovely"]}.items():
+        assert counts(cli, write(f"{name}.csv", texts(*rows))) == (len(rows), 0)
+    (tmp_path / "zipped.csv.gz").write_bytes(gzip.compress((tmp_path / "b.csv").read_bytes()))
+    shutil.copy(tmp_path / "b.csv", tmp_path / "d.csv")
+    assert counts(cli, "zipped.csv.gz", "d.csv") == (0, 4)
+    assert counts(cli, write("b.csv", texts("thanks", "awful", "one way"))) == (1, 2)
+    assert counts(cli, write("d.csv", texts("thanks", "awful", "another way"))) == (1, 2)
+    assert counts(cli, "zipped.csv.gz") == (0, 2)
+
+
+def test_a_file_without_ids_is_refused_where_its_posts_would_double(cli, pipeline, write):
+    old = texts(*(f"post {number}" for number in range(40)))
+    cli("push", write("a.csv", old))
+    assert "moodwire drop" in cli("push", "a.csv", "--lang", "en", code=1).stderr
+    on_top = texts(*(f"new {number}" for number in range(30)))
+    assert "--again" in cli("push", write("a.csv", on_top + old), code=1).stderr
+    assert pipeline.status()["unread"] == 40
+
+
+@pytest.mark.parametrize("posts", [tweets(range(50)), texts("acme one", "globex two", "acme three")])
+def test_a_known_file_with_other_topics_is_refused_until_the_pipeline_is_dropped(server, cli, pipeline, write, posts):
+    cli("push", write("a.csv", posts), "--track", "acme")
+    more = ["push", "a.csv", "--track", "acme,globex"]
+    said = cli(*more, code=1).stderr
+    assert all(cure in said for cure in ("moodwire report", "--pipeline", "moodwire drop"))
+    assert "--yes" in cli("drop", code=2).stderr
+    cli("drop", "--yes")
+    assert server.client.keys() == []
+    assert cli.json(*more)["pushed"] == len(posts)
+
+
+def test_workers_carry_on_after_a_drop_and_report_no_loss(cli, pipeline):
+    cli.start("worker")
+    pipeline.push(tweets(range(5)))
+    wait_for(lambda: pipeline.status()["processed"] == 5)
+    assert cli.json("drop", "--yes")["kept_settings"]
+    pipeline.push(tweets(range(3)))
+    assert (len(pipeline.frame()), pipeline.status()["problems"]) == (3, [])
+
+
+def test_two_producers_of_overlapping_files_push_each_post_once_through_kills_and_lost_replies(cli, ledger, proxy):
+    paths = ledger.write_overlapping(cli.folder, 9000)
+    proxy.to_drop["produce"] = 4
+    killed = [cli.start("push", path, "--rate", 2000, "--redis", proxy.url) for path in paths]
+    ledger.wait(lambda now: now["unread"] > 500)
+    for producer in killed:
+        producer.kill()
+    assert (ledger.status()["unread"] < 9000, proxy.dropped["produce"] > 0) == (True, True)
+    assert [producer.wait(60) for producer in [cli.start("push", path) for path in paths]] == [0, 0]
+    cli("worker", "--drain")
+    ledger.check()
+
+
+def test_fingerprints_are_small_and_are_forgotten_with_their_window(server, cli, pipeline):
+    key = "moodwire:{main}:repeats"
+    pipeline.push(tweets(range(50_000)))
+    assert 12 < server.client.memory_usage(key, samples=0) / 50_000 < 18
+    assert pipeline.push(tweets(range(0, 50_000, 7))) == 0
+    cli("init", "--results-window", "1s")
+    cli.start("worker")
+    wait_for(lambda: server.client.hlen(key) <= 2)
+    assert pipeline.push(tweets(range(10))) == 10
