@@ -123,17 +123,33 @@ def is_repost(mark: object) -> bool:
 
 
 class Spelling:
+    """Applies a label map, whose keys are labels or ranges such as `1-2`. An empty meaning leaves a label out."""
+
     def __init__(self, label_map: Mapping[str, str]) -> None:
         self._meanings = {_plain(given): _plain(meant) for given, meant in label_map.items()}
+        self._ranges = [(ends, meant) for given, meant in self._meanings.items() if (ends := label_range(given))]
 
     def label(self, cell: str | None) -> str | None:
         plain = _plain(cell or "")
-        return self._meanings.get(plain, plain) or None
+        meaning = self._meaning(plain)
+        return (plain if meaning is None else meaning) or None
 
     def is_bare_number(self, cell: str | None) -> bool:
         """A number that the label map does not explain: 2 is neutral in one corpus and positive in the next."""
         plain = _plain(cell or "")
-        return plain not in self._meanings and _NUMBER.fullmatch(plain) is not None
+        return self._meaning(plain) is None and _NUMBER.fullmatch(plain) is not None
+
+    def _meaning(self, plain: str) -> str | None:
+        if plain in self._meanings or not _NUMBER.fullmatch(plain):
+            return self._meanings.get(plain)
+        number = float(plain.replace(",", "."))
+        return next((meant for (low, high), meant in self._ranges if low <= number <= high), None)
+
+
+def label_range(given: str) -> tuple[float, float] | None:
+    """The ends of `1-2` or `-1--0.05`, which both belong to the range."""
+    ends = re.fullmatch(r"([+-]?\d*\.?\d+) ?(?:-|–|\.\.) ?([+-]?\d*\.?\d+)", given)
+    return (float(ends[1]), float(ends[2])) if ends else None
 
 
 def is_sentiment(cell: str) -> bool:

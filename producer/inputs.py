@@ -22,9 +22,9 @@ class Inputs:
         from moodwire.producer.sources import check_source, expand, listen
         from moodwire.producer.tally import Tally
 
-        self.sources = [path for source in sources for path in expand(source, options)]
         self.options = options
         self.tally = Tally()
+        self.sources = [path for source in sources for path in expand(source, options, self.tally)]
         for source in self.sources:
             check_source(source)
             if output and output.is_file() and Path(source).is_file() and output.samefile(source):

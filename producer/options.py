@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from moodwire.errors import UsageError
-from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
+from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS, label_range
 
 if TYPE_CHECKING:
     from moodwire.admission.admit import Admission
@@ -26,6 +27,7 @@ FORMATS = (
     "labelled",
     "folders",
 )
+COLUMN_OPTIONS = ("text_column", "id_column", "label_column", "date_column")
 SAMPLE = "sample"
 FEEDS = ("bluesky", "mastodon", "x")
 ANY_FEED = ""
@@ -107,15 +109,26 @@ class SourceOptions:
 
 
 def parse_label_map(text: str) -> dict[str, str]:
-    """Turns `0=negative,4=positive` into a dict. Letter case and spaces do not matter."""
+    """Turns `1-2=negative,3=,4-5=positive` into a dict. Letter case and spaces do not matter."""
     labels: dict[str, str] = {}
     for pair in filter(str.strip, text.split(",")):
-        given, _, meant = (part.strip().lower() for part in pair.partition("="))
-        if not given or not meant or "=" in meant:
+        given, equals, meant = (part.strip().lower() for part in pair.partition("="))
+        if not given or not equals or "=" in meant:
             raise UsageError(f"--label-map cannot use {pair.strip()!r}. Write pairs such as 0=negative,4=positive.")
         if labels.setdefault(given, meant) != meant:
             raise UsageError(f"--label-map makes {given!r} both {labels[given]} and {meant}. Keep one of them.")
+    _check_ranges(labels)
     return labels
+
+
+def _check_ranges(labels: dict[str, str]) -> None:
+    ranges = sorted((ends, given) for given in labels if (ends := label_range(given)))
+    for (low, high), given in ranges:
+        if low > high:
+            raise UsageError(f"--label-map has the empty range {given}. Write its lower end first.")
+    for ((_, high), lower), ((low, _), upper) in pairwise(ranges):
+        if low <= high and labels[lower] != labels[upper]:
+            raise UsageError(f"The ranges {lower} and {upper} of --label-map overlap. Give each number one meaning.")
 
 
 def parse_track(given: Iterable[str]) -> dict[str, tuple[str, ...]]:

@@ -25,6 +25,9 @@ class Block(NamedTuple):
     def numbers(self) -> range:
         return range(self.first, self.first + len(self.lines))
 
+    def joined(self, later: "Block") -> "Block":
+        return Block(self.first, self.lines + later.lines) if self.lines else later
+
     def after(self, count: int) -> Self:
         return type(self)(self.first + count, self.lines[count:])
 
@@ -34,6 +37,10 @@ class Table(NamedTuple):
 
     columns: dict[str, list[Any]]
     lines: Sequence[int]
+
+    @classmethod
+    def from_rows(cls, names: Sequence[str], rows: Sequence[Sequence[Any]], lines: Sequence[int]) -> Self:
+        return cls(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), lines)
 
     def take(self, rows: Sequence[int]) -> Self:
         columns = {name: [column[row] for row in rows] for name, column in self.columns.items()}

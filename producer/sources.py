@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from moodwire.errors import SourceError
 from moodwire.posts import Posts
@@ -15,7 +15,7 @@ from moodwire.producer.files import folders
 from moodwire.producer.files.chunks import content_of
 from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.formats import as_posts, read_file, read_members
-from moodwire.producer.options import FEEDS, SAMPLE, SourceOptions
+from moodwire.producer.options import COLUMN_OPTIONS, FEEDS, SAMPLE, SourceOptions
 from moodwire.producer.reading import Reading
 from moodwire.producer.tally import Tally
 
@@ -46,14 +46,14 @@ def check_source(source: str) -> None:
         raise _unreadable(source, "Permission denied")
 
 
-def expand(source: str, options: SourceOptions) -> list[str]:
+def expand(source: str, options: SourceOptions, tally: Tally) -> list[str]:
     """A folder of files stands for each of them, so that one added later is pushed as a new file."""
     if source in (*FEEDS, SAMPLE, STANDARD_INPUT) or not Path(source).is_dir():
         return [source]
     members = folders.in_folder(Path(source))
-    if folders.texts_by_label(members, options, source):
+    if folders.is_archive(members) or folders.texts_by_label(members, options, source):
         return [source]
-    return [str(Path(source) / member.path) for member in folders.files_of_posts(members, source)]
+    return [str(Path(source) / member.path) for member in folders.files_of_posts(members, source, tally.note)]
 
 
 def listen(feed: str, options: SourceOptions, tally: Tally) -> "Listener":
@@ -70,7 +70,8 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
         yield from (heard.posts for heard in listen(source, options, tally).batches() if heard.posts)
         return
     if source == SAMPLE:  # options that describe the user's own files do not describe this one
-        options = replace(options, format="csv", encoding=None, text_column=None, id_column=None, label_column=None)
+        unset: dict[str, Any] = dict.fromkeys(("format", "encoding", *COLUMN_OPTIONS))
+        options = replace(options, **unset)
     name = "standard input" if source == STANDARD_INPUT else os.fsencode(source).decode(errors="replace")
     reading = Reading(name, options, tally)
     try:

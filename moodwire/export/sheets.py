@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.admission.names import SHEET_MARK
 from moodwire.export.writers import Columns
 from moodwire.posts import Posts
-from moodwire.producer.files.names import SHEET_MARK
 from moodwire.results import Predictions, Results
 
 if TYPE_CHECKING:

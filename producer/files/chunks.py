@@ -38,15 +38,15 @@ def as_utf8(chunks: Iterator[bytes], encoding: str | None, name: str) -> Iterato
     yield from chunks
 
 
-def with_start(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+def with_start(chunks: Iterator[bytes], most: int = START_BYTES) -> tuple[bytes, Iterator[bytes]]:
     """Enough of the start to tell a format by, and all the chunks again. A slow pipe's first line is enough."""
     head = b""
     try:
-        while len(head) < START_BYTES and not _tells_enough(head) and (chunk := next(chunks, None)) is not None:
+        while len(head) < most and not _tells_enough(head) and (chunk := next(chunks, None)) is not None:
             head += chunk
     except CutOffError as error:
         return head, _then_raise(head, error)
-    return head[:START_BYTES], chain([head], chunks)
+    return head[:most], chain([head], chunks)
 
 
 def _tells_enough(head: bytes) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, dropwhile
+from itertools import dropwhile
 
 from moodwire.posts import Spelling, is_sentiment
 from moodwire.producer.files import delimited
@@ -31,8 +31,8 @@ def read_sentiment140(blocks: Iterator[Block], reading: Reading) -> Iterator[Tab
     reading.options = replace(reading.options, label_map=SENTIMENT140_LABELS | reading.options.label_map)
     first = next(blocks)
     separator = start[1].decode() if (start := SENTIMENT140_START.match(first.lines[0])) else ","
-    header = Header(["label", "id", "created_at", "query", "author", "text"], separator, spaced=False)
-    for rows in delimited.read_under(header, chain([first], blocks), reading):
+    header = Header(["truth", "id", "created_at", "query", "author", "text"], separator)
+    for rows in delimited.read_under(header, first, blocks, reading):
         rows.columns["created_at"] = list(map(iso_time, rows.columns["created_at"]))
         yield rows
 
@@ -109,9 +109,8 @@ def _read_tabbed(
     blocks: Iterator[Block], reading: Reading, cut: Callable[[str], Cells | None], form: str, absent: str | None = None
 ) -> Iterator[Table]:
     """Quotes mean nothing in these files: a tweet may well begin with one."""
-    table, names = Fields(reading), ("id", "label", "text")
-    table.layout.learn(names)
-    table.layout.require(names)
+    names = ("id", "truth", "text")
+    fields = Fields(reading, {name: [] for name in names})
     for block in reading.paced(blocks):
         rows, lines = [], []
         for number, line in enumerate(decoded(block, reading), block.first):
@@ -125,4 +124,4 @@ def _read_tabbed(
                 rows.append(cells)
                 lines.append(number)
         if rows:
-            yield table.posts(Table(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), lines), lines)
+            yield fields.posts(Table.from_rows(names, rows, lines), lines)

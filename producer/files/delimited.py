@@ -4,33 +4,31 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from moodwire.admission.names import is_guarded
 from moodwire.producer.files.cells import Records, Splitter
 from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import Header, find_header
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.names import is_guarded
 from moodwire.producer.files.spreadsheet import unguard
 from moodwire.producer.reading import Block, Reading, Table
 
 
 def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     header, rest = find_header(blocks, reading)
-    return read_under(header, chain([rest], blocks), reading)
+    return read_under(header, rest, blocks, reading)
 
 
-def read_under(header: Header, blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
+def read_under(header: Header, first: Block, blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     names = header.names()
-    table = Fields(reading)
-    table.layout.learn(names)
-    table.layout.require(names)
-    grid = Grid(header, names.index(table.layout.taken["text"]), reading)
+    fields = Fields(reading, header.sample(first.lines))
+    grid = Grid(header, names.index(fields.roles.bodies[0]), reading)
     guarded = is_guarded(names)
-    for records in Splitter(header, reading).records(reading.paced(blocks)):
+    for records in Splitter(header, reading).records(reading.paced(chain([first], blocks))):
         for part in _in_batches(records):
             columns, lines, numbers = grid.columns(part)
             if lines:
                 named = dict(zip(names, map(unguard, columns) if guarded else columns, strict=True))
-                yield table.posts(Table(named, lines), numbers)
+                yield fields.posts(Table(named, lines), numbers)
 
 
 def _in_batches(records: Records) -> Iterator[Records]:

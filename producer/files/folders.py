@@ -1,4 +1,4 @@
-"""Folders and zip files: an X archive, a folder for each label, or just several files."""
+"""Folders and zip files: an account's archive, a folder for each label, or just several files."""
 
 import io
 import re
@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from moodwire.admission.names import listed
 from moodwire.errors import SourceError
 from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
-from moodwire.producer.files import compression
+from moodwire.producer.files import archives, compression
 from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import BLOCK_LINES, ENCODING_CURE
 from moodwire.producer.options import SourceOptions
@@ -20,8 +21,6 @@ READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".par
 UNLABELLED = ("unsup", "unlabelled", "unlabeled")
 BLOCK_BYTES = 1 << 20
 
-_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
-_OF_AN_ARCHIVE = re.compile(r"(direct-messages.*|account|manifest)\.js")
 _ABOUT = re.compile(r"(readme|licen[cs]e)(\.(txt|md|rst|1st))?$|__macosx$|\.|~\$", re.IGNORECASE)
 
 
@@ -49,17 +48,33 @@ def _tidied(members: list[Member]) -> list[Member]:
     )
 
 
-def files_of_posts(members: Sequence[Member], name: str) -> list[Member]:
-    """Of an X archive only the tweets, as it also holds private messages."""
-    if any(_TWEETS.fullmatch(member.path.name) or _OF_AN_ARCHIVE.fullmatch(member.path.name) for member in members):
-        found = [member for member in members if _TWEETS.fullmatch(member.path.name)]
+def is_archive(members: Sequence[Member]) -> bool:
+    return any(archives.OF_AN_ARCHIVE.fullmatch(member.path.name) for member in members)
+
+
+def files_of_posts(members: Sequence[Member], name: str, note: Callable[[str], None]) -> list[Member]:
+    if is_archive(members):
+        found = [member for member in members if archives.POSTS.fullmatch(member.path.name)]
+        why = "as only an archive's posts are read"
     else:
-        found = [one for one in members if Path(compression.SUFFIX.sub("", one.path.name.lower())).suffix in READABLE]
+        found = [member for member in members if _is_readable(member.path.name)]
+        why = "for their endings; name such a file to read it"
     if not found:
         raise SourceError(
-            f"{name} has no tweets.js, and no file that ends in {', '.join(sorted(READABLE))}. Name a file."
+            f"{name} has no tweets.js or outbox.json, and no file that ends in {', '.join(sorted(READABLE))}. "
+            "Name a file."
         )
+    read = {member.path for member in found}
+    others = [one.path for one in members if one.path not in read and not archives.LONG_POSTS.fullmatch(one.path.name)]
+    if others:
+        note(f"{_safe(name)}: passed over {listed(list(map(_safe, others)), most=5)}, {why}")
     return found
+
+
+def _is_readable(name: str) -> bool:
+    """A compressed file with no other ending counts too, as Reddit's dumps are named so."""
+    plain = compression.SUFFIX.sub("", name.lower())
+    return Path(plain).suffix in READABLE or (plain != name.lower() and not Path(plain).suffix)
 
 
 def texts_by_label(members: Sequence[Member], options: SourceOptions, name: str) -> list[Member]:
@@ -80,22 +95,18 @@ def texts_by_label(members: Sequence[Member], options: SourceOptions, name: str)
 
 def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Table]:
     reading.in_items = True
-    table = Fields(reading)
-    columns: dict[str, list[str | None]] = {"id": [], "label": [], "text": []}
-    table.layout.learn(columns)
-    numbers, size = [], 0
+    names = ("id", "truth", "text")
+    fields = Fields(reading, {name: [] for name in names})
+    rows, numbers, size = [], [], 0
     for number, member in enumerate(members, 1):
-        label = member.path.parent.name
         if (text := _text_of(member, number, reading)) is not None:
-            for column, cell in zip(
-                columns.values(), (_safe(member.path), None if label in UNLABELLED else _safe(label), text), strict=True
-            ):
-                column.append(cell)
+            label = member.path.parent.name
+            rows.append((_safe(member.path), None if label in UNLABELLED else _safe(label), text))
             numbers.append(number)
             size += len(text)
-        if numbers and (len(numbers) == BLOCK_LINES or size >= BLOCK_BYTES or number == len(members)):
-            yield table.posts(Table(columns, numbers), numbers)
-            columns, numbers, size = {name: [] for name in columns}, [], 0
+        if rows and (len(rows) == BLOCK_LINES or size >= BLOCK_BYTES or number == len(members)):
+            yield fields.posts(Table.from_rows(names, rows, numbers), numbers)
+            rows, numbers, size = [], [], 0
 
 
 def _safe(path: object) -> str:

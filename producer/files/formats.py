@@ -12,6 +12,7 @@ from typing import IO, Any, BinaryIO, cast
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import Posts
 from moodwire.producer.files import (
+    archives,
     compression,
     corpora,
     delimited,
@@ -22,8 +23,8 @@ from moodwire.producer.files import (
     recording,
 )
 from moodwire.producer.files.chunks import START_BYTES, as_utf8, content_of, with_start
-from moodwire.producer.files.header import SEARCHED_LINES, has_header
-from moodwire.producer.files.lines import ENCODING_CURE, read_blocks
+from moodwire.producer.files.header import SEARCHED_LINES, could_be_header, has_header
+from moodwire.producer.files.lines import ENCODING_CURE, MAX_LINE_BYTES, read_blocks
 from moodwire.producer.options import JSON_FORMATS
 from moodwire.producer.reading import Block, Reading, Table
 from moodwire.spool import Spool
@@ -90,9 +91,12 @@ def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterat
         )
     start, chunks = with_start(as_utf8(chunks, reading.options.encoding, reading.name))
     says_json = given in JSON_FORMATS or _suffix(reading) == ".json"
-    is_document = (
+    is_document = bool(
         _DOCUMENT.match(start) or json_document.ARCHIVE_START.match(start) or (says_json and _STRINGS.match(start))
     )
+    if _JSON.match(start) and not is_document:
+        head, chunks = with_start(chunks, MAX_LINE_BYTES + 1)
+        is_document = json_document.is_document(head)
     if is_document and (given is None or says_json):
         return json_lines.read(json_document.read_items(chunks, reading), reading)
     return _read_lines(chunks, reading, "jsonl" if given in JSON_FORMATS else given)
@@ -103,10 +107,19 @@ def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bo
         yield from folders.read_texts(texts, reading)
         return
     whole = reading.name
-    for member in folders.files_of_posts(members, whole):
+    long_posts = archives.LongPosts(_items(members, archives.LONG_POSTS, reading))
+    for member in folders.files_of_posts(members, whole, reading.tally.note):
         reading.name, reading.in_items = f"{whole}/{member.path}".encode(errors="replace").decode(), False
         with member.open() as file:
-            yield from read_file(file, reading, in_zip)
+            yield from long_posts.completed(read_file(file, reading, in_zip))
+
+
+def _items(members: Sequence[folders.Member], name: re.Pattern[str], reading: Reading) -> Iterator[Block]:
+    for member in members:
+        if name.fullmatch(member.path.name):
+            with member.open() as file:
+                chunks = as_utf8(content_of(file, reading, counted=False), None, reading.name)
+                yield from json_document.read_items(chunks, reading)
 
 
 def _read_binary(
@@ -162,6 +175,8 @@ def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) ->
     blocks = read_blocks(chunks, reading)
     if first := _first_filled(blocks, reading):
         _require_text(first, reading)
+        if given is None and len(first.lines) == 1 and could_be_header(first.lines[0]):
+            first = first.joined(next(blocks, Block(0, [])))  # from a slow pipe: the next line will tell
         yield from READERS[_detect(first, reading, given)](chain([first], blocks), reading)
 
 
@@ -200,7 +215,9 @@ def _detect(first: Block, reading: Reading, given: str | None) -> str:
         first_is_row = corpora.tabbed_format(opening[:1])
         if first_is_row or not headed:
             return tabbed
-    needs_columns = options.labelled or options.text_column or options.id_column or options.label_column
+    needs_columns = (
+        options.labelled or options.text_column or options.id_column or options.label_column or options.date_column
+    )
     return given or named or ("csv" if needs_columns or headed or corpora.start_with_labels(opening) else "text")
 
 

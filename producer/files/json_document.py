@@ -34,6 +34,8 @@ def read_items(chunks: Iterator[bytes], reading: Reading) -> Iterator[Block]:
     try:
         for chunk in chunks:
             items = cutter.items(_without_archive_start(chunk, reading) if number == 1 else chunk)
+            if cutter.page_start:
+                reading.note("it is one large object, of which only the items of the long list are read")
             for at in range(0, len(items), BLOCK_LINES):
                 yield Block(number + at, items[at : at + BLOCK_LINES])
             number += len(items)
@@ -47,6 +49,15 @@ def read_items(chunks: Iterator[bytes], reading: Reading) -> Iterator[Block]:
     else:
         if cutter.page_start or cutter.rest.strip(b"[], \t\r\n;"):
             reading.reject(number, "the JSON is cut off or unclosed here, and whatever followed is missing")
+
+
+def is_document(head: bytes) -> bool:
+    """Whether a file that starts with an object is one document, not JSON Lines. `head` has its whole first line."""
+    line, end, later = head.lstrip().partition(b"\n")
+    if not end:
+        return len(line) > MAX_LINE_BYTES and _open_list(line) is not None
+    is_open = _object_end(line + end, 1) is None
+    return is_open and (line.rstrip().endswith(b"[") or not later.startswith(b'{"'))
 
 
 def _without_archive_start(chunk: bytes, reading: Reading) -> bytes:
@@ -65,10 +76,12 @@ class Cutter:
         """What has arrived after the last whole item."""
         self.page_start = b""
         """While the list of such a page is being read: the page up to that list."""
+        self.ends_page = False
+        """Whether the next item is what is left of such a page."""
 
     def items(self, chunk: bytes) -> list[bytes]:
         self.rest += chunk
-        items = self._sound_items() + self._scanned_items()
+        items = ([] if self.ends_page else self._sound_items()) + self._scanned_items()
         if len(self.rest) > MAX_LINE_BYTES and not self.page_start and (start := _open_list(self.rest)):
             self.page_start, self.rest = self.rest[:start], self.rest[start:]
             items += self.items(b"")
@@ -94,11 +107,14 @@ class Cutter:
         while found := _NEXT_ITEM.match(self.rest, used):
             if found["bracket"] == b"]" and self.page_start:  # the page goes on, now with an empty list
                 self.rest, self.page_start, used = self.page_start + self.rest[found.end() - 1 :], b"", 0
+                self.ends_page = True
                 continue
             end = _object_end(self.rest, found.end()) if found["object"] else found.end()
             if end is None:
                 break
-            if found["object"]:
+            if self.ends_page:
+                self.ends_page = False
+            elif found["object"]:
                 items.append(self.rest[found.start("object") : end])
             elif found["string"]:
                 items.append(b'{"text":%b}' % found["string"])

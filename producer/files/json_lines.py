@@ -1,154 +1,195 @@
-"""JSON Lines: on each line a platform's payload, or a record with the user's own fields."""
+"""JSON Lines: on each line a platform's payload, a record with the user's own fields, or a page of either."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
-from moodwire.admission.values import as_scalars
+from moodwire.admission.names import NEEDED_LABEL, best_named
+from moodwire.admission.nested import MAX_COLUMNS, Record, as_columns, flattened, keys_of, value_at
+from moodwire.admission.text_column import SAMPLE_ROWS
 from moodwire.errors import PayloadError
+from moodwire.posts import find_names
 from moodwire.producer.files.fields import Fields
-from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import ENCODING_CURE
+from moodwire.producer.files.pages import sound_records, unwrapped
 from moodwire.producer.reading import Block, Reading, Table, id_columns
-from moodwire.wire.payloads import platforms
 from moodwire.wire.payloads.common import FIELDS, Values
 from moodwire.wire.payloads.mastodon import Events
 from moodwire.wire.payloads.parsing import OBJECT, EncodingError, parse
-
-Record = dict[str, Any]
+from moodwire.wire.payloads.platforms import Recogniser
 
 JUDGED_AFTER_LINES = 100
+"""A few odd records at the start are bad lines, and say nothing about the file's columns."""
+PROBED_LINES = 8
+"""So many lines of each block are tried as a platform's payloads."""
+
+
+def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
+    reader = None
+    for block in unwrapped(blocks, reading):
+        reader = reader or JsonLines(reading)
+        reader.look_at(block)
+        for part in reading.paced([block]):
+            yield from reader.tables(part)
+        if block.numbers.stop > JUDGED_AFTER_LINES:
+            reader.require_columns()
+    if reader:
+        reader.require_columns()
 
 
 def read_events(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     """A saved stream of Mastodon's server-sent events."""
-    events, lines = Events(), JsonLines(reading)
+    events, reader = Events(), JsonLines(reading)
     for block in blocks:
         for number, line in enumerate(block.lines, block.first):
             if isinstance(found := events.status_in(line), bytes):
-                yield from lines.rows(Block(number, [found]))
+                reader.look_at(status := Block(number, [found]))
+                yield from reader.tables(status)
             elif found:
                 reading.tally.skip(found)
-
-
-def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
-    lines = JsonLines(reading)
-    for block in reading.paced(blocks):
-        yield from lines.rows(block)
-        # A few odd records at the start are bad lines, and say nothing about the file.
-        if block.numbers.stop > JUDGED_AFTER_LINES:
-            lines.require_columns()
-    lines.require_columns()
 
 
 class JsonLines:
     def __init__(self, reading: Reading) -> None:
         options = reading.options
         self._reading = reading
-        self._table = Fields(reading)
-        self._names: Record = {}
-        self._any_payload = False
-        self._recogniser = platforms.Recogniser()
+        self._fields = Fields(reading)
+        self._recogniser = Recogniser()
+        self._keys: set[str] = set()
+        self._has_payloads = False
+        self._gave_payloads = False
         self._maps_payloads = options.text_column in (None, "text", "full_text") and options.id_column in (
             None,
             "id",
             "id_str",
         )
-        self._wants_labels = options.labelled or options.label_column is not None
+        self._wanted = [path for path in (options.label_column, options.date_column, *options.wanted_columns) if path]
+        """What the options ask for besides a payload's usual fields."""
+        self._extends_payloads = options.labelled or not set(self._wanted) <= set(FIELDS)
 
-    def rows(self, block: Block) -> Iterator[Table]:
-        if not self._any_payload and (records := _only_records(block.lines)):
-            yield from self._record_rows(records, block.numbers)
-            return
-        found, lines = self._line_by_line(block)
+    def look_at(self, block: Block) -> None:
+        """Learns from a whole block what kind of lines there are, however few of them `--limit` will take."""
+        if self._maps_payloads and not self._has_payloads:
+            probed = block.lines[:: len(block.lines) // PROBED_LINES + 1]
+            self._has_payloads = any(map(self._is_payload, probed))
+        if not (self._has_payloads or self._keys):
+            self._learn(sound_records(block.lines[:SAMPLE_ROWS]))
+
+    def tables(self, block: Block) -> Iterator[Table]:
+        found, lines = self._payloads(block) if self._has_payloads else self._each(block, OBJECT.decode, _record)
         start = 0
         for kind, group in groupby(found, type):
             run = list(group)
             numbers = lines[start : start + len(run)]
             start += len(run)
             if kind is dict:
-                yield from self._record_rows(run, numbers)
+                yield from self._record_tables(run, numbers)
             else:
-                self._any_payload = True
+                self._gave_payloads = True
                 yield payload_rows(run, numbers)
 
     def require_columns(self) -> None:
-        if self._names and not self._any_payload:
-            self._table.layout.require(self._names)
+        if self._keys and not self._gave_payloads:
+            self._fields.roles.require()
 
-    def _line_by_line(self, block: Block) -> tuple[list[Any], list[int]]:
+    def _is_payload(self, line: bytes) -> bool:
+        with suppress(PayloadError):
+            return self._recogniser.read(line) is not None
+        return False
+
+    def _each(
+        self, block: Block, quickly: Callable[[bytes], Any], carefully: Callable[[bytes], Any]
+    ) -> tuple[list[Any], Sequence[int]]:
+        """What the lines give, and their numbers. A line that cannot be read `quickly` is mended or rejected."""
         found: list[Any] = []
-        lines = []
-        known = self._recogniser.read_alike(block.lines) if self._maps_payloads and not self._wants_labels else []
-        for number, line, posts in zip_longest(block.numbers, block.lines, known):
+        dropped: set[int] = set()
+        remaining = iter(block.lines)
+        while True:
             try:
-                for item in posts if isinstance(posts, list) else self._items(line):
-                    found.append(item)
-                    lines.append(number)
-            except EncodingError as error:
-                self._reading.reject(number, f"{error}; {ENCODING_CURE}")
-            except PayloadError as error:
-                self._reading.reject(number, str(error))
-        return found, lines
+                found += map(quickly, remaining)
+                break
+            except (msgspec.DecodeError, ValueError, RecursionError, PayloadError):
+                row = len(found) + len(dropped)
+            if (value := self._mended(block.lines[row], block.first + row, carefully)) is None:
+                dropped.add(block.first + row)
+            else:
+                found.append(value)
+        return found, [number for number in block.numbers if number not in dropped] if dropped else block.numbers
 
-    def _items(self, line: bytes) -> Sequence[Values | Record]:
-        if line.isspace():
-            self._reading.tally.skip("blank")
-            return []
-        found = self._recogniser.read(line)
-        if isinstance(found, str):
-            self._reading.tally.skip(found)
-            return []
-        if found is None or not self._maps_payloads:
-            return [parse(line, OBJECT)]
-        return self._with_labels(found, parse(line, OBJECT)) if self._wants_labels else found
-
-    def _with_labels(self, posts: list[Values], whole: Record) -> list[Record]:
-        """Payloads to which someone has added a label."""
-        names = self._table.layout.label_role.candidates(whole, self._reading.options.label_column)
-        labels = {name: whole[name] for name in names}
-        return [dict(zip(FIELDS, post, strict=True)) | labels for post in posts]
-
-    def _record_rows(self, records: list[Record], lines: Sequence[int]) -> Iterator[Table]:
-        names = dict.fromkeys(chain.from_iterable(records))
+    def _mended(self, line: bytes, number: int, read_line: Callable[[bytes], Any]) -> Any:
         try:
-            if len(names) > MAX_COLUMNS:
+            if not line.isspace():
+                return read_line(line)
+            self._reading.tally.skip("blank")
+        except EncodingError as error:
+            self._reading.reject(number, f"{error}; {ENCODING_CURE}")
+        except PayloadError as error:
+            self._reading.reject(number, str(error))
+        return None
+
+    def _payloads(self, block: Block) -> tuple[list[Any], Sequence[int]]:
+        """A payload holds any number of posts, and a line that is no payload is a record."""
+        items: list[Values | Record] = []
+        lines: list[int] = []
+        for found, number in zip(*self._each(block, self._payload, self._payload), strict=True):
+            if isinstance(found, str):
+                self._reading.tally.skip(found)
+            else:
+                items += found
+                lines += [number] * len(found)
+        return items, lines
+
+    def _payload(self, line: bytes) -> Sequence[Values | Record] | str:
+        found = self._recogniser.read(line)
+        if found is None:
+            return [_record(line)]
+        if isinstance(found, str) or not self._extends_payloads:
+            return found
+        whole = _record(line)
+        names = best_named(whole, NEEDED_LABEL) + [
+            name for path in self._wanted for name in find_names(whole, path) or [path]
+        ]
+        added = {name: value for name in names if (value := value_at(whole, name)) is not None}
+        return [added | dict(zip(FIELDS, post, strict=True)) for post in found]
+
+    def _record_tables(self, records: list[Record], lines: Sequence[int]) -> Iterator[Table]:
+        """Halves a run of records that has too many different keys or too deep a value, to find the one at fault."""
+        keys = keys_of(records)
+        try:
+            if len(keys) > MAX_COLUMNS:
                 raise PayloadError(f"more than {MAX_COLUMNS} fields")
-            columns = {name: as_scalars([record.get(name) for record in records]) for name in names}
+            if not self._keys.issuperset(keys) or not self._fields.roles.bodies:
+                self._learn(records)
+            table = self._fields.posts(Table(as_columns(records, keys), lines), lines)
         except (PayloadError, RecursionError) as error:
             if len(records) == 1:
                 self._reading.reject(lines[0], str(error))
                 return
             half = len(records) // 2
-            yield from self._record_rows(records[:half], lines[:half])
-            yield from self._record_rows(records[half:], lines[half:])
+            yield from self._record_tables(records[:half], lines[:half])
+            yield from self._record_tables(records[half:], lines[half:])
+        else:
+            yield table
+
+    def _learn(self, records: list[Record]) -> None:
+        """From the records that bring a new key, until there have been more keys than a table may have."""
+        if len(self._keys) > 2 * MAX_COLUMNS and self._fields.roles.bodies:
             return
-        self._learn(records, names)
-        yield self._table.posts(Table(columns, lines), lines)
-
-    def _learn(self, records: list[Record], names: Record) -> None:
-        layout = self._table.layout
-        if layout.can_learn(names):
-            for keys in dict.fromkeys(map(tuple, records)):
-                layout.learn(keys)
-        if len(self._names) < MAX_COLUMNS:
-            self._names |= names
+        new = [record for record in records if not self._keys.issuperset(record)]
+        chosen = (new or records)[:SAMPLE_ROWS]
+        options = self._reading.options
+        sample = flattened(chosen, filter(None, [options.text_column, options.id_column, *self._wanted]))
+        self._keys.update(keys_of(chosen))
+        self._fields.roles.learn(sample)
 
 
-def _only_records(lines: list[bytes]) -> list[Record] | None:
-    """A block's records, if all its lines are sound and none can be from a platform."""
-    try:
-        if not platforms.may_hold([OBJECT.decode(lines[0])]):
-            records = list(map(OBJECT.decode, lines))
-            if not platforms.may_hold(records):
-                return records
-    except (msgspec.DecodeError, ValueError, RecursionError):
-        pass
-    return None
+def _record(line: bytes) -> Record:
+    return parse(line, OBJECT)
 
 
 def payload_rows(posts: list[Values], lines: Sequence[int]) -> Table:
-    columns = dict(zip(FIELDS, map(list, zip(*posts, strict=True)), strict=True))
+    columns = Table.from_rows(FIELDS, posts, lines).columns
     return Table(columns | id_columns(columns["id"], lines), lines)

@@ -5,11 +5,11 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from moodwire.admission.values import as_scalars
+from moodwire.admission.nested import MAX_COLUMNS, flattened
+from moodwire.admission.text_column import SAMPLE_ROWS
 from moodwire.errors import SourceError
 from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.fields import Fields
-from moodwire.producer.files.header import MAX_COLUMNS
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.reading import Reading, Table
 
@@ -29,12 +29,15 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Table]:
         names = [name for name in source.schema_arrow.names if not name.startswith("__index_level_")]
         if len(names) > MAX_COLUMNS:
             raise SourceError(f"{reading.name} has {len(names)} columns. Keep at most {MAX_COLUMNS}.")
-        table, first = Fields(reading), 1
-        table.layout.learn(names)
-        table.layout.require(names)
+        opening = next(source.iter_batches(SAMPLE_ROWS, columns=names, use_threads=False), None)
+        records = [
+            dict(zip(names, row, strict=True))
+            for row in zip(*map(_values, opening.columns if opening else ()), strict=True)
+        ]
+        fields, first = Fields(reading, flattened(records) if records else {name: [] for name in names}), 1
         for batch in source.iter_batches(BLOCK_LINES, columns=names, use_threads=False):
             numbers = range(first, first := first + len(batch))
-            yield table.posts(Table({name: _values(batch[name]) for name in names}, numbers), numbers)
+            yield fields.posts(Table({name: _values(batch[name]) for name in names}, numbers), numbers)
     except (pyarrow.ArrowException, UnicodeDecodeError) as error:
         raise SourceError(f"{reading.name} is no readable Parquet file ({error}). Export it again.") from error
 
@@ -44,5 +47,5 @@ def _values(column: Any) -> list[Any]:
 
     if types.is_temporal(column.type) or types.is_decimal(column.type) or "binary" in str(column.type)[:12]:
         column = column.cast(string())
-    cells = column.to_pylist()
-    return as_scalars(msgspec.to_builtins(cells, enc_hook=str) if types.is_nested(column.type) else cells)
+    cells: list[Any] = column.to_pylist()
+    return list(msgspec.to_builtins(cells, enc_hook=str)) if types.is_nested(column.type) else cells

@@ -12,11 +12,13 @@ from typing import Any, BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from moodwire.admission.names import TEXT, is_guarded, listed, rank
+from moodwire.admission.text_column import is_sentence
 from moodwire.errors import SourceError, UsageError
+from moodwire.posts import find_names
 from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.header import SEARCHED_LINES
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.names import TEXT, is_guarded, listed
 from moodwire.producer.files.spreadsheet import guard
 from moodwire.producer.reading import Reading
 
@@ -47,12 +49,12 @@ def _column_number(letters: bytes) -> int:
 
 
 def as_csv(file: BinaryIO, reading: Reading) -> Iterator[bytes]:
-    """The sheet that was asked for, or else the first that has a text column."""
+    """The sheet that was asked for, or else the one that most surely holds posts."""
     try:
         book = CalamineWorkbook.from_filelike(file)
         sheets = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = _sheet_names(book, reading)
-        sheet = next((one for one in map(sheets, names) if _has_text(one, reading)), None) or sheets(names[0])
+        sheet = _sheet_of_posts(map(sheets, names), reading.options.text_column)
     except CalamineError as error:
         raise SourceError(
             f"{reading.name} is no readable workbook ({error}). Save it again, without a password."
@@ -74,9 +76,16 @@ def _sheet_names(book: CalamineWorkbook, reading: Reading) -> list[str]:
     return names
 
 
-def _has_text(sheet: Any, reading: Reading) -> bool:
-    rows = (list(map(str, row)) for row in sheet.to_python(nrows=SEARCHED_LINES))
-    return any(TEXT.candidates(row, reading.options.text_column) for row in rows)
+def _sheet_of_posts(sheets: Iterator[Any], given: str | None) -> Any:
+    """The first sheet with a column named as a text is, or else the one that starts with the most sentences."""
+    best, most = None, -1
+    for sheet in sheets:
+        cells = [str(cell).strip() for row in sheet.to_python(nrows=SEARCHED_LINES) for cell in row]
+        if find_names(cells, given) if given else any(rank(cell, TEXT) is not None for cell in cells):
+            return sheet
+        if (sentences := sum(map(is_sentence, cells))) > most:
+            best, most = sheet, sentences
+    return best
 
 
 def _as_text(cell: Any, reading: Reading) -> str:

@@ -22,11 +22,13 @@ class Platform(NamedTuple):
     """From what the decoder gives. None if it is someone's own record after all."""
 
 
+def unescaped(text: str) -> str:
+    """X escapes these three and no others, so a general unescape would damage `&copy=2` in a link."""
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text
+
+
 def x_post(
     number: str | None, text: str, created: str | None, author: str | None, lang: str | None, repost: bool
 ) -> Values:
-    """X escapes these three and no others, so a general unescape would damage `&copy=2` in a link."""
-    if "&" in text:
-        text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     url = number and f"https://x.com/{author or 'i'}/status/{number}"
-    return number, text, iso_time(created), author, lang, url, "true" if repost else None
+    return number, unescaped(text), iso_time(created), author, lang, url, "true" if repost else None

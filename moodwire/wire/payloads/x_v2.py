@@ -61,7 +61,7 @@ def read(line: Line) -> Found | None:
     if not line.data:
         return "notice" if line.id is None and (line.errors or line.meta) else None
     posts, includes = line.data if isinstance(line.data, list) else [line.data], line.includes or Includes()
-    if any(post.id is None for post in posts):
+    if any(post.id is None or post.text is None for post in posts):
         return None
     originals = {post.id: post for post in (*posts, *includes.tweets, *includes.posts)}
     names = {user.id: user.username for user in includes.users}
@@ -80,6 +80,8 @@ def _values(post: Post, originals: dict[str | int | None, Post], names: dict[str
     )
 
 
+PAGE_KEYS = frozenset(["data", "includes", "errors", "meta", "__twarc"])
+"""Anyone's record may have `meta` or `errors`. X's notices have nothing but these."""
 _FLAT = ("referenced_tweets", "referenced_posts", "note_tweet", "note_post", "public_metrics", "__twarc")
 PLATFORM = Platform(
     frozenset(["data", "errors", "meta", "edit_history_tweet_ids", "edit_history_post_ids", *_FLAT]),

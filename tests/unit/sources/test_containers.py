@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import zipfile
 from datetime import datetime
@@ -46,6 +47,39 @@ def test_of_an_archive_only_the_tweets_are_read(read_files, read):
         read("renamed.js", private)
 
 
+def test_of_a_mastodon_export_only_public_posts_are_read(read_files):
+    def create(text, **audience):
+        note = {"id": text, "content": f"<p>{text}</p>", **audience}
+        return {"type": "Create", "actor": "https://example.com/users/pat", "object": note, **audience}
+
+    everyone, followers = ["https://www.w3.org/ns/activitystreams#Public"], ["https://example.com/users/pat/followers"]
+    items = [
+        create("direct", to=["https://example.com/users/sam"], cc=[]),
+        create("for followers", to=followers),
+        create("public", to=everyone, cc=followers),
+        create("unlisted", to=followers, cc=everyone),
+    ]
+    outbox = json.dumps({"type": "OrderedCollection", "orderedItems": items})
+    found = read_files({"outbox.json": outbox, "actor.json": '{"summary": "my bio"}', "bookmarks.json": "{}"})
+    assert (found.texts, found.tally.skipped) == (["public", "unlisted"], {"direct or followers-only": 2})
+    assert {post["author"] for post in found.posts} == {"pat"}
+
+
+def test_each_long_post_of_a_thread_gets_its_own_whole_text(read_files):
+    wholes = [f"Part {part} of my notes on the kettle & its lid, which go on for a long time" for part in (1, 2)]
+    cut = [f"@sam {whole[:50].replace('&', '&amp;')}… https://t.co/x" for whole in wholes] + ["Part 3 is short"]
+    time = "Sun Mar 01 09:30:00 +0000 2026"
+    tweets = [
+        {"tweet": {"id_str": str(number), "full_text": text, "created_at": time}} for number, text in enumerate(cut)
+    ]
+    notes = [{"noteTweet": {"createdAt": "2026-03-01T09:29:59.900Z", "core": {"text": whole}}} for whole in wholes]
+    files = {
+        "data/tweets.js": f"window.YTD.tweets.part0 = {json.dumps(tweets)}",
+        "data/note-tweet.js": f"window.YTD.note_tweet.part0 = {json.dumps(notes[::-1])}",
+    }
+    assert read_files(files).texts == [*wholes, "Part 3 is short"]
+
+
 def test_a_folder_for_each_label_has_a_text_in_each_file(read_files):
     files = {
         "c/Pos/10.txt": "two\nlines\n",
@@ -69,7 +103,9 @@ def test_train_and_test_folders_are_not_mixed(read_files):
 
 def test_other_folders_are_their_files_in_order(read_files):
     files = {"day10.jsonl": '{"text": "c"}', "day9.csv": "text\nb", "README.txt": "no", "a.txt": "a", "logo.png": "no"}
-    assert read_files(files).texts == ["a", "b", "c"]
+    found = read_files(files)
+    assert found.texts == ["a", "b", "c"]
+    assert "passed over 'logo.png'" in found.tally.notes[0]
 
 
 def zstd_compress(data):
@@ -104,7 +140,8 @@ def test_a_workbook_is_read_as_people_make_one(read):
         "A4": [12, 'a, "b"\nc', "Pos ", datetime(2026, 3, 1, 9)],
     }
     found = read("a.xlsx", workbook({"A1": ["notes"]}, rows | {"A6": [13, "NA", "negative"]}))
-    assert found.posts[0] == {"id": "12", "text": 'a, "b"\nc', "truth": "positive", "Date": "2026-03-01T09:00:00"}
+    passed = {"Sentiment": "Pos ", "Date": "2026-03-01T09:00:00"}
+    assert found.posts[0] == {"id": "12", "text": 'a, "b"\nc', "truth": "positive", **passed}
     assert found.texts[1] == "NA"
 
 

@@ -14,7 +14,6 @@ from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.files.spreadsheet import guard, unguard
 
 CLEAN = 'id,text,label\n7,"good, really",positive\n8,NA,negative\n'
-POSTS = [{"id": "7", "text": "good, really", "truth": "positive"}, {"id": "8", "text": "NA", "truth": "negative"}]
 
 
 @pytest.mark.parametrize("name", ["posts.csv", "posts"])
@@ -37,7 +36,8 @@ POSTS = [{"id": "7", "text": "good, really", "truth": "positive"}, {"id": "8", "
 )
 def test_a_table_gives_the_same_posts_however_it_was_saved(read, name, saved):
     found = read(name, saved)
-    assert (found.posts, found.rejected) == (POSTS, {})
+    assert (found.ids, found.texts, found.truths) == (["7", "8"], ["good, really", "NA"], ["positive", "negative"])
+    assert (found.rejected, len(found.posts[0])) == ({}, 4)
 
 
 @pytest.mark.parametrize("seed", range(20))

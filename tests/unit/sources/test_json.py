@@ -77,7 +77,9 @@ def test_the_text_key_does_not_change_from_record_to_record(read):
 
 
 def test_tweets_with_an_added_label_can_be_trained_on(read):
-    assert read("a.jsonl", saved(TWEET | {"label": "pos"}), labelled=True).posts == [POST | {"truth": "positive"}]
+    assert read("a.jsonl", saved(TWEET | {"label": "pos"}), labelled=True).posts == [
+        POST | {"truth": "positive", "label": "pos"}
+    ]
     with pytest.raises(UsageError, match="no label column"):
         read("a.jsonl", saved(TWEET), labelled=True)
 

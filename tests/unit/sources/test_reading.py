@@ -130,7 +130,7 @@ def test_a_source_that_cannot_be_read_is_named(tmp_path):
 
 def test_wrong_options_name_themselves():
     assert parse_label_map("0=Negative, 4 = positive,") == {"0": "negative", "4": "positive"}
-    for wrong in ("0", "0=", "0=a,0=b"):
+    for wrong in ("0", "=a", "0=a,0=b", "2-1=a", "1-3=a,3-5=b"):
         with pytest.raises(UsageError, match="--label-map"):
             parse_label_map(wrong)
     for name, value in {"encoding": "hex", "format": "doc", "limit": -1}.items():

@@ -1,0 +1,143 @@
+"""Pages of an API, and other JSON objects that wrap a list of posts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from moodwire.admission.names import TEXT, TITLE, listed, rank
+from moodwire.admission.nested import SEARCHED_DEPTH, Record, flattened, value_at
+from moodwire.admission.text_column import TextFinder
+from moodwire.errors import PayloadError, UsageError
+from moodwire.posts import find_names, fold
+from moodwire.producer.files.lines import BLOCK_LINES
+from moodwire.producer.options import COLUMN_OPTIONS
+from moodwire.producer.reading import Block, Reading
+from moodwire.wire.payloads.parsing import OBJECT, parse
+
+JUDGED_RECORDS = 50
+USUAL_LISTS = {"data", "items", "results", "records", "rows", "posts", "tweets", "reviews", "feed", "messages", "value"}
+CONTEXT_LISTS = {"includes", "included", "errors", "users", "members", "authors", "attachments", "media"}
+NO_TEXT, TITLE_ONLY, SENTENCES, NAMED_TEXT = range(4)
+"""How surely some records are posts."""
+
+
+def unwrapped(blocks: Iterator[Block], reading: Reading) -> Iterator[Block]:
+    """The same blocks or, if the first holds pages, blocks in which each of the pages' records stands for a line."""
+    if (first := next(blocks, None)) is None:
+        return
+    pages = sound_records(first.lines[:JUDGED_RECORDS])
+    path = None if any(map(_is_from_x, pages)) else _list_of_posts(pages, reading, SEARCHED_DEPTH)
+    if path is None:
+        yield from chain([first], blocks)
+        return
+    reading.note(f"the posts are the items of {path!r}")
+    reading.in_items, number = True, 1
+    for block in chain([first], blocks):
+        lines = [item for line in block.lines for item in _lines_in(line, path, reading)]
+        for at in range(0, len(lines), BLOCK_LINES):
+            yield Block(number + at, lines[at : at + BLOCK_LINES])
+        number += len(lines)
+
+
+def sound_records(lines: list[bytes]) -> list[Record]:
+    records = []
+    for line in lines:
+        try:
+            records.append(parse(line, OBJECT))
+        except PayloadError:
+            continue
+    return records
+
+
+def _is_from_x(page: Record) -> bool:
+    """X's pages are read as a whole, as their posts need what `includes` holds."""
+    return "data" in page and ("includes" in page or value_at(page, "meta.result_count") is not None)
+
+
+def _lines_in(line: bytes, path: str, reading: Reading) -> list[bytes]:
+    try:
+        lines = [msgspec.json.encode(item) for item in _items_at(parse(line, OBJECT), path)]
+    except (PayloadError, RecursionError):
+        return [line]  # the next step says what is wrong with it
+    if not lines:
+        reading.tally.skip("empty page")
+    return lines
+
+
+def _items_at(page: Record, path: str) -> list[Record]:
+    """The path may lead through several lists. A string in the last is a record with the list's name as its key."""
+    values: list[Any] = [page]
+    for key in path.split("."):
+        found = [value.get(key) for value in values if isinstance(value, dict)]
+        values = list(chain.from_iterable(value if isinstance(value, list) else [value] for value in found))
+    return [value if isinstance(value, dict) else {key: value} for value in values if value is not None]
+
+
+def _list_of_posts(records: list[Record], reading: Reading, depth: int) -> str | None:
+    """The path of a list whose items are more surely posts than the records themselves are."""
+    found = _surest_lists(records, reading.options.text_column, "", depth)[1]
+    if len(found) > 1:
+        raise UsageError(
+            f"{reading.name} could have its posts in any of the lists {listed(found)}. "
+            f"Choose one with the path of its text, as in --text-column {found[0]}.text."
+        )
+    if not found[0]:
+        return None
+    _drop_prefix(f"{found[0]}.", reading)
+    return found[0]
+
+
+def _surest_lists(records: list[Record], given: str | None, path: str, depth: int) -> tuple[int, list[str]]:
+    """How surely there are posts at this path or below it, and the paths at which that is surest."""
+    inside = given and given.removeprefix(f"{path}.")
+    sample = flattened(records[:JUDGED_RECORDS], [inside] if inside else [])
+    types = {name: set(map(type, cells)) for name, cells in sample.items()}
+    lists = [name for name in sample if list in types[name] and str not in types[name]]
+    own = {name: cells for name, cells in sample.items() if name not in lists}
+    usual = {_top(name) for name in lists if fold(_top(name)) in USUAL_LISTS}
+    if usual and given is None:
+        own = {name: cells for name, cells in own.items() if not _is_about_page(name, usual)}
+    best, paths = _sureness(own, inside), [path]
+    own_sureness = best
+    for name in lists if depth and best < NAMED_TEXT else ():
+        if CONTEXT_LISTS.isdisjoint(name.split(".")):
+            items = [item for record in records for item in _items_at(record, name)]
+            sureness, below = _surest_lists(items, given, f"{path}.{name}".lstrip("."), depth - 1)
+            if sureness > best:
+                best, paths = sureness, below
+            elif sureness == best > own_sureness:
+                paths += below
+    return best, paths
+
+
+def _top(path: str) -> str:
+    return path.partition(".")[0]
+
+
+def _is_about_page(path: str, lists: set[str]) -> bool:
+    """Beside a list with a usual name, a `message`, or a text inside another object, is no post."""
+    return fold(path.rpartition(".")[2]) == "message" or ("." in path and _top(path) not in lists)
+
+
+def _sureness(sample: dict[str, list[Any]], given: str | None) -> int:
+    if given is not None:
+        return NAMED_TEXT if find_names(sample, given) else NO_TEXT
+    finder = TextFinder(sample)
+    named = finder.by_name()
+    if any(rank(name, TEXT) is not None for name in named) or "text" in sample:
+        return NAMED_TEXT
+    if not (found := named or finder.by_content()):
+        return NO_TEXT
+    return SENTENCES if rank(found[0], TITLE) is None else TITLE_ONLY
+
+
+def _drop_prefix(prefix: str, reading: Reading) -> None:
+    """A column option may give its path from the page, or from the record."""
+    given = {name: getattr(reading.options, name) for name in COLUMN_OPTIONS}
+    reading.options = replace(
+        reading.options, **{name: path and path.removeprefix(prefix) for name, path in given.items()}
+    )
+    reading.admission.dates.column = reading.options.date_column
