@@ -75,7 +75,7 @@ def opened(columns: Columns, path: str) -> Columns:
     """Replaces each object on the way to a nested value with a column for each of its keys."""
     parts = path.split(".")
     for outer in (".".join(parts[:depth]) for depth in range(1, len(parts))):
-        if outer in columns and path not in columns:
+        if path not in columns and dict in map(type, columns.get(outer, ())):
             records = [cell if isinstance(cell, dict) else {} for cell in columns[outer]]
             if len(keys := keys_of(records)) + len(columns) < MAX_COLUMNS:
                 inner = {f"{outer}.{key}": column for key, column in as_columns(records, keys).items()}
