@@ -72,6 +72,14 @@ def test_a_client_written_from_the_format_page_alone_can_produce_and_consume(ser
     )
 
 
+def test_the_format_pages_reader_takes_both_forms(server, cli, pipeline):
+    pipeline.push(["great", "awful"])
+    pipeline.push(["lovely"], plain=True)
+    cli("worker", "--drain")
+    printed = subprocess.check_output([sys.executable, "-c", blocks("formats.md", "py")[0], server.url], text=True)
+    assert printed.splitlines() == [f"{one.key} {one.label} {one.text}" for one in pipeline.results()]
+
+
 def test_the_shell_completes_commands_and_options(offline):
     for words, expected in (("moodwire rep", "replay"), ("moodwire train --al", "--algorithm")):
         offline.environment |= {

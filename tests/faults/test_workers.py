@@ -9,7 +9,15 @@ from support.soak import Plan, soak
 
 def test_random_kills_of_workers_producers_and_redis_lose_and_repeat_nothing(tmp_path, kind):
     plan = Plan(
-        30_000, 6, worker_kills=5, worker_pauses=0, producer_kills=2, redis_kills=1, dropped_replies=6, script_flushes=1
+        30_000,
+        6,
+        worker_kills=5,
+        worker_pauses=0,
+        producer_kills=2,
+        reader_kills=2,
+        redis_kills=1,
+        dropped_replies=6,
+        script_flushes=1,
     )
     fired = soak(plan, tmp_path, kind)
     assert fired["takeovers"] and fired["dropped_replies"] and fired["producer_kills_while_running"]

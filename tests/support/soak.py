@@ -3,6 +3,8 @@
 import argparse
 import random
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 from dataclasses import dataclass, fields
@@ -17,6 +19,14 @@ from support.servers import KINDS, RedisProcess, wait_for
 
 CLAIM_SECONDS = 1
 WORKERS = 3
+READER = """
+import json, sys
+with open("handled", "a", buffering=1) as handled:
+    for line in sys.stdin.buffer:
+        if line.endswith(b"\\n"):
+            result = json.loads(line)
+            handled.write(f"{result['key']} {result['id']}\\n")
+"""
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Plan:
     worker_kills: int = 100
     worker_pauses: int = 10
     producer_kills: int = 10
+    reader_kills: int = 10
     redis_kills: int = 5
     dropped_replies: int = 50
     script_flushes: int = 5
@@ -37,27 +48,55 @@ class Soak:
         self.plan, self.server, self.proxy, self.commands = plan, server, proxy, commands
         self.random = random.Random(plan.seed)
         self.ledger = Ledger(server.url)
-        self.forms = ("--plain", "--packed")
-        for form in self.forms:
-            self.ledger.write(commands.folder / f"{form[2:]}.jsonl", plan.posts // len(self.forms))
+        folder, third = commands.folder, plan.posts // 3
+        older, newer = self.ledger.write_overlapping(folder, third)
+        self.files = {
+            self.ledger.write(folder / "plain.jsonl", third): "--plain",
+            self.ledger.write(folder / "packed.jsonl", plan.posts - 2 * third): "--packed",
+            older: "--packed",
+            newer: "--plain",
+        }
         self.workers = [self.worker() for _ in range(WORKERS)]
-        self.producers = {form: self.producer(form) for form in self.forms}
+        self.producers = {path: self.producer(path) for path in self.files}
+        self.reader = self.start_reader()
         self.fired = Counter()
 
     def worker(self):
         # Batches take a while, so that most kills strand one.
         return self.commands.start("worker", "--claim-after", CLAIM_SECONDS, program=rigged.program(0.02))
 
-    def producer(self, form, paced=True):
-        rate = ["--rate", self.plan.posts / len(self.forms) / self.plan.seconds] * paced
-        return self.commands.start("push", f"{form[2:]}.jsonl", form, *rate)
+    def producer(self, path):
+        return self.commands.start("push", path, self.files[path], "--rate", self.plan.posts / 3 / self.plan.seconds)
+
+    def start_reader(self):
+        """`tail --group` and the program behind its pipe, which saves what it has handled."""
+        tail = self.commands.start("tail", "--group", "soak", stdout=subprocess.PIPE)
+        with tail.stdout:
+            return tail, self.commands.start(program=[sys.executable, "-c", READER], stdin=tail.stdout)
+
+    def reader_kills(self):
+        self.random.choice(self.reader).kill()
+        for process in self.reader:
+            process.wait(60)
+        self.reader = self.start_reader()
+
+    def check_reader(self):
+        def handled():
+            self.replace_failed_starts()
+            return not any(group["behind_seconds"] for group in self.ledger.status()["readers"])
+
+        wait_for(handled, 600)
+        pairs = {tuple(line.split()) for line in (self.commands.folder / "handled").read_text().splitlines()}
+        assert sorted(post for _, post in pairs) == sorted(self.ledger.ids), "the reader lacks a post, or has two keys"
 
     def replace_failed_starts(self):
         """A command that starts while Redis is down exits with a message. Any other exit is a failure."""
-        for process in (*self.workers, *self.producers.values()):
+        for process in (*self.workers, *self.producers.values(), self.reader[0]):
             assert not process.poll() or "Error: Cannot reach" in process.said(), (process.poll(), process.said())
         self.workers = [worker if worker.poll() is None else self.worker() for worker in self.workers]
-        self.producers = {form: self.producer(form) if one.poll() else one for form, one in self.producers.items()}
+        self.producers = {path: self.producer(path) if one.poll() else one for path, one in self.producers.items()}
+        if self.reader[0].poll():
+            self.reader = self.start_reader()
 
     def working(self):
         def started():
@@ -79,10 +118,10 @@ class Soak:
         victim.send_signal(signal.SIGCONT)
 
     def producer_kills(self):
-        form = self.random.choice(self.forms)
-        self.producers[form].kill()
-        self.fired["producer_kills_while_running"] += self.producers[form].wait() == -signal.SIGKILL
-        self.producers[form] = self.producer(form)
+        path = self.random.choice(list(self.files))
+        self.producers[path].kill()
+        self.fired["producer_kills_while_running"] += self.producers[path].wait() == -signal.SIGKILL
+        self.producers[path] = self.producer(path)
 
     def redis_kills(self):
         self.server.kill()
@@ -108,6 +147,7 @@ class Soak:
         wait_for(lambda: self.replace_failed_starts() or self.pushed_all(), self.plan.seconds + 120)
         self.ledger.wait_until_drained(600)
         self.ledger.check()
+        self.check_reader()
         self.fired["dropped_replies"] = self.proxy.dropped.total()
         self.fired["takeovers"] = sum(process.said().count("Took over") for process in self.commands.started)
         return self.fired
