@@ -16,7 +16,7 @@ SOCKET_TIMEOUT = 5.0
 
 
 def _greet(connection: Any) -> None:
-    """Until a first reply has been read, TLS 1.3's session tickets look to the pool like stray data."""
+    """Sends a PING on each new connection. Otherwise the pool takes TLS 1.3's session tickets for a stray reply."""
     connection.on_connect()
     connection.send_command("PING")
     connection.read_response()

@@ -121,7 +121,7 @@ class Waiter:
 
 
 def patiently(attempt: Callable[[], T], stop: threading.Event) -> T:
-    """For a first contact: waits for a server that answers "not yet", but fails at once if none answers."""
+    """For a command's first contact with Redis. Waits for a server that is still loading, but not for an absent one."""
     waiter = Waiter(stop)
     while True:
         try:

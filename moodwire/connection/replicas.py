@@ -7,9 +7,12 @@ from moodwire.connection.address import Node
 from moodwire.connection.routing import Ask, parse_info
 
 LOOK_SECONDS = 1.0
-MOURNING_SECONDS = 30.0
-"""A primary whose replica has just been promoted over it has none, and what it takes then is lost. So a replica that
-has gone is waited for until any failover must be over."""
+FAILOVER_SECONDS = 30.0
+"""How long writes keep waiting for a replica that has gone.
+
+During a failover the old primary loses its replica but still accepts writes, which are later thrown away. Waiting
+until any failover must be over keeps those writes from being reported as safe.
+"""
 
 
 class Replicas:
@@ -24,4 +27,4 @@ class Replicas:
             if any("state=online" in value for value in parse_info(self._ask(node, "INFO", "replication")).values()):
                 self._seen_at[node] = now
             self._looked_at[node] = now
-        return now - self._seen_at.get(node, -math.inf) < MOURNING_SECONDS
+        return now - self._seen_at.get(node, -math.inf) < FAILOVER_SECONDS

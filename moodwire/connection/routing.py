@@ -17,7 +17,7 @@ Ask = Callable[..., Any]
 """Sends a command to a node."""
 
 SENTINEL_SECONDS = 1.0
-"""After a manual failover the old primary takes writes for some seconds, so no error says that it is time to ask."""
+"""How often the Sentinels are asked for the primary. After a manual failover, no error would prompt us to ask."""
 
 
 def parse_info(reply: bytes) -> dict[str, str]:
@@ -31,7 +31,7 @@ class Router:
         return None
 
     def doubt(self, node: Node) -> None:
-        """The node failed, or sent a command elsewhere."""
+        """Notes that a node has failed or redirected a command, so that what is known of it may be out of date."""
 
     def tags(self, name: str, partitions: int) -> list[str]:
         """A hash tag for each of a new pipeline's partitions. The first is the pipeline's name."""
@@ -60,7 +60,7 @@ class ClusterRouter(Router):
         self._learn()
 
     def node_of(self, key: str) -> Node:
-        """Only a caller who needs a doubted node waits for the map, so a failed node holds up no other."""
+        """The slot map is fetched again only for a key on a node that has failed, so other nodes are not held up."""
         if self._owner(key) in self._doubted:
             self._learn()
         return self._owner(key)
@@ -69,7 +69,7 @@ class ClusterRouter(Router):
         self._doubted.add(node)
 
     def tags(self, name: str, partitions: int) -> list[str]:
-        """The primaries take turns. Plain numbered tags would land wherever their hashes fell."""
+        """Tags are chosen so that the partitions go to the primaries in turn. Numbered tags would spread unevenly."""
         first = self._owner(name)
         turns = list(dict.fromkeys([first, *self._map[1]]))
         tags = [name]
@@ -83,12 +83,12 @@ class ClusterRouter(Router):
         return owners[bisect_right(starts, key_slot(key.encode())) - 1]
 
     def _learn(self) -> None:
-        teacher, ranges = _first_answer(
+        source, ranges = _first_answer(
             self._ask, sorted(self._known, key=self._doubted.__contains__), "CLUSTER", "SLOTS"
         )
         if not ranges:
             raise exceptions.ClusterDownError("the cluster has no slots yet", status_code="CLUSTERDOWN")
-        usual = teacher[0] if teacher else self._seed_host
+        usual = source[0] if source else self._seed_host
         members = [
             [((host or b"").decode() or usual, port) for host, port, *_ in nodes] for _, _, *nodes in sorted(ranges)
         ]

@@ -94,6 +94,7 @@ class InOrder:
             self._dead_cursor = f"({letter_id.decode()}"
             # Every post of a run has an id of its own, so a letter with none stands for its whole entry.
             self._dead_by_entry[letter.entry] += MOST_ENTRY_POSTS if letter.post_id == letter.entry else 1
-            self.letters += [letter][: LETTERS_KEPT - len(self.letters)]
+            if len(self.letters) < LETTERS_KEPT:
+                self.letters.append(letter)
         if any(int(count or 0) for count in first.call("HMGET", first.keys.state, "lost", "wipes")):
             raise StreamError("Another client deleted posts of this run from Redis. Run it again.")

@@ -22,7 +22,7 @@ class Supervisor:
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], count: int, gentle: bool, may_finish: bool
     ) -> None:
-        """`gentle` children get time to stop. Unless they `may_finish`, one that someone else stops is replaced."""
+        """With `gentle`, children get time to stop. A child that exits with 0 is replaced, unless `may_finish`."""
         self._command = command
         self._environment = environment
         self._count = count
@@ -55,7 +55,7 @@ class Supervisor:
         return bool(self._children)
 
     def __exit__(self, *_: object) -> None:
-        deadline = time.monotonic() + GRACE_SECONDS * self._gentle
+        deadline = time.monotonic() + (GRACE_SECONDS if self._gentle else 0)
         try:
             for child in self._children:
                 child.terminate()

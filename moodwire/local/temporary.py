@@ -25,7 +25,10 @@ def temporary_store(url: str) -> Iterator[Store]:
 
 
 class Lease:
-    """The keys expire if this process is killed, unless the server would take that as leave to evict them."""
+    """Keeps renewing an expiry on the keys, so that they go if this process is killed.
+
+    It does nothing under a `volatile-*` eviction policy, where Redis may evict any key that has an expiry.
+    """
 
     def __init__(self, partition: Partition) -> None:
         self._partition = partition

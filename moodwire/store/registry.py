@@ -1,4 +1,4 @@
-"""The models stored in Redis, and the pointer to the live one. To the registry a model is only bytes."""
+"""The models stored in Redis, and which of them is live. It keeps their files' bytes, and never loads one."""
 
 import logging
 from collections.abc import Mapping

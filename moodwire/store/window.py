@@ -51,7 +51,11 @@ def last_id(partition: Partition, which: Which) -> Id:
 
 
 def page(partition: Partition, which: Which, start: str, end: str = "+") -> list[Entry]:
-    """The next entries. Their sizes differ a thousandfold, so the page also ends at one of the stream's marks."""
+    """The next entries, about a megabyte of them.
+
+    A packed entry may be a thousand times the size of a plain one, so a count alone would not bound the memory. The
+    page also ends at one of the ledger's marks, which lie a known number of bytes apart.
+    """
     keys = partition.keys
     ends = [end]
     for marks in (getattr(keys, f"{which}_ledger"), *([keys.packs] if which == "tweets" else [])):

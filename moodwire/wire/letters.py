@@ -44,7 +44,7 @@ class Letter:
         return self.entry if given is None else given[:LONGEST_ID].decode(errors="replace")
 
     def fields(self) -> list[str]:
-        """Its fields on the stream, but for `original`."""
+        """Its names and values on the dead-letter stream, except `original`."""
         return ["reason", self.reason, "entry", self.entry, "id", self.post_id, *(["cut", "true"] if self.cut else [])]
 
     def packed_original(self) -> bytes:

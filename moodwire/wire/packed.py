@@ -17,7 +17,7 @@ VERSION = 1
 MAX_ENTRY_BYTES = 8 << 20
 MAX_ENTRY_POSTS = 10_000
 MAX_NAME_BYTES = 32 << 20
-"""Of column names times posts: what the names would take if the entry were written out plain."""
+"""The most for the column names' length times the posts, which is what the names take as plain results."""
 
 ENTRY_OVERHEAD = 24
 """Bytes that Redis spends on an entry beyond its fields."""

@@ -46,7 +46,7 @@ def encode_posts(posts: Posts) -> Encoded:
 
 @lru_cache(maxsize=64)
 def object_type(names: tuple[str, ...]) -> Any:
-    """Makes, from values, what JSON shows as an object with these names, less any None. Much cheaper than a dict."""
+    """A type whose instances encode as JSON objects with these names, leaving out None. It is cheaper than a dict."""
     renamed = {f"field{index}": name for index, name in enumerate(names)}
     try:
         fields = [(field, Any, None) for field in renamed]

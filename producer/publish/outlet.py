@@ -27,14 +27,14 @@ class NoRoomError(StreamError):
 
 
 class Outgoing:
-    """The first of some posts, as many as suit one call, encoded for `lua/push.lua`."""
+    """As many of some posts as fit in one call of `lua/push.lua`, from the first on, and their encoded form."""
 
     def __init__(self, posts: Posts, as_plain: bool) -> None:
         most = ENTRY_POSTS if as_plain else MOST_ENTRY_POSTS
         self._fingerprints = posts.columns.get(FINGERPRINT, [])
         self.posts = Posts({name: column[:most] for name, column in posts.columns.items() if name != FINGERPRINT})
         while True:
-            if len(self.posts.columns) > MAX_FIELDS:  # between them, though each post has few
+            if len(self.posts.columns) > MAX_FIELDS:  # each post is within the limit, so drop the unused columns
                 self.posts = Posts.from_rows(list(self.posts.rows()))
             self.encoded = (
                 plain.encode_posts(self.posts) if as_plain else packed.Encoded.packed(packed.pack_posts(self.posts))

@@ -39,7 +39,7 @@ class Pace:
             self._next_at = max(self._next_at, time.monotonic() - TICK_SECONDS) + count / self._rate
 
     def _turn(self, written: float | str | None) -> float:
-        """Time runs away from the first post, so that a file saved newest first plays at its pace too."""
+        """When a post is due. Its distance in time from the first post counts, so a newest-first file plays too."""
         if written is None or not self._speed:
             return 0.0
         self._origin = self._origin or (float(written), time.monotonic())

@@ -8,8 +8,8 @@ local ids = plan.ids
 local first, last = ids[1], ids[#ids]
 local ACKS_A_CALL = 4000 -- unpack fails at 8,000 values
 
--- A fresh read is an unbroken run of entries. If the consumer holds as many as that, and none outside the run, it
--- holds them all.
+-- A quick way to see that every entry is still pending. One read of new entries gives consecutive ones. If the
+-- consumer has as many pending entries as it read, and none before the first or after the last, they are the same.
 local function holds_whole_run()
   for _, holder in ipairs(call('XPENDING', tweets, GROUP)[4] or {}) do
     if holder[1] == plan.consumer then
@@ -20,7 +20,7 @@ local function holds_whole_run()
   end
 end
 
--- The first finisher wins, whoever owns the entry by now.
+-- The entries that another worker has committed. The first commit counts, even if the entry has since been claimed.
 local function finished_elsewhere()
   local finished = {}
   if not (plan.fresh and holds_whole_run()) then

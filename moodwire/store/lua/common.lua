@@ -81,8 +81,9 @@ local function add_rows(key, widths, values)
   return id
 end
 
--- A ledger is a stream of marks. Each says how many bytes and posts its stream had taken in up to that id, which is
--- how trimming knows what it frees without reading any entry.
+-- Each of the three main streams has a ledger: a small stream with a mark for about every 128 kB. A mark has the id
+-- of an entry, and the total bytes and posts that the main stream had received up to it. From two marks, trimming
+-- knows how much it frees without reading the entries between them.
 local LEDGERS = {tweets = tweets_ledger, results = results_ledger, dead = dead_ledger}
 local MARK_BYTES = 131072
 
@@ -105,7 +106,8 @@ local function held_bytes(name)
   return counter(name .. '_bytes') - counter(name .. '_freed') + waiting
 end
 
--- `packs` has an entry for each packed input entry, with its posts and a running total of posts beyond one an entry.
+-- Redis counts entries, and we count posts. So `packs` has a record for each packed input entry, with its number of
+-- posts and a running total of the extra ones: those beyond the first of each entry.
 local function extra_posts_through(id)
   local pack = call('XREVRANGE', packs, id, '-', 'COUNT', 1)[1]
   return pack and tonumber(pack[2][4]) or counter('extra_trimmed')
@@ -116,7 +118,7 @@ local function posts_in(id)
   return pack and tonumber(pack[2][2]) or 1
 end
 
--- The ledger cannot forget one letter, so the bytes of removed ones count towards the cap until all are gone.
+-- A ledger holds running totals, so one letter's bytes cannot be taken out. They are freed when the stream is empty.
 local function remove_letter(id)
   local removed = call('XDEL', dead, id)
   if call('XLEN', dead) == 0 then call('HSET', state, 'dead_freed', counter('dead_bytes')) end

@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
--- A document that one process at a time may keep. plan: name; owner; ms (how long the lease lasts); value (to store).
+-- Reads or writes a JSON document that only the holder of its lease may change.
+-- plan: name; owner; ms (how long the lease lasts); value (to store).
 -- Returns the document, or nothing if another process holds the lease.
 require_set_up()
 local now = now_ms()

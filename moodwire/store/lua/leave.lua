@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
--- Removes a consumer from the group. DELCONSUMER would drop its pending entries, so one that has any stays, and
--- they are made ready for the next sweep.
+-- Removes a consumer from the group. DELCONSUMER would drop its pending entries, so a consumer that has any stays,
+-- and they are marked as long idle, for another worker to claim at once.
 -- plan: consumer.
 local pending = call('XPENDING', tweets, GROUP, '-', '+', 10000, plan.consumer)
 if #pending == 0 then return call('XGROUP', 'DELCONSUMER', tweets, GROUP, plan.consumer) end

@@ -61,7 +61,7 @@ end
 require_set_up()
 local outcome = earlier_outcome()
 if outcome then
-  count('push_repeats', 1) -- also the write that a following WAIT needs, to confirm the earlier one
+  count('push_repeats', 1) -- WAIT confirms an earlier call's posts only if this call has written something too
   return outcome
 end
 

@@ -14,8 +14,9 @@ local function create(key, kind)
   end
 end
 
--- Commits land out of order. Everything up to `floor` is done, and `done` holds the ranges committed beyond it, so
--- the new group starts after the last range, with the entries between the ranges pending again.
+-- Makes the workers' group again after someone has destroyed it, without repeating or skipping an entry. Every entry
+-- up to the id in the state's `floor` is committed, and the stream `done` lists the ranges committed after that. The
+-- new group starts after the last range, and the entries between the ranges are made pending.
 local function restore_group()
   local ranges, position = {}, call('HGET', state, 'floor') or '0-0'
   for _, record in ipairs(call('XRANGE', done, '-', '+')) do
@@ -34,7 +35,7 @@ local function restore_group()
   call('XGROUP', 'SETID', tweets, GROUP, position)
 end
 
--- Someone deleted the input stream, and perhaps a producer has made it again: the books start afresh.
+-- Resets the input's counters and ledger, after someone has deleted the input stream.
 local function forget_input()
   count('wipes', 1)
   call('HDEL', state, 'floor', 'entries_done', 'inputs', 'waiting_bytes', 'extra', 'extra_trimmed', 'tweets_last',

@@ -22,6 +22,7 @@ local function unfinished_by(groups, id)
   end
 end
 
+-- On a quiet stream, 128 kB may take long to fill. Its last entries get a mark anyway, so that they can expire.
 local function mark_quiet_tail(name, window_ms)
   local newest = call('XREVRANGE', LEDGERS[name], '+', '-', 'COUNT', 1)[1]
   local pause = window_ms > 0 and math.min(window_ms / 10, LONGEST_UNMARKED_MS) or LONGEST_UNMARKED_MS
@@ -59,6 +60,7 @@ local function note_drop(name, id, posts)
   call('HSET', state, field, cjson.encode(notes))
 end
 
+-- Trims one stream to its window, and to a share of its cap. Returns the group that keeps it over the cap, if any.
 local function trim(name, key, groups, share)
   local limit = plan.limits[name]
   mark_quiet_tail(name, limit.window_ms)
@@ -86,7 +88,8 @@ local function trim(name, key, groups, share)
   return false
 end
 
--- Keeps `floor` and `done` (see set_up.lua) short, and notices entries that someone deleted before they were read.
+-- Moves `floor` up and drops the ranges in `done` that it now covers (see set_up.lua). When nothing is waiting, it also
+-- compares the entries that were added with those committed: any difference was deleted unread by another client.
 local function settle(group)
   local delivered = group['last-delivered-id']
   if group.oldest_pending then
