@@ -1,11 +1,12 @@
 """Reads a date however it is spelled, as Unix seconds.
 
-A cell is taken apart into its day and its time of day. A column has few different days, so the slow and general
-parsing of a day, with its zone, is done once and remembered.
+A cell is taken apart into its day, its hour, and its minutes and seconds. A column has few different days and hours, so
+the slow, general parsing of each is done once and remembered.
 """
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Any
@@ -16,7 +17,7 @@ from moodwire.times import parse_zone
 
 EARLIEST_SECONDS = 315_532_800
 """The year 1980. No post is dated earlier."""
-DAY, HOUR, MINUTE = 86_400, 3600, 60
+DAY, MINUTE = 86_400, 60
 MONTHS = 12
 SPREADSHEET_1970 = 25_569
 """The number of 1 January 1970 among a spreadsheet's days."""
@@ -28,7 +29,7 @@ ZONE_HOURS = {
 }  # fmt: skip
 """The usual meanings. With --tz, an abbreviation that that zone uses means that zone."""
 
-CLOCK = re.compile(r"(\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)?(\s?[AaPp]\.?[Mm]\b\.?)?")
+_HALF_DAY = re.compile(r"\s?([AaPp])\.?[Mm]\b\.?")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _YEAR_FIRST = re.compile(r"(\d{4})([/.-]|)(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([/. -]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)")
@@ -45,46 +46,40 @@ class DateReader:
 
     def column(self, cells: list[Any]) -> list[int | None]:
         """None for a cell that is empty or unclear."""
-        try:
-            return self._iso_column(cells)
-        except (ValueError, TypeError, OverflowError):
-            return list(map(self.cell, cells))
-
-    def _iso_column(self, cells: list[Any]) -> list[int | None]:
-        """Most columns are in ISO form throughout, which the standard library reads several times faster."""
-        moments = map(datetime.fromisoformat, cells)
-        if self._zone is UTC:
-            seconds = [int(one.timestamp() if one.tzinfo else (one - _EPOCH).total_seconds()) for one in moments]
-        else:
-            seconds = [int(one.replace(tzinfo=one.tzinfo or self._zone).timestamp()) for one in moments]
-        if min(seconds) < EARLIEST_SECONDS or max(seconds) >= LATEST_SECONDS:
-            raise ValueError("out of range")
-        return list(seconds)
+        for read_all in (self._iso_column, _unix_column):  # most columns are one of these, which are far quicker
+            with suppress(ValueError, TypeError, OverflowError):
+                seconds = read_all(cells)
+                if min(seconds) >= EARLIEST_SECONDS and max(seconds) < LATEST_SECONDS:
+                    return list(seconds)
+        return list(map(self.cell, cells))
 
     def cell(self, cell: Any) -> int | None:
         text = str(cell)
         if cell is None or len(text) > LONGEST_CELL:
             return None
+        to_hour, colon, rest = text.partition(":")
         try:
-            seconds = self._seconds(text)
+            if colon:
+                hour = _hour(to_hour, rest.lstrip("0123456789:.,"), self._order, self._zone)
+                seconds = hour and hour + _into_hour(rest[:5])
+            else:
+                seconds = self._without_clock(text.strip("\"' "))
         except (ValueError, OverflowError):
             return None
-        return seconds if seconds is not None and EARLIEST_SECONDS <= seconds < LATEST_SECONDS else None
+        return seconds if seconds and EARLIEST_SECONDS <= seconds < LATEST_SECONDS else None
 
-    def _seconds(self, text: str) -> int | None:
-        if ":" in text:
-            before, clock, half, after = CLOCK.split(text, 1)
-            since_midnight = _since_midnight(clock, half)
-        elif _NUMBER.fullmatch(number := text.strip("\"' ")):
-            return self._from_number(float(number.replace(",", ".")))
-        elif text[8:9] == "T" and text[:8].isdecimal():  # 20260301T093000Z
+    def _iso_column(self, cells: list[Any]) -> list[int]:
+        moments = map(datetime.fromisoformat, cells)
+        if self._zone is UTC:
+            return [int(one.timestamp() if one.tzinfo else (one - _EPOCH).total_seconds()) for one in moments]
+        return [int(one.replace(tzinfo=one.tzinfo or self._zone).timestamp()) for one in moments]
+
+    def _without_clock(self, text: str) -> int | None:
+        if _NUMBER.fullmatch(text):
+            return self._from_number(float(text.replace(",", ".")))
+        if text[8:9] == "T" and text[:8].isdecimal():  # 20260301T093000Z
             return self._iso_column([text])[0]
-        else:
-            before, after, since_midnight = text, "", 0
-        if (day := _day(before, after, self._order, self._zone)) is None:
-            return None
-        midnight, start = day
-        return int((midnight + since_midnight * _SECOND).timestamp()) if start is None else start + since_midnight
+        return _hour(f"{text} 0", "", self._order, self._zone)
 
     def _from_number(self, number: float) -> int | None:
         if number < 100_000:  # a spreadsheet's count of days
@@ -98,13 +93,19 @@ class DateReader:
 
 
 def possible_orders(cells: Iterable[Any]) -> set[str]:
-    """What dates like 01/03/2026 say of their order: `dmy` or `mdy` if one has a day past 12, `either` if in doubt."""
+    """What dates like 01/03/2026 say of their order.
+
+    A day past 12 gives `dmy` or `mdy`. Otherwise 01.03.2026 is `dotted`, and read day first, 03/03/2026 is the `same`
+    in both orders, and 01/03/2026 could be `either`.
+    """
     orders = set()
     for first, separator, second, _ in set(_YEAR_LAST_LINE.findall("\n".join(map(str, cells)))):
         if int(second) > MONTHS >= int(first):
             orders.add("mdy")
-        elif int(first) > MONTHS >= int(second) or separator == ".":
-            orders.add("dmy" if int(first) > MONTHS else "dotted")
+        elif int(first) > MONTHS >= int(second):
+            orders.add("dmy")
+        elif separator == ".":
+            orders.add("dotted")
         else:
             orders.add("same" if int(first) == int(second) else "either")
     return orders
@@ -124,19 +125,34 @@ def find_zone(name: str, usual: tzinfo) -> tzinfo | None:
         return None
 
 
-@lru_cache(maxsize=1 << 17)
-def _since_midnight(clock: str, half: str | None) -> int:
-    hour, minute, second = map(int, f"{clock}:0".split(":")[:3])
-    if hour > 24 or minute > 59 or second > 60:
-        raise ValueError(clock)
-    if half and hour <= 12:
-        hour = hour % 12 + (12 if "p" in half.lower() else 0)
-    return hour * HOUR + minute * MINUTE + second
+def _unix_column(cells: list[Any]) -> list[int]:
+    numbers = list(map(float, cells))
+    per_second = 1 if numbers[0] < LATEST_SECONDS else 1000
+    return [int(number / per_second) for number in numbers]
+
+
+@lru_cache(maxsize=1 << 13)
+def _into_hour(start: str) -> int:
+    """The seconds in what follows the hour's colon: `30:15`, or `30` and something else."""
+    if not (found := re.match(r"([0-5]\d)(?::([0-5]\d|60)|(?![\d:]))", start)):
+        raise ValueError(start)
+    return int(found[1]) * MINUTE + int(found[2] or 0)
 
 
 @lru_cache(maxsize=1 << 15)
-def _day(before: str, after: str, order: str | None, usual: tzinfo) -> tuple[datetime, int | None] | None:
-    """A day's midnight, from what stands before and after the time, and its seconds unless clocks change that day."""
+def _hour(to_hour: str, after: str, order: str | None, usual: tzinfo) -> int | None:
+    """When an hour starts, from a cell up to that hour's number and from what follows the time."""
+    before = to_hour.rstrip("0123456789")
+    hour = int(to_hour[len(before) :])
+    if (half := _HALF_DAY.match(after)) and hour <= 12:
+        hour = hour % 12 + (12 if half[1] in "Pp" else 0)
+    midnight = _midnight(before, after[half.end() :] if half else after, order, usual)
+    return int((midnight + timedelta(hours=hour)).timestamp()) if midnight and hour <= 24 else None
+
+
+@lru_cache(maxsize=1 << 14)
+def _midnight(before: str, after: str, order: str | None, usual: tzinfo) -> datetime | None:
+    """The start of a day in its zone, from what stands before and after the time."""
     after = re.sub(r"\([^()]*\)$|\[[^\[\]]*\]$", "", after.strip("\"' "))  # a zone's long name, as JavaScript adds
     zone: tzinfo | None = usual
     if (named := _ZONE.search(after)) and not _is_month(named[0]):
@@ -146,11 +162,7 @@ def _day(before: str, after: str, order: str | None, usual: tzinfo) -> tuple[dat
         day = _calendar_day(_WEEKDAY.sub("", words.strip(" ,-")), order)
     except (ValueError, ArithmeticError):
         return None
-    if day is None or zone is None:
-        return None
-    midnight = datetime(day.year, day.month, day.day, tzinfo=zone)
-    is_steady = midnight.utcoffset() == (midnight + timedelta(days=1)).utcoffset()
-    return midnight, int(midnight.timestamp()) if is_steady else None
+    return datetime(day.year, day.month, day.day, tzinfo=zone) if day and zone else None
 
 
 def _is_month(word: str) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC, tzinfo
 from itertools import islice
 from typing import Any
 
-from moodwire.admission.date_spellings import CLOCK, DateReader, find_zone, possible_orders
+from moodwire.admission.date_spellings import DateReader, find_zone, possible_orders
 from moodwire.posts import TIME_FIELD, Posts, find_names, fold, words_of
 
 Columns = Mapping[str, list[Any]]
@@ -33,6 +33,7 @@ _OF_SOMETHING_ELSE = re.compile(
     r"\b(user|author|account|profile|member|birth|dob|join|collect|scrap|retriev|crawl|fetch|export|expir|due|releas)"
     r"|\b(text|id|truth|version)$"
 )
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?([.,]\d+)?(\s?[AaPp]\.?[Mm]\.?)?")
 _TIME_NAME = re.compile(r".*(time|hour|hora|heure|zeit).*")
 _ZONE_NAME = re.compile(r"(time)?zone|tz|(utc|tz|timezone)?offset")
 
@@ -81,7 +82,7 @@ class Dates:
         return f"the dates in {self._chosen[0]!r} could have the day or the month first"
 
     def _learn_order(self, cells: list[Any]) -> None:
-        if self.one_source and self.order is None and cells and not str(cells[0])[:4].isdecimal():
+        if self.one_source and self.order is None and possible_orders(_judged(cells)):
             self._orders |= possible_orders(cells)
             if len(evident := self._orders & {"dmy", "mdy"}) == 1:
                 self.order = evident.pop()
@@ -128,7 +129,7 @@ class Dates:
         """A zone applies only to times that have none of their own."""
         times = _judged(columns[chosen[-1]])
         if not all(
-            re.search(rf"{CLOCK.pattern}\W*$", time) and not re.search(r"[+-]\d\d:\d\d$", time) for time in times
+            re.search(rf"{_CLOCK.pattern}\W*$", time) and not re.search(r"[+-]\d\d:\d\d$", time) for time in times
         ):
             return []
         return _first(columns, _ZONE_NAME, lambda cell: find_zone(cell, self.zone) is not None)
@@ -163,7 +164,7 @@ def _first(columns: Columns, names: re.Pattern[str], fits: Callable[[str], bool]
 
 
 def _is_clock(cell: str) -> bool:
-    return CLOCK.match(cell) is not None
+    return _CLOCK.match(cell) is not None
 
 
 def _lacks_clock(cell: str) -> bool:
