@@ -1,6 +1,7 @@
 """Where one consumer's entries come from: its own pending ones, those of workers that died, and new ones."""
 
 import logging
+import math
 import time
 from dataclasses import dataclass
 from itertools import takewhile
@@ -15,6 +16,13 @@ SWEEP_SECONDS = 0.5
 SWEEP_ENTRIES = 2000
 SUSPECT_DELIVERIES = 2
 """An entry that has been handed out this often without a commit may be what stops its workers."""
+
+MOST_ENTRIES = 1000
+MOST_POSTS = 4000
+MOST_BYTES = 2 << 20
+BEFORE_PACKS = 16
+"""Reads are counted in entries, and a packed entry holds a thousand posts. So reads are short while any is unread."""
+GROWTH = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +67,12 @@ class Inbox:
         return Batch(self._read(count, "0"))
 
     def look_back(self) -> None:
-        """After any failure: a read may have succeeded unseen, or a commit not."""
+        """Reads the consumer's own pending entries next. After a failure, it may hold entries that it never saw."""
         self._holds_entries = True
+
+    def renew(self) -> None:
+        """Keeps other workers from taking over the entries in hand."""
+        self._partition.run("renew", {"consumer": self._consumer})
 
     def leave(self) -> None:
         self._partition.run("leave", {"consumer": self._consumer})
@@ -83,3 +95,20 @@ class Inbox:
             *("STREAMS", self._partition.keys.tweets, position),
         )
         return reply[0][1] if reply else []
+
+
+class ReadSize:
+    """Sizes reads by what the last batch held and how long it took, so that a batch ends well within the claim time."""
+
+    def __init__(self, seconds_a_batch: float) -> None:
+        self._seconds = seconds_a_batch
+        self.count = 1
+
+    def learn(self, entries: int, posts: int, size: int, seconds: float, packs_ahead: bool) -> None:
+        with_room = int(entries * min(MOST_POSTS / max(posts, 1), MOST_BYTES / max(size, 1), GROWTH))
+        # Rounded up: a small batch's time is mostly fixed costs, and rounding down would keep it small for ever.
+        in_time = math.ceil(entries * self._seconds / max(seconds, 1e-6))
+        self.count = max(min(with_room, in_time, BEFORE_PACKS if packs_ahead else MOST_ENTRIES), 1)
+
+    def forget(self) -> None:
+        self.count = 1

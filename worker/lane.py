@@ -5,20 +5,22 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import NotSetUpError, StoppedError, Waiter
 from moodwire.errors import MoodwireError, UnavailableError
+from moodwire.posts import MENTIONS_FIELD
 from moodwire.results import Predictions
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.retention import Retention
 from moodwire.wire import entries
 from moodwire.wire.entries import Decoded
-from moodwire.worker.inbox import Batch, Inbox, Suspect
-from moodwire.worker.loader import LiveModel
+from moodwire.worker.inbox import Batch, Inbox, ReadSize, Suspect
+from moodwire.worker.labeller import Labeller
+from moodwire.worker.loader import LiveModel, LiveTopics
 from moodwire.worker.outbox import Outbox, Overtaken
 from moodwire.worker.poison import Suspects, condemned_whole
-from moodwire.worker.read_size import ReadSize
 from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.trimmer import Trimmer
 
@@ -27,6 +29,7 @@ log = logging.getLogger("moodwire")
 DRAIN_BLOCK_MS = 20
 LONGEST_BATCH_SECONDS = 0.5
 BATCHES_A_CLAIM = 10
+RENEWALS_A_CLAIM = 4
 QUIET_SECONDS = 0.5
 
 
@@ -40,10 +43,10 @@ class Shared:
     models: LiveModel
     stop: threading.Event
     lanes: int
-    classifying: threading.RLock = field(default_factory=threading.RLock)
-    """Lanes take turns, so that a worker uses one core and a suspect post is tried alone."""
+    topics: LiveTopics
+    labeller: Labeller
     news: threading.Event = field(default_factory=threading.Event)
-    """Set when a lane finds nothing to drain, or ends."""
+    """Set when a draining lane finds nothing to read."""
 
 
 class Lane:
@@ -59,7 +62,7 @@ class Lane:
         self._needs_repair = False
         self._spent = 0.0
         self.processed = 0
-        self.classifying_since: float | None = None
+        self._claimed_at: float | None = None
 
     def run(self) -> None:
         waiter = Waiter(self._shared.stop)
@@ -78,13 +81,23 @@ class Lane:
             self._suspects.withdraw()
             self._inbox.leave()
 
+    def keep_claim(self) -> None:
+        """Renews the claim on the batch in hand, if that is due. It is called from another thread."""
+        claimed_at = self._claimed_at
+        if claimed_at and time.monotonic() - claimed_at > self._shared.settings.claim_after / RENEWALS_A_CLAIM:
+            with suppress(UnavailableError):
+                self._inbox.renew()
+                self._claimed_at = self._claimed_at and time.monotonic()
+
     def _step(self) -> None:
         if self._needs_repair:
             self._shared.store.repair(self._partition)
             self._needs_repair = False
         self._suspects.withdraw()
         self._trimmer.make_room()
+        self._claimed_at = None
         batch = self._inbox.next_batch(self._read_size.count)
+        self._claimed_at = time.monotonic()
         if isinstance(batch, Suspect):
             self._work_alone(batch.entry)
         elif batch.entries:
@@ -106,8 +119,10 @@ class Lane:
             self._inbox.look_back()
 
     def _work_alone(self, entry: str) -> None:
-        with self._shared.classifying:
-            batch, decoded = self._suspects.examine(entry, lambda: self._inbox.held(1), self._shared.models.current)
+        labeller = self._shared.labeller
+        with labeller.turn:
+            label = partial(labeller.label, self._shared.models.current)
+            batch, decoded = self._suspects.examine(entry, lambda: self._inbox.held(1), label)
             if not batch.entries:
                 return
             try:
@@ -129,10 +144,12 @@ class Lane:
         return Batch([])
 
     def _classify(self, decoded: Decoded) -> list[Predictions]:
-        with self._shared.classifying:
-            model = self._shared.models.current
-            started = self.classifying_since = time.monotonic()
-            try:
-                return [model.predict(part.posts.texts, part.posts.columns.get("lang")) for part in decoded.parcels]
-            finally:
-                self.classifying_since, self._spent = None, time.monotonic() - started
+        labeller, found = self._shared.labeller, []
+        with labeller.turn:
+            model, started = self._shared.models.current, time.monotonic()
+            for parcel in decoded.parcels:
+                parcel.add_topics(self._shared.topics.finder)
+                found.append(labeller.label(model, parcel.posts))
+                parcel.drop(MENTIONS_FIELD)
+            self._spent = time.monotonic() - started
+        return found

@@ -1,8 +1,8 @@
 """Finds the one post that stops its worker, without blaming its neighbours.
 
-A worker tries a suspect entry's posts, and first notes in Redis which it is about to try. If a note is left behind, the
-next worker tries those posts in smaller groups, and in the end singly. A dead worker's note on one post is a strike
-against it. An outage, a slow batch or a crash elsewhere leaves none.
+Before a worker tries some of a suspect entry's posts, it notes in Redis which they are. If it dies, the note stays, and
+the next worker tries those posts in smaller groups, and in the end one at a time. Each dead worker's note on a single
+post is a strike against that post, and three make it a dead letter. An outage or a slow batch leaves no note behind.
 """
 
 import math
@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from moodwire.models.classifier import Classifier
 from moodwire.posts import Posts
 from moodwire.store.pipeline import Partition
 from moodwire.store.status import Snapshot
@@ -32,7 +31,7 @@ KILLER = f"poison: {STRIKES} workers died while on it alone"
 class Trial(NamedTuple):
     entry: str
     posts: Posts
-    model: Classifier
+    label: Callable[[Posts], object]
     unfinished: set[str]
     """The notes that other workers have left."""
     condemned: set[str]
@@ -45,7 +44,7 @@ class Suspects:
         self._worker = worker
         self._noted: str | None = None
 
-    def examine(self, entry: str, read: Callable[[], Batch], model: Classifier) -> tuple[Batch, Decoded]:
+    def examine(self, entry: str, read: Callable[[], Batch], label: Callable[[Posts], object]) -> tuple[Batch, Decoded]:
         """The entry, with any post that fails alone moved to the dead letters. Call `close` after its commit."""
         notes = self._note(entry, WHOLE_ENTRY)
         condemned = self._condemned(notes)
@@ -59,7 +58,7 @@ class Suspects:
         except Exception as error:
             return batch, condemned_whole(batch, error)
         for parcel in decoded.parcels:
-            decoded.letters += self._weed(Trial(entry, parcel.posts, model, set(notes.values()), condemned), parcel)
+            decoded.letters += self._weed(Trial(entry, parcel.posts, label, set(notes.values()), condemned), parcel)
         decoded.parcels = [parcel for parcel in decoded.parcels if parcel.posts]
         self._note(entry, WHOLE_ENTRY)
         return batch, decoded
@@ -99,10 +98,10 @@ class Suspects:
         self._note(trial.entry, span)
         posts = trial.posts[rows.start : rows.stop]
         try:
-            trial.model.predict(posts.texts, posts.columns.get("lang"))
+            trial.label(posts)
         except Exception as error:
             self.withdraw()
-            trial.model.predict(["ok"])  # if this fails too, the model is at fault, and the worker stops
+            trial.label(Posts({"text": ["ok"]}))  # if this fails too, the model is at fault, and the worker stops
             return _failure(error)
         return None
 

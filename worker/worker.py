@@ -6,7 +6,6 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -17,14 +16,15 @@ from moodwire.models.classifier import Classifier
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.status import Snapshot
+from moodwire.threads import WAKE_SECONDS, Background
+from moodwire.worker.labeller import Labeller
 from moodwire.worker.lane import Lane, Shared
-from moodwire.worker.loader import LiveModel
+from moodwire.worker.loader import LiveModel, LiveTopics
 from moodwire.worker.settings import WorkerSettings
 
 log = logging.getLogger("moodwire")
 
 BEAT_SECONDS = 1.0
-LOOK_SECONDS = 0.25
 FEWEST_LANES = 3
 """While one lane waits for Redis, another classifies, and a third has the next command ready for it."""
 STUCK_SECONDS = 300.0
@@ -39,9 +39,9 @@ class Worker:
         partitions = store.partitions * max(FEWEST_LANES // len(store.partitions), 1)
         name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
         models = Waiter(stop).persist(lambda: LiveModel(Registry(store), model))
-        self._shared = Shared(name, store, settings, models, stop, len(partitions))
+        topics, labeller = Waiter(stop).persist(lambda: LiveTopics(store)), Labeller(settings.claim_after)
+        self._shared = Shared(name, store, settings, models, stop, len(partitions), topics, labeller)
         self._lanes = [Lane(self._shared, partition, number) for number, partition in enumerate(partitions)]
-        self._failure: BaseException | None = None
         self._last_beat = (time.monotonic(), 0)
 
     @property
@@ -53,44 +53,36 @@ class Worker:
         name, model = self._shared.name, self._shared.models.current.id
         log.info("Worker %s reads %s with model %s.", name, self._store.name, model, extra={"event": "started"})
         self._beat()
-        jobs = [self._keep_beating, *(lane.run for lane in self._lanes)]
-        threads = [threading.Thread(target=self._guarded, args=[job], daemon=True) for job in jobs]
-        for thread in threads:
-            thread.start()
-        try:
+        with Background(self._stop, patience=0) as background:
+            for job in (self._keep_beating, *(lane.run for lane in self._lanes)):
+                background.start(job)
             while not self._stop.is_set() and not self._drained():
-                self._check_not_stuck()
-        finally:
+                self._keep_watch()
             self._stop.set()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(LOOK_SECONDS)
-                self._check_not_stuck()
-        if self._failure:
-            raise self._failure
+            while background.is_running:
+                background.wait()
+                self._keep_watch()
         log.info("Worker %s labelled %d posts.", name, self.processed, extra={"event": "stopped"})
 
-    def _guarded(self, job: Callable[[], None]) -> None:
-        try:
-            job()
-        except BaseException as error:
-            self._failure = self._failure or error
-        finally:
-            self._stop.set()
-            self._shared.news.set()
-
     def _drained(self) -> bool:
-        if self._shared.news.wait(BEAT_SECONDS):
+        if self._shared.news.wait(WAKE_SECONDS):
             self._shared.news.clear()
             with suppress(UnavailableError):
-                return self._stop.is_set() or all(Snapshot(part).drained for part in self._store.partitions)
+                return all(Snapshot(partition).drained for partition in self._store.partitions)
         return False
 
-    def _check_not_stuck(self) -> None:
-        """Nothing restarts a worker that hangs, so it ends itself, and its entries go to another."""
-        limit = max(STUCK_SECONDS, 2 * self._shared.settings.claim_after)
-        if any((since := lane.classifying_since) and time.monotonic() - since > limit for lane in self._lanes):
-            raise MoodwireError(f"One batch has taken over {limit:.0f} s, so this worker gives up. Start it again.")
+    def _keep_watch(self) -> None:
+        """A worker that is slow keeps its entries. One that is stuck loses them, and in the end exits."""
+        if (seconds := self._shared.labeller.seconds_in_slice) is None:
+            return
+        claim_after = self._shared.settings.claim_after
+        if seconds > (limit := max(STUCK_SECONDS, 2 * claim_after)):
+            raise MoodwireError(
+                f"The model has not answered for {limit:.0f} s, so this worker gives up. Start it again."
+            )
+        if seconds < claim_after:
+            for lane in self._lanes:
+                lane.keep_claim()
 
     def _keep_beating(self) -> None:
         while not self._stop.wait(BEAT_SECONDS):
@@ -114,4 +106,5 @@ class Worker:
                     "Another client deleted the pipeline's keys; what they held is lost.", extra={"event": "wiped"}
                 )
                 self._created = created
+            self._shared.topics.follow()
             self._shared.models.follow(live and live.decode())

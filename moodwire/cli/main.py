@@ -24,6 +24,7 @@ COMMANDS = {
     "export": "Write results to a file.",
     "status": "Show the pipeline's state.",
     "dashboard": "Serve the live page, metrics and alerts.",
+    "track": "Add, remove or list the pipeline's topics.",
     "train": "Train a model on labelled posts.",
     "evaluate": "Score a model on labelled posts.",
     "replay": "Label past input again, to compare models.",

@@ -12,8 +12,10 @@ from msgspec import Raw
 from moodwire.admission.admit import Admission
 from moodwire.admission.dates import Dates
 from moodwire.admission.limits import size_fault
+from moodwire.admission.mentions import MentionFinder
+from moodwire.admission.topics import with_topics
 from moodwire.errors import PayloadError
-from moodwire.posts import Post, Posts, Value, passing_names
+from moodwire.posts import MENTIONS_FIELD, Post, Posts, Value, passing_names
 from moodwire.wire import packed, payloads, plain
 from moodwire.wire.letters import Letter, flat_fields
 from moodwire.wire.plain import Entry
@@ -31,6 +33,16 @@ class Parcel:
     packed: bool = False
     encoded: Mapping[str, Raw] = field(default_factory=dict)
     """The columns that admission left unchanged, still in msgpack, so that the result need not encode them again."""
+
+    def add_topics(self, finder: MentionFinder | None) -> None:
+        """Gives the posts the pipeline's topics, beside any that their producer gave them."""
+        if finder and (found := finder.find(self.posts.texts)):
+            self.posts = with_topics(self.posts, found)
+            self.encoded = {name: raw for name, raw in self.encoded.items() if name not in ("topics", MENTIONS_FIELD)}
+
+    def drop(self, name: str) -> None:
+        if self.posts.columns.pop(name, None):
+            self.encoded = {other: raw for other, raw in self.encoded.items() if other != name}
 
 
 @dataclass(slots=True)

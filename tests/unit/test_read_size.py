@@ -1,6 +1,6 @@
 import pytest
 
-from moodwire.worker.read_size import MOST_ENTRIES, ReadSize
+from moodwire.worker.inbox import MOST_ENTRIES, ReadSize
 
 
 @pytest.mark.parametrize(("fixed", "each", "settled"), [(0.02, 0, MOST_ENTRIES), (0, 0.004, 8), (0, 1, 1)])

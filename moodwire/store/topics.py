@@ -1,0 +1,104 @@
+"""The topics that a pipeline tracks. Workers give them to every post, and feeds listen for them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import msgspec
+
+from moodwire.errors import StreamError, UsageError
+from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
+from moodwire.store.pipeline import Store
+from moodwire.times import show_time
+
+VERSION = 1
+MOST_TERMS = 100
+LONGEST_TERM = 200
+
+
+class Topic(msgspec.Struct, frozen=True):
+    name: str
+    terms: tuple[str, ...]
+    since: str
+    """When it was added, in UTC. Posts that were labelled earlier do not have it."""
+
+
+class _Stored(msgspec.Struct):
+    v: int
+    topics: msgspec.Raw
+
+
+def tracked(store: Store) -> list[Topic]:
+    """In the order in which they were added. This is one small read, so it may be asked every second."""
+    return _decode(_read(store))
+
+
+def tracked_terms(store: Store) -> dict[str, tuple[str, ...]]:
+    """The same topics, in the form that `--track` gives."""
+    return {topic.name: topic.terms for topic in tracked(store)}
+
+
+def track(store: Store, given: Mapping[str, Sequence[str]]) -> list[Topic]:
+    """Adds topics, and returns them. One that is there already, in any letter case, only gets the new terms."""
+    checked = {name.strip(): _checked_terms(name.strip(), terms) for name, terms in given.items()}
+    store.set_up()
+    now = show_time(int(store.first.call("TIME")[0]) * 1000)
+
+    def add(topics: dict[str, Topic]) -> None:
+        for name, terms in checked.items():
+            old = topics.get(name.lower(), Topic(name, terms, now))
+            topics[name.lower()] = Topic(old.name, terms, old.since)
+        if len(topics) > MAX_TOPICS:
+            raise UsageError(f"A pipeline tracks at most {MAX_TOPICS} topics. Make room: moodwire track remove NAME")
+
+    topics = _change(store, add)
+    return [topics[name] for name in dict.fromkeys(map(str.lower, checked))]
+
+
+def untrack(store: Store, names: Iterable[str]) -> None:
+    """Results and counts keep the topics that they have. A mistyped name is reported before anything changes."""
+    unwanted = {name.strip().lower(): name for name in names}
+    if missing := unwanted.keys() - {topic.name.lower() for topic in tracked(store)}:
+        raise UsageError(f"The pipeline {store.name} has no topic {unwanted[min(missing)]!r}. See: moodwire track list")
+
+    def remove(topics: dict[str, Topic]) -> None:
+        for name in unwanted:
+            topics.pop(name, None)
+
+    _change(store, remove)
+
+
+def _checked_terms(name: str, given: Sequence[str]) -> tuple[str, ...]:
+    terms = tuple(dict.fromkeys(filter(None, (" ".join(term.split()) for term in given)))) or (name,)
+    if not (0 < len(name) <= MAX_TOPIC_LENGTH and name.isprintable()) or "," in name:
+        raise UsageError(f"{name!r:.80} cannot name a topic. Use 1 to {MAX_TOPIC_LENGTH} characters, and no comma.")
+    if len(terms) > MOST_TERMS or not all(len(term) <= LONGEST_TERM and _is_text(term) for term in terms):
+        raise UsageError(f"A topic takes up to {MOST_TERMS} terms, each of up to {LONGEST_TERM} printable characters.")
+    return terms
+
+
+def _is_text(term: str) -> bool:
+    """Emoji and some scripts are written with joiners, which Python does not count as printable."""
+    return term.replace("\u200c", "").replace("\u200d", "").isprintable()
+
+
+def _change(store: Store, edit: Callable[[dict[str, Topic]], None]) -> dict[str, Topic]:
+    """Edits the topics, by their names in lower case. It starts again if someone else changed them meanwhile."""
+    while True:
+        before = _read(store)
+        topics = {topic.name.lower(): topic for topic in _decode(before)}
+        edit(topics)
+        after = msgspec.json.encode({"v": VERSION, "topics": list(topics.values())})
+        if store.first.run("topics", {"expected": before.decode(), "topics": after.decode()}, confirm=True):
+            return topics
+
+
+def _read(store: Store) -> bytes:
+    return store.first.call("HGET", store.first.keys.settings, "topics") or b""
+
+
+def _decode(data: bytes) -> list[Topic]:
+    if not data:
+        return []
+    stored = msgspec.json.decode(data, type=_Stored)
+    if stored.v > VERSION:
+        raise StreamError("This pipeline's topics were stored by a later moodwire. Upgrade this one.")
+    return msgspec.json.decode(stored.topics, type=list[Topic])

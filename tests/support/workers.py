@@ -1,0 +1,41 @@
+"""Real workers in this process, and a stand-in model whose speed and answers a test controls."""
+
+import threading
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from moodwire.results import Predictions
+from moodwire.store.pipeline import Store
+from moodwire.threads import Background
+from moodwire.worker.settings import WorkerSettings
+from moodwire.worker.worker import Worker
+
+
+class StandIn:
+    """Calls every whole post neutral. Toward a subject it is positive if `good` follows its mention, else negative."""
+
+    id, labels, reads_toward = "stand-in", ("negative", "neutral", "positive"), True
+
+    def __init__(self, on_batch=lambda texts: None):
+        self.on_batch = on_batch
+
+    def predict(self, texts, langs=None, *, toward=None):
+        self.on_batch(texts)
+        codes = [1] * len(texts)
+        if toward:
+            codes = [2 if f"{terms[0]} good" in text else 0 for text, terms in zip(texts, toward, strict=True)]
+        return Predictions(self.id, self.labels, np.array(codes, np.int16), np.eye(3)[codes])
+
+
+def work(url, model=None, stop=None, **settings):
+    with closing(Store(url)) as store:
+        Worker(store, WorkerSettings(**settings), stop or threading.Event(), model).run()
+
+
+@contextmanager
+def working(url, model=None, **settings):
+    stop = threading.Event()
+    with Background(stop) as background:
+        background.start(lambda: work(url, model, stop, **settings))
+        yield
