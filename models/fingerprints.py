@@ -41,6 +41,9 @@ class Seen:
         merged = np.sort(np.concatenate([self.lowest, more]))
         return Seen(merged[np.diff(merged, prepend=-1) > 0][:MOST_KEPT])
 
+    def surely_has(self, found: Fingerprints) -> NDArray[np.bool_]:
+        return np.isin(found, self.lowest)
+
     def surely_lacks(self, found: Fingerprints) -> NDArray[np.bool_]:
         known_up_to = int(self.lowest[-1]) if len(self.lowest) == MOST_KEPT else RANGE
         return ~np.isin(found, self.lowest) & (found < np.int64(known_up_to))

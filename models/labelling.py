@@ -13,6 +13,8 @@ from moodwire.models.scoring.scores import MISTAKES, Scorecard, Scores
 from moodwire.posts import MENTIONS_FIELD, Posts, passing_names
 from moodwire.results import UNKNOWN, Predictions, Results
 
+NO_LABELLED_POSTS = "No post has both a text and a label. Name the columns: --text-column, --label-column."
+
 
 def predict_posts(model: Classifier, posts: Posts) -> Predictions:
     """Labels whole posts. Those about several topics are read again for each, if the model can do that."""
@@ -68,6 +70,10 @@ class Labelled:
     def as_dict(self) -> dict[str, int]:
         return {"no_label": self.no_label, "no_text": self.no_text}
 
+    def notes(self) -> list[str]:
+        reasons = [f"{count:,} with {name.replace('_', ' ')}" for name, count in self.as_dict().items() if count]
+        return [f"Left out {' and '.join(reasons)}."] if reasons else []
+
 
 class Evaluation(Scores):
     left_out: dict[str, int]
@@ -78,5 +84,5 @@ def evaluate(model: Classifier, batches: Iterable[Posts], mistakes: int | None =
     for results in label(model, labelled.only(batches)):
         scorecard.add(results.posts, results.predictions)
     if not scorecard.count:
-        raise SourceError("No post has both a text and a label. Name the columns: --text-column, --label-column.")
+        raise SourceError(NO_LABELLED_POSTS)
     return Evaluation(**asdict(scorecard.report()), left_out=labelled.as_dict())

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -142,3 +143,8 @@ class Results:
 
     def __len__(self) -> int:
         return len(self.posts)
+
+
+def as_plain(figures: object) -> dict[str, Any]:
+    """A typed report as the dicts and lists that its JSON would give."""
+    return msgspec.json.decode(msgspec.json.encode(figures), type=dict[str, Any])

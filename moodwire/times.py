@@ -65,7 +65,7 @@ def show_time(milliseconds: float) -> str:
     return datetime.fromtimestamp(milliseconds / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def to_id(when: Time, end: bool = False) -> Id:
+def to_id(when: Time, end: bool = False, zone: tzinfo = UTC) -> Id:
     """The first stream id at a time or, for the `end` of a window, the last one before it. An id is itself."""
     if isinstance(when, str):
         text = when.strip()
@@ -78,7 +78,7 @@ def to_id(when: Time, end: bool = False) -> Id:
         when = datetime.now(UTC) - abs(when)
     elif not isinstance(when, datetime):
         when = _moment(str(when))
-    milliseconds = max(int(when.replace(tzinfo=when.tzinfo or UTC).timestamp() * 1000), 1)
+    milliseconds = max(int(when.replace(tzinfo=when.tzinfo or zone).timestamp() * 1000), 1)
     return id_before((milliseconds, 0)) if end else (milliseconds, 0)
 
 

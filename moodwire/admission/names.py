@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Container, Iterable, Sequence
 
 from moodwire.posts import fold
+from moodwire.sheets import SHEET_MARK
 
 Patterns = Sequence[re.Pattern[str]]
 
@@ -51,9 +52,6 @@ USUAL_COLUMNS = _patterns(
     "rating|stars|score",
 )
 """Names that a header is likely to have besides the text's, a pattern for each kind."""
-
-SHEET_MARK = "moodwire_said"
-"""The column by which a sheet for labelling is known."""
 
 
 def best_named(names: Collection[str], patterns: Patterns, near: str = "") -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from moodwire.alerts import mood
 from moodwire.alerts.book import Alert, Book
-from moodwire.export.sheets import gist
+from moodwire.export.shortlist import gist
 from moodwire.store.rollups import ALL, Series
 
 LEADING_SHARE, FEWEST_LEADING = 0.3, 10

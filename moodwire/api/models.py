@@ -84,7 +84,9 @@ def compare(texts: Iterable[str], *models: ModelLike, labels: Iterable[str | Non
         columns["truth"] = [None if is_missing(label) else label for label in _respelled(labels)]
     if not models or len({len(column) for column in columns.values()} - {0}) != 1 or not all(columns.values()):
         raise UsageError("compare needs some texts, at least one model, and, if any labels, one for each text.")
-    return Comparison(list(map(_model, models))).run([Posts(columns)])
+    comparison = Comparison(list(map(_model, models)))
+    comparison.read([Posts(columns)])
+    return comparison.findings().as_dict()
 
 
 def explain(text: str, model: ModelLike | None = None) -> dict[str, Any] | None:

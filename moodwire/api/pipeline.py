@@ -1,5 +1,6 @@
 """A running pipeline, from Python."""
 
+import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -107,7 +108,9 @@ class Pipeline:
         """
         from moodwire.api.frames import results_frame
 
-        await_backlog(self._store, window := self._window(since, until, partial))
+        window = self._window(since, until, partial)
+        if left_out := await_backlog(self._store, window):
+            logging.getLogger("moodwire").warning(left_out)
         return results_frame(_selection(only).apply(results.read_whole(self._store, window)))
 
     def replay(
@@ -117,13 +120,15 @@ class Pipeline:
         from moodwire.lookup import find_model
         from moodwire.producer.options import SourceOptions
         from moodwire.replay.comparison import Comparison
-        from moodwire.replay.retained import Retained, replay
+        from moodwire.replay.jobs import replay_retained
+        from moodwire.replay.retained import Retained
 
         found = [
             find_model(fspath(one), lambda: self._store) if isinstance(one, str | PathLike) else one
             for one in models or ["live"]
         ]
-        return replay(Retained(self._store, self._window(since, until, partial), SourceOptions()), Comparison(found))
+        retained = Retained(self._store, self._window(since, until, partial), SourceOptions())
+        return replay_retained(retained, Comparison(found)).as_dict()
 
     def _window(self, since: Time | None, until: Time | None, partial: bool) -> Window:
         self._store.refresh()

@@ -2,23 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
-import msgspec
 
+from moodwire.cli.findings import shown_topics
 from moodwire.cli.options import MODEL_HELP, Target, json_option, option, report_option, target_options
 from moodwire.cli.progress import progress
-from moodwire.cli.scores import left_out, shown_calibration, shown_mistakes, shown_scores
+from moodwire.cli.scores import shown_calibration, shown_mistakes, shown_scores
 from moodwire.cli.sources import file_options
-from moodwire.cli.terminal import print_json, print_notes
+from moodwire.cli.terminal import print_json, print_notes, printable
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
-
-if TYPE_CHECKING:
-    from moodwire.models.classifier import Classifier
-    from moodwire.models.labelling import Evaluation
 
 
 @click.command("evaluate")
@@ -39,37 +34,29 @@ def command(
     target: Target,
 ) -> None:
     """Score a model on labelled posts. An `unknown` counts as a miss. Needs no Redis."""
-    from moodwire.models.labelling import evaluate
+    from moodwire.replay.jobs import evaluate_sources
+    from moodwire.results import as_plain
 
     if len(models) > 1:
         raise UsageError("evaluate takes one --model. To compare several: moodwire replay FILE --model A --model B")
     if mistakes != "all" and not mistakes.isdecimal():
         raise UsageError("--mistakes takes a number, or `all`.")
-    inputs, chosen = (
-        Inputs(sources, replace(options, labelled=True, needs_dates=bool(report)), report),
-        target.model(models[0]),
-    )
-    most = None if mistakes == "all" else int(mistakes)
+    inputs = Inputs(sources, replace(options, labelled=True, needs_dates=bool(report)), report)
+    model, most = target.model(models[0]), None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
-        scores = _with_report(chosen, inputs, most, report) if report else evaluate(chosen, inputs, most)
-    print_notes(*inputs.account(), *left_out(scores.left_out))
+        scores, found = evaluate_sources(inputs, model, printable(models[0]), most)
+    if report:
+        from moodwire.reports.pages import comparison_page, write_page
+        from moodwire.reports.wording import data_name
+
+        write_page(report, comparison_page("Evaluation", data_name(sources, target.pipeline), found))
+    print_notes(*found.notes)
     if as_json:
-        print_json(msgspec.to_builtins(scores) | {"input": inputs.tally.as_dict()})
+        print_json(as_plain(scores) | {"input": inputs.tally.as_dict(), "notes": found.notes})
         return
     click.echo(f"Model {scores.model} on {scores.count:,} posts\n\n{shown_scores(scores)}\n")
     click.echo(shown_calibration(scores.calibration))
+    if found.topics:
+        click.echo(f"\n{shown_topics(found.topics)}")
     if scores.mistakes:
         click.echo(f"\n{shown_mistakes(scores.mistakes)}")
-
-
-def _with_report(model: "Classifier", inputs: Inputs, mistakes: int | None, path: Path) -> "Evaluation":
-    from moodwire.models.labelling import evaluate
-    from moodwire.replay.comparison import Comparison
-    from moodwire.report.page import write_report
-    from moodwire.spool import PostSpool
-
-    with PostSpool() as spool:
-        spool.extend(inputs)
-        scores = evaluate(model, spool.batches(), mistakes)
-        write_report(path, f"Evaluation of {model.id}", Comparison([model]).run(spool.batches()))
-    return scores

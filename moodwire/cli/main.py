@@ -16,6 +16,7 @@ ALLOCATIONS_A_COLLECTION = 200_000
 # Listed here so that `--help` imports no command.
 COMMANDS = {
     "run": "Label a file once, start to finish.",
+    "report": "Say what share is negative, how sure that is, and why.",
     "up": "Run a local service until Ctrl-C.",
     "classify": "Label texts, with no Redis.",
     "push": "Put posts on the stream.",

@@ -1,46 +1,37 @@
-"""The options of `export` and `replay` that write a sheet of posts to label."""
+"""The options that ask for a sheet of posts to label."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from moodwire.cli.options import Decorator, option
-from moodwire.errors import MoodwireError, UsageError
-from moodwire.producer.inputs import Inputs
-from moodwire.producer.options import SourceOptions
+from moodwire.cli.options import Decorator, bundle, option
+from moodwire.errors import UsageError
 
 if TYPE_CHECKING:
-    from moodwire.export.sheets import Sheet
-
-except_option = option(
-    "--except", "earlier", multiple=True, metavar="SHEET", help="With --to-label: leave out this sheet's posts."
-)
+    from moodwire.export.sheets import SheetPlan
 
 
-def to_label_option(help_text: str) -> Decorator:
-    return option("--to-label", type=click.IntRange(1), metavar="N", help=help_text)
+def sheet_options(help_text: str, with_random: bool = True) -> Decorator:
+    """The command gets `sheet_plan`, which is None unless --to-label is given."""
 
+    def plan(
+        size: int | None, earlier: tuple[str, ...], random: bool = False, seed: int | None = None
+    ) -> "SheetPlan | None":
+        if size is None:
+            if earlier or random or seed is not None:
+                raise UsageError("--except, --random and --seed go with --to-label.")
+            return None
+        from moodwire.export.sheets import SheetPlan
 
-def new_sheet(size: int | None, output: Path | None, earlier: Sequence[str]) -> "Sheet | None":
-    from moodwire.export.sheets import Sheet
+        if not with_random:
+            return SheetPlan(size, 0, earlier)
+        return SheetPlan(size, 1 if random else 0.5, earlier, seed)
 
-    if size is None:
-        if earlier:
-            raise UsageError("--except goes with --to-label.")
-        return None
-    if output and output.is_file() and _may_have_labels(output):
-        raise UsageError(
-            f"Labels in {output} would be lost. For the next posts, give another -o and --except {output}."
-        )
-    return Sheet(size, (text for posts in Inputs(earlier, SourceOptions(), output) for text in posts.texts))
-
-
-def _may_have_labels(path: Path) -> bool:
-    """A file that cannot be read may have been saved in some other way, so it is kept too."""
-    try:
-        batches = Inputs([str(path)], SourceOptions())
-        return any(any(posts.column("truth")) or any(posts.column("label")) for posts in batches)
-    except MoodwireError:
-        return True
+    options = {
+        "size": option("--to-label", "size", type=click.IntRange(1), metavar="N", help=help_text),
+        "earlier": option("--except", "earlier", multiple=True, metavar="SHEET", help="Leave out this sheet's posts."),
+    }
+    if with_random:
+        options["random"] = option("--random", is_flag=True, help="Draw the whole sheet at random, as an audit needs.")
+        options["seed"] = option("--seed", type=click.IntRange(0), metavar="N", help="Makes the draw repeatable.")
+    return bundle("sheet_plan", plan, **options)

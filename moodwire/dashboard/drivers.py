@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from moodwire.export.sheets import gist
+from moodwire.export.shortlist import gist
 from moodwire.grouping import moments
 from moodwire.posts import is_repost
 from moodwire.results import Results

@@ -2,56 +2,89 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from moodwire.export.writers import Columns
 from moodwire.grouping import moments, split_by_topic
 from moodwire.results import UNKNOWN, Predictions, Results
-from moodwire.times import show_time
+from moodwire.times import UNITS, show_time
+
+Times = TypeVar("Times", int, NDArray[np.int64])
 
 WIDTHS = (1, 5, 15, 60, 300, 900, 3600, 21_600, 86_400, 604_800, 2_419_200, 31_449_600)
 """In seconds. Each divides the next, so buckets can be merged."""
-MOST_BUCKETS = 90
+MOST_KEPT = 2000
+MOST_CHARTED = 90
+A_MONDAY = 4 * UNITS["d"]
+"""The first one of Unix time, which began on a Thursday."""
+STRAY_SHARE = 0.01
 ALL_TOPICS = "(all)"
+
+
+class Bucket(Struct):
+    start: int
+    labels: dict[str, int]
+
+
+class Course(Struct):
+    seconds: int
+    buckets: list[Bucket]
+
+
+def bucket_start(seconds: Times, width: int) -> Times:
+    """Weeks start on Monday."""
+    origin = A_MONDAY if width % UNITS["w"] == 0 else 0
+    return seconds - (seconds - origin) % width
+
+
+def usual_span(times: NDArray[Any], counts: NDArray[Any] | None = None, margin: float = 0) -> tuple[int, int]:
+    """The first and last of these sorted times, apart from a few strays that lie far from all the others.
+
+    `counts` says how many posts each time has. A time within `margin` of the others is never a stray.
+    """
+    total = len(times) if counts is None else int(counts.sum())
+    suspects = max(int(total * STRAY_SHARE), 1) if total >= 10 else 0
+    inner = [suspects, total - 1 - suspects]
+    low, high = times[inner if counts is None else counts.cumsum().searchsorted(inner, "right")].tolist()
+    reach = max(2 * (high - low), margin)
+    return int(times[times.searchsorted(low - reach)]), int(times[times.searchsorted(high + reach, "right") - 1])
 
 
 class Buckets:
     def __init__(self, width: int | None = None) -> None:
-        """With no `width`, the finest that keeps a chart readable."""
-        self._fixed = width is not None
-        self.width = width or WIDTHS[0]
+        """With no `width`, buckets grow wider as they grow many."""
+        self._is_fixed = width is not None
+        self._width = width or WIDTHS[0]
         self.counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
         """By each bucket's start."""
 
     def add(self, seconds: NDArray[np.float64], found: Predictions) -> None:
-        known = ~np.isnan(seconds)
-        if not known.any():
-            return
-        if not self._fixed:
-            self._fit(min([seconds[known].min(), *self.counts]), max([seconds[known].max(), *self.counts]))
-        labels = (*found.classes, UNKNOWN)
-        cells = seconds[known].astype(np.int64) // self.width * len(labels) + found.positions[known]
+        known, labels = ~np.isnan(seconds), (*found.classes, UNKNOWN)
+        cells = bucket_start(seconds[known].astype(np.int64), self._width) * len(labels) + found.positions[known]
         for cell, count in zip(*(part.tolist() for part in np.unique(cells, return_counts=True)), strict=True):
-            self.counts[cell // len(labels) * self.width][labels[cell % len(labels)]] += count
+            start, position = divmod(cell, len(labels))
+            self.counts[start][labels[position]] += count
+        while not self._is_fixed and len(self.counts) > MOST_KEPT:
+            self._widen()
 
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "seconds": self.width,
-            "buckets": [{"start": start, "labels": dict(self.counts[start])} for start in sorted(self.counts)],
-        }
+    def course(self) -> Course:
+        """In the finest buckets that keep a chart readable. A stray date does not make them wider."""
+        while self.counts and self._width < WIDTHS[-1]:
+            starts = sorted(self.counts)
+            first, last = usual_span(np.array(starts), np.array([self.counts[start].total() for start in starts]))
+            if (last - first) // self._width < MOST_CHARTED:
+                break
+            self._widen()
+        return Course(self._width, [Bucket(start, dict(self.counts[start])) for start in sorted(self.counts)])
 
-    def _fit(self, first: float, last: float) -> None:
-        width = next(
-            (width for width in WIDTHS if width >= self.width and last // width - first // width < MOST_BUCKETS),
-            WIDTHS[-1],
-        )
-        if width != self.width:
-            finer, self.counts, self.width = self.counts, defaultdict(Counter), width
-            for start, counts in finer.items():
-                self.counts[start - start % width] += counts
+    def _widen(self) -> None:
+        finer, self.counts, self._width = self.counts, defaultdict(Counter), WIDTHS[WIDTHS.index(self._width) + 1]
+        for start, counts in finer.items():
+            self.counts[bucket_start(start, self._width)] += counts
 
 
 def count_tables(batches: Iterable[Results], width: int) -> Iterator[Columns]:

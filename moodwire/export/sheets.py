@@ -1,89 +1,77 @@
-"""The few posts that rank highest out of many, with no repeats: those to look at, or to label."""
+"""Sheets as files: starting one without losing anybody's labels, and reading one that has been filled in."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from moodwire.admission.names import SHEET_MARK
-from moodwire.export.writers import Columns
-from moodwire.posts import Posts
-from moodwire.results import Predictions, Results
-
-if TYPE_CHECKING:
-    from moodwire.models.model import Model
-
-_VARYING = re.compile(r"^rt\b|https?://\S+|@\w+:?|\s+")
+from moodwire.errors import MoodwireError, UsageError
+from moodwire.export.drawing import Sheet
+from moodwire.export.writers import format_of
+from moodwire.models.fingerprints import Seen, fingerprints
+from moodwire.posts import Spelling
+from moodwire.producer.inputs import Inputs
+from moodwire.producer.options import SourceOptions
+from moodwire.sheets import DRAWN_FROM, RANDOM, how_drawn
 
 
-def gist(text: str) -> str:
-    """What a post and its reposts have in common."""
-    return _VARYING.sub("", text.lower())
+@dataclass(frozen=True)
+class SheetPlan:
+    size: int
+    random_share: float = 0.5
+    earlier: Sequence[str] = ()
+    """The paths of sheets whose posts are to be left out."""
+    seed: int | None = None
+
+    def start(self, output: Path | None) -> Sheet:
+        if output:
+            format_of(output)
+        if output and output.is_file() and _may_have_labels(output):
+            raise UsageError(
+                f"Labels in {output} would be lost. For the next posts, give another -o and --except {output}."
+            )
+        return Sheet(self.size, self.random_share, Inputs(self.earlier, SourceOptions()), self.seed)
 
 
-class Shortlist:
-    def __init__(self, size: int, left_out: Iterable[str] = ()) -> None:
-        self._size = size
-        self._left_out = set(map(gist, left_out))
-        self._kept: dict[str, tuple[float, dict[str, Any]]] = {}
-        self._floor = -np.inf
-
-    def offer(self, posts: Posts, ranks: NDArray[Any], describe: Callable[[int], dict[str, Any]]) -> None:
-        """A rank of minus infinity rules a post out."""
-        for row in np.flatnonzero(ranks > self._floor).tolist():
-            if ranks[row] <= self._floor or (key := gist(posts.texts[row])) in self._kept or key in self._left_out:
-                continue
-            self._kept[key] = ranks[row], {"id": posts.column("id")[row], "text": posts.texts[row], **describe(row)}
-            if len(self._kept) >= 2 * self._size:
-                self._kept = dict(self._best())
-                self._floor = min(rank for rank, _ in self._kept.values())
-
-    def posts(self) -> list[dict[str, Any]]:
-        return [post for _, (_, post) in self._best()]
-
-    def _best(self) -> list[tuple[str, tuple[float, dict[str, Any]]]]:
-        return sorted(self._kept.items(), key=lambda item: -item[1][0])[: self._size]
+def _may_have_labels(path: Path) -> bool:
+    """A file that cannot be read may have been saved in some other way, so it is kept too."""
+    try:
+        batches = Inputs([str(path)], SourceOptions())
+        return any(any(posts.column("truth")) or any(posts.column("label")) for posts in batches)
+    except MoodwireError:
+        return True
 
 
-def doubt(found: Predictions) -> NDArray[np.float64]:
-    """How close the best two labels are."""
-    second, first = np.sort(found.probabilities, axis=1)[:, -2:].T
-    return np.where(found.codes >= 0, second - first, -np.inf)
+@dataclass(frozen=True)
+class FilledSheet:
+    """The random rows of one or more sheets."""
+
+    name: str
+    texts: list[str] = field(default_factory=list)
+    truths: list[str | None] = field(default_factory=list)
+    """None where the row was left empty."""
+    drawn_from: set[int] = field(default_factory=set)
+
+    def unseen_by(self, seen: Seen) -> "FilledSheet":
+        """Without the rows that a model was trained on. It knows their labels, so they would hide its errors."""
+        is_known = seen.surely_has(fingerprints(self.texts)).tolist()
+        rows = [row for row, known in enumerate(is_known) if not known]
+        return replace(self, texts=[self.texts[row] for row in rows], truths=[self.truths[row] for row in rows])
 
 
-def dispute(first: Predictions, second: Predictions) -> NDArray[np.float64]:
-    """Where two models give different labels, the confidence of the less sure one."""
-    differ = (first.codes != second.codes) & (first.codes >= 0) & (second.codes >= 0)
-    return np.where(differ, np.minimum(first.confidence, second.confidence), -np.inf)
-
-
-class Sheet:
-    """Posts worth a person's label: the most disputed ones, given two models, and otherwise the least certain."""
-
-    def __init__(self, size: int, left_out: Iterable[str] = ()) -> None:
-        self._shortlist = Shortlist(size, left_out)
-
-    def offer(self, posts: Posts, *opinions: Predictions) -> None:
-        ranks = doubt(opinions[0]) if len(opinions) == 1 else dispute(*opinions[:2])
-        if "truth" in posts.columns:
-            ranks[np.fromiter(map(bool, posts.columns["truth"]), np.bool_)] = -np.inf
-        self._shortlist.offer(
-            posts, ranks, lambda row: {"said": " / ".join(one.classes[one.codes[row]] for one in opinions[:2])}
+def read_filled(paths: Sequence[str], label_map: Mapping[str, str] | None = None) -> FilledSheet:
+    sheet, spelling, taken = FilledSheet(", ".join(paths)), Spelling(label_map or {}), set()
+    for posts in Inputs(paths, SourceOptions(label_map=dict(label_map or {}))):
+        for post, drawn in zip(posts.rows(), how_drawn(posts), strict=True):
+            if drawn == RANDOM and (key := (post.get("id"), post["text"])) not in taken:
+                taken.add(key)
+                sheet.texts.append(str(post["text"]))
+                # A reader leaves a column of bare numbers under its own name.
+                sheet.truths.append(spelling.label(str(post.get("truth", post.get("label", "")))))
+                if size := "".join(filter(str.isdecimal, str(post.get(DRAWN_FROM, "")).removesuffix(".0"))):
+                    sheet.drawn_from.add(int(size))
+    if not sheet.texts:
+        raise UsageError(
+            f"{sheet.name} has no rows that were drawn at random, and only those can audit. Draw some with "
+            "--to-label 200 --random."
         )
-
-    def table(self) -> Columns:
-        posts = self._shortlist.posts()
-        ids, texts, said = ([post[name] for post in posts] for name in ("id", "text", "said"))
-        return {"id": ids, "text": texts, "label": [""] * len(posts), SHEET_MARK: said}
-
-
-def sheet_tables(batches: Iterable[Results], sheet: Sheet, live: "Model | None") -> Iterator[Columns]:
-    """What counts is the doubt of the `live` model, which may have learned since the results were made."""
-    for batch in batches:
-        posts, said = batch.posts, batch.predictions
-        if live and live.id != said.model:
-            said = live.predict(posts.texts, posts.columns.get("lang"))
-        sheet.offer(posts, said)
-    yield sheet.table()
+    return sheet

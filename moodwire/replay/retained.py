@@ -1,7 +1,6 @@
 """The posts that the input stream still holds, read without a trace."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
 
 from moodwire.admission.topics import Filter
 from moodwire.errors import SourceError
@@ -10,9 +9,6 @@ from moodwire.producer.options import SourceOptions
 from moodwire.store.pipeline import Store
 from moodwire.store.window import TrimWatch, Window, pages
 from moodwire.wire import entries
-
-if TYPE_CHECKING:
-    from moodwire.replay.comparison import Comparison
 
 
 class Retained:
@@ -55,9 +51,3 @@ class Retained:
         if not self.posts:
             empty = f"The window is empty: pipeline {self._store.name} retains no posts in it."
             raise SourceError(" ".join([empty, *self.notes(), "Widen --since and --until, or see: moodwire status"]))
-
-
-def replay(retained: Retained, comparison: "Comparison") -> dict[str, Any]:
-    report = comparison.run(retained)
-    retained.require_posts()
-    return report | {"undecodable": retained.undecodable, "trimmed_until": retained.watch.trimmed_until}

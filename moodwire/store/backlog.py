@@ -23,8 +23,8 @@ STUCK_SECONDS = 45.0
 """How long living workers may finish nothing. It is past the default claim time, which a dead worker's posts wait."""
 
 
-def await_backlog(store: Store, window: Window, for_ever: bool = False) -> None:
-    """Waits for the posts that are in the window now. If they stop moving it raises, or warns for a partial window."""
+def await_backlog(store: Store, window: Window, for_ever: bool = False) -> str | None:
+    """Waits for the posts now in the window. If they stop moving it raises, or for a partial window says so."""
     ends = {one: min(last := last_id(one, "tweets"), window.until or last) for one in store.partitions}
     started = moved_at = time.monotonic()
     finished, is_announced = None, False
@@ -62,10 +62,10 @@ def _has_stalled(report: Status, still_seconds: float) -> bool:
     return still_seconds > (START_SECONDS if is_held else STUCK_SECONDS)
 
 
-def _give_up(report: Status, window: Window) -> None:
+def _give_up(report: Status, window: Window) -> str:
     causes = [problem.message for problem in report.problems if problem.cause in STALLS]
     said = f"{report.backlog:,} posts are not labelled yet, and the pipeline is not moving."
     if not window.partial:
         cure = "(Add --wait to wait for them, or --partial to take the results that are there.)"
         raise IncompleteError(" ".join([said, *causes, cure]))
-    log.warning("%s They are left out.", said, extra={"event": "partial"})
+    return f"{said} They are left out."

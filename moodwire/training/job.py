@@ -77,7 +77,11 @@ class Training:
         extras = [
             (Inputs([name], replace(plan.options, labelled=True), plan.output), weight) for name, weight in plan.extras
         ]
-        streamed = Retained(self._open_store(), Window.parse(plan.since, None), plan.options) if plan.stream else ()
+        streamed = (
+            Retained(self._open_store(), Window.parse(plan.since, None, partial=True), plan.options)
+            if plan.stream
+            else ()
+        )
         if self._teacher:
             self._check_teacher(self._teacher.model.labels)
             rows.add(self._teacher.label(chain(inputs, streamed)))

@@ -72,4 +72,4 @@ def test_a_report_opens_by_itself(offline, tab, tmp_path):
     offline("replay", "sample", "--model", "default", "--model", "small.model", "--report", "report.html")
     tab.goto((tmp_path / "report.html").as_uri())
     expect(tab.locator(".verdict")).to_contain_text("is better than")
-    assert (tab.locator("svg circle").count() > 4, fits_a_phone(tab)) == (True, True)
+    assert (tab.locator("svg .dots").count() > 4, fits_a_phone(tab)) == (True, True)

@@ -158,16 +158,22 @@ def test_the_labelling_loop(cli, pipeline, other, tmp_path):
     with (tmp_path / "sheet.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     texts = [row["text"].removeprefix("'") for row in rows]
-    assert ({row["label"] for row in rows}, len(set(texts) & truths.keys())) == ({""}, 150)
+    assert ({row["label"] for row in rows}, Counter(row["drawn"] for row in rows)) == (
+        {""},
+        {"random": 75, "doubtful": 75},
+    )
+    assert (
+        len({text for text, row in zip(texts, rows, strict=True) if row["drawn"] == "doubtful"} & truths.keys()) == 75
+    )
     with (tmp_path / "filled.csv").open("w", newline="", encoding="utf-8-sig") as file:
         writer = csv.DictWriter(file, rows[0], delimiter=";")
         writer.writeheader()
         writer.writerows(
-            row | {"label": truths[text].title() if at else ""}
+            row | {"label": truths[text.removeprefix("RT @a: ")].title() if at else ""}
             for at, (row, text) in enumerate(zip(rows, texts, strict=True))
         )
     assert cli.json("train", "filled.csv", "--from", "live", "--holdout", 0)["provenance"]["rows"] == 149
-    assert cli.json("evaluate", "filled.csv")["count"] == 149
+    assert cli.json("evaluate", "filled.csv")["count"] == 74
 
 
 def test_markup_in_a_post_stays_text_in_a_report(cli, tmp_path):

@@ -1,0 +1,1 @@
+"""Answers about many posts: shares with intervals, their course over time, audits and themes, and the pages."""

@@ -1,0 +1,121 @@
+"""The work of `report`: where its results come from, and the report or sheet that is made of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from moodwire.admission.topics import Filter
+from moodwire.errors import UsageError
+from moodwire.grouping import CLOCK_SLACK_SECONDS, moments
+from moodwire.models.classifier import Classifier
+from moodwire.models.labelling import label
+from moodwire.posts import Posts
+from moodwire.producer.options import SourceOptions
+from moodwire.reports.build import ReportPlan, make_report
+from moodwire.reports.figures import About, Report
+from moodwire.reports.wording import counted, window_name
+from moodwire.results import Results
+from moodwire.threads import overlapped
+from moodwire.times import Time, to_id
+
+if TYPE_CHECKING:
+    from moodwire.store.pipeline import Store
+
+THREADS = 2
+ROW_FIELD = "moodwire_row"
+
+
+@dataclass(frozen=True)
+class Written:
+    """A span of time in which posts were written. A date or time with no zone is in `zone`."""
+
+    since: Time | None = None
+    until: Time | None = None
+    zone: tzinfo = UTC
+
+    def bounds(self) -> tuple[float, float]:
+        first = -np.inf if self.since is None else to_id(self.since, zone=self.zone)[0] / 1000
+        last = np.inf if self.until is None else to_id(self.until, end=True, zone=self.zone)[0] / 1000
+        if last < first:
+            raise UsageError(f"The window ends ({self.until}) before it starts ({self.since}). Swap since and until.")
+        return first, last
+
+
+@dataclass
+class Material:
+    """The results that a report or a sheet is made of. It can be read once."""
+
+    name: str
+    batches: Iterable[Results]
+    account: Callable[[], list[str]]
+    """What was skipped. It is complete once the batches have been read."""
+    find_model: Callable[[str], Classifier]
+    """By the id that results carry."""
+    written: Written = field(default_factory=Written)
+    count: int = 0
+    _undated: int = 0
+
+    @classmethod
+    def of_posts(
+        cls, name: str, batches: Iterable[Posts], model: Classifier, written: Written,
+        account: Callable[[], list[str]] = list,
+    ) -> Self:  # fmt: skip
+        labelled = overlapped(lambda posts: next(label(model, [posts])), batches, THREADS)
+        return cls(name, (results for _, results in labelled), account, lambda _: model, written)
+
+    @classmethod
+    def of_pipeline(
+        cls, store: "Store", written: Written, options: SourceOptions, partial: bool = False, wait: bool = False
+    ) -> Self:
+        """Of `options`, the filters and the limit apply."""
+        from moodwire.export.job import Export
+        from moodwire.lookup import find_model
+        from moodwire.store.window import Window
+
+        # No post arrives before it is written, but it may arrive at any later time.
+        earliest = max(written.bounds()[0] - CLOCK_SLACK_SECONDS, 0)
+        export = Export(store, Window((int(earliest * 1000), 0), None, partial), wait=wait)
+        batches = _filtered(export, options)
+        return cls(
+            f"pipeline {store.name}", batches, export.notes, lambda name: find_model(name, lambda: store), written
+        )
+
+    def __iter__(self) -> Iterator[Results]:
+        first, last = self.written.bounds()
+        for batch in self.batches:
+            if self.written.since is not None or self.written.until is not None:
+                times = moments(batch.posts)
+                self._undated += int(np.isnan(times).sum())
+                batch = batch.take(np.flatnonzero((first <= times) & (times <= last)).tolist())
+            self.count += len(batch)
+            if len(batch):
+                yield batch
+
+    def notes(self) -> list[str]:
+        undated = f"Left out {counted(self._undated, 'post')} with no date, as --since and --until go by date."
+        return [*self.account(), undated] if self._undated else self.account()
+
+
+def _filtered(batches: Iterable[Results], options: SourceOptions) -> Iterator[Results]:
+    chosen, count = Filter(options.track, options.exclude, options.lang, options.no_reposts), 0
+    for batch in batches:
+        posts = chosen.apply(Posts(batch.posts.columns | {ROW_FIELD: list(range(len(batch)))}))
+        if options.limit is not None:
+            posts = posts[: options.limit - count]
+        rows = posts.columns.pop(ROW_FIELD)
+        yield Results(posts, batch.predictions.take(rows))
+        if (count := count + len(rows)) == options.limit:
+            return
+
+
+def report_on(material: Material, plan: ReportPlan) -> Report:
+    about = About(material.name, window_name(material.written.since, material.written.until))
+
+    def batches() -> Iterator[Results]:
+        yield from material
+        about.notes += material.notes()
+
+    return make_report(batches(), about, replace(plan, find_model=material.find_model))

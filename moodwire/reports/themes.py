@@ -1,0 +1,174 @@
+"""Themes: phrases of one to three words that are much commoner in some texts than in the others.
+
+A phrase is ranked by its log odds ratio in standard errors, with a prior that pulls both sides toward its overall
+rate (Monroe, Colaresi and Quinn 2008). A text counts once however often it has the phrase.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from moodwire.reports.figures import Theme
+from moodwire.reports.rows import gist_hash
+
+THEMES = 8
+EXAMPLES = 3
+CANDIDATES = 250
+LONGEST_TEXT = 1000
+FEWEST_TEXTS = 3
+SMALLEST_RATIO = 2
+SMALLEST_Z = 2
+PRIOR_SHARE = 0.1
+SAME_POSTS = 0.5
+"""Two phrases are one theme if this share of the rarer one's texts also have the other."""
+NAMING_SHARE = 0.3
+"""A longer phrase names a theme if it is in this share of the theme's texts: `on hold` says more than `hold`."""
+
+# Links, handles, HTML entities and punctuation are tokens too, so that no phrase reaches across one.
+_TOKEN = r"https?://\S+|@\w+|&\w+;|\{\w+\}|#?\w+(?:['’-]\w+)*|[^\w\s]+"
+_WORD = r"^\w[\w'-]{0,29}$"
+
+Mask = NDArray[np.bool_]
+
+
+@cache
+def _listed(name: str) -> list[str]:
+    lines = (files(__package__) / "data" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [word for line in lines if not line.startswith("#") for word in line.split()]
+
+
+class Phrases:
+    """An index of the phrases in some distinct texts, from which the themes of any part of them can be read."""
+
+    def __init__(self, texts: pl.Series, ignore: Iterable[str] = ()) -> None:
+        """No phrase has a word of `ignore`, such as a topic's own terms. Earlier texts are preferred as examples."""
+        self._texts = texts
+        found = _phrases(texts, ignore).filter(pl.len().over("phrase") >= FEWEST_TEXTS).sort("phrase", "row")
+        runs = found["phrase"].rle().struct.unnest()
+        self._names: list[str] = runs["value"].to_list()
+        self._ends = np.concatenate([[0], runs["len"].to_numpy().cumsum(dtype=np.int64)])
+        self._rows = found["row"].to_numpy()
+        self._words = runs["value"].str.count_matches(" ").to_numpy() + 1
+
+    def themes(self, inside: Mask, outside: Mask, most: int = THEMES, scale: float = 1) -> list[Theme]:
+        """`scale` is how many distinct texts each of these stands for, if they are a sample."""
+        if not self._names or not inside.any():
+            return []
+        here, there = (np.add.reduceat(side[self._rows], self._ends[:-1], dtype=np.int64) for side in (inside, outside))
+        strength = _strength(here, int(inside.sum()), there, int(outside.sum()))
+        best = np.lexsort((-self._words, -strength))[:CANDIDATES]
+        rows = {phrase: self._rows_with(phrase, inside) for phrase in best[strength[best] > 0].tolist()}
+        return [
+            Theme(self._names[phrase], round(len(rows[phrase]) * scale), self._examples(rows[phrase]))
+            for phrase in self._merged(rows, most)
+        ]
+
+    def _rows_with(self, phrase: int, among: Mask) -> set[int]:
+        rows = self._rows[self._ends[phrase] : self._ends[phrase + 1]]
+        return set(rows[among[rows]].tolist())
+
+    def _merged(self, rows: dict[int, set[int]], most: int) -> list[int]:
+        """One phrase for each theme, out of candidates that are in order of strength."""
+        chosen: list[int] = []
+        for phrase in rows:
+            phrase = self._fullest(phrase, rows)
+            if not any(self._is_same_theme(phrase, other, rows) for other in chosen):
+                chosen.append(phrase)
+            if len(chosen) == most:
+                break
+        return sorted(chosen, key=lambda phrase: -len(rows[phrase]))
+
+    def _fullest(self, phrase: int, rows: dict[int, set[int]]) -> int:
+        """A word grows into a phrase readily, but two words into three only if they seldom stand alone."""
+        share = NAMING_SHARE if self._words[phrase] == 1 else 2 * NAMING_SHARE
+        longer = [other for other in rows if other != phrase and self._is_within(phrase, other)]
+        fullest = max(longer, key=lambda other: len(rows[other]), default=None)
+        if fullest is None or len(rows[fullest]) < share * len(rows[phrase]):
+            return phrase
+        return self._fullest(fullest, rows)
+
+    def _is_within(self, phrase: int, other: int) -> bool:
+        return f" {self._names[phrase]} " in f" {self._names[other]} "
+
+    def _is_same_theme(self, phrase: int, other: int, rows: dict[int, set[int]]) -> bool:
+        if _stem(self._names[phrase]) == _stem(self._names[other]):
+            return True
+        return len(rows[phrase] & rows[other]) > SAME_POSTS * min(len(rows[phrase]), len(rows[other]))
+
+    def _examples(self, rows: set[int]) -> list[str]:
+        return self._texts.gather(sorted(rows)[:EXAMPLES]).to_list()
+
+
+def find_themes(
+    inside: Sequence[str], outside: Sequence[str], ignore: Iterable[str] = (), most: int = THEMES
+) -> list[Theme]:
+    """The themes of some texts against others. Copies count once. Give some tens of thousands of texts at most."""
+    texts = pl.DataFrame(
+        {"text": [*inside, *outside], "inside": [True] * len(inside) + [False] * len(outside)},
+        {"text": pl.String, "inside": pl.Boolean},
+    )
+    distinct = texts.filter(gist_hash(pl.col("text")).is_first_distinct())
+    is_inside = distinct["inside"].to_numpy()
+    return Phrases(distinct["text"], ignore).themes(is_inside, ~is_inside, most)
+
+
+def theme_pattern(phrase: str) -> re.Pattern[str]:
+    """Finds a theme's phrase in a text."""
+    words = (re.escape(word).replace("'", "['’]") for word in phrase.split())
+    return re.compile(r"(?<![\w@])" + r"\s+#?".join(words) + r"(?!\w)", re.IGNORECASE)
+
+
+def _stem(phrase: str) -> str:
+    """Enough to take `delay`, `delays` and `delayed` for one theme."""
+    return re.sub(r"(?<=\w{3})(ing|ed|es|e|s|'s)\b", "", phrase)
+
+
+def _phrases(texts: pl.Series, ignore: Iterable[str]) -> pl.DataFrame:
+    """Each `phrase` with the `row` of each text that has it.
+
+    A phrase ends in a content word. It starts with one too, or is two words that start with a particle, as `on hold`.
+    """
+    terms = [term.lower() for term in ignore]
+    own = {word for term in terms for word in [*re.findall(r"\w+", term), re.sub(r"\W", "", term)]}
+    word = pl.col("word")
+    is_allowed = word.str.contains(_WORD) & ~word.str.strip_suffix("'s").is_in([*own, *_listed("mood-words")])
+    is_content = is_allowed & ~word.is_in(_listed("stopwords")) & word.str.contains(r"\p{L}.*\w|\w.*\p{L}")
+    tokens = (
+        pl.LazyFrame({"word": texts})
+        .with_row_index("row")
+        .with_columns((word.str.head(LONGEST_TEXT).str.to_lowercase() + " .").str.extract_all(_TOKEN))
+        .explode("word")
+        .with_columns(word.str.strip_prefix("#").str.replace_all("’", "'", literal=True))
+        .with_columns(allowed=is_allowed, content=is_content, second=word.shift(-1), third=word.shift(-2))
+        .collect()
+        .lazy()
+    )
+    content = pl.col("content")
+    spans = [
+        (content, ["word"]),
+        ((content | word.is_in(_listed("particles"))) & content.shift(-1), ["word", "second"]),
+        (content & pl.col("allowed").shift(-1) & content.shift(-2), ["word", "second", "third"]),
+    ]
+    found = [tokens.filter(fits).select("row", phrase=pl.concat_str(words, separator=" ")) for fits, words in spans]
+    return pl.concat(found).unique().collect()
+
+
+def _strength(here: NDArray[np.int64], inside: int, there: NDArray[np.int64], outside: int) -> NDArray[np.float64]:
+    """Positive for the phrases that can be themes. With nothing to compare with, the commonest are the strongest."""
+    if not outside:
+        return np.where(here >= FEWEST_TEXTS, here, 0.0)
+    rate = (here + there) / (inside + outside)
+    log_odds, variance = [], 0.0
+    for count, texts in ((here, inside), (there, outside)):
+        having = count + PRIOR_SHARE * texts * rate + 0.5
+        lacking = texts - count + PRIOR_SHARE * texts * (1 - rate) + 0.5
+        log_odds.append(np.log(having / lacking))
+        variance += 1 / having + 1 / lacking
+    log_ratio = log_odds[0] - log_odds[1]
+    z = log_ratio / np.sqrt(variance)
+    return np.where((here >= FEWEST_TEXTS) & (log_ratio >= np.log(SMALLEST_RATIO)) & (z >= SMALLEST_Z), z, 0.0)

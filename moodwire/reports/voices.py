@@ -1,0 +1,68 @@
+"""What the posts say: the themes and quotes of a report, from its sample of texts."""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from moodwire.grouping import topic_names
+from moodwire.reports.breakdown import NAME, period_of
+from moodwire.reports.figures import Quote, Standout, Theme
+from moodwire.reports.survey import Survey
+from moodwire.reports.themes import THEMES, Phrases
+
+QUOTES = 5
+STANDOUT_QUOTES = 3
+FEW_THEMES = 5
+MOOD_LABELS = ("negative", "positive")
+
+
+class Voices:
+    def __init__(self, survey: Survey, starts: dict[str, int], ignore: Iterable[str]) -> None:
+        texts, surest = survey.sample.texts(), survey.sample.surest()
+        copies = _copies(survey, pl.concat([texts["cluster"], surest["cluster"]]))
+        self._texts = texts.join(copies, "cluster", maintain_order="left").with_columns(period=period_of(starts))
+        self._surest = surest.join(copies, "cluster", maintain_order="left")
+        self._phrases = Phrases(self._texts["text"], ignore)
+        self._scale = survey.sample.scale
+
+    def themes(self, labels: Sequence[str], among: pl.Expr | None = None) -> dict[str, list[Theme]]:
+        """Each label's themes against the other labels, in all posts or `among` some."""
+        most, among = (THEMES, pl.lit(True)) if among is None else (FEW_THEMES, among)
+        return {
+            label: self._themes(among & (pl.col("label") == label), among & (pl.col("label") != label), most)
+            for label in labels
+        }
+
+    def in_group(self, name: str) -> pl.Expr:
+        return NAME.eq(name)
+
+    def in_topic(self, topic: str) -> pl.Expr:
+        listings = self._texts["topics"].unique().drop_nulls()
+        return pl.col("topics").is_in([listed for listed in listings if topic in topic_names(listed)])
+
+    def explain(self, standout: Standout) -> None:
+        """Gives it the themes that set its posts apart from those of other periods, and its most repeated posts."""
+        alike = pl.col("label") == standout.label if standout.label else pl.lit(True)
+        within = pl.col("period").eq_missing(standout.period)
+        standout.themes = self._themes(alike & within, ~within, FEW_THEMES)
+        posts = self._texts.filter(alike & within)
+        on_theme = pl.col("text").is_in([text for theme in standout.themes[:2] for text in theme.examples[:2]])
+        standout.quotes = _quotes(posts.sort("copies", on_theme, descending=True, maintain_order=True), STANDOUT_QUOTES)
+
+    def strongest(self, labels: Sequence[str]) -> dict[str, list[Quote]]:
+        """The surest complaints and praise or, for a model with other labels, the surest posts of each."""
+        shown = [label for label in MOOD_LABELS if label in labels] or labels
+        return {label: _quotes(self._surest.filter(pl.col("label") == label), QUOTES) for label in shown}
+
+    def _themes(self, inside: pl.Expr, outside: pl.Expr, most: int) -> list[Theme]:
+        sides = self._texts.select(inside=inside, outside=outside).fill_null(False)
+        return self._phrases.themes(sides["inside"].to_numpy(), sides["outside"].to_numpy(), most, self._scale)
+
+
+def _copies(survey: Survey, clusters: pl.Series) -> pl.DataFrame:
+    kept = pl.col("cluster").is_in(clusters.implode())
+    return pl.concat([rows.filter(kept).group_by("cluster").len("copies") for rows in survey.posts.parts("cluster")])
+
+
+def _quotes(posts: pl.DataFrame, most: int) -> list[Quote]:
+    return [Quote(*row) for row in posts.head(most).select(Quote.__struct_fields__).iter_rows()]

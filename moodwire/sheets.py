@@ -1,0 +1,65 @@
+"""The columns of a sheet of posts to label, and which of its rows may judge a model.
+
+Doubtful posts are for teaching. They were picked because the model is weak on them, so a score on them says nothing
+about other posts: a model that is adapted on them can gain 27 points there while it loses 10 everywhere else.
+"""
+
+from moodwire.posts import Posts
+
+SHEET_MARK = "moodwire_said"
+"""The model's label for a doubtful post. A sheet is known by this column."""
+DRAWN = "drawn"
+RANDOM, DOUBTFUL = "random", "doubtful"
+DRAWN_FROM = "drawn_from"
+"""How many posts the sheet was drawn from, so that an audit can tell a sample of other data."""
+FEWEST_JUDGING = 30
+"""With fewer random rows than this, no model is judged and no share is audited."""
+CANNOT_TELL = (
+    f"These rows cannot tell how good a model is: that takes {FEWEST_JUDGING} or more that were drawn at random. "
+    "Draw some with --to-label 200 --random."
+)
+
+
+def how_drawn(posts: Posts) -> list[str | None]:
+    """RANDOM or DOUBTFUL for each row of a sheet, and None for a post that is from no sheet."""
+    if DRAWN not in posts.columns:  # All rows of the sheets of version 0.1 are doubtful.
+        return [DOUBTFUL if SHEET_MARK in posts.columns else None] * len(posts)
+    spelled = [str(cell).strip().lower() for cell in posts.columns[DRAWN]]
+    return [word if word in (RANDOM, DOUBTFUL) else None for word in spelled]
+
+
+class Judging:
+    """Chooses the labelled rows that may judge a model, and keeps an account of them."""
+
+    def __init__(self) -> None:
+        self._judges = 0
+        self._doubtful = 0
+        self._from_old_sheets = 0
+        self._has_sheet = False
+
+    def among(self, posts: Posts, rows: list[int]) -> list[int]:
+        """A sheet of version 0.1 has no random rows. Its rows are still scored, but settle nothing."""
+        if DRAWN in posts.columns:
+            drawn = how_drawn(posts)
+            kept = [row for row in rows if drawn[row] != DOUBTFUL]
+            self._has_sheet |= any(drawn)
+            self._doubtful += len(rows) - len(kept)
+            rows = kept
+        elif SHEET_MARK in posts.columns:
+            self._has_sheet = True
+            self._from_old_sheets += len(rows)
+            return rows
+        self._judges += len(rows)
+        return rows
+
+    @property
+    def can_tell(self) -> bool:
+        return not self._has_sheet or (self._judges >= FEWEST_JUDGING and not self._from_old_sheets)
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._doubtful:
+            notes.append(f"Left out {self._doubtful:,} doubtful rows, which can teach a model but not judge it.")
+        if self._from_old_sheets:
+            notes.append(f"{self._from_old_sheets:,} rows were picked for being doubtful, so their scores mislead.")
+        return notes if self.can_tell else [*notes, CANNOT_TELL]
