@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -29,7 +29,8 @@ class Pushing:
 
             for_feeds = replace(settings, plain=plain is not False)
             self._feeds = {
-                feed: FeedPublisher(store, for_feeds, never, feed, inputs.options.identity) for feed in inputs.feeds
+                feed: FeedPublisher(store, for_feeds, listen(feed, inputs.options, inputs.tally))
+                for feed in inputs.feeds
             }
 
     @property
@@ -46,12 +47,19 @@ class Pushing:
 
     def run(self) -> None:
         """Returns when every source has ended, and raises as soon as one fails."""
-        inputs = self._inputs
-        jobs = [partial(feed.push, listen(name, inputs.options, inputs.tally)) for name, feed in self._feeds.items()]
-        if jobs:
-            together([self._push_files, *jobs])
-        else:
-            self._push_files()
+        if not self._feeds:
+            return self._push_files()
+        try:
+            together([self._push_files, *(feed.run for feed in self._feeds.values())])
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """Stops the feeds, and keeps what they have received. Any thread may call it."""
+        with ExitStack() as closing:
+            for feed in self._feeds.values():
+                feed.hang_up()
+                closing.callback(feed.close)
 
     def summary(self) -> str:
         before = f" Left out {self.already:,} that the pipeline has had already." if self.already else ""

@@ -57,17 +57,17 @@ def expand(source: str, options: SourceOptions, tally: Tally) -> list[str]:
 
 
 def listen(feed: str, options: SourceOptions, tally: Tally) -> "Listener":
-    """Checks the feed's options, and connects when its batches are asked for."""
+    """Checks the feed's options, and connects only when asked for posts."""
     from moodwire.producer.feeds.listener import Listener
 
-    return Listener(Reading(feed, options, tally))
+    return Listener(feed, options, tally)
 
 
 def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Posts]:
     """The posts of a path, `-`, `sample` or a feed, in order, in batches that are never empty."""
     check_source(source)
     if source in FEEDS:
-        yield from (heard.posts for heard in listen(source, options, tally).batches() if heard.posts)
+        yield from listen(source, options, tally).posts()
         return
     if source == SAMPLE:  # options that describe the user's own files do not describe this one
         unset: dict[str, Any] = dict.fromkeys(("format", "encoding", *COLUMN_OPTIONS))

@@ -8,7 +8,7 @@ from moodwire.cli import signals
 from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.terminal import as_json_text, label_bars, printable, size, table
 from moodwire.errors import UnavailableError
-from moodwire.producer.options import SAMPLE
+from moodwire.producer.options import FEEDS, SAMPLE
 from moodwire.times import show_duration
 
 if TYPE_CHECKING:
@@ -17,13 +17,17 @@ if TYPE_CHECKING:
 
 @click.command("status")
 @option("--watch", is_flag=True, help="Show it afresh every second, until Ctrl-C.")
+@option("--dismiss", type=click.Choice(FEEDS), help="First stop reporting this lost feed, which is gone for good.")
 @json_option
 @target_options
-def command(watch: bool, as_json: bool, target: Target) -> None:
+def command(watch: bool, dismiss: str | None, as_json: bool, target: Target) -> None:
     """Show what the pipeline has done, what waits, who works, and what holds it up. Counts are in posts."""
+    from moodwire.store.feeds import dismiss_feed
     from moodwire.store.status import status
 
     store = target.store
+    if dismiss:
+        dismiss_feed(store, dismiss)
     if not watch:
         report = status(store)
         click.echo(as_json_text(report) if as_json else shown(report))
@@ -77,7 +81,14 @@ def _figures(report: "Status") -> list[tuple[str, str]]:
         ("Reader", f"{printable(reader.group)}, {show_duration(reader.behind_seconds)} behind")
         for reader in report.readers
     ]
-    return [(name, figure) for name, figure in figures.items() if figure] + readers
+    feeds = [
+        (
+            "Feed",
+            printable(f"{feed.feed} {feed.server}".strip()) + (", lost" if feed.lost else f", {feed.pushed:,} pushed"),
+        )
+        for feed in report.feeds
+    ]
+    return [(name, figure) for name, figure in figures.items() if figure] + feeds + readers
 
 
 def _workers(workers: list["WorkerState"]) -> str:

@@ -52,19 +52,21 @@ class Service:
 
     def run(self, stop: threading.Event, on_pushed: Callable[[Pushing], None]) -> None:
         """Pushes the sources, and keeps watch until `stop` is set. Raises as soon as any part fails."""
-        with Background(stop, patience=0) as producers:
+        with Background(stop, patience=0) as producers, ExitStack() as stack:
             if self.settings.demo:
                 producers.start(lambda: push_demo(self.stores[SAMPLE]))
             if self.settings.inputs.sources:
-                producers.start(lambda: on_pushed(self._push()))
+                pushing = Pushing(self.stores[self.settings.pipeline], self.settings.inputs, PushSettings())
+                stack.enter_context(closing(pushing))  # feeds hand over what they hold while Redis still runs
+                producers.start(lambda: _push(pushing, on_pushed))
             while not stop.wait(WAKE_SECONDS) and self.workers.check():
                 if self.server:
                     self.server.check()
 
-    def _push(self) -> Pushing:
-        pushing = Pushing(self.stores[self.settings.pipeline], self.settings.inputs, PushSettings())
-        pushing.run()
-        return pushing
+
+def _push(pushing: Pushing, on_pushed: Callable[[Pushing], None]) -> None:
+    pushing.run()
+    on_pushed(pushing)
 
 
 @contextmanager

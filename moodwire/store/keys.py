@@ -28,7 +28,7 @@ class PartitionKeys(NamedTuple):
     rollups: str
     buckets: str
     repeats: str
-    index: str
+    directory: str
     erased: str
     # Of these, only the first partition's are used: they describe the whole pipeline.
     settings: str

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from moodwire.grouping import CLOCK_SLACK_SECONDS
-from moodwire.store.state import Problem, Status
+from moodwire.store.state import FeedState, Problem, Status
 from moodwire.times import show_duration, show_time
 
 BEHIND_SECONDS = 120
 NEAR_CAP = 0.7
-STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind")
+STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind", "feed_lost")
 """The problems that hold a pipeline up. The others are losses, or risks of one."""
 
 
@@ -39,6 +39,8 @@ def problems(report: Status, signs: Signs) -> list[Problem]:
         )
     if not found and report.backlog_seconds > BEHIND_SECONDS:
         found["behind"] = f"Posts have waited for over {BEHIND_SECONDS} s: the workers do not keep up. Start more."
+    if lost := [feed for feed in report.feeds if feed.lost]:
+        found["feed_lost"] = " ".join(map(_lost_feed, lost))
     if report.lost:
         found["lost"] = f"{report.lost:,} posts were deleted by another client before a worker finished them."
     if report.wipes:
@@ -60,6 +62,11 @@ def problems(report: Status, signs: Signs) -> list[Problem]:
     if signs.lacks_aof:
         found["no_aof"] = "Redis keeps no append-only file (AOF), so a restart loses posts. Set: appendonly yes"
     return [Problem(cause, message) for cause, message in found.items()]
+
+
+def _lost_feed(feed: FeedState) -> str:
+    name = f"{feed.feed} at {feed.server}" if feed.server else feed.feed
+    return f"The feed {name} is lost. {feed.lost} If it is gone for good: moodwire status --dismiss {feed.feed}"
 
 
 def slow_reader(group: str) -> str:

@@ -26,6 +26,18 @@ class ReaderState(Struct):
     """The age of the oldest result that the group has not acknowledged."""
 
 
+class FeedState(Struct):
+    feed: str
+    """`bluesky`, `mastodon` or `x`."""
+    server: str
+    topics: list[str]
+    pushed: int
+    """Since its start."""
+    seen_seconds: float
+    lost: str | None
+    """Why no posts come from it, if that has lasted."""
+
+
 class StreamState(Struct):
     bytes: int
     cap: int
@@ -75,6 +87,8 @@ class Status(Struct, kw_only=True):
     workers: list[WorkerState]
     live_model: str | None
     readers: list[ReaderState]
+    feeds: list[FeedState]
+    """Those that have not been stopped on purpose."""
     retention: dict[str, StreamState]
     """For `input`, `results` and `dead`."""
     memory: Memory

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from moodwire.connection.server import as_dict
 from moodwire.errors import UnavailableError
 from moodwire.store.budget import ServerMemory
+from moodwire.store.feeds import feed_states
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import Signs, problems
 from moodwire.store.retention import Retention
@@ -79,6 +80,7 @@ def status(store: Store) -> Status:
         workers=workers,
         live_model=snapshots[0].live,
         readers=_readers(snapshots),
+        feeds=feed_states(store, snapshots[0].numbers["now"]),
         retention=_retention(store, snapshots, total),
         memory=_memory(snapshots),
         settings=store.settings,

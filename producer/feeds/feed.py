@@ -1,18 +1,33 @@
-"""What every feed is: a connection that gives frames until it breaks, and rules for trying again."""
+"""What every feed has: a connection that gives frames until it breaks, a way to read them, and rules for retrying."""
 
-import random
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Generator, Mapping
+from http import HTTPStatus
+from typing import ClassVar, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
+from moodwire.connection.failures import backoff
 from moodwire.errors import SourceError, UsageError
-from moodwire.producer.files.reading import Reading
+from moodwire.producer.feeds.events import Event
+from moodwire.producer.options import SourceOptions
+from moodwire.producer.tally import Tally
+from moodwire.store.feeds import Cursor
 
-Frame = bytes | str
-"""A payload, or the kind of some event that carries no post."""
-TOO_MANY_REQUESTS = 429
+log = logging.getLogger("moodwire")
+
+MAX_FRAME_BYTES = 8 << 20
 LONGEST_PAUSE = 900
+
+Topics = Mapping[str, tuple[str, ...]]
+"""Each topic's terms."""
+
+
+class Frame(NamedTuple):
+    data: bytes = b""
+    """Empty if the service only shows that the connection is alive."""
+    name: str = ""
+    """The kind of event, where the protocol gives it apart from the data."""
 
 
 class DroppedError(SourceError):
@@ -25,25 +40,45 @@ class DroppedError(SourceError):
 
 
 class Feed(ABC):
+    name: ClassVar[str]
     stall_seconds: float
     """After so long a silence, the connection is taken to be dead."""
     is_metered = False
-    """Whether each post that arrives costs money, so that the limit counts them all, across restarts."""
+    """Whether each post that arrives costs money. The limit then counts them all, across restarts."""
+    can_resume = False
+    """Whether the service sends again what came after a cursor."""
+    server = ""
+    """The host, where different hosts of the service carry different posts."""
 
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        self.stall_seconds = reading.options.stall or self.stall_seconds
-        self.cursor: dict[str, Any] = {}
-        """Where to resume. It is replaced, never changed, as frames go by."""
+    def __init__(self, options: SourceOptions, tally: Tally) -> None:
+        self.options = options
+        self.topics: Topics = options.track
+        self.stall_seconds = options.stall or self.stall_seconds
+        self.cursor = Cursor()
+        self._tally = tally
 
     @abstractmethod
     def frames(self) -> Generator[Frame, None, None]:
         """One connection's frames. Raises DroppedError if it is worth trying again, and SourceError if not."""
 
+    @abstractmethod
+    def read(self, frame: Frame) -> list[Event] | str:
+        """The frame's events, or the kind of notice that it is. Moves the cursor. May raise PayloadError."""
+
+    def track(self, topics: Topics) -> None:
+        """Changes the topics. Another thread calls this, and the connection stays open."""
+        self.topics = topics
+
     def pause(self, error: DroppedError, failures: int) -> float:
-        """Seconds before the next try, after so many in a row that brought nothing."""
-        first = 10.0 if error.status == TOO_MANY_REQUESTS else 0.25 * bool(failures)
-        return min(first * 2 ** min(max(failures - 1, 0), 20), 60) * random.uniform(0.5, 1)
+        """Seconds before the next try, after so many connections in a row that brought nothing."""
+        if error.status == HTTPStatus.TOO_MANY_REQUESTS:
+            return backoff(failures, 10, 60)
+        return backoff(failures, 0.25, 60) if failures else 0.0
+
+    def warn(self, message: str, event: str) -> None:
+        """Logs it now, and keeps it for the notes of the command's report."""
+        log.warning(message, extra={"event": event})
+        self._tally.note(message)
 
 
 def split_url(url: str, schemes: tuple[str, ...]) -> SplitResult:

@@ -1,129 +1,164 @@
-"""Keeps a feed connected, and turns its frames into batches of posts with no repeats."""
+"""Keeps a feed connected, and passes its events through admission into a backlog."""
 
 import logging
-import queue
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from importlib import import_module
-from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from moodwire.errors import PayloadError
-from moodwire.posts import Posts
-from moodwire.producer.feeds.feed import DroppedError, Feed, Frame
-from moodwire.producer.files.json_lines import payload_rows
-from moodwire.producer.files.reading import Reading
-from moodwire.wire.payloads.platforms import Recogniser
+from moodwire.posts import Post, Posts
+from moodwire.producer.feeds.backlog import Backlog, Position
+from moodwire.producer.feeds.events import Event, Recent
+from moodwire.producer.feeds.feed import DroppedError, Feed, Frame, Topics
+from moodwire.producer.options import SourceOptions
+from moodwire.producer.tally import Tally
+from moodwire.threads import WAKE_SECONDS, in_background
 
 log = logging.getLogger("moodwire")
 
-REMEMBERED_IDS = 50_000
-WAITING_EVENTS = 10_000
-BATCH_EVENTS = 500
+REMEMBERED_EVENTS = 50_000
+WAITING_EVENTS, WAITING_WITHOUT_CURSOR = 10_000, 200_000
+"""Reading pauses when so many events wait. A feed with no cursor may then miss posts, so it holds more."""
 HEALTHY_SECONDS = 10
-"""A connection that brought no post must last this long for its end not to count as a failure."""
-
-
-class Heard(NamedTuple):
-    posts: Posts
-    """Perhaps none: the cursor moves all the same."""
-    cursor: dict[str, Any]
-    received: int
+"""A connection that brought only heartbeats must last this long for its end not to count as a failure."""
+UNCOUNTED_POSTS, COUNTING_SECONDS = 20, 2.0
+"""A metered feed reads no further than this ahead of its saved count, and waits this long before it hangs up."""
 
 
 class Listener:
-    def __init__(self, reading: Reading) -> None:
-        name = reading.name
-        self.feed: Feed = getattr(import_module(f"{__package__}.{name}"), name.title())(reading)
-        self.received = 0
-        """Posts that arrived, repeats and filtered ones included."""
-        self._reading = reading
-        self._recogniser = Recogniser()
-        self._recent: OrderedDict[str | None, None] = OrderedDict()
-        self._frames = 0
-        self._heard: queue.Queue[Heard | Exception | None] = queue.Queue(WAITING_EVENTS)
+    def __init__(self, name: str, options: SourceOptions, tally: Tally) -> None:
+        self.feed: Feed = getattr(import_module(f"{__package__}.{name}"), name.title())(options, tally)
+        self.backlog = Backlog(WAITING_EVENTS if self.feed.can_resume else WAITING_WITHOUT_CURSOR)
+        self.trouble: str | None = None
+        """Why the feed brings nothing, from a failed connection until the next frame."""
+        self._options, self._tally = options, tally
+        self._admission = options.admission()
+        self._admission_without_topics = replace(options, track={}).admission()
+        self._recent = Recent[None](REMEMBERED_EVENTS)
+        self._frames = self._events = self._received = self._kept = 0
         self._stop = threading.Event()
 
-    def batches(self) -> Iterator[Heard]:
-        """Whatever has arrived, at once. A thread keeps reading meanwhile, as services drop a slow reader."""
-        threading.Thread(target=self._listen, daemon=True).start()
-        try:
-            while True:
-                items = [self._heard.get()]
-                while len(items) < BATCH_EVENTS and not self._heard.empty():
-                    items.append(self._heard.get())
-                if heard := [item for item in items if isinstance(item, Heard)]:
-                    yield heard[-1]._replace(posts=Posts.join([item.posts for item in heard if item.posts]))
-                if isinstance(items[-1], Exception):
-                    raise items[-1]
-                if items[-1] is None:
-                    return
-        finally:
-            self._stop.set()
+    def start_at(self, position: Position) -> None:
+        self.feed.cursor, self._received = position
+        self.backlog.start_at(position)
+
+    def track(self, topics: Topics) -> None:
+        self.feed.track(topics)
+        self._admission = replace(self._options, track=dict(topics)).admission()
 
     @property
     def is_done(self) -> bool:
-        limit = self._reading.options.limit
-        return limit is not None and (self.received if self.feed.is_metered else self._reading.posts) >= limit
+        limit = self._options.limit
+        return limit is not None and (self._received if self.feed.is_metered else self._kept) >= limit
 
-    def _listen(self) -> None:
+    def listen(self) -> None:
+        """Returns at the limit or after `stop`. Raises if the service refuses for good."""
         failures = 0
         try:
             while not self.is_done and not self._stop.is_set():
-                started, before = time.monotonic(), self._reading.posts + self._reading.filtered
-                if (error := self._connect()) is None:
-                    break
-                was_healthy = self._reading.posts + self._reading.filtered > before
-                failures = (
-                    0
-                    if was_healthy or (not error.status and time.monotonic() - started > HEALTHY_SECONDS)
-                    else failures + 1
-                )
-                pause = max(self.feed.pause(error, failures), error.retry_after or 0)
-                log.warning(
-                    "Lost %s: %s. Connecting again in %.1f s.",
-                    self._reading.name,
-                    error,
-                    pause,
-                    extra={"event": "feed_lost"},
-                )
-                self._stop.wait(pause)
-        except Exception as error:
-            self._heard.put(error)
-        else:
-            self._heard.put(None)
+                started, frames, events = time.monotonic(), self._frames, self._events
+                try:
+                    self._read_connection()
+                except DroppedError as error:
+                    has_lasted = self._frames > frames and time.monotonic() - started > HEALTHY_SECONDS
+                    failures = 0 if self._events > events or has_lasted else failures + 1
+                    self._pause(error, failures)
+                else:
+                    self._wait_until_counted()
+        finally:
+            self.backlog.end()
 
-    def _connect(self) -> DroppedError | None:
-        """Reads one connection to its end. Returns why that came, or None if no more is wanted."""
-        try:
-            with closing(self.feed.frames()) as frames:
-                for frame in frames:
-                    self._heard.put(Heard(self._posts_in(frame), self.feed.cursor, self.received))
-                    if self.is_done or self._stop.is_set():
-                        return None
-        except DroppedError as error:
-            return error
-        return DroppedError("it closed the connection")
+    def stop(self) -> None:
+        self._stop.set()
+        self.backlog.end()
 
-    def _posts_in(self, frame: Frame) -> Posts:
-        reading, nothing = self._reading, Posts({"text": []})
-        self._frames += bool(frame)
+    def posts(self) -> Iterator[Posts]:
+        """For commands with no pipeline. They cannot take back what they wrote, so a post's first version stands."""
+        listening, written = in_background(self.listen), Recent[None](REMEMBERED_EVENTS)
         try:
-            found = frame if isinstance(frame, str) else self._recogniser.read(frame)
+            for events in self.backlog.batches(self._stop):
+                rows = []
+                for event in events:
+                    if event.post and written.keys().isdisjoint(event.replaces):
+                        rows.append(event.post)
+                        written[event.id] = None
+                    elif event.post:
+                        self._tally.skip("edit")
+                if rows:
+                    yield Posts.from_rows(rows)
+            listening.result()
+        finally:
+            self.stop()
+
+    def _read_connection(self) -> None:
+        """Returns when no more is wanted, for good or for now."""
+        with closing(self.feed.frames()) as frames:
+            for frame in frames:
+                self._frames, self.trouble = self._frames + 1, None
+                if frame.data:
+                    events = self._events_in(frame)
+                    self.backlog.add(events, Position(self.feed.cursor, self._received))
+                if self.is_done or self._stop.is_set() or self._is_running_up_a_bill():
+                    return
+        raise DroppedError("it closed the connection")
+
+    def _pause(self, error: DroppedError, failures: int) -> None:
+        self.trouble = str(error) if failures else None
+        pause = max(self.feed.pause(error, failures), error.retry_after or 0)
+        log.warning(
+            "Lost %s: %s. Connecting again in %.1f s.", self.feed.name, error, pause, extra={"event": "feed_lost"}
+        )
+        self._stop.wait(pause)
+
+    def _is_running_up_a_bill(self) -> bool:
+        """Posts are billed when they are sent, read or not, so only hanging up stops the bill."""
+        is_ahead = self.feed.is_metered and self._received - self.backlog.settled.received >= UNCOUNTED_POSTS
+        return is_ahead and not self.backlog.wait_until_settled(COUNTING_SECONDS)
+
+    def _wait_until_counted(self) -> None:
+        if not self.is_done and not self._stop.is_set():
+            self.trouble = "it has hung up until its posts can be saved, as each is billed"
+            log.warning("%s: %s.", self.feed.name, self.trouble, extra={"event": "feed_paused"})
+            while not self._stop.is_set() and not self.backlog.wait_until_settled(WAKE_SECONDS):
+                pass
+            self.trouble = None
+
+    def _events_in(self, frame: Frame) -> list[Event]:
+        try:
+            found = self.feed.read(frame)
         except PayloadError as error:
-            reading.reject(self._frames, str(error))
-            return nothing
-        if not isinstance(found, list):
-            reading.tally.skip(found or "notice", found != "")
-            return nothing
-        self.received += len(found)
-        fresh = [post for post in found if post[0] is None or post[0] not in self._recent]
-        reading.tally.skip("repeat", len(found) - len(fresh))
-        self._recent.update(dict.fromkeys(post[0] for post in fresh))
-        while len(self._recent) > REMEMBERED_IDS:
-            self._recent.popitem(last=False)
-        if not fresh:
-            return nothing
-        return reading.admit(payload_rows(fresh, [self._frames] * len(fresh)))
+            self._tally.reject(self.feed.name, self._frames, str(error))
+            return []
+        self._events += 1
+        if isinstance(found, str):
+            self._tally.skip(found)
+            return []
+        return [kept for event in found if (kept := self._admitted(event))]
+
+    def _admitted(self, event: Event) -> Event | None:
+        self._received += event.post is not None
+        if event.name in self._recent:
+            self._tally.skip("repeat")
+            return None
+        self._recent[event.name] = None
+        if event.post is None:
+            self._tally.skip(event.kind)
+            return event
+        post = self._admitted_post(event.post)
+        return structs.replace(event, post=post) if post or event.replaces else None
+
+    def _admitted_post(self, post: Post) -> Post | None:
+        """A post that comes with topics has been matched by the service."""
+        admission = self._admission_without_topics if "topics" in post else self._admission
+        admitted = admission.admit(Posts.from_rows([post]))
+        for reason in admitted.rejected.values():
+            self._tally.reject(self.feed.name, self._frames, reason)
+        self._tally.filtered += admitted.filtered
+        self._tally.read += len(admitted.posts)
+        self._kept += len(admitted.posts)
+        return next(admitted.posts.rows(), None)

@@ -1,84 +1,105 @@
 """X's filtered stream, which charges for each post that it delivers."""
 
-import logging
+import threading
+import time
 from collections.abc import Generator
+from contextlib import suppress
+from datetime import datetime
+from http import HTTPStatus
 
-from moodwire.errors import SourceError, UsageError
-from moodwire.producer.feeds.feed import LONGEST_PAUSE, TOO_MANY_REQUESTS, DroppedError, Feed, Frame, split_url
+import msgspec
+
+from moodwire.connection.failures import backoff
+from moodwire.errors import PayloadError, UsageError
+from moodwire.producer.feeds.events import Event, Recent, post_event
+from moodwire.producer.feeds.feed import LONGEST_PAUSE, DroppedError, Feed, Frame, Topics, split_url
 from moodwire.producer.feeds.http import Service
-from moodwire.producer.files.reading import Reading
+from moodwire.producer.feeds.x_rules import Rule, Rules, topics_of
 from moodwire.producer.options import SourceOptions
-
-log = logging.getLogger("moodwire")
+from moodwire.producer.tally import Tally
+from moodwire.wire.payloads import x_v2
+from moodwire.wire.payloads.common import Values
+from moodwire.wire.payloads.parsing import parse
 
 SERVER, PATH = "https://api.x.com", "/2/tweets/search/stream"
-FIELDS = {
-    "tweet.fields": "created_at,lang,author_id,note_tweet,referenced_tweets",
-    "expansions": "referenced_tweets.id",
-}
-TAG = "moodwire:"
+FIELDS = {"tweet.fields": "created_at,lang,author_id,note_tweet,referenced_tweets,edit_history_tweet_ids"}
+"""No expansion is asked for: it would also deliver each reply's parent and each quoted post, which may be billed."""
+REMEMBERED_POSTS = 20_000
+
+
+class Line(msgspec.Struct):
+    data: x_v2.Post | None = None
+    includes: x_v2.Includes | None = None
+    matching_rules: list[Rule] = []
+
+
+_LINE = msgspec.json.Decoder(Line)
 
 
 class X(Feed):
+    name = "x"
     stall_seconds = 30.0
     is_metered = True
 
-    def __init__(self, reading: Reading) -> None:
-        super().__init__(reading)
-        if reading.options.limit is None:
+    def __init__(self, options: SourceOptions, tally: Tally) -> None:
+        super().__init__(options, tally)
+        if options.limit is None:
             raise UsageError("X charges for each post that it delivers, so give --limit N, the most to receive.")
-        server = split_url(reading.options.url_of("x") or SERVER, ("http", "https"))
+        server = split_url(options.url_of(self.name) or SERVER, ("http", "https"))
         self._url = server._replace(path=server.path.rstrip("/") or PATH).geturl()
-        self._service = Service(reading, self.stall_seconds)
+        self._service = Service(self.name, options, self.stall_seconds, "is of an app that may use the filtered stream")
+        self._rules = Rules(self._service, f"{self._url}/rules", options)
         self._rules_are_set = False
+        self._changing_rules = threading.Lock()
+        self._originals = Recent[x_v2.Post](REMEMBERED_POSTS)
+        """A retweet's own text is cut short. Its original has usually matched the same rule, a little earlier."""
 
     def frames(self) -> Generator[Frame, None, None]:
-        if not self._rules_are_set:
-            self._set_rules()
-            self._rules_are_set = True
+        with self._changing_rules:
+            if not self._rules_are_set:
+                self._rules.start(self.topics)
+                self._rules_are_set = True
         for line in self._service.lines(self._url, **FIELDS):
-            yield line if line.strip() else ""
+            yield Frame(line.strip())
+
+    def read(self, frame: Frame) -> list[Event] | str:
+        line = parse(frame.data, _LINE)
+        if (post := line.data) is None:
+            return "notice"
+        if post.id is None:
+            raise PayloadError("no id")
+        earlier = tuple(version for version in post.versions if version != str(post.id))
+        event = post_event(self._values(post, line.includes or x_v2.Includes()), _seen_at(post), replaces=earlier)
+        assert event.post is not None
+        if post.author_id is not None:  # a name would need an expansion, which is billed
+            event.post.setdefault("author", str(post.author_id))
+        if topics := topics_of(line.matching_rules):
+            event.post["topics"] = topics
+        elif self.topics and line.matching_rules:
+            self._rules.refuse_others()
+        return [event]
+
+    def track(self, topics: Topics) -> None:
+        with self._changing_rules:
+            if self._rules_are_set:
+                self._rules.change(topics)
+            super().track(topics)
 
     def pause(self, error: DroppedError, failures: int) -> float:
         """As X's documentation asks."""
         if error.status is None:
             return min(0.25 * failures, 16)
-        first, longest = (60, LONGEST_PAUSE) if error.status == TOO_MANY_REQUESTS else (5, 320)
-        return float(min(first * 2 ** min(max(failures - 1, 0), 20), longest))
+        first, longest = (60, LONGEST_PAUSE) if error.status == HTTPStatus.TOO_MANY_REQUESTS else (5, 320)
+        return backoff(failures, first, longest, jitter=False)
 
-    def _set_rules(self) -> None:
-        """Makes the rules that moodwire tagged match the options. Other rules are never touched."""
-        url, wanted = f"{self._url}/rules", rules_for(self.reading.options)
-        present = self._service.json(url).get("data") or []
-        if not wanted and not present:
-            raise UsageError("X delivers only what a rule matches, and there is none. Give --track NAME.")
-        if not wanted:
-            rules = "; ".join(rule["value"] for rule in present)
-            log.info("With no --track, X delivers what the app's rules match: %s", rules, extra={"event": "rules"})
-        stale = [rule["id"] for rule in present if str(rule.get("tag")).startswith(TAG) and rule["value"] not in wanted]
-        if wanted and stale:
-            self._service.json(url, {"delete": {"ids": stale}})
-        values = {rule["value"] for rule in present}
-        missing = [{"value": value, "tag": tag} for value, tag in wanted.items() if value not in values]
-        if missing and (errors := self._service.json(url, {"add": missing}).get("errors")):
-            raise SourceError(f"X refused a rule: {self._service.redacted(errors)}. Change --track or --exclude.")
+    def _values(self, post: x_v2.Post, includes: x_v2.Includes) -> Values:
+        for original in (*includes.tweets, *includes.posts, *([] if post.reposted else [post])):
+            self._originals[str(original.id)] = original
+        return x_v2.values(post, self._originals, {user.id: user.username for user in includes.users})
 
 
-def rules_for(options: SourceOptions) -> dict[str, str]:
-    """Each rule's tag, by its value. Filtering at X's end keeps unwanted posts off the bill."""
-    languages = " OR ".join(f"lang:{code.partition('-')[0].lower()}" for code in options.lang)
-    common = [f"-{_quoted(term)}" for term in options.exclude]
-    if languages:
-        common.append(f"({languages})")
-    if options.no_reposts:
-        common.append("-is:retweet")
-    return {
-        " ".join([f"({' OR '.join(map(_quoted, terms))})", *common]): TAG + name
-        for name, terms in options.track.items()
-    }
-
-
-def _quoted(term: str) -> str:
-    """So that a term is never read as an operator. A plain tag or handle is one, and means just that."""
-    is_tag = term[0] in "#@$" and term[1:].replace("_", "").isalnum()
-    return term if is_tag else '"' + term.replace("\\", " ").replace('"', '\\"') + '"'
+def _seen_at(post: x_v2.Post) -> float:
+    """X dates a post itself, so the date can be trusted."""
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(post.created_at or "").timestamp()
+    return time.time()

@@ -1,93 +1,143 @@
-"""Puts a feed's posts on the stream once each, and keeps its cursor in Redis."""
+"""Runs a feed into a pipeline, and keeps whatever it has received however it is stopped."""
 
-import hashlib
 import logging
 import threading
 import time
-from collections import defaultdict
-from typing import Any
-from zlib import crc32
+from contextlib import suppress
 
-import msgspec
-
-from moodwire.connection.failures import Waiter
-from moodwire.posts import Posts
-from moodwire.producer.feeds.listener import REMEMBERED_IDS, Listener
-from moodwire.producer.publish.outlet import ENTRY_POSTS, Outgoing, Outlet
+from moodwire.connection.failures import StoppedError, Waiter
+from moodwire.errors import MoodwireError, SourceError
+from moodwire.producer.feeds.backlog import Position
+from moodwire.producer.feeds.events import Event
+from moodwire.producer.feeds.listener import Listener
+from moodwire.producer.publish.feed_outlet import FeedOutlet
+from moodwire.producer.publish.feed_reporter import FeedReporter
 from moodwire.producer.publish.publisher import PushSettings
+from moodwire.producer.publish.unsent import Unsent, UnsentFiles
+from moodwire.store.feeds import Cursor
 from moodwire.store.pipeline import Store
+from moodwire.threads import Background, in_background
 
 log = logging.getLogger("moodwire")
 
-SAVE_SECONDS = 0.5
+REPORT_SECONDS = 0.5
+FLUSH_SECONDS = 3.0
+"""How long a feed that is told to stop waits for Redis. Docker kills a process ten seconds after telling it."""
 
 
 class FeedPublisher:
-    """The script that adds posts also notes their ids and refuses those it has seen. The cursor is saved afterwards,
-    so after a crash it can only be behind, and what it repeats is dropped."""
+    """The cursor is saved after the events, so after a crash it can only be behind, and what it repeats is dropped."""
 
-    def __init__(self, store: Store, settings: PushSettings, stop: threading.Event, name: str, options: str) -> None:
-        """Feeds with other `options` are other feeds: each has its own cursor, and may push a post that one has."""
-        self._waiter = Waiter(stop, settings.patience)
-        self._waiter.persist(store.set_up)
-        self._first = store.first
-        self._settings = settings
-        self._outlets = [Outlet(store, partition, stop, settings.patience) for partition in store.partitions]
-        self._name = name
-        self._salt = hashlib.sha256(f"{name} {options}".encode(errors="replace")).digest()[:8]
-        self._fields = f"feed:{name}:{self._salt.hex()}", f"received:{name}"
-        self.pushed = 0
-        self.already = 0
+    def __init__(self, store: Store, settings: PushSettings, listener: Listener) -> None:
+        self._store, self._settings, self._listener = store, settings, listener
+        self._feed, self._backlog = listener.feed, listener.backlog
+        self._halt = threading.Event()
+        self._waiter = Waiter(self._halt, settings.patience)
+        self._outlet = FeedOutlet(store, settings, self._halt)
+        self._unsent = UnsentFiles(store, self._feed.name)
+        self._reporter: FeedReporter | None = None
+        self._count_field, self._counted = f"received:{self._feed.name}", 0
+        self._failure: str | None = None
+        self._loss: str | None = None
+        self._flush_until = 0.0
+        self._closing, self._is_closed = threading.Lock(), False
 
-    def push(self, listener: Listener) -> None:
-        cursor, received = self._waiter.persist(
-            lambda: self._first.call("HMGET", self._first.keys.checkpoints, *self._fields)
-        )
-        if not self._settings.again:
-            listener.feed.cursor = _stored(cursor) or {}
-            listener.received = (_stored(received) or 0) * listener.feed.is_metered
-        if listener.is_done:
-            log.warning(
-                "%s has delivered %d posts already. Raise --limit, or add --again.", self._name, listener.received
+    @property
+    def pushed(self) -> int:
+        return self._outlet.pushed
+
+    @property
+    def already(self) -> int:
+        return self._outlet.already
+
+    def run(self) -> None:
+        """Returns at the limit or after `hang_up`. Whatever ends it, `close` must follow."""
+        try:
+            with Background(self._halt, patience=0) as helpers, suppress(StoppedError):
+                self._reporter = self._waiter.persist(
+                    lambda: FeedReporter(self._store, self._feed, self._settings.again)
+                )
+                self._resume(self._reporter, helpers)
+                listening = in_background(self._listener.listen)
+                for events in self._backlog.batches(self._halt):
+                    self._publish(events, self._backlog.latest.received)
+                if not self._halt.is_set() and not self._flush_until:
+                    listening.result()
+        except Exception as error:
+            self._failure = str(error) or repr(error)
+            raise
+
+    def hang_up(self) -> None:
+        self._flush_until = self._flush_until or time.monotonic() + FLUSH_SECONDS
+        self._listener.stop()
+
+    def close(self) -> None:
+        """After `hang_up`: waits a little for the backlog to reach Redis, and saves the rest. Raises if that fails."""
+        with self._closing:
+            if not self._is_closed:
+                self._is_closed = True
+                self._finish()
+        if self._loss:
+            raise SourceError(self._loss)
+
+    def _finish(self) -> None:
+        try:
+            if not self._halt.is_set():
+                self._backlog.wait_until_settled(self._flush_until - time.monotonic())
+        finally:  # a second Ctrl-C only cuts the wait short
+            self._halt.set()
+            self._set_aside()
+        if self._reporter:
+            self._reporter.save(self._backlog.settled.cursor, self.pushed, self._failure, has_ended=True)
+
+    def _resume(self, reporter: FeedReporter, helpers: Background) -> None:
+        self._outlet.salt, self._counted = reporter.salt, self._waiter.persist(self._stored_count)
+        self._listener.start_at(Position(reporter.cursor, self._counted))
+        helpers.start(lambda: self._keep_reporting(reporter))
+        for unsent in self._unsent.take():
+            log.info(
+                "Pushing %d events that %s had saved.", len(unsent.events), self._feed.name, extra={"event": "unsent"}
             )
-        elif listener.feed.cursor:
-            log.info("Resuming %s where it stopped.", self._name, extra={"event": "resuming"})
-        save_at, heard = 0.0, None
-        for heard in listener.batches():
-            if listener.feed.is_metered:  # before the posts, as they are paid for whatever happens to them
-                self._save(self._fields[1], heard.received)
-            self._add(heard.posts)
-            if time.monotonic() >= save_at:
-                self._save(self._fields[0], heard.cursor)
-                save_at = time.monotonic() + SAVE_SECONDS
-        if heard:
-            self._save(self._fields[0], heard.cursor)
+            self._publish(unsent.events, 0 if self._settings.again else unsent.received)
+        self._listener.start_at(Position(reporter.cursor, self._counted))
+        if self._listener.is_done:
+            log.warning(
+                "%s has delivered %d posts already. Raise --limit, or add --again.", self._feed.name, self._counted
+            )
+        elif reporter.cursor != Cursor():
+            log.info("Resuming %s where it stopped.", self._feed.name, extra={"event": "resuming"})
 
-    def _add(self, posts: Posts) -> None:
-        shares = defaultdict(list)
-        for row, post_id in enumerate(posts.column("id")):
-            shares[crc32(post_id.encode()) % len(self._outlets)].append(row)
-        for number, rows in shares.items():
-            self._add_to(self._outlets[number], posts.take(rows))
+    def _stored_count(self) -> int:
+        if self._settings.again or not self._feed.is_metered:
+            return 0
+        stored = self._store.first.call("HGET", self._store.first.keys.checkpoints, self._count_field)
+        return int(stored.split()[1]) if stored else 0
 
-    def _add_to(self, outlet: Outlet, posts: Posts) -> None:
-        while posts:
-            outgoing = Outgoing(posts[:ENTRY_POSTS], self._settings.plain)
-            marks = [
-                hashlib.blake2b(one.encode(), digest_size=10, salt=self._salt).hexdigest()
-                for one in outgoing.posts.columns["id"]
-            ]
-            guard = {"seen": marks, "remembered": REMEMBERED_IDS}
-            verdict, detail = outlet.add(outgoing, guard)
-            gone = set(range(len(marks))) if verdict == b"added" else {row - 1 for row in detail}
-            self.pushed += len(gone) * (verdict == b"added")
-            self.already += len(gone) * (verdict != b"added")
-            posts = posts.take([row for row in range(len(posts)) if row not in gone])
+    def _publish(self, events: list[Event], received: int) -> None:
+        if self._feed.is_metered and received > self._counted:  # first, as posts are billed whatever becomes of them
+            plan = {"fields": [self._count_field], "value": str(received)}
+            self._waiter.persist(lambda: self._store.first.run("remember", plan))
+            self._counted = received
+        self._outlet.apply(events)
 
-    def _save(self, field: str, value: Any) -> None:
-        plan = {"fields": [field], "value": msgspec.json.encode(value).decode()}
-        self._waiter.persist(lambda: self._first.run("remember", plan))
+    def _keep_reporting(self, reporter: FeedReporter) -> None:
+        while not self._halt.wait(REPORT_SECONDS):
+            reporter.save(self._backlog.settled.cursor, self.pushed, self._listener.trouble)
 
-
-def _stored(checkpoint: bytes | None) -> Any:
-    return checkpoint and msgspec.json.decode(checkpoint.partition(b" ")[2])
+    def _set_aside(self) -> None:
+        events, received = self._backlog.remaining(), self._backlog.latest.received
+        uncounted = received - self._counted if self._feed.is_metered else 0
+        will_come_again = self._reporter is not None and self._reporter.cursor != Cursor()
+        if (not events and uncounted <= 0) or will_come_again:
+            return
+        posts = sum(event.post is not None for event in events)
+        held = f"{posts:,} posts and {len(events) - posts:,} deletes from {self._feed.name} did not reach Redis"
+        try:
+            path = self._unsent.save(Unsent(events=events, received=received))
+        except (OSError, MoodwireError) as error:
+            billed = f", and {uncounted:,} billed posts are not counted towards --limit" if uncounted > 0 else ""
+            self._loss = f"{held}, and are lost{billed}. Saving them failed: {error}"
+            raise SourceError(self._loss) from error
+        log.warning(
+            "%s. They are saved in %s, and the feed's next start pushes them.", held, path, extra={"event": "saved"}
+        )

@@ -1,9 +1,9 @@
 -- Placed at the top of every script. KEYS: one partition's, as in keys.py. ARGV[1]: the script's plan, as msgpack.
 local tweets, results, dead, state, checkpoints, seen, suspects, packs, done,
-  tweets_ledger, results_ledger, dead_ledger, rollups, buckets, repeats, index, erased,
+  tweets_ledger, results_ledger, dead_ledger, rollups, buckets, repeats, directory, erased,
   settings, workers, registry, alerts, quotes, feeds, removals, deletions = unpack(KEYS)
 local STREAMS = {
-  tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger, index, erased, removals, deletions,
+  tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger, directory, erased, removals, deletions,
 }
 local HASHES = {state, checkpoints, suspects, rollups, repeats, settings, workers, registry, alerts, quotes, feeds}
 local GROUP = 'workers'

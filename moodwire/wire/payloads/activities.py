@@ -46,17 +46,8 @@ def read(activity: Activity) -> Found | None:
         return PRIVATE
     text = " ".join(filter(None, [note.summary, as_text(note.content)]))
     author, langs = activity.actor.rstrip("/").rpartition("/")[2], ",".join(note.content_map or ()) or None
-    return [
-        (
-            note.id,
-            text,
-            iso_time(note.published),
-            author,
-            langs,
-            note.url,
-            "true" if activity.type == "Announce" else None,
-        )
-    ]
+    repost = ("true", note.id) if activity.type == "Announce" else (None, None)
+    return [(note.id, text, iso_time(note.published), author, langs, note.url, *repost)]
 
 
 PLATFORM = Platform(frozenset(["actor"]), msgspec.json.Decoder(Activity), read)

@@ -9,6 +9,8 @@ from moodwire.times import iso_time
 from moodwire.wire.payloads.common import Found, Platform
 
 _BREAK = re.compile(r"(?:\s?</?(?:p|br|li|blockquote|h\d)\b[^<>]*>)+\s?", re.IGNORECASE)
+_QUOTE_LINK = re.compile(r'<(p|span) class="[^"<>]*\bquote-inline\b[^"<>]*">.{0,2000}?</a>\s*</\1>', re.DOTALL)
+"""The "RE: URL" that a server adds to a quote post, for apps that cannot show quotes."""
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 
 
@@ -19,7 +21,10 @@ class Account(msgspec.Struct, gc=False):
 class Status(msgspec.Struct, gc=False):
     id: str | int | None = None
     content: str | None = None
+    spoiler_text: str | None = None
+    """A content warning, which is shown before the content."""
     created_at: str | None = None
+    edited_at: str | None = None
     language: str | None = None
     url: str | None = None
     account: Account | None = None
@@ -30,35 +35,42 @@ def read(status: Status) -> Found | None:
     original = status.reblog or status
     if status.account is None or status.account.acct is None or original.content is None:
         return None
-    number, repost = None if status.id is None else str(status.id), "true" if status.reblog else None
+    text = f"{original.spoiler_text or ''} {as_text(original.content)}".strip()
+    repost = ("true", _id(original)) if status.reblog else (None, None)
     when, author = iso_time(status.created_at), status.account.acct
-    return [(number, as_text(original.content), when, author, original.language, original.url, repost)]
+    return [(_id(status), text, when, author, original.language, original.url, *repost)]
+
+
+def _id(status: Status) -> str | None:
+    return None if status.id is None else str(status.id)
 
 
 def as_text(content: str) -> str:
     """Entities go last, so that an escaped `<` is never taken for a tag."""
-    bare = _TAG.sub("", _BREAK.sub(" ", content))
+    bare = _TAG.sub("", _BREAK.sub(" ", _QUOTE_LINK.sub(" ", content)))
     return html.unescape(re.sub(r"&#\d{8,};?", "\ufffd", bare)).strip()  # Python refuses to read a huge number
 
 
 class Events:
-    """Picks the new statuses out of a stream's lines."""
+    """Follows the lines of a stream of server-sent events."""
 
     def __init__(self) -> None:
-        self._name = b"update"
+        self.name = "update"
+        """Of the current event."""
 
-    def status_in(self, line: bytes) -> bytes | str | None:
-        """A status's JSON, the kind of some other event, or None for a line that only frames them."""
+    def data_in(self, line: bytes) -> bytes | None:
+        """The event's data, or None for a line that only frames it."""
         field, _, value = line.partition(b":")
         if field == b"event":
-            self._name = value.strip()
-        elif field == b"data":
-            return (
-                value
-                if self._name == b"update"
-                else {b"delete": "delete", b"status.update": "edit"}.get(self._name, "notice")
-            )
-        return None
+            self.name = value.strip().decode(errors="replace")
+        return value if field == b"data" else None
+
+    def status_in(self, line: bytes) -> bytes | str | None:
+        """A new status's JSON, the kind of some other event, or None."""
+        data = self.data_in(line)
+        if data is None or self.name == "update":
+            return data
+        return {"delete": "delete", "status.update": "edit"}.get(self.name, "notice")
 
 
 PLATFORM = Platform(frozenset(["account"]), msgspec.json.Decoder(Status), read)

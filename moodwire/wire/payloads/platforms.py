@@ -1,9 +1,9 @@
 """Which platform a payload is from."""
 
 from moodwire.admission.objects import as_post
-from moodwire.posts import Post
+from moodwire.posts import TIME_FIELD, Post
 from moodwire.wire.payloads import activities, bluesky, mastodon, snscrape, x_v1, x_v2
-from moodwire.wire.payloads.common import FIELDS, Found, Platform
+from moodwire.wire.payloads.common import Found, Platform, named
 from moodwire.wire.payloads.parsing import OBJECT, ShapeError, parse, require_utf8
 
 PLATFORMS = (x_v1.PLATFORM, bluesky.PLATFORM, mastodon.PLATFORM, snscrape.PLATFORM, x_v2.PLATFORM, activities.PLATFORM)
@@ -45,5 +45,7 @@ def decode(raw: bytes) -> list[Post]:
     found = _shared.read(raw)
     if found is None:
         return [as_post(parse(raw, OBJECT))]
-    posts = [] if isinstance(found, str) else found
-    return [{name: value for name, value in zip(FIELDS, post, strict=True) if value is not None} for post in posts]
+    posts = [] if isinstance(found, str) else list(map(named, found))
+    if posts and str(posts[0].get("id")).startswith("at://") and (seen_at := bluesky.seen_at(raw)):
+        posts[0][TIME_FIELD] = seen_at
+    return posts

@@ -27,7 +27,8 @@ def read(item: Item) -> Found | None:
     for source in filter(None, (item.retweeted_tweet, item)):
         if (text := source.content if source.raw_content is None else source.raw_content) is not None:
             number, author = None if item.id is None else str(item.id), item.user and item.user.username
-            return [x_post(number, text, item.date, author or None, item.lang, item.retweeted_tweet is not None)]
+            repost_of = str(item.retweeted_tweet.id or "") if item.retweeted_tweet else None
+            return [x_post(number, text, item.date, author or None, item.lang, repost_of)]
     return "tombstone"
 
 

@@ -23,13 +23,13 @@ class Extension(msgspec.Struct, gc=False):
 
 
 class Body(msgspec.Struct, gc=False):
+    id_str: str | None = None
     text: str | None = None
     full_text: str | None = None
     extended_tweet: Extension | None = None
 
 
 class Tweet(Body, gc=False):
-    id_str: str | None = None
     id: int | str | float | None = None
     created_at: str | None = None
     lang: str | None = None
@@ -66,8 +66,12 @@ def values(tweet: Tweet) -> Values:
     if text is None:
         raise PayloadError("no text")
     number = tweet.id_str or (None if tweet.id is None else str(tweet.id))
-    repost = original is not None or (tweet.user is None and text.startswith("RT @"))
-    return x_post(number, text, tweet.created_at, tweet.user.screen_name if tweet.user else None, tweet.lang, repost)
+    author, repost_of = tweet.user.screen_name if tweet.user else None, None
+    if original is not None:
+        repost_of = original.id_str or ""
+    elif tweet.user is None and text.startswith("RT @"):
+        repost_of = ""
+    return x_post(number, text, tweet.created_at, author, tweet.lang, repost_of)
 
 
 def _whole_text(body: Body) -> str | None:

@@ -1,5 +1,7 @@
 """Posts of X's v2 API: a stream's line, a page, or twarc2's flattened form. Names have `tweet` or `post`."""
 
+from collections.abc import Mapping
+
 import msgspec
 from msgspec import Raw
 
@@ -29,11 +31,24 @@ class Post(msgspec.Struct, gc=False):
     lang: str | None = None
     author_id: str | int | None = None
     author: User | None = None
+    edit_history_tweet_ids: list[str | int] | None = None
+    edit_history_post_ids: list[str | int] | None = None
 
     @property
     def whole_text(self) -> str | None:
         note = self.note_tweet or self.note_post
         return (note and note.text) or self.text
+
+    @property
+    def reposted(self) -> "Post | None":
+        """For a retweet, its reference to the original."""
+        references = self.referenced_tweets or self.referenced_posts or ()
+        return next((one for one in references if one.type in ("retweeted", "reposted")), None)
+
+    @property
+    def versions(self) -> list[str]:
+        """Each edit gives a post a new id. These are all that it has had."""
+        return list(map(str, self.edit_history_tweet_ids or self.edit_history_post_ids or ()))
 
 
 class Includes(msgspec.Struct, gc=False):
@@ -49,35 +64,32 @@ class Line(Post, gc=False):
     meta: Raw = Raw()
     twarc: Raw = msgspec.field(default=Raw(), name="__twarc")
     public_metrics: Raw = Raw()
-    edit_history_tweet_ids: Raw = Raw()
-    edit_history_post_ids: Raw = Raw()
 
 
 def read(line: Line) -> Found | None:
     if line.text is not None:
         own = (line.referenced_tweets, line.referenced_posts, line.note_tweet, line.note_post, line.public_metrics)
-        is_flat = any(own) or line.twarc or line.edit_history_tweet_ids or line.edit_history_post_ids
-        return [_values(line, {}, {})] if is_flat else None
+        is_flat = any(own) or line.twarc or line.versions
+        return [values(line, {}, {})] if is_flat else None
     if not line.data:
         return "notice" if line.id is None and (line.errors or line.meta) else None
     posts, includes = line.data if isinstance(line.data, list) else [line.data], line.includes or Includes()
     if any(post.id is None or post.text is None for post in posts):
         return None
-    originals = {post.id: post for post in (*posts, *includes.tweets, *includes.posts)}
+    originals = {str(post.id): post for post in (*posts, *includes.tweets, *includes.posts)}
     names = {user.id: user.username for user in includes.users}
-    return [_values(post, originals, names) for post in posts]
+    return [values(post, originals, names) for post in posts]
 
 
-def _values(post: Post, originals: dict[str | int | None, Post], names: dict[str | None, str | None]) -> Values:
-    references = post.referenced_tweets or post.referenced_posts or ()
-    repost = next((one for one in references if one.type in ("retweeted", "reposted")), None)
-    text = (repost and originals.get(repost.id, repost).whole_text) or post.whole_text
+def values(post: Post, originals: Mapping[str, Post], names: Mapping[str | None, str | None]) -> Values:
+    """`originals` and `names` are by id. A retweet takes its original's text, because its own is cut short."""
+    reposted = post.reposted
+    text = (reposted and originals.get(str(reposted.id), reposted).whole_text) or post.whole_text
     if text is None:
         raise PayloadError("no text")
     author = post.author.username if post.author else names.get(str(post.author_id))
-    return x_post(
-        None if post.id is None else str(post.id), text, post.created_at, author, post.lang, repost is not None
-    )
+    number, repost_of = None if post.id is None else str(post.id), str(reposted.id or "") if reposted else None
+    return x_post(number, text, post.created_at, author, post.lang, repost_of)
 
 
 PAGE_KEYS = frozenset(["data", "includes", "errors", "meta", "__twarc"])

@@ -1,0 +1,115 @@
+"""What each feed reports to Redis: where it has got to, and whether posts still come from it."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moodwire.connection.server import as_dict
+from moodwire.errors import UsageError
+from moodwire.store.pipeline import Store
+from moodwire.store.settings import DAY
+from moodwire.store.state import FeedState
+from moodwire.times import show_duration
+
+SILENT_SECONDS = 10
+"""A feed reports twice a second. One that has been silent for this long is lost."""
+TROUBLE_SECONDS = 5
+"""So is one that has failed to connect for this long."""
+KEPT_SECONDS = 180 * DAY
+
+
+class Cursor(Struct, frozen=True, omit_defaults=True):
+    """The last event that was read from Jetstream."""
+
+    host: str | None = None
+    seq: int | None = None
+    time_us: int | None = None
+
+
+class FeedReport(Struct, kw_only=True):
+    v: Literal[1] = 1
+    feed: str
+    server: str = ""
+    topics: list[str] = []
+    """Those of its own `--track`."""
+    salt: str
+    """Of the marks by which its events are known again. A feed that carries on from another keeps that one's."""
+    cursor: Cursor = Cursor()
+    pushed: int = 0
+    state: Literal["running", "stopped", "failed"] = "running"
+    trouble: str | None = None
+    trouble_seconds: float = 0.0
+
+
+class Stored(NamedTuple):
+    name: str
+    at_ms: int
+    report: FeedReport
+
+
+def save_report(store: Store, name: str, report: FeedReport, succeeds: str | None = None) -> None:
+    encoded = msgspec.json.encode(report).decode()
+    store.first.run("feed", {"name": name, "report": encoded, "succeeds": succeeds, "forget_ms": KEPT_SECONDS * 1000})
+
+
+def reports(store: Store) -> Iterator[Stored]:
+    for name, stored in sorted(as_dict(store.first.call("HGETALL", store.first.keys.feeds)).items()):
+        if name:
+            at, _, report = stored.partition(b" ")
+            yield Stored(name, int(at), msgspec.json.decode(report, type=FeedReport))
+
+
+def released_reports(store: Store, feed: str) -> Iterator[Stored]:
+    """Release 0.1.0 kept only a cursor, among the files' checkpoints, under a name that ends in the salt."""
+    position = None
+    while position != b"0":
+        position, found = store.first.call(
+            "HSCAN", store.first.keys.checkpoints, position or 0, "MATCH", f"feed:{feed}:*", "COUNT", 1000
+        )
+        for name, stored in as_dict(found).items():
+            at, _, cursor = stored.partition(b" ")
+            report = FeedReport(
+                feed=feed, salt=name.rpartition(":")[2], cursor=msgspec.json.decode(cursor, type=Cursor)
+            )
+            yield Stored(name, int(at), report)
+
+
+def feed_states(store: Store, now_ms: int) -> list[FeedState]:
+    states = []
+    for _, at_ms, report in reports(store):
+        if report.state != "stopped":
+            silent = (now_ms - at_ms) / 1000
+            states.append(
+                FeedState(report.feed, report.server, report.topics, report.pushed, silent, _why_lost(report, silent))
+            )
+    return states
+
+
+def dismiss_feed(store: Store, feed: str) -> None:
+    """Counts the lost feeds of a service as stopped on purpose. Their cursors stay."""
+    now_ms = int(store.first.call("TIME")[0]) * 1000
+    lost = [one for one in reports(store) if one.report.feed == feed and _has_ended(one, now_ms)]
+    if not lost:
+        raise UsageError(
+            f"No {feed} feed has ended without being stopped. One that still runs must be stopped instead."
+        )
+    for name, _, report in lost:
+        save_report(store, name, replace(report, state="stopped"))
+
+
+def _has_ended(stored: Stored, now_ms: int) -> bool:
+    is_silent = now_ms - stored.at_ms >= (SILENT_SECONDS - 1) * 1000
+    return stored.report.state == "failed" or (stored.report.state == "running" and is_silent)
+
+
+def _why_lost(report: FeedReport, silent_seconds: float) -> str | None:
+    if report.state == "failed":
+        return f"It ended with an error: {str(report.trouble).rstrip('.')}."
+    if silent_seconds >= SILENT_SECONDS:
+        return f"It has not reported for {show_duration(silent_seconds)}. Start it again."
+    if report.trouble and report.trouble_seconds >= TROUBLE_SECONDS:
+        return f"It is still running. Its last trouble: {report.trouble.rstrip('.')}."
+    return None
