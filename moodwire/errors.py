@@ -30,8 +30,12 @@ class StreamError(MoodwireError):
 
 
 class UnavailableError(StreamError):
-    """Redis cannot do the work now, but may later."""
+    """Redis, or a sink's database, cannot do the work now, but may later."""
 
 
 class IncompleteError(StreamError):
     """Some of the posts that were asked for have been dropped, or are not labelled yet."""
+
+
+class DatabaseError(MoodwireError):
+    """A sink's database refuses the work, and waiting will not help."""

@@ -1,0 +1,151 @@
+import json
+import threading
+from contextlib import closing
+
+import pytest
+
+import moodwire
+from moodwire.errors import DatabaseError
+from moodwire.sink.database import Database
+from moodwire.sink.sink import Sink
+from moodwire.store.pipeline import Store
+from moodwire.worker.settings import WorkerSettings
+from moodwire.worker.worker import Worker
+from support.databases import PostgresProcess, SqliteFile, row_count
+from support.servers import free_port, wait_for
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with PostgresProcess() as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    if request.param == "sqlite":
+        return SqliteFile(tmp_path / "results.db")
+    server = request.getfixturevalue("postgres")
+    server.query("DROP TABLE IF EXISTS results, moodwire_sinks")
+    return server
+
+
+def label(url, name="main"):
+    with closing(Store(url, name)) as store:
+        Worker(store, WorkerSettings(drain=True), threading.Event()).run()
+
+
+def drain(url, database, name="main"):
+    with closing(Store(url, name)) as store, closing(Database(database.url)) as opened:
+        sink = Sink(store, opened, threading.Event())
+        sink.drain()
+    return sink.written
+
+
+def as_object(cell):
+    return json.loads(cell) if isinstance(cell, str) else cell
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_row_has_its_result_whatever_the_post_holds(server, pipeline, database, plain):
+    long = "".join(chr(0x1F300 + number * 7919 % 700) for number in range(5000))
+    dated = {"id": "1", "text": "loving this", "author": "@Émile", "created_at": "2026-03-01T09:30:00Z", "likes": "7"}
+    odd = {"id": "2\0", "text": "a\0b \\u0000 \\\0 '); DROP TABLE results; %s ?", 'a"\0': "\0", "time": "x", "fields": "y"}
+    pipeline.push([dated, odd, {"id": long, "text": "x" * (1 << 20), "author": long}, {"text": ""}], plain=plain)
+    label(server.url)
+    assert (drain(server.url, database), drain(server.url, database)) == (4, 0)
+
+    def stored(text):
+        return text if isinstance(database, SqliteFile) else text.replace("\0", "\ufffd")
+
+    names = "text, label, confidence, score, reason, model, entry, probabilities, id, account, time, fields"
+    rows = {key: row for key, *row in database.query(f"SELECT key, {names} FROM results")}
+    results = list(pipeline.results())
+    for one in results:
+        assert rows[one.key][:7] == [stored(one.text), one.label, one.confidence, one.score, one.reason, one.model, one.entry]
+        assert as_object(rows[one.key][7]) == one.probabilities
+    first, second, third, fourth = ((*rows[one.key][8:11], as_object(rows[one.key][11])) for one in results)
+    assert (first[:2], first[3]) == (("1", "émile"), {"created_at": dated["created_at"], "likes": "7"})
+    assert str(first[2]) in ("2026-03-01T09:30:00.000Z", "2026-03-01 09:30:00+00:00")
+    assert (second[0], second[3]) == (stored("2\0"), {stored('a"\0'): stored("\0"), "time": "x", "fields": "y"})
+    assert (third[0], third[3], fourth[3]) == (long[:500], {"id": long}, None)
+
+
+def test_equal_keys_of_other_pipelines_and_of_a_dropped_one_are_kept_apart(server, database):
+    for name, text in (("main", "first"), ("other", "second"), ("main", "third")):
+        with closing(Store(server.url, name)) as store:
+            store.delete()
+            server.client.xadd(store.first.keys.tweets, {"text": text}, id="5-0")
+        label(server.url, name)
+        assert drain(server.url, database, name) == 1
+    assert sorted(database.query("SELECT key, pipeline, text FROM results")) == [
+        ("5-0.0", "main", "first"),
+        ("5-0.0", "main", "third"),
+        ("5-0.0", "other", "second"),
+    ]
+
+
+def test_each_database_gets_every_result_and_so_does_a_table_that_is_made_again(server, pipeline, database, tmp_path):
+    (tmp_path / "other").mkdir()
+    other = SqliteFile(tmp_path / "other" / "results.db")
+    pipeline.push(["good", "bad"])
+    label(server.url)
+    assert (drain(server.url, database), drain(server.url, other)) == (2, 2)
+    database.query("DROP TABLE results")
+    assert drain(server.url, database) == 2
+
+
+def test_a_table_that_is_not_ours_or_is_of_a_later_version_is_refused(server, pipeline, database):
+    database.query("CREATE TABLE results (key text, score integer)")
+    with pytest.raises(DatabaseError, match="not moodwire's"):
+        drain(server.url, database)
+    assert pipeline.status()["readers"] == []
+    database.query("DROP TABLE results")
+    drain(server.url, database)
+    database.query("UPDATE moodwire_sinks SET format = 2")
+    with pytest.raises(DatabaseError, match="later moodwire"):
+        drain(server.url, database)
+
+
+def test_a_running_sink_follows_a_pipeline_that_is_dropped_and_made_again(server, cli, tmp_path):
+    database = SqliteFile(tmp_path / "results.db")
+    sink = cli.start("sink", "sqlite:///results.db")
+    for count in (1, 2):
+        with moodwire.Pipeline(server.url) as pipeline:
+            pipeline.push("good")
+        label(server.url)
+        wait_for(lambda count=count: row_count(database) == count)
+        cli("drop", "--yes")
+    sink.terminate()
+    assert (sink.wait(30), "Wrote 2 results" in sink.said()) == (0, True)
+
+
+def test_a_late_sink_says_what_the_cap_has_dropped(server, pipeline, cli, tmp_path):
+    cli("init", "--results-cap", "1mb")
+    cli.start("worker")
+    pipeline.push(f"good {number} {'x' * 200}" for number in range(20_000))
+    wait_for(lambda: (now := pipeline.status())["retention"]["results"]["trimmed_by_cap"] and not now["backlog"])
+    said = cli("sink", "sqlite:///results.db", "--drain").stderr
+    dropped = pipeline.status()["retention"]["results"]["trimmed_by_cap"]
+    assert "cap has dropped" in said
+    assert 20_000 - dropped <= row_count(SqliteFile(tmp_path / "results.db")) < 20_000
+
+
+def test_a_wrong_url_gets_its_cause_and_never_shows_the_password(cli, postgres, tmp_path):
+    (tmp_path / "notes.db").write_text("not a database\n" * 100)
+    postgres.query("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+    for url, code, cause in (
+        (postgres.url.replace("s3", "s4"), 1, "authentication failed"),
+        (f"{postgres.url}_typo", 1, "does not exist"),
+        (postgres.url.removesuffix("postgres") + "latin", 1, "UTF8"),
+        (postgres.url.replace("%40", "@"), 2, "%40"),
+        ("mysql://app:s3cr@127.0.0.1/db", 2, "SQLite or PostgreSQL"),
+        ("results.db", 2, "sqlite:///results.db"),
+        ("sqlite://", 2, "sqlite:///results.db"),
+        ("sqlite:///notes.db", 1, "not a database"),
+    ):
+        said = cli("sink", url, "--drain", code=code).stderr
+        assert (cause in said, "Fcr" in said or "3cr" in said or "/cr" in said) == (True, False), said
+    waiting = cli.start("sink", f"postgresql://app@127.0.0.1:{free_port()}/db?password=secret")
+    wait_for(lambda: "Waiting" in waiting.said())
+    assert "secret" not in waiting.said()

@@ -1,0 +1,104 @@
+"""Real databases for the sink."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+import psycopg
+
+from moodwire.local.install import installed
+from support.commands import alive, descendants
+from support.servers import free_port, wait_for
+
+PASSWORD = "s3/cr@t"
+
+
+class SqliteFile:
+    def __init__(self, path):
+        self.path = path
+        self.url = f"sqlite:///{path}"
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as connection:
+            return connection.execute(sql).fetchall()
+
+
+class PostgresProcess:
+    """PostgreSQL refuses to run as root. So root runs it as `nobody`, from a copy that that user can reach."""
+
+    def __init__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="moodwire-postgres-"))
+        self._programs = installed("postgresql", "17.6")
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+            shutil.copytree(self._programs.parent, self._folder / "prefix", symlinks=True, copy_function=_link_or_copy)
+            self._programs = self._folder / "prefix" / "bin"
+        self.port = free_port()
+        self.url = f"postgresql://app:s3%2Fcr%40t@127.0.0.1:{self.port}/postgres"
+        (self._folder / "password").write_text(PASSWORD)
+        login = ["--username=app", "--auth=scram-sha-256", "--pwfile=password"]
+        assert self._run("initdb", "data", "--no-sync", "--no-locale", "-EUTF8", *login).wait() == 0, self._log()
+        self.start()
+
+    def start(self):
+        # With synchronous_commit off, a sink that did not ask for durable commits would lose rows in a kill.
+        settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "synchronous_commit=off"]
+        self.process = self._run("postgres", "-Ddata", f"-p{self.port}", *(f"--{one}" for one in settings))
+        wait_for(self._answers, 300, "PostgreSQL answers")
+
+    def query(self, sql):
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            cursor = connection.execute(sql)
+            return cursor.fetchall() if cursor.description else None
+
+    def kill(self):
+        self.process.send_signal(signal.SIGSTOP)  # so that it starts no further children
+        children = descendants(self.process)
+        for process in (*children, self.process):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+        wait_for(lambda: not alive(children))
+
+    def _run(self, program, *arguments):
+        with (self._folder / "log").open("a") as log:
+            command = [self._programs / program, *arguments]
+            return subprocess.Popen(command, cwd=self._folder, user=self._user, stdout=log, stderr=log)
+
+    def _answers(self):
+        assert self.process.poll() is None, self._log()
+        with suppress(psycopg.OperationalError):
+            return self.query("SELECT 1")
+
+    def _log(self):
+        return (self._folder / "log").read_text()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait()
+        shutil.rmtree(self._folder)
+
+
+def _link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def row_count(database):
+    """0 until the sink has made its table."""
+    with suppress(sqlite3.OperationalError, psycopg.errors.UndefinedTable):
+        return database.query("SELECT count(*) FROM results")[0][0]
+    return 0
