@@ -60,7 +60,7 @@ def test_a_row_has_its_result_whatever_the_post_holds(server, pipeline, database
 
     names = "text, label, confidence, score, reason, model, entry, probabilities, id, account, time, fields"
     rows = {key: row for key, *row in database.query(f"SELECT key, {names} FROM results")}
-    results = list(pipeline.results())
+    results = sorted(pipeline.results(), key=lambda one: (one.entry, one.key))
     for one in results:
         assert rows[one.key][:7] == [stored(one.text), one.label, one.confidence, one.score, one.reason, one.model, one.entry]
         assert as_object(rows[one.key][7]) == one.probabilities
