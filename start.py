@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / "bin"
 OLDEST_PYTHON = (3, 11)
-EXTRAS = {"test": "test", "soak": "test", "lint": "lint", "bench": "bench"}
+EXTRAS = {"test": "test", "soak": "test", "lint": "lint", "sink": "sink", "bench": "bench"}
 MODULES = {"bench": ("benchmarks", ROOT), "soak": ("support.soak", ROOT / "tests")}
 
 

@@ -23,6 +23,7 @@ COMMANDS = {
     "worker": "Label posts from the stream.",
     "tail": "Print results as they come.",
     "export": "Write results to a file.",
+    "sink": "Keep results in SQLite or PostgreSQL.",
     "status": "Show the pipeline's state.",
     "dashboard": "Serve the live page, metrics and alerts.",
     "track": "Add, remove or list the pipeline's topics.",

@@ -32,7 +32,9 @@ def command(url: str, drain: bool, wait: bool, partial: bool, as_json: bool, log
 
         database = Database(url)
     except ImportError as error:
-        raise UsageError("A sink needs SQLAlchemy and psycopg. In the moodwire checkout: pip install '.[sink]'") from error
+        raise UsageError(
+            "A sink needs SQLAlchemy and psycopg. In the moodwire checkout: pip install '.[sink]'"
+        ) from error
     logs.set_up(log)
     with closing(database), signals.stop_request() as stop:
         sink = Sink(patiently(lambda: target.store, stop), database, stop)

@@ -39,9 +39,9 @@ def _major_version(program: str) -> int:
     return int(found[1]) if (found := re.search(rb"v=(\d+)", banner)) else 0
 
 
-def installed(package: str, version: str) -> Path:
+def installed(package: str, version: str, cache: Path | None = None) -> Path:
     """The `bin` folder of a conda-forge package, installed on first use."""
-    cache = user_cache_path("moodwire")
+    cache = cache or user_cache_path("moodwire")
     prefix = cache / f"{package}-{version}"
     complete = prefix / "complete"
     if complete.exists():

@@ -26,7 +26,9 @@ REQUIRE_DURABLE_COMMIT = (
 )
 
 # An error from connecting has no SQLSTATE, so only its words tell a refusal from an absence.
-_REFUSED = re.compile(r"authentication failed|no password|pg_hba|does not exist|denied|not permitted|invalid|certificate")
+_REFUSED = re.compile(
+    r"authentication failed|no password|pg_hba|does not exist|denied|not permitted|invalid|certificate"
+)
 
 
 class Postgres:

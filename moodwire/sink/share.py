@@ -22,7 +22,9 @@ class Share:
         self._is_own_row = SINKS.c.pipeline == pipeline
         with database.transaction(changes_tables=True) as connection:
             make_or_check(connection, str(database.shown))
-            stored = connection.execute(select(SINKS.c.consumer_group, SINKS.c.erasures).where(self._is_own_row)).first()
+            stored = connection.execute(
+                select(SINKS.c.consumer_group, SINKS.c.erasures).where(self._is_own_row)
+            ).first()
             self.is_new = stored is None
             self.group: str = stored.consumer_group if stored else f"{group_prefix(database)}{secrets.token_hex(4)}"
             self._erasures: int = stored.erasures if stored else 0

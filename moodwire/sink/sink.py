@@ -116,7 +116,9 @@ class Sink:
         if share.group == self._group:
             return
         self._group, name, shown = share.group, self._store.name, self._database.shown
-        log.info("Writing the results of %s to %s, as the group %s.", name, shown, share.group, extra={"event": "started"})
+        log.info(
+            "Writing the results of %s to %s, as the group %s.", name, shown, share.group, extra={"event": "started"}
+        )
         for other in Snapshot(self._store.first).readers if share.is_new else ():
             if other != share.group and other.startswith(group_prefix(self._database)):
                 log.warning(

@@ -50,7 +50,13 @@ def as_object(cell):
 def test_a_row_has_its_result_whatever_the_post_holds(server, pipeline, database, plain):
     long = "".join(chr(0x1F300 + number * 7919 % 700) for number in range(5000))
     dated = {"id": "1", "text": "loving this", "author": "@Émile", "created_at": "2026-03-01T09:30:00Z", "likes": "7"}
-    odd = {"id": "2\0", "text": "a\0b \\u0000 \\\0 '); DROP TABLE results; %s ?", 'a"\0': "\0", "time": "x", "fields": "y"}
+    odd = {
+        "id": "2\0",
+        "text": "a\0b \\u0000 \\\0 '); DROP TABLE results; %s ?",
+        'a"\0': "\0",
+        "time": "x",
+        "fields": "y",
+    }
     pipeline.push([dated, odd, {"id": long, "text": "x" * (1 << 20), "author": long}, {"text": ""}], plain=plain)
     label(server.url)
     assert (drain(server.url, database), drain(server.url, database)) == (4, 0)
@@ -62,7 +68,15 @@ def test_a_row_has_its_result_whatever_the_post_holds(server, pipeline, database
     rows = {key: row for key, *row in database.query(f"SELECT key, {names} FROM results")}
     results = sorted(pipeline.results(), key=lambda one: (one.entry, one.key))
     for one in results:
-        assert rows[one.key][:7] == [stored(one.text), one.label, one.confidence, one.score, one.reason, one.model, one.entry]
+        assert rows[one.key][:7] == [
+            stored(one.text),
+            one.label,
+            one.confidence,
+            one.score,
+            one.reason,
+            one.model,
+            one.entry,
+        ]
         assert as_object(rows[one.key][7]) == one.probabilities
     first, second, third, fourth = ((*rows[one.key][8:11], as_object(rows[one.key][11])) for one in results)
     assert (first[:2], first[3]) == (("1", "émile"), {"created_at": dated["created_at"], "likes": "7"})

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import psycopg
+from platformdirs import site_cache_path
 
 from moodwire.local.install import installed
 from support.commands import alive, descendants
@@ -30,16 +31,14 @@ class SqliteFile:
 
 
 class PostgresProcess:
-    """PostgreSQL refuses to run as root. So root runs it as `nobody`, from a copy that that user can reach."""
+    """PostgreSQL refuses to run as root. So root runs it as `nobody`, and installs it where that user can reach it."""
 
     def __init__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="moodwire-postgres-"))
-        self._programs = installed("postgresql", "17.6")
         self._user = "nobody" if os.geteuid() == 0 else None
+        self._programs = installed("postgresql", "17.6", site_cache_path("moodwire") if self._user else None)
         if self._user:
             shutil.chown(self._folder, self._user)
-            shutil.copytree(self._programs.parent, self._folder / "prefix", symlinks=True, copy_function=_link_or_copy)
-            self._programs = self._folder / "prefix" / "bin"
         self.port = free_port()
         self.url = f"postgresql://app:s3%2Fcr%40t@127.0.0.1:{self.port}/postgres"
         (self._folder / "password").write_text(PASSWORD)
@@ -88,13 +87,6 @@ class PostgresProcess:
             self.process.send_signal(signal.SIGQUIT)
             self.process.wait()
         shutil.rmtree(self._folder)
-
-
-def _link_or_copy(source, target):
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
 
 
 def row_count(database):
