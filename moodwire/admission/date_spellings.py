@@ -170,6 +170,8 @@ def _is_month(word: str) -> bool:
 
 
 def _calendar_day(words: str, order: str | None) -> date | None:
+    if re.fullmatch(r"\d{5}", words):  # a spreadsheet's day, joined with a time from another column
+        return _EPOCH.date() + timedelta(days=int(words) - SPREADSHEET_1970)
     if found := _YEAR_FIRST.fullmatch(words):
         return date(int(found[1]), int(found[3]), int(found[4]))
     if found := _YEAR_LAST.fullmatch(words):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,9 +15,9 @@ Columns = Mapping[str, list[Any]]
 
 USUAL_NAMES = (
     "createdat",
+    "createdutc",
     "created",
     "tweetcreated",
-    "createdutc",
     "timestamp",
     "datetime",
     "date",
@@ -27,7 +28,7 @@ USUAL_NAMES = (
 JUDGED_CELLS = 20
 
 _OF_WRITING = re.compile(r"creat|publish|post|tweet|review|comment|sent|submit|writ")
-_OF_TIME = re.compile(r"date|time|creat|publish|posted|\b(at|ts|utc|epoch|when)\b")
+_OF_TIME = re.compile(r"date|time|creat|publish|posted|submitted|written|\b(at|sent|day|ts|utc|epoch|when)\b")
 _OF_LATER = re.compile(r"updat|edit|modif|index|repl|respon")
 _OF_SOMETHING_ELSE = re.compile(
     r"\b(user|author|account|profile|member|birth|dob|join|collect|scrap|retriev|crawl|fetch|export|expir|due|releas)"
@@ -115,7 +116,10 @@ class Dates:
 
     def _likely(self, columns: Columns) -> list[str]:
         names = [name for name in columns if name != TIME_FIELD and not _OF_SOMETHING_ELSE.search(words_of(name))]
-        return sorted((name for name in names if self.one_source or _OF_TIME.search(words_of(name))), key=_name_rank)
+        return sorted(
+            (name for name in names if self.one_source or _OF_TIME.search(words_of(name))),
+            key=partial(_preference, columns),
+        )
 
     def _holds_dates(self, name: str, column: list[Any]) -> bool:
         """Any number could be read as a date, so numbers count only under a name that speaks of time."""
@@ -139,6 +143,13 @@ class Dates:
             is_order = possible_orders(cells[:1]) & {"either"}
             cure = "give --date-order dmy or mdy" if is_order else "write them like 2026-03-01 09:30+01:00"
             self.note(f"some dates in {self._chosen[0]!r} are unclear, so those posts count at their arrival; {cure}")
+
+
+def _preference(columns: Columns, name: str) -> tuple[bool, bool, int]:
+    """Among the columns that are named for when a post was written, one with a doubtful order comes last."""
+    rank = _name_rank(name)
+    is_apt = rank <= len(USUAL_NAMES)
+    return not is_apt, is_apt and "either" in possible_orders(_judged(columns[name])), rank
 
 
 def _name_rank(name: str) -> int:

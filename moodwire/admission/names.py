@@ -36,7 +36,7 @@ NEEDED_LABEL = _patterns(*_LABELS, "class|target|category|emotion")
 PASSED_FIELDS = {
     "author": _patterns(
         "author",
-        f"((core)?({_PERSON}).*)?(screenname|handle|username|acct|login|uniqueid)",
+        f"((core)?({_PERSON}).*)?(screenname|handle|username|acct|login)|({_PERSON})uniqueid",
         f"({POST})?({_PERSON})(display)?name|({POST})?({_PERSON})|influencer",
     ),
     "url": _patterns("url", f"({POST})(url|link)|permalink(url)?", "link"),

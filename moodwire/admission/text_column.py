@@ -25,7 +25,7 @@ _JSON = re.compile(r"""\[?\{\s*["']|\[["']""")
 _WORD = re.compile(r"(?<![^\s\"'(“])[^\W\d_]+")
 _UNSPACED_SENTENCE = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{7}")
 _SECONDARY = re.compile(
-    r"\b(quoted?|retweet(ed)?|parent|repl(y|ies)|embed|card|flair|alt|label|html|context|includes|errors?)\b"
+    r"\b(quoted?|retweet(ed)?|parent|repl(y|ies)|embed|card|flair|alt|label(?= )|html|context|includes|errors?)\b"
 )
 """Names of texts that accompany a post."""
 _DESCRIBING = re.compile(r"\b(user|author|account|owner|profile|bio|product|name|location|address)\b")

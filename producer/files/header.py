@@ -129,13 +129,10 @@ class Candidate:
                 and self.could_be_names
                 and not any(mark in self.cells[0] for mark in SEPARATORS)
             )
-        like_names = all(len(cell.split()) <= 1 or "?" in cell for cell in self.cells)
-        is_full = 2 * self.filled > max(map(len, self.rows), default=0)
-        return (
-            self.is_aligned
-            and is_full
-            and (self.heads_values or (self.could_be_names and (like_names or self.usual_names > 0)))
-        )
+        if not self.is_aligned or 2 * self.filled <= max(map(len, self.rows)):
+            return False
+        like_names = self.usual_names > 0 or all(len(cell.split()) <= 1 or "?" in cell for cell in self.cells)
+        return self.heads_values or (like_names and self.could_be_names and not self.header.spaced)
 
 
 def could_be_header(line: bytes) -> bool:
@@ -208,9 +205,8 @@ def _likeliest(candidates: list[Candidate], given: str | None) -> Candidate | No
     ]
     if named and (named[0].says_text or named[0].is_clear):
         return named[0]
-    tables = [one for one in named if one.is_clear] or [
-        one for one in candidates if one.heads_table and not one.header.spaced
-    ]
+    tables = [one for one in named if one.is_clear] or [one for one in candidates if one.heads_table]
+    tables.sort(key=lambda one: one.filled == 1)
     fuller = [one for one in tables if not named or one.filled > named[0].filled]
     return next(iter(fuller + named), None)
 

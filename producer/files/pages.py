@@ -1,7 +1,8 @@
 """Pages of an API, and other JSON objects that wrap a list of posts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -29,17 +30,41 @@ def unwrapped(blocks: Iterator[Block], reading: Reading) -> Iterator[Block]:
     if (first := next(blocks, None)) is None:
         return
     pages = sound_records(first.lines[:JUDGED_RECORDS])
-    path = None if any(map(_is_from_x, pages)) else _list_of_posts(pages, reading, SEARCHED_DEPTH)
-    if path is None:
+    if (records_of := _unwrapper(pages, reading)) is None:
         yield from chain([first], blocks)
         return
-    reading.note(f"the posts are the items of {path!r}")
     reading.in_items, number = True, 1
     for block in chain([first], blocks):
-        lines = [item for line in block.lines for item in _lines_in(line, path, reading)]
+        lines = [item for line in block.lines for item in _lines_in(line, records_of, reading)]
         for at in range(0, len(lines), BLOCK_LINES):
             yield Block(number + at, lines[at : at + BLOCK_LINES])
         number += len(lines)
+
+
+def _unwrapper(pages: list[Record], reading: Reading) -> Callable[[Record], list[Any]] | None:
+    """The function that gives a page's records, or None if these are no pages."""
+    if any(map(_is_from_x, pages)):
+        return None
+    if len(pages) == 1 and _keyed_records(pages[0]):
+        return lambda page: _keyed_records(page) or [page]
+    if (path := _list_of_posts(pages, reading)) is None:
+        return None
+    reading.note(f"the posts are the items of {path!r}")
+    return partial(_items_at, path=path)
+
+
+def _keyed_records(page: Record) -> list[Record]:
+    """The records of an object that has them under their numbers or ids, or has its columns so, as pandas writes."""
+    inner = list(page.values())
+    if not inner or not all(isinstance(value, dict) for value in inner):
+        return []
+    if _are_numbered(inner[0]):
+        return [{name: column.get(row) for name, column in page.items()} for row in inner[0]]
+    return inner if _are_numbered(page) and all(value.keys() & inner[0].keys() for value in inner) else []
+
+
+def _are_numbered(keys: Record) -> bool:
+    return len(keys) > 1 and all(any(map(str.isdecimal, key)) for key in keys)
 
 
 def sound_records(lines: list[bytes]) -> list[Record]:
@@ -57,9 +82,9 @@ def _is_from_x(page: Record) -> bool:
     return "data" in page and ("includes" in page or value_at(page, "meta.result_count") is not None)
 
 
-def _lines_in(line: bytes, path: str, reading: Reading) -> list[bytes]:
+def _lines_in(line: bytes, records_of: Callable[[Record], list[Any]], reading: Reading) -> list[bytes]:
     try:
-        lines = [msgspec.json.encode(item) for item in _items_at(parse(line, OBJECT), path)]
+        lines = [msgspec.json.encode(item) for item in records_of(parse(line, OBJECT))]
     except (PayloadError, RecursionError):
         return [line]  # the next step says what is wrong with it
     if not lines:
@@ -67,18 +92,18 @@ def _lines_in(line: bytes, path: str, reading: Reading) -> list[bytes]:
     return lines
 
 
-def _items_at(page: Record, path: str) -> list[Record]:
+def _items_at(page: Record, path: str) -> list[Any]:
     """The path may lead through several lists. A string in the last is a record with the list's name as its key."""
     values: list[Any] = [page]
     for key in path.split("."):
         found = [value.get(key) for value in values if isinstance(value, dict)]
         values = list(chain.from_iterable(value if isinstance(value, list) else [value] for value in found))
-    return [value if isinstance(value, dict) else {key: value} for value in values if value is not None]
+    return [{key: value} if isinstance(value, str) else value for value in values if value is not None]
 
 
-def _list_of_posts(records: list[Record], reading: Reading, depth: int) -> str | None:
+def _list_of_posts(records: list[Record], reading: Reading) -> str | None:
     """The path of a list whose items are more surely posts than the records themselves are."""
-    found = _surest_lists(records, reading.options.text_column, "", depth)[1]
+    found = _surest_lists(records, reading.options.text_column, "", SEARCHED_DEPTH)[1]
     if len(found) > 1:
         raise UsageError(
             f"{reading.name} could have its posts in any of the lists {listed(found)}. "
@@ -104,9 +129,11 @@ def _surest_lists(records: list[Record], given: str | None, path: str, depth: in
     own_sureness = best
     for name in lists if depth and best < NAMED_TEXT else ():
         if CONTEXT_LISTS.isdisjoint(name.split(".")):
-            items = [item for record in records for item in _items_at(record, name)]
+            items = [item for record in records for item in _items_at(record, name) if isinstance(item, dict)]
             sureness, below = _surest_lists(items, given, f"{path}.{name}".lstrip("."), depth - 1)
-            if sureness > best:
+            # One object with a few sentences of its own, and a list with many, is a page.
+            outnumbers = sureness == best == SENTENCES and paths == [path] and len(records) == 1 < len(items)
+            if sureness > best or outnumbers:
                 best, paths = sureness, below
             elif sureness == best > own_sureness:
                 paths += below

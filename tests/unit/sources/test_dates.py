@@ -96,7 +96,7 @@ def test_a_dates_own_zone_wins_and_an_abbreviation_can_be_explained():
         {"created_at": "2026-03-01 15:00:00 IST", "date": "2026-03-01", "time": "15:00:00", "timezone": "+0530"},
         {"repliedAt": "2026-04-01 00:00", "at": "2026-03-01 09:30", "appVersion": "10.11.12"},
         {"user_created": "2010-01-01 00:00", "TweetAt": "01.03.2026 09:30"},
-        {"likes": 46_000, "asin": "1772350000", "unixReviewTime": MOMENT},
+        {"likes": 46_000, "asin": "1772350000", "reviewTime": "03 1, 2026", "unixReviewTime": MOMENT},
         {"updated_at": "2026-04-01", "scraped_at": "2026-05-01", "Fecha": "2026-03-01 09:30"},
         {"time": 12, "publishedAt": "2026-03-01T09:30:00Z"},
     ],

@@ -54,6 +54,8 @@ PAGES = {
     "page a line": lambda records: "\n".join(json.dumps({"feed": part}) for part in ([], records[:1], records[1:])),
     "titled": lambda records: json.dumps({"title": "All that was said of it", "users": [{"bio": OTHER}], "x": records}),
     "lists in lists": lambda records: json.dumps({"chats": [{"name": "a", "messages": [one]} for one in records]}),
+    "by key": lambda records: json.dumps({f"k{row}": record for row, record in enumerate(records)}),
+    "by column": lambda records: pd.DataFrame(records).to_json(),
     "by hand": lambda records: '{"posts": [\n' + ",\n".join(map(json.dumps, records)) + "\n]}",
 }
 
