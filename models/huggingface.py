@@ -124,7 +124,11 @@ def _parse(given: str) -> tuple[str, list[str]]:
         name, listed = given, ""
     if not name.strip():
         raise ModelError(f"{PREFIX} needs the name of a Hugging Face model, or its folder, as in {PREFIX}OWNER/NAME.")
-    return str(Path(name).expanduser()), listed.split(",") if listed else []
+    if name.startswith((".", "/", "~")):
+        name = str(Path(name).expanduser())
+        if not Path(name).is_dir():
+            raise ModelError(f"There is no folder {name}. Give the one that holds the model's config.json.")
+    return name, listed.split(",") if listed else []
 
 
 @contextmanager
