@@ -1,4 +1,4 @@
-"""Kernels check no bounds, so each part of a model checks its arrays when it is made."""
+"""Kernels do not check array bounds, so each part of a model checks its arrays when it is made or loaded."""
 
 from typing import Any
 

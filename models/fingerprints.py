@@ -27,7 +27,10 @@ def is_held_out(found: Fingerprints, fraction: float) -> NDArray[np.bool_]:
 
 @dataclass(frozen=True, eq=False)
 class Seen:
-    """The lowest fingerprints of a model's training texts. Holdouts come from that end, so these are enough."""
+    """The lowest fingerprints of a model's training texts.
+
+    A holdout is the rows with the lowest fingerprints, so these tell which rows of any holdout the model has not seen.
+    """
 
     lowest: Fingerprints = field(default_factory=lambda: np.empty(0, np.uint32))
 

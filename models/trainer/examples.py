@@ -61,7 +61,7 @@ class Examples:
         return np.asarray(self.weights * fair[self.sources] / counts.ravel()[cells], np.float32)
 
     def folds(self) -> Iterator[Mask]:
-        """Rows to hold out in turn. The fingerprint's low end decides, so equal texts stay together."""
+        """The rows that each fold holds out. A text's fingerprint chooses its fold, so equal texts stay together."""
         held = 0
         for fold in range(FOLDS):
             chosen = self.fingerprints % FOLDS == fold

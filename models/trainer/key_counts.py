@@ -35,6 +35,6 @@ def find_examples(keys: Keys, wanted: Keys) -> NDArray[np.intp]:
     """The first position in `keys` of each of the ordered keys `wanted`."""
     sieve = np.zeros(SIEVE_SIZE, np.bool_)
     sieve[wanted % SIEVE_SIZE] = True
-    likely = np.flatnonzero(sieve[keys % SIEVE_SIZE])  # far quicker than a search for every key
+    likely = np.flatnonzero(sieve[keys % SIEVE_SIZE])  # a filter that spares most keys the search
     distinct, first = np.unique(keys[likely], return_index=True)
     return likely[first[locate(wanted, distinct)[1]]]

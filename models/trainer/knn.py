@@ -24,7 +24,7 @@ RATIO_SMOOTHING = 0.3
 WEAKEST_RATIO = 0.3
 """A feature that tells the classes apart less than this is left out. Such features have the longest postings."""
 VALENCE_SHARE = 0.6
-"""A charged word brings three valence features, which would otherwise outweigh all the words."""
+"""A word with a valence adds three features, which at full weight would count for more than the words themselves."""
 
 
 def with_defaults(settings: TrainSettings, rows: int) -> TrainSettings:
@@ -39,20 +39,22 @@ def with_defaults(settings: TrainSettings, rows: int) -> TrainSettings:
 def grid(settings: TrainSettings, rows: int) -> dict[str, list[Any]]:
     usual = with_defaults(settings, rows)
     ks = sorted({min(max(round((usual.k or 1) * times), 1), rows) for times in (1 / 3, 1, 3, 6)})
-    tried: dict[str, list[Any]] = (
-        {"metric": ["euclidean", "cosine"], "weighting": ["boolean", "tfidf"]} if settings.is_classic else {}
-    )
-    return tried | ({"threshold": TRIED_THRESHOLDS[usual.select]} if usual.select in THRESHOLDS else {}) | {"k": ks}
+    tried: dict[str, list[Any]] = {}
+    if settings.is_classic:
+        tried |= {"metric": ["euclidean", "cosine"], "weighting": ["boolean", "tfidf"]}
+    if usual.select in THRESHOLDS:
+        tried["threshold"] = TRIED_THRESHOLDS[usual.select]
+    return tried | {"k": ks}
 
 
 def fit_neighbours(examples: Examples, class_count: int, settings: TrainSettings) -> Neighbours:
-    """`examples` must have each feature once a row."""
+    """No row of `examples` may have a feature twice."""
     rows, features = examples.features.shape
     cells = examples.features.indices * np.int64(class_count) + np.repeat(
         examples.classes, np.diff(examples.features.indptr)
     )
     having = np.bincount(cells, minlength=features * class_count).reshape(features, class_count)
-    weights = _weights(examples, having, settings) * _selected(examples, having, settings)
+    weights = np.where(_selected(examples, having, settings), _weights(examples, having, settings), 0)
     presence = settings.weighting in PRESENCE
     index = examples.features.copy()
     index.data = (weights[index.indices] * (1 if presence else index.data)).astype(np.float32)
@@ -74,17 +76,18 @@ def fit_neighbours(examples: Examples, class_count: int, settings: TrainSettings
 def _weights(examples: Examples, having: NDArray[Any], settings: TrainSettings) -> NDArray[Any]:
     rows_with = having.sum(axis=1)
     if settings.weighting == "tfidf":
-        return np.asarray((np.log((len(examples) + 1) / (rows_with + 1)) + 1) * (rows_with > 0))
+        return np.where(rows_with > 0, np.log((len(examples) + 1) / (rows_with + 1)) + 1, 0)
     if settings.weighting == "bayes":
         spread = np.ptp(bayes.log_rates(bayes.counts(examples, having.shape[1]), RATIO_SMOOTHING), axis=1)
         spread[spread < WEAKEST_RATIO] = 0
-        spread[: 0 if settings.is_classic else FIRST_TERM] *= VALENCE_SHARE
+        if not settings.is_classic:
+            spread[:FIRST_TERM] *= VALENCE_SHARE
         return np.asarray(spread)
     return np.asarray(rows_with > 0, np.float64)
 
 
 def _selected(examples: Examples, having: NDArray[Any], settings: TrainSettings) -> NDArray[Any]:
-    """Both measures look at whether a row has the feature. With more than two classes, the best one's r counts."""
+    """Both measures go by whether a row has the feature. Pearson's takes the class with the strongest correlation."""
     share = having.sum(axis=1) / len(examples)
     variance = share * (1 - share)
     if settings.select == "pearson":

@@ -30,11 +30,11 @@ PRIOR_WORDS = 20_000
 """The lists count as a corpus of this size, so they decide for a small corpus and hardly matter to a large one."""
 FOREIGN_NEW_WORD_RATE = 0.5
 LOAN_RATE, LOAN_SHARE = 4e-6, 0.05
-"""Other languages use any word at the first rate, as a name, and at the share of its rate at home, as a loan."""
+"""Any word can occur in another language: as a name at LOAN_RATE, and as a loanword at LOAN_SHARE of its own rate."""
 STRONGEST = 4.0
 SINGLE_LETTER = 1.5
 KNOWN_WORD = -0.2
-"""The most that a listed foreign word, a listed letter, and a word of the model's own languages may count."""
+"""The highest log odds of being foreign for a listed foreign word, a listed letter, and a word of the model's own."""
 
 
 def detect_languages(census: Census, lists: Lists) -> tuple[str, ...]:
@@ -81,5 +81,5 @@ def word_foreignness(census: Census, lists: Lists, languages: tuple[str, ...], k
 
 
 def new_word_foreignness(census: Census) -> float:
-    """A word that a large corpus lacks is a surprise. One that a small corpus lacks is not."""
+    """The log odds that an unseen word is foreign. They grow with the corpus, which then lacks fewer of its own."""
     return min(max(math.log(FOREIGN_NEW_WORD_RATE / census.new_word_rate), 0.0), NEW_WORD)

@@ -18,7 +18,7 @@ BIAS_SCALE = 10.0
 """The bias is a feature that every row has, scaled so that the penalty hardly holds it back."""
 VECTOR_SCALE = 1.5
 TYPICAL_CURVATURE = 0.15
-"""Of the loss in one row's score: p(1 - p) at a usual p."""
+"""The second derivative of one row's loss with respect to its score: p(1 - p) at a typical p."""
 
 
 class Unknowns:
@@ -70,8 +70,8 @@ def fit_logistic(
 ) -> Linear:
     """`scales` has a row for each feature and a column for each class. `freedom` is the usual C.
 
-    With `start`, the penalty holds the weights to that model's, and not to zero. Each corpus has a bias of its own,
-    as each draws its lines between the labels elsewhere; the model keeps the first one's.
+    With `start`, the penalty pulls the weights toward that model's instead of toward zero. Each corpus has its own
+    bias, because each puts the boundaries between labels in a different place. The model keeps the first corpus's.
     """
     rows, (feature_count, labels) = len(examples), scales.shape
     corpora = int(examples.sources.max()) + 1
@@ -81,7 +81,7 @@ def fit_logistic(
     given = examples.features @ start.weights + start.bias if start else 0
     unknowns = Unknowns(feature_count, corpora, vectors)
 
-    # Each unknown is measured in units of its own curvature, which cuts the number of steps several times.
+    # Preconditioning: each unknown is scaled by its curvature, which cuts the number of steps several times.
     squares = sparse.csr_array((features.data**2, features.indices, features.indptr), shape=features.shape)
     mass, scales = unknowns.gather((squares.T @ importance)[:, np.newaxis], power=2), unknowns.scales(scales)
     units = 1 / np.sqrt(1 / freedom + TYPICAL_CURVATURE * mass * scales**2)

@@ -41,7 +41,10 @@ def test_outputs_are_named_in_order_and_may_share_a_label(tiny, transformers, mo
     monkeypatch.setitem(huggingface.TOKENS_A_BATCH, "cpu", 12)
     model = moodwire.load(f"hf:{tiny}=Positive,neutral,neg")
     found = model.predict(TEXTS)
-    assert (model.labels, found.reasons[2], found.reasons[4]) == (("negative", "neutral", "positive"), *["no_evidence"] * 2)
+    assert (model.labels, found.reasons[2], found.reasons[4]) == (
+        ("negative", "neutral", "positive"),
+        *["no_evidence"] * 2,
+    )
     own = transformers.pipeline("text-classification", str(tiny), top_k=None, device="cpu")
     for row in (0, 5):
         expected = {one["label"]: one["score"] for one in own([TEXTS[row]])[0]}
