@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from moodwire.cli.terminal import bar, coloured, printable, result_lines, table
+from moodwire.cli.terminal import bar, coloured, print_notes, printable, result_lines, table
 from moodwire.export.output import json_tables
 from moodwire.export.writers import json_lines
 from moodwire.models.classifier import Classifier
+from moodwire.models.huggingface import HuggingFaceModel
 from moodwire.results import Results
 
 WORDS_SHOWN = 10
@@ -17,6 +18,8 @@ INDENT = " " * 4
 
 
 def print_explained(model: Classifier, batches: Iterable[Results], as_json: bool) -> None:
+    if model.algorithm == HuggingFaceModel.algorithm:
+        print_notes("A Hugging Face model gives no explanations. For those, leave out --model.")
     for batch in batches:
         found = model.explain(batch.posts.texts)
         reasons = [

@@ -43,7 +43,7 @@ def with_probabilities(posts: Posts, labels: Iterable[str], matrix: NDArray[np.f
 
 def _has_only_probabilities(source: str, options: SourceOptions) -> bool:
     """Looks at a file's first post. A pipe cannot be read twice, so it needs a label column."""
-    if options.label_column or not Path(source).is_file():
+    if options.label_column or source.startswith("/dev/") or not Path(source).is_file():
         return False
     first = _first_post(source, replace(options, labelled=False))
     return bool(first and len(_columns(first)) > 1 and not _first_post(source, replace(options, labelled=True)))
