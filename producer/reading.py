@@ -59,6 +59,7 @@ class Reading:
     rejected: int = 0
     in_items: bool = False
     """Whether what is numbered is an array's items or a folder's files, and not lines."""
+    is_piped: bool = False
     first_rejection: Rejection | None = None
 
     @property

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from moodwire.errors import SourceError
 from moodwire.posts import Posts
 from moodwire.producer.files import folders
+from moodwire.producer.files.batches import as_posts
 from moodwire.producer.files.chunks import content_of
 from moodwire.producer.files.compression import CutOffError
-from moodwire.producer.files.formats import as_posts, read_file, read_members
+from moodwire.producer.files.formats import read_file, read_members
 from moodwire.producer.options import COLUMN_OPTIONS, FEEDS, SAMPLE, SourceOptions
 from moodwire.producer.reading import Reading
 from moodwire.producer.tally import Tally
@@ -79,6 +80,7 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
             yield from as_posts(read_members(folders.in_folder(Path(source)), reading, in_zip=False), reading)
             return
         with _open(source) as file:
+            reading.is_piped = not file.seekable()
             yield from as_posts(read_file(file, reading), reading)
     except OSError as error:
         raise _unreadable(reading.name, error.strerror or str(error)) from error

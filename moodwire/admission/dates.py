@@ -1,42 +1,13 @@
-"""When posts were written: which columns say so, and their dates as the seconds that charts and counts use."""
+"""When posts were written, as the seconds that charts and counts use."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from functools import partial
-from itertools import islice
 from typing import Any
 
-from moodwire.admission.date_spellings import DateReader, find_zone, possible_orders
-from moodwire.posts import TIME_FIELD, Posts, find_names, fold, words_of
-
-Columns = Mapping[str, list[Any]]
-
-USUAL_NAMES = (
-    "createdat",
-    "createdutc",
-    "created",
-    "tweetcreated",
-    "timestamp",
-    "datetime",
-    "date",
-    "postedat",
-    "time",
-)
-"""Folded, the surest first."""
-JUDGED_CELLS = 20
-
-_OF_WRITING = re.compile(r"creat|publish|post|tweet|review|comment|sent|submit|writ")
-_OF_TIME = re.compile(r"date|time|creat|publish|posted|submitted|written|\b(at|sent|day|ts|utc|epoch|when)\b")
-_OF_LATER = re.compile(r"updat|edit|modif|index|repl|respon")
-_OF_SOMETHING_ELSE = re.compile(
-    r"\b(user|author|account|profile|member|birth|dob|join|collect|scrap|retriev|crawl|fetch|export|expir|due|releas)"
-    r"|\b(text|id|truth|version)$"
-)
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?([.,]\d+)?(\s?[AaPp]\.?[Mm]\.?)?")
-_TIME_NAME = re.compile(r".*(time|hour|hora|heure|zeit).*")
-_ZONE_NAME = re.compile(r"(time)?zone|tz|(utc|tz|timezone)?offset")
+from moodwire.admission.date_columns import Columns, choose_dates, joined, judged
+from moodwire.admission.date_spellings import DateReader, possible_orders
+from moodwire.posts import TIME_FIELD, Posts
 
 
 @dataclass
@@ -83,7 +54,7 @@ class Dates:
         return f"the dates in {self._chosen[0]!r} could have the day or the month first"
 
     def _learn_order(self, cells: list[Any]) -> None:
-        if self.one_source and self.order is None and possible_orders(_judged(cells)):
+        if self.one_source and self.order is None and possible_orders(judged(cells)):
             self._orders |= possible_orders(cells)
             if len(evident := self._orders & {"dmy", "mdy"}) == 1:
                 self.order = evident.pop()
@@ -91,102 +62,16 @@ class Dates:
     def _cells(self, columns: Columns) -> list[Any]:
         """Each post's date, joined with its time and zone where those have columns of their own."""
         if not (self.one_source and self._chosen and self._chosen[0] in columns):
-            self._chosen = self.choose(columns)
+            self._chosen = choose_dates(columns, self.column, self.zone, by_content=self.one_source)
             if self._chosen:
                 self.note(f"date from {' and '.join(map(repr, self._chosen))}")
         parts = [columns[name] for name in self._chosen if name in columns]
         if len(parts) < 2:
             return parts[0] if parts else []
-        return [day and _joined(day, *rest) for day, *rest in zip(*parts, strict=True)]
-
-    def choose(self, columns: Columns) -> list[str]:
-        """The column of dates, followed by those of the time and the zone if the dates lack them."""
-        names = find_names(columns, self.column) if self.column else self._likely(columns)
-        if not names:
-            return []
-        name = next((name for name in names if self._holds_dates(name, columns[name])), None)
-        if name is None:  # a column that should hold dates is still taken, so that the summary says what is wrong
-            is_meant = self.column or _name_rank(names[0]) < len(USUAL_NAMES)
-            return names[:1] if is_meant and any(columns[names[0]]) else []
-        cells = _judged(columns[name])
-        if all(re.fullmatch(r"[\d.,]{9,}", cell) and cell.count(".") < 2 for cell in cells):  # Unix times
-            return [name]
-        clock = _first(columns, _TIME_NAME, _is_clock) if all(map(_lacks_clock, cells)) else []
-        return [name, *clock, *self._zone_column(columns, [name, *clock])]
-
-    def _likely(self, columns: Columns) -> list[str]:
-        names = [name for name in columns if name != TIME_FIELD and not _OF_SOMETHING_ELSE.search(words_of(name))]
-        return sorted(
-            (name for name in names if self.one_source or _OF_TIME.search(words_of(name))),
-            key=partial(_preference, columns),
-        )
-
-    def _holds_dates(self, name: str, column: list[Any]) -> bool:
-        """Any number could be read as a date, so numbers count only under a name that speaks of time."""
-        cells = _judged(column)
-        if not _OF_TIME.search(words_of(name)):
-            cells = [cell if re.search(r"\d[/. -]\w+[/., -]+\d|[a-z] \d", cell) else "" for cell in cells]
-        readers = [DateReader(order, self.zone) for order in ("dmy", "mdy")]
-        return sum(any(reader.cell(cell) for reader in readers) for cell in cells) > len(cells) / 2
-
-    def _zone_column(self, columns: Columns, chosen: list[str]) -> list[str]:
-        """A zone applies only to times that have none of their own."""
-        times = _judged(columns[chosen[-1]])
-        if not all(
-            re.search(rf"{_CLOCK.pattern}\W*$", time) and not re.search(r"[+-]\d\d:\d\d$", time) for time in times
-        ):
-            return []
-        return _first(columns, _ZONE_NAME, lambda cell: find_zone(cell, self.zone) is not None)
+        return [day and joined(day, *rest) for day, *rest in zip(*parts, strict=True)]
 
     def _note_unclear(self, cells: list[Any]) -> None:
         if cells:
             is_order = possible_orders(cells[:1]) & {"either"}
             cure = "give --date-order dmy or mdy" if is_order else "write them like 2026-03-01 09:30+01:00"
             self.note(f"some dates in {self._chosen[0]!r} are unclear, so those posts count at their arrival; {cure}")
-
-
-def _preference(columns: Columns, name: str) -> tuple[bool, bool, int]:
-    """Among the columns that are named for when a post was written, one with a doubtful order comes last."""
-    rank = _name_rank(name)
-    is_apt = rank <= len(USUAL_NAMES)
-    return not is_apt, is_apt and "either" in possible_orders(_judged(columns[name])), rank
-
-
-def _name_rank(name: str) -> int:
-    """Lower for a name that more surely says when a post was written."""
-    if (leaf := fold(name.rpartition(".")[2])) in USUAL_NAMES:
-        return USUAL_NAMES.index(leaf)
-    words = words_of(name)
-    if _OF_LATER.search(words):
-        return len(USUAL_NAMES) + 2
-    return len(USUAL_NAMES) if _OF_WRITING.search(words) else len(USUAL_NAMES) + 1
-
-
-def _judged(column: list[Any]) -> list[str]:
-    return [str(cell).strip() for cell in islice(filter(None, column), JUDGED_CELLS)]
-
-
-def _first(columns: Columns, names: re.Pattern[str], fits: Callable[[str], bool]) -> list[str]:
-    """The first column with such a name and such cells, if there is one."""
-    for name, column in columns.items():
-        if names.fullmatch(fold(name)) and (cells := _judged(column)) and all(map(fits, cells)):
-            return [name]
-    return []
-
-
-def _is_clock(cell: str) -> bool:
-    return _CLOCK.match(cell) is not None
-
-
-def _lacks_clock(cell: str) -> bool:
-    return ":" not in _without_midnight(cell)
-
-
-def _without_midnight(day: str) -> str:
-    """A spreadsheet or a database gives a bare date the time 00:00."""
-    return re.sub(r"[T ]0?0:00(:00(\.0+)?)?$", "", day) if ":" in day else day
-
-
-def _joined(day: Any, *rest: Any) -> str:
-    text = " ".join(map(str, filter(None, rest)))
-    return f"{_without_midnight(str(day)) if _is_clock(text) else day} {text}"

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
+from zipfile import ZipInfo
 
 from moodwire.errors import SourceError
 
@@ -68,6 +69,10 @@ def check_ratio(name: str, expanded: int, stored: int) -> None:
         raise SourceError(
             f"{name} expands to over {MOST_RATIO} times its size, the limit. If that is right, decompress it first."
         )
+
+
+def check_zip(name: str, members: list[ZipInfo]) -> None:
+    check_ratio(name, sum(member.file_size for member in members), sum(member.compress_size for member in members))
 
 
 def decompressed(chunks: Iterator[bytes], kind: str, name: str) -> Iterator[bytes]:

@@ -1,16 +1,17 @@
-"""The headerless tables that sentiment corpora come in."""
+"""Files with no header: plain text, and the tables that sentiment corpora come in."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile
 
+from moodwire.errors import UsageError
 from moodwire.posts import Spelling, is_sentiment
 from moodwire.producer.files import delimited
 from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import decoded
-from moodwire.producer.reading import Block, Reading, Table
+from moodwire.producer.reading import Block, Reading, Table, id_columns
 from moodwire.times import iso_time
 
 SENTIMENT140_START = re.compile(rb'\s*"?[024]"?([,;\t])"?\d+"?\1"?\w{3} \w{3} \d\d [\d:]{8} \w{3} \d{4}"?\1')
@@ -25,6 +26,19 @@ _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 Cells = tuple[str | None, str, str]
 """A row's id, label and text."""
+
+
+def read_text(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
+    if reading.options.labelled:
+        raise UsageError(f"{reading.name} is read as plain text, which has no labels. Use CSV or JSON Lines.")
+    for block in reading.paced(blocks):
+        texts = [line.rstrip("\r\n") for line in decoded(block, reading)]
+        numbers = block.numbers[: len(texts)]
+        table = Table(id_columns(None, numbers) | {"text": texts}, numbers)
+        if not all(map(str.strip, texts)):
+            table = table.take([row for row, text in enumerate(texts) if text.strip()])
+            reading.tally.skip("blank", len(texts) - len(table.lines))
+        yield table
 
 
 def read_sentiment140(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:

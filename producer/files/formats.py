@@ -1,36 +1,33 @@
-"""Tells a file's format, and runs its reader."""
+"""Unpacks a file, and runs the reader of its format."""
 
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, starmap
-from pathlib import PurePath
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from tempfile import TemporaryFile
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, BinaryIO, cast
 
-from moodwire.errors import SourceError, UsageError
-from moodwire.posts import Posts
+from moodwire.errors import SourceError
 from moodwire.producer.files import (
     archives,
     compression,
     corpora,
     delimited,
+    detection,
     folders,
     json_document,
     json_lines,
-    plain_text,
     recording,
 )
 from moodwire.producer.files.chunks import START_BYTES, as_utf8, content_of, with_start
-from moodwire.producer.files.header import SEARCHED_LINES, could_be_header, has_header
+from moodwire.producer.files.header import could_be_header
 from moodwire.producer.files.lines import ENCODING_CURE, MAX_LINE_BYTES, read_blocks
 from moodwire.producer.options import JSON_FORMATS
 from moodwire.producer.reading import Block, Reading, Table
-from moodwire.spool import Spool
 
 READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {
-    "text": plain_text.read,
+    "text": corpora.read_text,
     "csv": delimited.read,
     "tsv": delimited.read,
     "jsonl": json_lines.read,
@@ -40,42 +37,7 @@ READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {
     "semeval": corpora.read_semeval,
     "labelled": corpora.read_labelled,
 }
-SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 BINARY = {b"PK\x03\x04": "zip", b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "xlsx"}
-
-_JSON = re.compile(rb'\s*\{\s*"')
-_DOCUMENT = re.compile(rb'\s*(\[\s*(\{\s*["}]|\]\s*$|$)|\{[ \t]*[\r\n])')
-_STRINGS = re.compile(rb'\s*\[\s*"')
-_EVENTS = re.compile(rb"(event|data): ?(\{|[a-z._]+\s*$)|:(\)|thump)\s*$")
-
-
-def as_posts(found: Iterable[Table], reading: Reading) -> Iterator[Posts]:
-    """What any reader finds, checked, filtered and counted, in batches that are never empty."""
-    if reading.wanted == 0:
-        return
-    for table in _with_date_order(iter(found), reading) if reading.options.needs_dates else found:
-        if posts := reading.admit(table):
-            yield posts
-        if reading.wanted == 0:
-            return
-    reading.require_posts()
-
-
-def _with_date_order(tables: Iterator[Table], reading: Reading) -> Iterator[Table]:
-    """Holds posts back while dates like 01/03/2026 could have the day first or second, until a later date tells."""
-    dates = reading.admission.dates
-    for table in tables:
-        if not dates.awaits_order(table.columns):
-            yield table
-            continue
-        with Spool[tuple[dict[str, list[Any]], list[int]]]() as held:
-            for later in chain([table], tables):
-                held.append((later.columns, list(later.lines)))
-                if not dates.awaits_order(later.columns):
-                    break
-            if dates.doubt:
-                raise UsageError(f"In {reading.name}, {dates.doubt}. Say which with --date-order dmy or mdy.")
-            yield from starmap(Table, held)
 
 
 def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterator[Table]:
@@ -86,19 +48,14 @@ def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterat
     if given in ("xlsx", "parquet", "folders"):
         raise SourceError(f"{reading.name} is not in the format {given}. Check the path, or leave out --format.")
     if given == "sentiment140" or (given in (None, "csv") and corpora.SENTIMENT140_START.match(start)):
-        return _read_lines(
-            as_utf8(chunks, reading.options.encoding or "latin-1", reading.name), reading, "sentiment140"
-        )
+        chunks = as_utf8(chunks, reading.options.encoding or "latin-1", reading.name)
+        return _read_lines(chunks, reading, "sentiment140")
     start, chunks = with_start(as_utf8(chunks, reading.options.encoding, reading.name))
-    says_json = given in JSON_FORMATS or _suffix(reading) == ".json"
-    is_document = bool(
-        _DOCUMENT.match(start) or json_document.ARCHIVE_START.match(start) or (says_json and _STRINGS.match(start))
-    )
-    if _JSON.match(start) and not is_document:
-        head, chunks = with_start(chunks, MAX_LINE_BYTES + 1)
-        is_document = json_document.is_document(head)
-    if is_document and (given is None or says_json):
-        return json_lines.read(json_document.read_items(chunks, reading), reading)
+    if given in (None, *JSON_FORMATS):
+        if detection.starts_with_object(start):
+            start, chunks = with_start(chunks, MAX_LINE_BYTES + 1)
+        if detection.is_json_document(start, reading):
+            return json_lines.read(json_document.read_items(chunks, reading), reading)
     return _read_lines(chunks, reading, "jsonl" if given in JSON_FORMATS else given)
 
 
@@ -161,10 +118,7 @@ def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> It
         if "xl/workbook.xml" not in archive.namelist():
             if in_zip:
                 raise SourceError(f"{reading.name} is a zip file inside another. Unpack the outer one first.")
-            members = archive.infolist()
-            compression.check_ratio(
-                reading.name, sum(m.file_size for m in members), sum(m.compress_size for m in members)
-            )
+            compression.check_zip(reading.name, archive.infolist())
             return read_members(folders.in_zip(archive), reading, in_zip=True)
         workbook.check_size(archive, reading.name)
     file.seek(0)
@@ -177,7 +131,7 @@ def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) ->
         _require_text(first, reading)
         if given is None and len(first.lines) == 1 and could_be_header(first.lines[0]):
             first = first.joined(next(blocks, Block(0, [])))  # from a slow pipe: the next line will tell
-        yield from READERS[_detect(first, reading, given)](chain([first], blocks), reading)
+        yield from READERS[detection.format_of_lines(first, reading, given)](chain([first], blocks), reading)
 
 
 def _first_filled(blocks: Iterator[Block], reading: Reading) -> Block | None:
@@ -194,32 +148,3 @@ def _require_text(first: Block, reading: Reading) -> None:
         raise SourceError(
             f"{reading.name} is not UTF-8 text. If it is text, {ENCODING_CURE}. Otherwise save its posts as CSV."
         )
-
-
-def _suffix(reading: Reading) -> str:
-    return PurePath(compression.SUFFIX.sub("", reading.name.lower())).suffix
-
-
-def _detect(first: Block, reading: Reading, given: str | None) -> str:
-    options, line, named = reading.options, first.lines[0], SUFFIXES.get(_suffix(reading))
-    if line.startswith(recording.START):
-        return "recording"
-    if given in (None, "jsonl") and _EVENTS.match(line) and not (line.startswith(b":)") and _is_prose(first)):
-        return "sse"
-    if given not in (None, "tsv"):
-        return given or ""
-    if not given and (_JSON.match(line) or any(later.startswith(b'{"') for later in first.lines[1:2])):
-        return "jsonl"  # a capture may start in the middle of a line
-    headed, opening = has_header(first), first.lines[:SEARCHED_LINES]
-    if not options.text_column and (tabbed := corpora.tabbed_format(opening)):
-        first_is_row = corpora.tabbed_format(opening[:1])
-        if first_is_row or not headed:
-            return tabbed
-    needs_columns = (
-        options.labelled or options.text_column or options.id_column or options.label_column or options.date_column
-    )
-    return given or named or ("csv" if needs_columns or headed or corpora.start_with_labels(opening) else "text")
-
-
-def _is_prose(first: Block) -> bool:
-    return not any(line.startswith(b"event:") for line in first.lines[:SEARCHED_LINES])

@@ -72,10 +72,10 @@ class JsonLines:
 
     def look_at(self, block: Block) -> None:
         """Learns from a whole block what kind of lines there are, however few of them `--limit` will take."""
-        if self._maps_payloads and not self._has_payloads:
+        if not self._has_payloads:
             probed = block.lines[:: len(block.lines) // PROBED_LINES + 1]
             self._has_payloads = any(map(self._is_payload, probed))
-        if not (self._has_payloads or self._keys):
+        if not (self._keys or (self._has_payloads and self._maps_payloads)):
             self._learn(sound_records(block.lines[:SAMPLE_ROWS]))
 
     def tables(self, block: Block) -> Iterator[Table]:
@@ -144,9 +144,11 @@ class JsonLines:
 
     def _payload(self, line: bytes) -> Sequence[Values | Record] | str:
         found = self._recogniser.read(line)
-        if found is None:
+        if isinstance(found, str):  # whatever the options say, a notice or a private post is skipped
+            return found
+        if found is None or not self._maps_payloads:
             return [_record(line)]
-        if isinstance(found, str) or not self._extends_payloads:
+        if not self._extends_payloads:
             return found
         whole = _record(line)
         names = best_named(whole, NEEDED_LABEL) + [

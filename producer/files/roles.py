@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from moodwire.admission import names
+from moodwire.admission.date_columns import choose_dates
 from moodwire.admission.names import best_named, listed, shortened
 from moodwire.admission.text_column import Sample, TextFinder
 from moodwire.errors import UsageError
@@ -42,8 +43,9 @@ class Roles:
         for field in names.PASSED_FIELDS.keys() - self.taken.keys():
             if found := self._passed(field, sample if field == "lang" else free):
                 self.taken[field] = found[0]
-        wanted = [name for given in self._options.wanted_columns for name in find_names(sample, given)[:1]]
-        self.further += wanted + (self._reading.admission.dates.choose(free) if "." in "".join(free) else [])
+        self.further += [name for given in self._options.wanted_columns for name in find_names(sample, given)[:1]]
+        if any("." in name for name in free):
+            self.further += choose_dates(free, self._options.date_column, self._options.tz)
 
     def require(self) -> None:
         """Raises for a column that is needed or was asked for, and has not turned up."""

@@ -74,7 +74,7 @@ def read(line: Line) -> Found | None:
     if not line.data:
         return "notice" if line.id is None and (line.errors or line.meta) else None
     posts, includes = line.data if isinstance(line.data, list) else [line.data], line.includes or Includes()
-    if any(post.id is None or post.text is None for post in posts):
+    if not all(str(post.id).isdecimal() and post.text is not None for post in posts):
         return None
     originals = {str(post.id): post for post in (*posts, *includes.tweets, *includes.posts)}
     names = {user.id: user.username for user in includes.users}

@@ -63,6 +63,7 @@ def test_of_a_mastodon_export_only_public_posts_are_read(read_files):
     found = read_files({"outbox.json": outbox, "actor.json": '{"summary": "my bio"}', "bookmarks.json": "{}"})
     assert (found.texts, found.tally.skipped) == (["public", "unlisted"], {"direct or followers-only": 2})
     assert {post["author"] for post in found.posts} == {"pat"}
+    assert len(read_files({"outbox.json": outbox}, text_column="object.content").posts) == 2
 
 
 def test_each_long_post_of_a_thread_gets_its_own_whole_text(read_files):
