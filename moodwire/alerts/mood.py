@@ -9,20 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.results import UNKNOWN
-from moodwire.store.rollups import REPOSTS, Series, labels_only
+from moodwire.store.rollups import Series, labels_only, without_reposts
 
 WINDOWS = (2, 5, 15, 60)
 """Minutes. Short ones catch a sharp turn, and long ones a turn in a quiet topic."""
 PAST_MINUTES = 180
 HISTORY_MINUTES = PAST_MINUTES + max(WINDOWS)
 LEAST_Z = 4.6
-"""About two chances in a million a test, and a week has some ten thousand distinct tests of a topic."""
+"""Chance gives this about twice in a million tests, and a week has some ten thousand distinct tests of a topic."""
 LEAST_RISE = 0.08
 FEWEST_PAST, FEWEST_NOW = 50, 10
 BLOCK_MINUTES = 5
 CHANCE_MEDIAN = 0.455
-"""The median squared deviation that chance alone gives."""
+"""The median of a squared standard normal deviation, which is what chance alone would give."""
 CALM_MINUTES = 10
+SMALLEST_USUAL = 0.001
 
 Minutes = NDArray[np.int64]
 """A row for each minute, the present one last: negative posts, and all labelled posts."""
@@ -30,11 +31,16 @@ Minutes = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Rise:
+    """The negative share of the last so many minutes, against the usual one."""
+
     minutes: int
     posts: int
     share: float
     usual: float
-    z: float
+
+    @property
+    def extra_negatives(self) -> float:
+        return self.posts * (self.share - self.usual)
 
 
 def minutes_of(series: Series, topic: str, now: float, reposts: bool) -> Minutes:
@@ -42,17 +48,37 @@ def minutes_of(series: Series, topic: str, now: float, reposts: bool) -> Minutes
     for start, bucket in series.buckets.items():
         if 0 <= (age := int(now // 60) - start // 60) < HISTORY_MINUTES and start > series.complete_after:
             counts: Counter[str] = bucket.get(topic, Counter())
-            own = {
-                label: count - (not reposts) * counts[REPOSTS + label] for label, count in labels_only(counts).items()
-            }
+            own = labels_only(counts) if reposts else without_reposts(counts)
             table[-1 - age] = own.get("negative", 0), sum(own.values()) - own.get(UNKNOWN, 0)
     return table
 
 
 def find_rise(table: Minutes, longest: float = math.inf) -> Rise | None:
-    """The clearest rise over a window of at most `longest` minutes that is still going on."""
-    rises = [rise for minutes in WINDOWS if minutes <= longest and (rise := _rise(table, minutes))]
-    return max(rises, key=lambda rise: rise.z, default=None)
+    """A rise that is beyond chance and still going on, measured from when it most likely began."""
+    tested = [(_standard_errors(table, minutes), minutes) for minutes in WINDOWS if minutes <= longest]
+    errors, minutes = max(tested, default=(0.0, 0))
+    if errors < LEAST_Z:
+        return None
+    usual = _usual(table, minutes)
+    onsets = (measure(table, length, usual) for length in range(1, int(min(max(WINDOWS), longest)) + 1))
+    rises = (rise for rise in onsets if rise.posts >= FEWEST_NOW and rise.share > usual)
+    return max(rises, key=lambda rise: rise.posts * _divergence(rise.share, max(usual, SMALLEST_USUAL)))
+
+
+def measure(table: Minutes, minutes: int, usual: float) -> Rise:
+    negative, posts = table[-minutes:].sum(axis=0).tolist()
+    return Rise(minutes, posts, negative / posts if posts else 0.0, usual)
+
+
+def within(table: Minutes, general: Rise) -> Rise:
+    """A topic's figures during a rise in all posts. One with too short a past is held to their usual share."""
+    has_past = _past(table, general.minutes)[:, 1].sum() >= FEWEST_PAST
+    return measure(table, general.minutes, _usual(table, general.minutes) if has_past else general.usual)
+
+
+def stands_out(rise: Rise, share: float) -> bool:
+    """Whether a rise goes beyond this share by more than chance."""
+    return 0 < share < rise.share and 2 * rise.posts * _divergence(rise.share, share) >= LEAST_Z**2
 
 
 def has_calmed(table: Minutes, usual: float, share: float) -> bool:
@@ -64,19 +90,30 @@ def has_calmed(table: Minutes, usual: float, share: float) -> bool:
     return True
 
 
-def _rise(table: Minutes, minutes: int) -> Rise | None:
-    past = table[-minutes - PAST_MINUTES : -minutes]
-    (negative, posts), (were_negative, were) = table[-minutes:].sum(axis=0).tolist(), past.sum(axis=0).tolist()
-    if posts < FEWEST_NOW or were < FEWEST_PAST or negative / posts < were_negative / were + LEAST_RISE:
-        return None
-    share, usual, pooled = negative / posts, were_negative / were, (negative + were_negative) / (posts + were)
-    surprise = 2 * (posts * _divergence(share, pooled) + were * _divergence(usual, pooled))
-    z = math.sqrt(surprise / _restlessness(past, usual))
-    is_over = minutes > CALM_MINUTES and has_calmed(table, usual, share)
-    return Rise(minutes, posts, share, usual, z) if z >= LEAST_Z and not is_over else None
+def _past(table: Minutes, minutes: int) -> Minutes:
+    return table[-minutes - PAST_MINUTES : -minutes]
+
+
+def _usual(table: Minutes, minutes: int) -> float:
+    negative, posts = _past(table, minutes).sum(axis=0).tolist()
+    return float(negative / posts) if posts else 0.0
+
+
+def _standard_errors(table: Minutes, minutes: int) -> float:
+    """How far the last minutes lie above the past, by a likelihood-ratio test. 0 if the rise is small or over."""
+    past, now = _past(table, minutes), measure(table, minutes, _usual(table, minutes))
+    earlier = int(past[:, 1].sum())
+    if now.posts < FEWEST_NOW or earlier < FEWEST_PAST or now.share < now.usual + LEAST_RISE:
+        return 0.0
+    if minutes > CALM_MINUTES and has_calmed(table, now.usual, now.share):
+        return 0.0
+    pooled = (now.posts * now.share + earlier * now.usual) / (now.posts + earlier)
+    surprise = 2 * (now.posts * _divergence(now.share, pooled) + earlier * _divergence(now.usual, pooled))
+    return math.sqrt(surprise / _restlessness(past, now.usual))
 
 
 def _divergence(share: float, expected: float) -> float:
+    """Kullback-Leibler, for one post."""
     return sum(part * math.log(part / whole) for part, whole in ((share, expected), (1 - share, 1 - expected)) if part)
 
 
@@ -86,6 +123,6 @@ def _restlessness(past: Minutes, usual: float) -> float:
     negative, posts = blocks[blocks[:, 1] >= FEWEST_NOW].T
     if len(posts) < 4 or not 0 < usual < 1:
         return 1.0
-    # By the median, so that one past incident does not deafen the test; less what few blocks may show by luck.
+    # The median keeps one past incident from raising the bar. The last divisor allows for luck among few blocks.
     median = float(np.median((negative - posts * usual) ** 2 / (posts * usual * (1 - usual))))
     return max(median / CHANCE_MEDIAN / (1 + 3 / math.sqrt(len(posts))), 1.0)

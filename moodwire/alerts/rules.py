@@ -1,69 +1,132 @@
-"""When an alert is raised and when it is cleared."""
+"""When an alert on the mood is raised, and when it is cleared. One incident raises one alert."""
 
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
 
 from moodwire.alerts import mood
-from moodwire.alerts.book import Alert, Book
+from moodwire.alerts.book import Alert, Book, show_minute
+from moodwire.alerts.examples import EXAMPLES, LONGEST_EXAMPLE
+from moodwire.alerts.mood import Minutes, Rise
 from moodwire.export.shortlist import gist
-from moodwire.store.rollups import ALL, Series
+from moodwire.store.rollups import ALL, OTHER, Series
 
 LEADING_SHARE, FEWEST_LEADING = 0.3, 10
 """One text explains a rise if it is this share of the recent negative posts, and at least so many."""
 FEWEST_VIRAL = 40
 """Fewer copies than these are no news."""
 NEW_NORMAL_SECONDS = 60 * mood.HISTORY_MINUTES
-EXAMPLES, LONGEST_EXAMPLE = 3, 280
-
-Negatives = Callable[[str, int], list[str]]
-"""The texts of a topic's negative posts of the last so many minutes, the most confident first."""
-
-
-def review_moods(book: Book, series: Series, now: float, negatives: Negatives) -> None:
-    topics = {topic for bucket in series.buckets.values() for topic in bucket}
-    topics |= {alert.topic for alert in book.active.values() if alert.kind != "stall"}
-    for topic in sorted(topics - {ALL}):
-        _review_topic(book, series, now, negatives, topic, may_raise=True)
-    # A topic's turn shows in the total too, and is one piece of news.
-    explained = any(alert.topic != ALL for alert in book.active.values())
-    _review_topic(book, series, now, negatives, ALL, may_raise=not explained)
+EXPLAINING_SHARE = 0.6
+"""A rise in all posts is one topic's if that topic has this share of the extra negative posts."""
+SAME_INCIDENT_SECONDS = 300
 
 
-def _review_topic(book: Book, series: Series, now: float, negatives: Negatives, topic: str, may_raise: bool) -> None:
-    own, all_posts = (mood.minutes_of(series, topic, now, reposts) for reposts in (False, True))
-    for kind, table in (("mood", own), ("viral", all_posts)):
-        if alert := book.active.get(f"{kind}:{topic}"):
-            is_ripe = now - alert.raised >= 60 * mood.CALM_MINUTES
-            if (
-                is_ripe and mood.has_calmed(table, alert.usual, alert.share)
-            ) or now - alert.raised > NEW_NORMAL_SECONDS:
-                book.clear(alert.key, now)
-    if not may_raise or f"mood:{topic}" in book.active:
-        return
-    longest = (now - book.last_cleared(topic)) / 60
-    turn = mood.find_rise(own, longest)
-    if rise := turn or (None if f"viral:{topic}" in book.active else mood.find_rise(all_posts, longest)):
-        alert = _explained(rise, topic, now, negatives(topic, rise.minutes), is_turn=turn is not None)
-        if alert and alert.key not in book.active:
-            book.raise_(alert)
+class Texts(Protocol):
+    """What the rules ask about the posts behind the counts."""
+
+    def negatives(self, topic: str, since: float) -> list[str]: ...
+
+    def themes(self, topic: str, negatives: list[str]) -> list[str]: ...
 
 
-def _explained(rise: mood.Rise, topic: str, now: float, texts: list[str], is_turn: bool) -> Alert | None:
+def review_moods(book: Book, series: Series, now: float, texts: Texts) -> None:
+    Review(book, series, now, texts).run()
+
+
+@dataclass(frozen=True)
+class Review:
+    book: Book
+    series: Series
+    now: float
+    texts: Texts
+
+    def run(self) -> None:
+        for alert in list(self.book.active.values()):
+            if alert.kind != "stall" and self._is_over(alert):
+                self.book.clear(alert.key, self.now)
+        for topic in self._topics():
+            if (found := self._find(topic)) and not self._is_in_general_alert(*found):
+                self._raise(topic, *found)
+        # A topic's turn shows in the total too, and is the same news.
+        if all(alert.topic == ALL for alert in self.book.active.values()) and (found := self._find(ALL)):
+            self._raise(*self._traced(*found), found[1])
+
+    def _topics(self) -> list[str]:
+        return sorted({topic for bucket in self.series.buckets.values() for topic in bucket} - {ALL, OTHER})
+
+    def _table(self, topic: str, kind: str) -> Minutes:
+        """A turn of the mood is judged without reposts, and a viral post with them."""
+        return mood.minutes_of(self.series, topic, self.now, reposts=kind == "viral")
+
+    def _is_over(self, alert: Alert) -> bool:
+        age = self.now - alert.raised
+        if age < 60 * mood.CALM_MINUTES:
+            return False
+        return age > NEW_NORMAL_SECONDS or mood.has_calmed(
+            self._table(alert.topic, alert.kind), alert.usual, alert.share
+        )
+
+    def _find(self, topic: str) -> tuple[Rise, str] | None:
+        """A rise that has no alert yet, and the kind of table that shows it."""
+        longest = (self.now - self.book.last_cleared(topic)) / 60
+        for kind in ("mood", "viral"):
+            if f"{kind}:{topic}" in self.book.active:
+                return None
+            if rise := mood.find_rise(self._table(topic, kind), longest):
+                return rise, kind
+        return None
+
+    def _is_in_general_alert(self, rise: Rise, kind: str) -> bool:
+        """A topic's rise is news of its own only if it began later, and goes well beyond that of all posts."""
+        general = self.book.active.get(f"mood:{ALL}") or self.book.active.get(f"viral:{ALL}")
+        if general is None:
+            return False
+        overall = mood.measure(self._table(ALL, kind), rise.minutes, general.usual)
+        began_later = self._start_of(rise) > general.raised + SAME_INCIDENT_SECONDS
+        return not (began_later and mood.stands_out(rise, overall.share))
+
+    def _traced(self, rise: Rise, kind: str) -> tuple[str, Rise]:
+        """The topic that a rise in all posts comes from, if there is one, with its own figures."""
+        rises = {topic: mood.within(self._table(topic, kind), rise) for topic in self._topics()}
+        topic = max(rises, key=lambda topic: rises[topic].extra_negatives, default=None)
+        if topic is None or rises[topic].extra_negatives < EXPLAINING_SHARE * rise.extra_negatives:
+            return ALL, rise
+        return topic, rises[topic]
+
+    def _start_of(self, rise: Rise) -> int:
+        return (int(self.now // 60) - rise.minutes + 1) * 60
+
+    def _raise(self, topic: str, rise: Rise, kind: str) -> None:
+        began = self._start_of(rise)
+        texts = self.texts.negatives(topic, began)
+        copies = Counter(map(gist, texts))
+        examples = {gist(text): text[:LONGEST_EXAMPLE] for text in reversed(texts)}
+        alert = Alert(kind, topic, "", self.now, usual=rise.usual, share=rise.share, began=began, posts=rise.posts)
+        if _is_one_post(copies, rise, kind):
+            [(commonest, alert.copies)] = copies.most_common(1)
+            alert.kind, alert.examples = "viral", [examples[commonest]]
+        elif kind == "mood":
+            alert.examples = [examples[key] for key in list(copies)[:EXAMPLES]]
+            alert.themes = self.texts.themes(topic, texts)
+        if alert.key not in self.book.active and (alert.kind == "mood" or alert.copies >= FEWEST_VIRAL):
+            alert.message = _message(alert)
+            self.book.raise_(alert)
+
+
+def _is_one_post(copies: Counter[str], rise: Rise, kind: str) -> bool:
     """Copies that no producer marked as reposts look like a turn, until their texts are compared."""
-    copies = Counter(map(gist, texts))
-    examples = {gist(text): text[:LONGEST_EXAMPLE] for text in reversed(texts)}
-    name, (commonest, times) = topic or "All posts", next(iter(copies.most_common(1)), ("", 0))
-    recently = f"{rise.posts:,} posts in the last {rise.minutes} minutes"
-    figures = f"{rise.share:.0%} of {recently} are negative, up from {rise.usual:.0%}"
-    is_one_post = times >= max(LEADING_SHARE * len(texts), FEWEST_LEADING)
-    # The reposts of a real turn's posts may well be led by one, so a turn stands if enough others remain.
-    if is_one_post and not (
-        is_turn and len(copies) >= (rise.share + rise.usual) / 2 * min(rise.posts, len(texts) / rise.share)
-    ):
-        message = f"{name}: one negative post is going viral, with {times:,} copies. With them, {figures}."
-        viral = Alert("viral", topic, message, now, [examples[commonest]], rise.usual, rise.share)
-        return viral if times >= FEWEST_VIRAL else None
-    if is_turn:
-        shown = [examples[key] for key in list(copies)[:EXAMPLES]]
-        return Alert("mood", topic, f"{name}: {figures}, reposts aside.", now, shown, rise.usual, rise.share)
-    return None
+    if max(copies.values(), default=0) < max(LEADING_SHARE * copies.total(), FEWEST_LEADING):
+        return False
+    # One post may well lead the reposts of a real turn. So a turn stands if, with each text counted once, the
+    # negative share is still nearer the new one than the usual one.
+    sampled_posts = min(rise.posts, copies.total() / rise.share)
+    return kind == "viral" or len(copies) < (rise.share + rise.usual) / 2 * sampled_posts
+
+
+def _message(alert: Alert) -> str:
+    name = alert.topic or "All posts"
+    span = f"from {show_minute(alert.start)} to {show_minute(alert.raised)}"
+    figures = f"{alert.share:.0%} of {alert.posts:,} posts {span} were negative, up from {alert.usual:.0%}"
+    if alert.kind == "viral":
+        return f"{name}: one negative post went viral, with {alert.copies:,} copies. With them, {figures}."
+    return f"{name}: {figures}, reposts aside."

@@ -3,13 +3,14 @@
 import hashlib
 import logging
 import time
-from typing import Any
+from urllib.parse import urlencode
 
 import httpx
 
-from moodwire.alerts.book import Event
+from moodwire.alerts.book import Event, show_minute
 from moodwire.connection.failures import backoff
 from moodwire.errors import UsageError
+from moodwire.times import show_time
 
 log = logging.getLogger("moodwire")
 
@@ -34,23 +35,32 @@ def inert(text: str) -> str:
     return " ".join(text.split())
 
 
-def message(event: Event, pipeline: str) -> dict[str, Any]:
+def message(event: Event, examples: list[str], pipeline: str) -> dict[str, object]:
     alert = event.alert
-    lines = [f"moodwire ({pipeline}) {'alert' if event.state == 'raised' else 'cleared'}: {alert.message}"]
-    lines += [f"• {example}" for example in alert.examples if event.state == "raised"]
-    return {
-        "text": "\n".join(map(inert, lines)),
-        "mrkdwn": False,
-        "link_names": False,
-        "unfurl_links": False,
-        "moodwire": {
-            "event": event.number,
-            "state": event.state,
-            "kind": alert.kind,
-            "topic": inert(alert.topic),
-            "pipeline": pipeline,
-        },
+    heading = "alert" if event.state == "raised" else event.state
+    lines = [f"moodwire ({pipeline}) {heading}: {alert.message}"]
+    if event.state == "cleared":
+        lines.append(f"It lasted from {show_minute(alert.start)} to {show_minute(event.at)}.")
+    elif alert.kind == "stall":
+        lines.append(f"It began at {show_minute(alert.start)}.")
+    else:
+        lines += [f"Themes: {', '.join(alert.themes)}"] if alert.themes else []
+        lines += [f"• {example}" for example in examples]
+    details = {
+        "event": event.number,
+        "state": event.state,
+        "kind": alert.kind,
+        "topic": inert(alert.topic),
+        "pipeline": pipeline,
+        "began": show_time(1000 * alert.start),
+        "causes": alert.causes,
+        "themes": [inert(theme) for theme in alert.themes],
     }
+    if alert.kind != "stall":
+        selection = alert.selection(event.at if event.state == "cleared" else None)
+        details["link"] = f"/?{urlencode({'pipeline': pipeline} | selection)}"
+    plain = {"mrkdwn": False, "link_names": False, "unfurl_links": False}
+    return {"text": "\n".join(map(inert, lines)), **plain, "moodwire": details}
 
 
 class Webhook:
@@ -68,12 +78,13 @@ class Webhook:
         self._retry_at = 0.0
         self.name = f"webhook:{hashlib.sha256(url.encode()).hexdigest()[:16]}"
 
-    def send(self, event: Event) -> bool:
+    def send(self, event: Event, examples: list[str]) -> bool:
         """Whether the event is done with. If not, offer it again later."""
         if time.monotonic() < self._retry_at:
             return False
         try:
-            status = httpx.post(self._url, json=message(event, self._pipeline), timeout=TIMEOUT_SECONDS).status_code
+            body = message(event, examples, self._pipeline)
+            status = httpx.post(self._url, json=body, timeout=TIMEOUT_SECONDS).status_code
             failure = None if httpx.codes.is_success(status) else f"HTTP {status}"
         except httpx.HTTPError as error:
             status, failure = 0, type(error).__name__
@@ -83,6 +94,9 @@ class Webhook:
             log.warning(
                 "The webhook did not take an alert (%s). %s.", failure, outcome, extra={"event": "webhook_failed"}
             )
-        self._failures = self._failures + 1 if failure and not hopeless else 0
-        self._retry_at = time.monotonic() + (backoff(self._failures, 1, LONGEST_PAUSE) if self._failures else 0)
-        return not self._failures
+        if not failure or hopeless:
+            self._failures = 0
+            return True
+        self._failures += 1
+        self._retry_at = time.monotonic() + backoff(self._failures, 1, LONGEST_PAUSE)
+        return False

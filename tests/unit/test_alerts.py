@@ -6,10 +6,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from moodwire.alerts.book import Book
+from moodwire.alerts.book import Book, show_minute
 from moodwire.alerts.mood import HISTORY_MINUTES
 from moodwire.alerts.rules import review_moods
+from moodwire.alerts.stalls import Stalls
 from moodwire.store.rollups import ALL, REPOSTS, Series
+from moodwire.store.state import Problem
 
 
 class Traffic:
@@ -36,11 +38,14 @@ class Traffic:
             self.texts[self.minute] = own + ["the viral one"] * viral
             self.buckets[self.minute * 60] = {ALL: counts, "acme": counts}
             self.buckets.pop((self.minute - HISTORY_MINUTES) * 60, None)
-            review_moods(self.book, Series(self.buckets, -1), self.minute * 60 + 59, self._negatives)
+            review_moods(self.book, Series(self.buckets), self.minute * 60 + 59, self)
         return [(event.state, event.alert.kind, event.alert.topic) for event in self.book.events]
 
-    def _negatives(self, topic, minutes):
-        return [text for back in range(minutes) for text in self.texts.get(self.minute - back, ())]
+    def negatives(self, topic, since):
+        return [text for minute in range(since // 60, self.minute + 1) for text in self.texts.get(minute, ())]
+
+    def themes(self, topic, negatives):
+        return []
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -52,6 +57,55 @@ def test_a_turn_is_raised_once_within_500_own_posts_and_cleared_once(seed, repos
     assert len(traffic.live(30, 100, 0.4, reposted)) == 1
     assert len(traffic.book.events[0].alert.examples) == 3
     assert traffic.live(70, 100, 0.2, reposted)[1:] == [("cleared", "mood", "acme")]
+
+
+def mixed(traffic, minutes, **topics):
+    """Each topic has a rate a minute and a negative share. Returns the alerts that have been raised."""
+    for _ in range(minutes):
+        traffic.minute += 1
+        bucket = {ALL: Counter()}
+        for name, (rate, share) in topics.items():
+            negative = int(traffic.random.binomial(rate, share))
+            bucket[name] = Counter(negative=negative, neutral=rate - negative)
+            bucket[ALL].update(bucket[name])
+        traffic.buckets[traffic.minute * 60] = bucket
+        traffic.texts[traffic.minute] = [f"post {traffic.minute}-{at}" for at in range(bucket[ALL]["negative"])]
+        review_moods(traffic.book, Series(traffic.buckets), traffic.minute * 60 + 59, traffic)
+    return [event.alert for event in traffic.book.events if event.state == "raised"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_incident_raises_one_alert_that_says_when_it_began(seed):
+    """A topic with no past cannot be tested alone, so its incident shows in all posts first."""
+    traffic = Traffic(seed)
+    assert mixed(traffic, 60, steady=(100, 0.2), launch=(0, 0)) == []
+    began = (traffic.minute + 1) * 60
+    mixed(traffic, 3, steady=(100, 0.2), launch=(60, 0.6))
+    [alert] = mixed(traffic, 40, steady=(100, 0.2), launch=(60, 0.9))
+    assert (alert.topic, abs(alert.began - began) <= 120) == ("launch", True)
+    assert show_minute(alert.began) in alert.message
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_general_turn_is_not_raised_again_for_its_topics_but_a_later_incident_is(seed):
+    traffic, names = Traffic(seed), "abcdefghij"
+    mixed(traffic, 60, **dict.fromkeys(names, (20, 0.2)))
+    assert [alert.topic for alert in mixed(traffic, 30, **dict.fromkeys(names, (20, 0.33)))] == [ALL]
+    later = mixed(traffic, 10, **dict.fromkeys(names, (20, 0.33)) | {"c": (20, 0.95)})
+    assert [alert.topic for alert in later] == [ALL, "c"]
+
+
+def test_a_stall_follows_its_cause_and_ignores_a_passing_one():
+    book, stalls = Book(), Stalls(60)
+    idle, full = [Problem("no_workers", "No worker runs.")], [Problem("redis_full", "Redis is full.")]
+    for now, problems in [(1, idle), (30, []), (40, idle), (70, full), (100, idle), (110, full), (130, full)]:
+        stalls.review(book, problems, now)
+    assert [
+        (event.state, event.at, event.alert.began, event.alert.message.partition(". ")[2]) for event in book.events
+    ] == [
+        ("raised", 100, 40, "No worker runs."),
+        ("changed", 130, 40, "Redis is full."),
+    ]
 
 
 @pytest.mark.parametrize("marked", [True, False])
