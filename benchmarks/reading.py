@@ -23,7 +23,7 @@ def page_seconds(bench: Bench, url: str) -> float:
 
         def load() -> bool:
             try:
-                return all(page.get(path).is_success for path in ("/", "/api/overview", "/api/posts", "/api/drivers"))
+                return all(page.get(path).is_success for path in ("/", "/api/overview", "/api/selection", "/api/posts"))
             except httpx.ConnectError:
                 return False
 

@@ -2,6 +2,12 @@
 groups:
   - name: moodwire
     rules:
+      # The dashboard cannot report its own absence. Name its scrape job `moodwire`, or change the name here.
+      - alert: MoodwireDashboardDown
+        expr: up{job="moodwire"} == 0 or absent(up{job="moodwire"})
+        for: 2m
+        annotations:
+          summary: "The dashboard does not answer, so no alert is raised and the rules below are silent"
       - alert: MoodwireRedisDown
         expr: moodwire_redis_up == 0
         for: 1m

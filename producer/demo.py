@@ -19,6 +19,22 @@ EVENT_EVERY, EVENT_SECONDS, FIRST_EVENT_AGO = 1500, 420, 150
 """In turn, one brand has a bad spell while the next has a good one."""
 USUAL = {"negative": 0.22, "neutral": 0.42, "positive": 0.36}
 LABELS = tuple(USUAL)
+COMPLAINTS = {
+    "quaffleby": ("my loyalty points vanished", "the card reader is down", "they are out of oat milk"),
+    "skylumo": ("another cancelled flight", "an hour on hold", "no news of my lost bag"),
+    "tapnoodle": ("a sync error ate my notes", "stuck in a login loop", "the new update wiped my lists"),
+}
+"""What goes wrong in a brand's bad spell, so that its alert has themes."""
+OPENINGS = ("Ugh", "Awful", "Unbelievable", "Seriously", "Terrible", "So annoyed", "Furious", "Ridiculous")
+ENDINGS = (
+    "Never again.",
+    "What a disgrace.",
+    "I hate this.",
+    "Useless.",
+    "So disappointed.",
+    "The worst.",
+    "Pathetic.",
+)
 
 
 def flow(quiet_since: float) -> Iterator[Posts]:
@@ -33,8 +49,13 @@ def flow(quiet_since: float) -> Iterator[Posts]:
         topic = random.choices(
             ["", *brands], [0.4] + [1 + 0.4 * math.sin(moment / 200 + 2 * at) for at in range(len(brands))]
         )[0]
-        [label] = random.choices(LABELS, _mood(brands, topic, moment - started + FIRST_EVENT_AGO))
-        return {"text": random.choice(pool[topic][label]), "topics": topic or None, "truth": label}
+        lifted, strength = _spell(brands, topic, moment - started + FIRST_EVENT_AGO)
+        if lifted and random.random() < strength / (1 + strength):
+            label, text = lifted, _complaint(topic) if lifted == "negative" else random.choice(pool[topic][lifted])
+        else:
+            [label] = random.choices(LABELS, list(USUAL.values()))
+            text = random.choice(pool[topic][label])
+        return {"text": text, "topics": topic or None, "truth": label}
 
     def between(start: float, end: float) -> list[float]:
         swell = 1 + 0.25 * math.sin(start / 130)
@@ -47,10 +68,14 @@ def flow(quiet_since: float) -> Iterator[Posts]:
         yield Posts.from_rows([post_at(at) for at in between(time.time() - TICK_SECONDS, time.time())])
 
 
-def _mood(brands: list[str], topic: str, clock: float) -> list[float]:
+def _spell(brands: list[str], topic: str, clock: float) -> tuple[str | None, float]:
+    """The label that this topic's current spell lifts, if any, and how strong the spell is, from 0 to 1."""
     turn, into = divmod(clock, EVENT_EVERY)
     strength = max(min(into / 60, (EVENT_SECONDS - into) / 120, 1), 0)
-    lifted = {brands[int(turn + 1) % len(brands)]: "negative", brands[int(turn + 2) % len(brands)]: "positive"}.get(
-        topic
-    )
-    return [share + strength * (label == lifted) for label, share in USUAL.items()]
+    spells = {brands[int(turn + 1) % len(brands)]: "negative", brands[int(turn + 2) % len(brands)]: "positive"}
+    return spells.get(topic), strength
+
+
+def _complaint(brand: str) -> str:
+    [trouble] = random.choices(COMPLAINTS[brand], (3, 2, 1))
+    return f"{random.choice(OPENINGS)}, {brand.title()}: {trouble}. {random.choice(ENDINGS)}"

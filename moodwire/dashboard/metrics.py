@@ -64,7 +64,7 @@ def _samples(view: View) -> Iterator[Sample]:
     report = status(view.store)
     yield from _health(report)
     yield from _retention(report)
-    for topic, counts in busiest_totals(view.reachable(report)).items():
+    for topic, counts in busiest_totals(view.reachable()).items():
         for label, count in counts.items():
             yield ("topic_posts_total", count, topic, label) if topic else ("posts_total", count, label)
     kinds = [alert.kind for alert in read_book(view.store).active.values()]

@@ -14,7 +14,7 @@ import uvicorn
 
 from moodwire.alerts.watcher import Watcher
 from moodwire.dashboard.access import is_loopback
-from moodwire.dashboard.app import make_app
+from moodwire.dashboard.app import dashboard_routes, make_app
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.threads import Background
@@ -58,7 +58,9 @@ def serving(views: Sequence[View], settings: DashboardSettings, stop: threading.
     with _listening(settings) as listener, Background(stop, SHUTDOWN_SECONDS) as background:
         address, port = listener.getsockname()[:2]
         token = settings.token or secrets.token_urlsafe(24)
-        server = uvicorn.Server(uvicorn.Config(make_app(views, token, is_loopback(address)), **UVICORN))
+        server = uvicorn.Server(
+            uvicorn.Config(make_app(dashboard_routes(views), token, is_loopback(address)), **UVICORN)
+        )
         background.start(partial(server.run, [listener]))
         for watcher in watchers:
             background.start(partial(watcher.run, stop))

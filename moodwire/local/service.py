@@ -80,7 +80,7 @@ def started(settings: ServiceSettings, stop: threading.Event) -> Iterator[Servic
         for store in stores.values():
             store.set_up()
         pinned = None if settings.model == "live" else find_model(settings.model, lambda: stores[settings.pipeline])
-        views = [View(store, pinned) for store in stores.values()]
+        views = [View(store, pinned, starts_workers=True) for store in stores.values()]
         if not settings.inputs.sources:
             views.reverse()
         token = settings.page.token or kept_token()

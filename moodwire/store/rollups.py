@@ -87,6 +87,15 @@ def _pages(partition: Partition, width: int, since: int, until: int) -> Iterator
         since = page[-1][0] + 1
 
 
+def incomplete_until(partitions: Sequence[Partition]) -> dict[int, int]:
+    """For each width, the time up to which its buckets may lack posts or have been dropped. It is -1 if none do."""
+    times = dict.fromkeys(KEPT, -1)
+    for partition in partitions:
+        stored = partition.call("HMGET", partition.keys.rollups, *(f"gap:{width}" for width in KEPT))
+        times = {width: max(times[width], int(own or -1)) for width, own in zip(KEPT, stored, strict=True)}
+    return times
+
+
 def labels_only(counts: Counter[str]) -> dict[str, int]:
     return {label: count for label, count in counts.items() if not label.startswith(REPOSTS)}
 

@@ -13,6 +13,7 @@ from moodwire.models.model import Model
 from moodwire.models.trainer.train import train as fit
 from moodwire.producer.inputs import Inputs
 from moodwire.replay.retained import Retained
+from moodwire.store.labels import with_labels
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.window import Window
@@ -87,7 +88,8 @@ class Training:
             rows.add(self._teacher.label(chain(inputs, streamed)))
         else:
             rows.add(read_labelled(inputs, inputs.sources))
-            rows.add_streamed(map(without_probabilities, streamed), self._base.labels if self._base else None)
+            labelled = with_labels(self._open_store(), streamed) if plan.stream else ()
+            rows.add_streamed(map(without_probabilities, labelled), self._base.labels if self._base else None)
         for extra, weight in extras:
             rows.add_extra(read_labelled(inputs, extra.sources), weight)
         rows.check()

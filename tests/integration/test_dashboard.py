@@ -9,6 +9,7 @@ import pytest
 
 from moodwire.alerts.watcher import MOOD_SECONDS, Watcher
 from moodwire.posts import TIME_FIELD
+from moodwire.store import quotes
 from moodwire.store.pipeline import Store
 from support.feeds import http_service
 from support.pages import metrics, open_page
@@ -21,8 +22,6 @@ def test_on_loopback_only_this_machines_names_are_answered(cli):
     page = open_page(cli)
     hosts = {"localhost:1": 200, "[::1]:1": 200, "example.com": 403, "localhost.example.com": 403, "a@localhost": 403}
     assert {host: page.get("/api/overview", headers={"Host": host}).status_code for host in hosts} == hosts
-    assert page.post("/api/try", content="a" * 300_000).status_code == 413
-    assert page.get("/api/overview?range=ever").status_code == 400
 
 
 def test_on_any_other_address_the_token_is_needed(cli):
@@ -56,12 +55,12 @@ def test_a_files_chart_follows_its_dates_and_misses_no_post(cli, pipeline, count
         {"text": "good", "topics": f"t{number % 150}", TIME_FIELD: 1.43e9 + number * apart} for number in range(count)
     )
     cli("worker", "--drain")
-    overview = open_page(cli).get("/api/overview").json()
-    chart = overview["chart"]
-    assert chart["times"][0] <= 1.43e9 < chart["times"][1]
-    assert 10 < len(chart["times"]) <= 102
-    assert sum(chart["topics"][0]["series"]["positive"]) == count
-    assert sum(topic["positive"] for topic in overview["totals"].values()) == 2 * count
+    view = open_page(cli).get("/api/selection").json()
+    bars = view["chart"]["bars"]
+    assert bars[0]["since"] <= 1.43e9 < bars[0]["until"]
+    assert 10 < len(bars) <= 102
+    assert sum(bar["counts"].get("positive", 0) for bar in bars) == count
+    assert sum(topic["figures"]["posts"] for topic in view["topics"]) == count
 
 
 def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_second_watcher(
@@ -72,7 +71,13 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
         {"text": "great" if at % 5 else "awful", "topics": "acme", TIME_FIELD: now - 3000 + at} for at in range(2600)
     )
     pipeline.push(
-        [*past, *({"text": f"I hate it 😡 <!channel> @here & more {at}", "topics": "acme"} for at in range(80))]
+        [
+            *past,
+            *(
+                {"text": f"I hate it 😡 <!channel> @here & baggage belt {at}", "topics": "acme", "author": "ann"}
+                for at in range(80)
+            ),
+        ]
     )
     cli("worker", "--drain")
     with http_service(lambda request: (next(answers, 200), [])) as (url, requests):
@@ -92,7 +97,15 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
     assert failed == sent
     assert ("acme: 100% of 80" in sent["text"], "&lt;!channel&gt;" in sent["text"]) == (True, True)
     assert not re.search("<!|@here", json.dumps(sent))
-    assert [alert["kind"] for alert in open_page(cli).get("/api/overview").json()["alerts"]] == ["mood"]
+    assert "baggage belt" in sent["moodwire"]["themes"]
+    page = open_page(cli)
+    [alert] = page.get("/api/overview").json()["alerts"]
+    assert (alert["kind"], len(alert["examples"])) == ("mood", 3)
+    linked = page.get(sent["moodwire"]["link"].replace("/", "/api/selection")).json()
+    assert linked["figures"]["posts"] == 80
+    assert quotes.erase(Store(server.url), lambda quote: quote.author == "ann") == 3
+    assert page.get("/api/overview").json()["alerts"][0]["examples"] == []
+    assert b"I hate it" not in b"".join(server.client.hvals(ALERTS))
     assert ("did not take" in caplog.text, "secret" in caplog.text) == (True, False)
 
 

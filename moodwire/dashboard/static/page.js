@@ -1,85 +1,111 @@
-// Asks the server for each part of the page, again and again, and wires up the controls.
-import { drawCharts } from "./charts.js";
-import { byId, element, fill, options } from "./dom.js";
-import { drawAlerts, drawDrivers, drawHealth, drawPosts, post } from "./panels.js";
+// The page: keeps the pipeline's state and the selection's figures fresh, and lays out the panels.
+import { Chart } from "./chart.js";
+import { Chips, Header } from "./controls.js";
+import { Figures } from "./figures.js";
+import { spanName } from "./format.js";
+import { Alerts, Notice, PastAlerts, Trouble, Welcome } from "./notices.js";
+import { Card, Component, html, Progress, SelectionLink } from "./parts.js";
+import { Health, TryText } from "./pipeline.js";
+import { Posts } from "./posts.js";
+import { render } from "./preact.module.js";
+import { NOTHING, queryOf, selection } from "./selection.js";
+import { ask, pinPipeline, Poller } from "./server.js";
+import { Themes } from "./themes.js";
+import { Topics } from "./topics.js";
 
-const RANGES = ["15m", "1h", "6h", "24h", "7d", "30d", "all"];
-const chosen = { pipeline: "", range: "auto", label: "", topic: "" };
+const REFRESH_SECONDS = 2;
 
-async function ask(path, body) {
-  const response = await fetch(`api/${path}?${new URLSearchParams(chosen)}`, {
-    method: body === undefined ? "GET" : "POST", body, signal: AbortSignal.timeout(20000),
-  }).catch(() => { throw new Error("The dashboard's server does not answer."); });
-  if (response.ok) return response.json();
-  throw new Error(response.status === 503 ? (await response.json()).error : await response.text());
-}
-
-function drawOverview(overview) {
-  const { status, totals, chart, pipelines } = overview;
-  const isEmpty = !totals[""];
-  const named = status.pipeline === "main" ? "" : ` --pipeline ${status.pipeline}`;
-  byId("empty").hidden = !isEmpty;
-  byId("filled").hidden = byId("ranges").hidden = isEmpty;
-  byId("first-steps").textContent = `moodwire push posts.csv${named}\nmoodwire push bluesky --track coffee${named}`;
-  byId("pipeline").hidden = pipelines.length < 2;
-  byId("made-up").hidden = status.pipeline !== "sample";
-  options("pipeline", pipelines, "", status.pipeline);
-  options("label", Object.keys(totals[""] ?? {}).sort(), "Any label", chosen.label);
-  options("topic", Object.keys(totals).filter(Boolean).sort(), "Any topic", chosen.topic);
-  byId("drivers-topic").textContent = chosen.topic || "all posts";
-  fill("ranges", chart.range, () => RANGES.map((range) => {
-    const button = Object.assign(element("button", "", range), { onclick: () => choose({ range }) });
-    button.setAttribute("aria-pressed", range === chart.range);
-    return button;
-  }));
-  drawAlerts(overview);
-  drawHealth(overview);
-  if (!isEmpty) drawCharts(chart);
-}
-
-function showOutage(error) {
-  byId("outage").hidden = !error;
-  byId("outage").textContent = error ? `${error.message} This page keeps trying; what it shows is out of date.` : "";
-  document.body.classList.toggle("stale", Boolean(error));
-}
-
-// Returns a function that refreshes at once. An answer to an older question is dropped.
-function keepFresh(path, seconds, draw, report = () => {}) {
-  let timer, turn = 0;
-  async function refresh() {
-    const mine = ++turn;
-    clearTimeout(timer);
+class Page extends Component {
+  overview = new Poller(async (isCurrent) => {
     try {
-      const answer = document.hidden && mine > 1 ? null : await ask(path);
-      if (answer && mine === turn) {
-        draw(answer);
-        report(null);
-      }
-    } catch (error) {
-      if (mine === turn) report(error);
+      const overview = await ask("overview", { pipeline: selection().pipeline });
+      if (isCurrent()) this.showOverview(overview);
+    } catch (outage) {
+      if (isCurrent()) this.setState({ outage });
     }
-    if (mine === turn) timer = setTimeout(refresh, 1000 * seconds);
+    return this.state.overview?.starting ? REFRESH_SECONDS / 4 : REFRESH_SECONDS;
+  });
+
+  figures = new Poller(async (isCurrent) => {
+    try {
+      const view = await ask("selection");
+      if (isCurrent()) this.setState({ view, mistake: null, isLoading: false });
+      return view.progress < 1 ? 0 : REFRESH_SECONDS;
+    } catch (error) {
+      if (isCurrent() && error.status < 500) this.setState({ view: null, mistake: error, isLoading: false });
+      return REFRESH_SECONDS;
+    }
+  });
+
+  refresh = () => this.figures.restart();
+
+  componentDidMount() {
+    addEventListener("popstate", () => {
+      this.setState({ isLoading: true });
+      this.overview.restart();
+      this.refresh();
+    });
+    this.overview.restart();
   }
-  refresh();
-  return refresh;
+
+  showOverview(overview) {
+    const before = this.state.overview?.status;
+    pinPipeline(overview.status.pipeline);
+    this.setState({ overview, outage: null });
+    if (before?.pipeline !== overview.status.pipeline || (!before.processed && overview.status.processed)) this.refresh();
+  }
+
+  render(_, { overview, view, outage, mistake, isLoading }) {
+    const hasPosts = Boolean(overview?.totals[""]);
+    return html`
+      <${Header} overview=${overview} view=${view} hasPosts=${hasPosts} />
+      <main class=${outage && "stale"}>
+        <div id="outage" role="alert">${outage && html`<${Outage} error=${outage} />`}</div>
+        ${overview && html`
+          <${Trouble} overview=${overview} />
+          <${Alerts} alerts=${overview.alerts} />
+          ${!hasPosts && html`<${Welcome} overview=${overview} />`}
+          <div id="mistake" role="alert">${hasPosts && mistake && html`<${Mistake} error=${mistake} />`}</div>
+          ${view && hasPosts && html`<${Sentiment} ...${{ view, isLoading }} classes=${overview.classes} refresh=${this.refresh} />`}
+          <${Columns} ...${{ overview, view, isLoading, hasPosts }} refresh=${this.refresh} />`}
+      </main>`;
+  }
 }
 
-const parts = [keepFresh("overview", 1.5, drawOverview, showOutage), keepFresh("posts", 2, drawPosts), keepFresh("drivers", 5, drawDrivers)];
-
-function choose(changes) {
-  Object.assign(chosen, changes);
-  parts.forEach((refresh) => refresh());
+function Outage({ error }) {
+  if (error.status === 404) {
+    return html`<${Notice} title="No such pipeline">${error.message} <a href="./">Open the dashboard afresh</a><//>`;
+  }
+  return html`<${Notice} title="This page is out of date">${error.message} The page keeps trying.<//>`;
 }
 
-byId("label").onchange = byId("topic").onchange = ({ target }) => choose({ [target.id]: target.value });
-byId("pipeline").onchange = ({ target }) => choose({ pipeline: target.value, range: "auto", label: "", topic: "" });
+const Mistake = ({ error }) => html`
+  <${Notice} title="This selection cannot be shown">
+    ${error.message} <${SelectionLink} changes=${NOTHING}>Clear the selection<//>
+  <//>`;
 
-let typing;
-byId("try").oninput = ({ target }) => {
-  clearTimeout(typing);
-  typing = setTimeout(async () => {
-    const text = target.value;
-    const shown = text.trim() ? [await ask("try", text).then(post, (error) => element("li", "quiet", error.message))] : [];
-    if (text === target.value) byId("tried").replaceChildren(...shown);
-  }, 150);
-};
+function Sentiment({ view, isLoading, classes, refresh }) {
+  const aside = html`<span id="span" class="quiet">${spanName(view.span)}</span><${Chips} view=${view} />`;
+  return html`
+    <${Card} id="mood" title="Sentiment" aside=${aside} aria-busy=${isLoading}>
+      <${Figures} ...${{ view, classes, refresh }} />
+      <${Chart} view=${view} />
+      ${view.is_partial && html`<${Progress} share=${view.progress}>Still counting:<//>`}
+    <//>`;
+}
+
+// In the order of a narrow screen. On a wide one the posts stand beside the rest.
+function Columns({ overview: { status, classes, cleared }, view, isLoading, hasPosts, refresh }) {
+  const isExploring = Boolean(view) && hasPosts;
+  return html`
+    <div class=${isExploring && "columns"}>
+      <div aria-busy=${isLoading}>
+        ${isExploring && html`<${Themes} view=${view} />`}
+        ${view && html`<${Topics} view=${view} refresh=${refresh} />`}
+      </div>
+      ${isExploring && html`<${Posts} query="${status.pipeline}?${queryOf()}" ...${{ view, classes, refresh }} />`}
+      <div><${PastAlerts} alerts=${cleared} /><${TryText} /><${Health} status=${status} /></div>
+    </div>`;
+}
+
+render(html`<${Page} />`, document.getElementById("page"));

@@ -1,0 +1,71 @@
+"""The top of the page: what is wrong with the pipeline, and its alerts."""
+
+from collections import Counter
+
+from moodwire.alerts.book import Alert
+from moodwire.alerts.examples import examples_of
+from moodwire.connection.server import as_dict
+from moodwire.dashboard.answers import ShownAlert, Trouble
+from moodwire.store.browsing import page_back
+from moodwire.store.pipeline import Partition, Store
+from moodwire.store.problems import STALLS
+from moodwire.store.state import Status
+from moodwire.times import LAST_SEQUENCE
+
+TITLES = {
+    "no_workers": "No worker is running",
+    "redis_full": "Redis is full",
+    "slow_reader": "A reader holds the workers up",
+    "unreachable": "A Redis node does not answer",
+    "behind": "The workers are behind",
+    "feed_lost": "A feed is lost",
+    "rolling": "Results are rolling at the cap",
+    "forgetting": "Repeats may be counted again",
+    "future": "An entry is stamped in the future",
+    "no_aof": "A restart of Redis would lose posts",
+    "lost": "Posts were deleted",
+    "wiped": "The pipeline's keys were deleted",
+}
+REASONS_SHOWN, LONGEST_REASON = 3, 160
+
+
+def problems(report: Status, starting: bool) -> list[Trouble]:
+    """While `up` is starting its workers, their absence is no trouble."""
+    return [
+        Trouble(one.cause, TITLES.get(one.cause, "The pipeline needs attention"), one.message, one.cause in STALLS)
+        for one in report.problems
+        if not (starting and one.cause in ("no_workers", "behind"))
+    ]
+
+
+def dead_letters(count: int, partitions: tuple[Partition, ...]) -> Trouble:
+    reasons = Counter[str]()
+    for partition in partitions:
+        for _, fields in page_back(partition, "dead", (0, 0), (LAST_SEQUENCE, 0)):
+            reasons[as_dict(fields).get("reason", b"").decode(errors="replace")[:LONGEST_REASON]] += 1
+    among = "" if reasons.total() == count else f" of the latest {reasons.total():,}"
+    details = [f"{reason} ({times:,}{among})" for reason, times in reasons.most_common(REASONS_SHOWN)]
+    title = f"{count:,} {'post' if count == 1 else 'posts'} could not be labelled"
+    cure = "They are kept as dead letters. Mend the cause, then retry or purge them. To see them: moodwire dead list"
+    return Trouble("dead_letters", title, cure, details=details)
+
+
+def shown_alert(store: Store, alert: Alert, cleared: float | None = None) -> ShownAlert:
+    """A stall that is over is told by its causes' titles, as its message speaks of the present."""
+    causes = ". ".join(TITLES.get(cause, cause) for cause in alert.causes)
+    return ShownAlert(
+        kind=alert.kind,
+        topic=alert.topic,
+        message=f"{causes}." if cleared and causes else alert.message,
+        raised=alert.raised,
+        began=alert.start,
+        measured_until=alert.raised,
+        cleared=cleared,
+        posts=alert.posts,
+        share=alert.share,
+        usual=alert.usual,
+        copies=alert.copies,
+        themes=alert.themes,
+        examples=[] if cleared else examples_of(store, alert),
+        selection=alert.selection(cleared),
+    )

@@ -1,0 +1,98 @@
+// Going through a random sample of the selection by keyboard. The model's label is not shown, as it would sway the answer.
+import { counted } from "./format.js";
+import { Component, html, Mark, Progress } from "./parts.js";
+import { Origin } from "./posts.js";
+import { ask } from "./server.js";
+
+export class Labeller extends Component {
+  state = { posts: [], at: 0, given: {}, progress: 0 };
+
+  open = () => {
+    this.props.onOpen();
+    this.dialog.showModal();
+    this.setState({ posts: [], at: 0, given: {}, progress: 0, isOpen: true, error: null }, () => this.drawMore());
+  };
+
+  onClose = () => {
+    this.setState({ isOpen: false });
+    this.props.onClose();
+  };
+
+  async drawMore() {
+    this.setState({ progress: 0 });
+    try {
+      let drawn;
+      do {
+        drawn = await ask("sample", { label: "" });
+        if (drawn.progress < 1) this.setState({ progress: drawn.progress });
+      } while (drawn.progress < 1 && this.dialog.open);
+      this.setState(({ posts }) => {
+        const fresh = drawn.posts.filter((post) => !posts.some((seen) => seen.key === post.key));
+        return { posts: [...posts, ...fresh.map((post) => ({ ...post, draw: drawn.draw }))], progress: 1 };
+      });
+    } catch (error) {
+      this.setState({ error, progress: 1 });
+    }
+  }
+
+  move(by) {
+    const { posts, at } = this.state;
+    const next = Math.min(Math.max(at + by, 0), posts.length);
+    this.setState({ at: next });
+    if (next === posts.length && next !== at) this.drawMore();
+  }
+
+  // It moves on at once, so that quick typing is not held up. If the label is not saved, it comes back to that post.
+  async give(label) {
+    const { posts, at } = this.state;
+    const post = posts[at];
+    if (!post) return;
+    this.move(1);
+    try {
+      await ask("labels", {}, { post: post.ref, label, draw: post.draw });
+      this.setState(({ given }) => ({ given: { ...given, [post.key]: label }, error: null }));
+    } catch (error) {
+      this.setState({ error, at });
+    }
+  }
+
+  onKeyDown = (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    const label = /^[1-9]$/.test(event.key) && this.props.classes[event.key - 1];
+    if (label) this.give(label);
+    else if (event.key === "ArrowRight") this.move(1);
+    else if (event.key === "ArrowLeft") this.move(-1);
+  };
+
+  render({ classes }, { posts, at, given, progress, isOpen, error }) {
+    const post = posts[at];
+    return html`
+      <button id="label-sample" class="plain" onClick=${this.open}>Label a random sample</button>
+      <dialog id="labeller" class="card" aria-labelledby="labeller-title" ref=${(node) => { this.dialog = node; }}
+        onClose=${this.onClose} onKeyDown=${this.onKeyDown}>
+        <div class="heading">
+          <h2 id="labeller-title" tabindex="-1" autofocus>Label a random sample</h2>
+          <span id="given" class="quiet">${counted(Object.keys(given).length, "label")} saved</span>
+          <button class="push" onClick=${() => this.dialog.close()}>Done</button>
+        </div>
+        <div class="sampled" aria-live="polite">
+          ${isOpen && post && html`<p class="text">${post.text}</p><${Origin} post=${post} />`}
+          ${!post && progress < 1 && html`<${Progress} share=${progress}>Drawing:<//>`}
+          ${!post && progress === 1 && html`<p>No post of this selection is left to label.</p>`}
+        </div>
+        <p class="error" role="alert">${error?.message}</p>
+        <div class="choices">
+          ${classes.map((label, index) => html`
+            <button aria-pressed=${given[post?.key] === label} onClick=${() => this.give(label)}>
+              <${Mark} label=${label} />${label}${index < 9 && html`<kbd>${index + 1}</kbd>`}
+            </button>`)}
+        </div>
+        <div class="row">
+          <button class="plain" onClick=${() => this.move(-1)}><kbd>←</kbd> Back</button>
+          <button class="plain" onClick=${() => this.move(1)}>Skip <kbd>→</kbd></button>
+        </div>
+        <p class="quiet">Skip only what you cannot read: leaving out hard posts skews the audit. About 200 labels give a share
+          to within five points. <code>moodwire train --stream</code> learns from them too.</p>
+      </dialog>`;
+  }
+}

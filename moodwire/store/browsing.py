@@ -1,0 +1,87 @@
+"""Reading a stretch of one partition's results a page at a time, in either direction, and finding a result again."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from moodwire.results import Results
+from moodwire.store import results
+from moodwire.store.pipeline import Partition, Store
+from moodwire.store.rollups import Stretch
+from moodwire.store.window import PAGE_ENTRIES, PAGE_MARKS, Which, Window, last_id, partition_pages
+from moodwire.times import LAST_SEQUENCE, Id, id_before, parse_id, show_id
+from moodwire.wire.plain import Entry
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The results of one partition from one stream id to another, both included."""
+
+    store: Store
+    number: int
+    first: Id
+    last: Id
+
+    @property
+    def partition(self) -> Partition:
+        return self.store.partitions[self.number]
+
+    def forward(self) -> Iterator["Page"]:
+        for entries in partition_pages(self.partition, "results", Window(self.first, self.last)):
+            yield self._page(entries)
+
+    def last_page(self) -> "Page | None":
+        entries = page_back(self.partition, "results", self.first, self.last)
+        return self._page(entries[::-1]) if entries else None
+
+    def before(self, entry: Id) -> "Reach":
+        return Reach(self.store, self.number, self.first, min(self.last, id_before(entry)))
+
+    def share_up_to(self, entry: Id) -> float:
+        """About how much of the reach lies at or before an id."""
+        return min(max((entry[0] - self.first[0] + 1) / max(self.last[0] - self.first[0] + 1, 1), 0), 1)
+
+    def _page(self, entries: list[Entry]) -> "Page":
+        reach = Reach(self.store, self.number, parse_id(entries[0][0]), parse_id(entries[-1][0]))
+        return Page(reach, list(results.decode(entries, self.number)))
+
+
+@dataclass(frozen=True)
+class Page:
+    reach: Reach
+    batches: list[Results]
+
+
+def reaches(store: Store, stretches: Mapping[Partition, Stretch]) -> list[Reach]:
+    """The parts of these stretches that are retained now."""
+    found = []
+    for number, partition in enumerate(store.partitions):
+        if partition in stretches:
+            first_ms, last_ms = stretches[partition]
+            for entry, _ in partition.call("XRANGE", partition.keys.results, first_ms, last_ms, "COUNT", 1):
+                last = min(last_id(partition, "results"), (last_ms, LAST_SEQUENCE))
+                found.append(Reach(store, number, parse_id(entry), last))
+    return found
+
+
+def is_trimmed(stretches: Mapping[Partition, Stretch]) -> bool:
+    """Whether retention has dropped any part of them."""
+    for partition, (first_ms, _) in stretches.items():
+        cut = partition.call("HGET", partition.keys.state, "results_trimmed_to")
+        if cut and parse_id(cut)[0] >= first_ms:
+            return True
+    return False
+
+
+def page_back(partition: Partition, which: Which, first: Id, last: Id) -> list[Entry]:
+    """The newest entries between two ids, newest first. As in `window.page`, the ledger's marks bound its bytes."""
+    marks = partition.call(
+        "XREVRANGE", getattr(partition.keys, f"{which}_ledger"), show_id(last), show_id(first), "COUNT", PAGE_MARKS
+    )
+    starts = [marks[-1][0], show_id(first)] if len(marks) == PAGE_MARKS else [show_id(first)]
+    for start in starts:  # the entries between the marks may all have been deleted
+        entries: list[Entry] = partition.call(
+            "XREVRANGE", getattr(partition.keys, which), show_id(last), start, "COUNT", PAGE_ENTRIES
+        )
+        if entries:
+            break
+    return entries
