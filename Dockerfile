@@ -3,11 +3,14 @@ RUN python -m venv /opt/moodwire
 COPY . /source
 # rattler only installs a Redis for `run` and `up`. numba knows a source file by its time, which image layers round,
 # so the times are made round before anything is compiled.
-RUN /opt/moodwire/bin/pip install --no-cache-dir --no-compile /source \
+RUN /opt/moodwire/bin/pip install --no-cache-dir --no-compile "/source[sink]" \
  && /opt/moodwire/bin/pip uninstall --yes py-rattler pip \
  && find /opt/moodwire -type d -name tests -path '*/site-packages/*' -prune -exec rm -r {} + \
  && find /opt/moodwire -name '*.py' -exec touch -d @1700000000 {} + \
  && python -m compileall -q /opt/moodwire/lib
+# The classic recipes are trained with these. NLTK looks for them under its environment's prefix.
+RUN /opt/moodwire/bin/python -m nltk.downloader --exit-on-error --dir /opt/moodwire/nltk_data stopwords wordnet \
+ && chmod -R a+rX /opt/moodwire/nltk_data
 
 FROM python:3.12-slim
 COPY --from=build /opt/moodwire /opt/moodwire

@@ -2,6 +2,8 @@
 # docker compose up --detach --scale worker=8         at any time, up or down
 # TRACK=coffee docker compose --profile bluesky up    a live feed, without the demo
 # docker compose run --rm trainer /data/labelled.csv  trains on ./data/labelled.csv, and publishes
+# docker compose --profile postgres --profile ... up  also keeps the results in PostgreSQL
+# docker compose --profile "*" down                   stops everything; a plain `down` knows only the default profile
 name: moodwire
 
 x-environment: &environment
@@ -18,7 +20,6 @@ x-moodwire: &moodwire
 
 x-feed: &feed
   <<: *moodwire
-  restart: on-failure:5  # a refused token is final
   depends_on:
     redis: {condition: service_healthy}
     worker: {condition: service_started}
@@ -101,5 +102,32 @@ services:
       MOODWIRE_LIMIT: ${X_LIMIT:-}
       MOODWIRE_X_TOKEN: ${MOODWIRE_X_TOKEN:-}
 
+  postgres:
+    image: postgres:17-alpine
+    profiles: [postgres]
+    init: true
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: moodwire
+      POSTGRES_PASSWORD: &password ${POSTGRES_PASSWORD:-moodwire}
+    ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, moodwire]
+      interval: 2s
+      retries: 60
+
+  sink:
+    <<: *moodwire
+    profiles: [postgres]
+    command: [sink, "postgresql://moodwire@postgres:5432/moodwire", --pipeline, "${SINK_PIPELINE:-main}"]
+    environment:
+      <<: *environment
+      PGPASSWORD: *password
+    depends_on:
+      redis: {condition: service_healthy}
+      postgres: {condition: service_healthy}
+
 volumes:
+  postgres:
   redis:

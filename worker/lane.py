@@ -110,7 +110,7 @@ class Lane:
     def _work(self, batch: Batch) -> None:
         try:
             while batch.entries:
-                batch = self._finish(batch, entries.decode(batch.entries))
+                batch = self._finish(batch, self._decode(batch))
         except MoodwireError:
             raise
         except Exception as error:
@@ -122,7 +122,7 @@ class Lane:
         labeller = self._shared.labeller
         with labeller.turn:
             label = partial(labeller.label, self._shared.models.current)
-            batch, decoded = self._suspects.examine(entry, lambda: self._inbox.held(1), label)
+            batch, decoded = self._suspects.examine(entry, lambda: self._inbox.held(1), self._decode, label)
             if not batch.entries:
                 return
             try:
@@ -132,6 +132,15 @@ class Lane:
             except Exception as error:  # each post was labelled, so writing their results is what fails
                 self._finish(batch, condemned_whole(batch, error))
             self._suspects.close(entry)
+
+    def _decode(self, batch: Batch) -> Decoded:
+        """Before any entry becomes a dead letter, it looks whether `init --text-field` has just made it readable."""
+        store = self._shared.store
+        text_field = store.settings.text_field
+        decoded = entries.decode(batch.entries, text_field)
+        if decoded.letters:
+            store.refresh()
+        return decoded if store.settings.text_field == text_field else self._decode(batch)
 
     def _finish(self, batch: Batch, decoded: Decoded) -> Batch:
         """Classify and commit. Returns what is left to do if another worker finished part of the batch first."""

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from moodwire.errors import MoodwireError
 from moodwire.posts import Posts
 from moodwire.store.pipeline import Partition
 from moodwire.store.status import Snapshot
-from moodwire.wire import entries
 from moodwire.wire.entries import Decoded, Parcel
 from moodwire.wire.letters import Letter, flat_fields
 from moodwire.worker.inbox import Batch
@@ -44,7 +44,13 @@ class Suspects:
         self._worker = worker
         self._noted: str | None = None
 
-    def examine(self, entry: str, read: Callable[[], Batch], label: Callable[[Posts], object]) -> tuple[Batch, Decoded]:
+    def examine(
+        self,
+        entry: str,
+        read: Callable[[], Batch],
+        decode: Callable[[Batch], Decoded],
+        label: Callable[[Posts], object],
+    ) -> tuple[Batch, Decoded]:
         """The entry, with any post that fails alone moved to the dead letters. Call `close` after its commit."""
         notes = self._note(entry, WHOLE_ENTRY)
         condemned = self._condemned(notes)
@@ -54,7 +60,9 @@ class Suspects:
         if [found[0] for found in batch.entries] != [entry.encode()]:
             return Batch([]), Decoded()
         try:
-            decoded = entries.decode(batch.entries)
+            decoded = decode(batch)
+        except MoodwireError:
+            raise
         except Exception as error:
             return batch, condemned_whole(batch, error)
         for parcel in decoded.parcels:

@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from moodwire.dashboard.server import DashboardSettings
 
 
+class PortOption(click.Option):
+    """A Kubernetes Service named `moodwire` sets MOODWIRE_PORT=tcp://ADDRESS:PORT in every pod, which is not for us."""
+
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        value = super().resolve_envvar_value(ctx)
+        return None if value and "://" in value else value
+
+
 def _settings(**given: Any) -> "DashboardSettings":
     from moodwire.dashboard.server import DashboardSettings
 
@@ -23,7 +31,13 @@ dashboard_options = bundle(
     "page",
     _settings,
     host=option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on."),
-    port=option("--port", type=click.IntRange(0, 65535), metavar="N", help="8377, or a free one if that is taken."),
+    port=option(
+        "--port",
+        cls=PortOption,
+        type=click.IntRange(0, 65535),
+        metavar="N",
+        help="8377, or a free one if that is taken.",
+    ),
     token=option("--token", metavar="SECRET", help="What visitors must give. Without it, one is made."),
     webhook=option("--webhook", metavar="URL", help="Post alerts here, in Slack's form."),
     stall_after=option(

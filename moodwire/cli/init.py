@@ -29,6 +29,14 @@ def _seconds(text: str) -> int:
     return max(math.ceil(parse_duration(text)), 1)
 
 
+def _field_name(text: str) -> str:
+    """`text` undoes the setting."""
+    name = text.strip()
+    if not name.isprintable() or name == "packed":
+        raise UsageError(f"{text!r} cannot be the --text-field. Name the field that holds the message, like `body`.")
+    return "" if name in ("text", "json") else name
+
+
 @click.command("init")
 @option(
     "--partitions",
@@ -44,15 +52,27 @@ def _seconds(text: str) -> int:
 @option(
     "--results", type=click.Choice(["same", "plain"]), help="Results take the input's form (same), or are all plain."
 )
+@option("--text-field", metavar="NAME", help="The field in which other producers put their text or JSON, like `body`.")
 @json_option
 @target_options
-def command(partitions: int | None, results: str | None, as_json: bool, target: Target, **given: str | None) -> None:
+def command(
+    partitions: int | None,
+    results: str | None,
+    text_field: str | None,
+    as_json: bool,
+    target: Target,
+    **given: str | None,
+) -> None:
     """Create a pipeline with other than the default settings, or change a running one's windows and caps."""
     from moodwire.store.status import status
 
-    changes = {name: (_bytes if name.endswith("cap") else _seconds)(text) for name, text in given.items() if text}
+    changes: dict[str, int | str] = {
+        name: (_bytes if name.endswith("cap") else _seconds)(text) for name, text in given.items() if text
+    }
     if results:
         changes["plain_results"] = int(results == "plain")
+    if text_field is not None:
+        changes["text_field"] = _field_name(text_field)
     target.store.set_up(**changes | ({"partitions": partitions} if partitions else {}))
     report = status(target.store)
     if as_json:
@@ -60,3 +80,5 @@ def command(partitions: int | None, results: str | None, as_json: bool, target: 
     else:
         click.echo(f"Pipeline {target.pipeline} is ready, with {len(target.store.partitions)} partition(s).\n")
         click.echo(retention_table(report.retention))
+        if field := report.settings.text_field:
+            click.echo(f"\nAn entry with no `text` or `json` is read from its field `{field}`.")

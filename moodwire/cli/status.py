@@ -66,6 +66,7 @@ def shown(report: "Status") -> str:
 
 def _figures(report: "Status") -> list[tuple[str, str]]:
     memory = report.memory
+    used = size(memory.used) if memory.used else "not reported"
     age = f", the oldest for {show_duration(report.backlog_seconds)}" if report.backlog else ""
     figures = {
         "Processed": f"{report.processed:,}, now {report.rate:,.0f} a second",
@@ -75,7 +76,7 @@ def _figures(report: "Status") -> list[tuple[str, str]]:
         "Skipped": report.skipped and f"{report.skipped:,} notices",
         "Model": report.live_model or "the shipped one",
         "Dropped": report.models_dropped and f"{report.models_dropped:,} old models",
-        "Memory": f"{size(memory.used)} of {size(memory.max)}" if memory.max else size(memory.used),
+        "Memory": f"{used} of {size(memory.max)}" if memory.max else used,
     }
     readers = [
         ("Reader", f"{printable(reader.group)}, {show_duration(reader.behind_seconds)} behind")

@@ -2,6 +2,7 @@
 
 import gc
 import threading
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -37,11 +38,13 @@ def command(
 
     SIGTERM or Ctrl-C finishes the batch in hand and exits; a second one exits at once.
     """
+    from moodwire.local.presence import worker_present
+
     if child:
         signals.exit_with_parent()
     logs.set_up("bare" if quiet else log, quiet)
     settings = WorkerSettings(drain, results == "plain", claim_after)
-    with signals.stop_request() as stop:
+    with signals.stop_request() as stop, nullcontext() if child else worker_present(target.pipeline, *also):
         from moodwire.connection.failures import StoppedError, Waiter, patiently
 
         try:

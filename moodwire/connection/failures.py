@@ -1,6 +1,7 @@
 """Sorts Redis's errors into those to wait out and those to stop for, and does the waiting."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -52,6 +53,13 @@ def translate(error: exceptions.RedisError, address: str) -> StreamError:
     if isinstance(error, exceptions.AuthenticationError | exceptions.AuthenticationWrongNumberOfArgsError):
         return StreamError(
             f"Redis at {address} refused the login. Give the user and password in the URL: redis://USER:PASSWORD@HOST."
+        )
+    if mismatch := re.search(r"certificate is not valid for '(.*?)'", cause):
+        return StreamError(
+            f"The certificate of Redis at {address} is trusted, but does not name {mismatch[1]}. Use a name that it "
+            "has. If a cluster or Sentinel announced that address, have it announce names "
+            "(cluster-announce-hostname with cluster-preferred-endpoint-type hostname; Sentinel's announce-hostnames), "
+            "or add ?ssl_check_hostname=false to the URL, which accepts any certificate from the same authority."
         )
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         return StreamError(f"The certificate of {address} is not trusted ({cause}). Add ?ssl_ca_certs=FILE to the URL.")

@@ -16,6 +16,7 @@ from moodwire.errors import StreamError
 Ask = Callable[..., Any]
 """Sends a command to a node."""
 
+OLDEST_REDIS = 7
 SENTINEL_SECONDS = 1.0
 """How often the Sentinels are asked for the primary. After a manual failover, no error would prompt us to ask."""
 
@@ -131,8 +132,19 @@ class SentinelRouter(Router):
 
 def router_for(address: Address, ask: Ask) -> Router:
     if address.service:
-        return SentinelRouter(address, ask)
+        router = SentinelRouter(address, ask)
+        _check_version(address, parse_info(ask(router.node_of(""), "INFO")))
+        return router
     info = parse_info(ask(None, "INFO"))
     if "sentinel" in (info.get("redis_mode"), info.get("server_mode")):
         raise StreamError(f"{address.shown} is a Sentinel. Write the URL as redis+sentinel://HOST:PORT/NAME.")
+    _check_version(address, info)
     return ClusterRouter(address, ask) if info.get("cluster_enabled") == "1" else Router()
+
+
+def _check_version(address: Address, info: dict[str, str]) -> None:
+    """A hosted server may not say its version, and is then taken on trust."""
+    version = info.get("redis_version", "")
+    major = version.partition(".")[0]
+    if major.isdecimal() and int(major) < OLDEST_REDIS:
+        raise StreamError(f"Redis at {address.shown} is version {version}. moodwire needs {OLDEST_REDIS}.0 or later.")

@@ -61,12 +61,13 @@ class Server:
             return self.router.node_of(key)
 
     def info(self, key: str, *sections: str) -> dict[str, str]:
-        """Redis 6 takes one section at a time, and must still be able to say its version."""
-        return parse_info(b"".join(self.call(key, "INFO", section) for section in sections))
+        return parse_info(self.call(key, "INFO", *sections))
 
     def close(self) -> None:
-        for pool in list(self._pools.values()):
-            pool.disconnect()
+        """A connection that another thread is using is closed when its command has ended."""
+        pools, self._pools = self._pools, {}
+        for pool in list(pools.values()):
+            pool.disconnect(inuse_connections=False)
 
     def _send(self, key: str, command: Sequence[Argument], confirm: bool = False) -> Any:
         """A redirected command has not run, so only that is sent again."""
@@ -110,6 +111,8 @@ class Server:
             yield connection
         finally:
             pool.release(connection)
+            if self._pools.get(node) is not pool:
+                pool.disconnect(inuse_connections=False)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

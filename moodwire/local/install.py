@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
+from moodwire.connection.routing import OLDEST_REDIS
 from moodwire.errors import MoodwireError
-from moodwire.store.pipeline import OLDEST_REDIS
 
 log = logging.getLogger("moodwire")
 

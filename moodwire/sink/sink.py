@@ -69,7 +69,8 @@ class Sink:
         self._copy_until(lambda: False, follow=False)
         if self._stop.is_set():
             raise KeyboardInterrupt
-        labelling.result()
+        if left_out := labelling.result():
+            log.warning(left_out, extra={"event": "partial"})
 
     def _copy_until(self, is_done: Callable[[], bool], follow: bool = True) -> None:
         with suppress(StoppedError):

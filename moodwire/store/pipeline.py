@@ -15,7 +15,6 @@ from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.store.keys import PIPELINES, PartitionKeys, check_pipeline_name
 from moodwire.store.settings import FORMAT, Settings
 
-OLDEST_REDIS = 7
 ENROL = b"#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
 """A script only so that it works on a full Redis."""
 
@@ -52,10 +51,8 @@ class Partition:
         return self.server.info(self.keys.tweets, *sections)
 
     def check_server(self) -> None:
-        info = self.info("server", "memory")
+        info = self.info("memory")
         where = f"Redis at {self.server.address.shown}"
-        if int(info["redis_version"].split(".")[0]) < OLDEST_REDIS:
-            raise StreamError(f"{where} is version {info['redis_version']}. moodwire needs {OLDEST_REDIS}.0 or later.")
         if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
             raise StreamError(
                 f"{where} has maxmemory-policy {policy}, which can delete a whole stream. Set it to noeviction."
@@ -84,7 +81,7 @@ class Store:
         if stored := self.first.call("HGETALL", self.first.keys.settings):
             self._adopt(stored)
 
-    def set_up(self, **changes: int) -> None:
+    def set_up(self, **changes: Any) -> None:
         """Make whatever keys are missing, and store any changed settings."""
         self._check_partitions(changes.get("partitions"))
         self.first.check_server()

@@ -23,6 +23,8 @@ class Settings:
     dead_cap: int = 0
     plain_results: int = 0
     """1 if every worker writes plain results, whatever the input's form."""
+    text_field: str = ""
+    """Where other programs' entries have their text or payload, if they have no `text` or `json`."""
     created: int = 0
     """When the keys were made, in milliseconds. It changes only if someone deletes them."""
 
@@ -30,4 +32,5 @@ class Settings:
     def from_stored(cls, stored: Mapping[str, bytes]) -> Self:
         if int(stored.get("format", FORMAT)) > FORMAT:
             raise StreamError("This pipeline was made by a later moodwire. Upgrade, or choose another --pipeline.")
-        return cls(**{field.name: int(stored[field.name]) for field in fields(cls) if field.name in stored})
+        numbers = [field.name for field in fields(cls) if field.type is int and field.name in stored]
+        return cls(**{name: int(stored[name]) for name in numbers}, text_field=stored.get("text_field", b"").decode())

@@ -16,7 +16,7 @@ from moodwire.admission.mentions import MentionFinder
 from moodwire.admission.topics import with_topics
 from moodwire.errors import PayloadError
 from moodwire.posts import MENTIONS_FIELD, Post, Posts, Value, passing_names
-from moodwire.wire import packed, payloads, plain
+from moodwire.wire import foreign, packed, payloads, plain
 from moodwire.wire.letters import Letter, flat_fields
 from moodwire.wire.plain import Entry
 
@@ -62,20 +62,22 @@ class Decoded:
         return sum(len(parcel.posts) for parcel in self.parcels)
 
 
-def decode(entries: Sequence[Entry]) -> Decoded:
+def decode(entries: Sequence[Entry], text_field: str = "") -> Decoded:
+    """`text_field` is the pipeline's setting: where an entry that has no `text` or `json` keeps its message."""
+    their_field = text_field.encode()
     decoded = Decoded(deleted=[entry_id.decode() for entry_id, flat in entries if not flat])
     present = [entry for entry in entries if entry[1]]
     decoded.inputs = len(present)
     decoded.size = sum(map(len, chain.from_iterable(flat for _, flat in present))) + packed.ENTRY_OVERHEAD * len(
         present
     )
-    if present and not _add_alike(decoded, present):
+    if present and not _add_alike(decoded, present, their_field):
         by_fields = defaultdict(list)
         for entry in present:
             by_fields[tuple(entry[1][::2])].append(entry)
         for alike in by_fields.values():
-            if not _add_alike(decoded, alike):
-                _add_singly(decoded, alike)
+            if not _add_alike(decoded, alike, their_field):
+                _add_singly(decoded, alike, their_field)
     return decoded
 
 
@@ -92,13 +94,16 @@ def _add_parcel(decoded: Decoded, offered: Posts, entries: list[str], encoded: M
         decoded.parcels.append(Parcel(Posts(columns | {"entry": entries}), encoded is not None, unchanged))
 
 
-def _add_alike(decoded: Decoded, entries: Sequence[Entry]) -> bool:
+def _add_alike(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) -> bool:
     """Adds plain entries a column at a time, if all have the same fields, with a text, in valid UTF-8."""
     ids, flats = zip(*entries, strict=True)
-    if size_fault(len(flats[0]) // 2) or not (same := plain.transpose(flats)) or b"text" not in same[0]:
+    if size_fault(len(flats[0]) // 2) or not (same := plain.transpose(flats)):
+        return False
+    fields = foreign.with_texts_named(dict(zip(*same, strict=True)), text_field)
+    if b"text" not in fields:
         return False
     try:
-        columns = {name.decode(): list(map(bytes.decode, column)) for name, column in zip(*same, strict=True)}
+        columns = {name.decode(): list(map(bytes.decode, column)) for name, column in fields.items()}
     except UnicodeDecodeError:
         return False
     entry_ids = list(map(bytes.decode, ids))
@@ -107,7 +112,7 @@ def _add_alike(decoded: Decoded, entries: Sequence[Entry]) -> bool:
     return True
 
 
-def _add_singly(decoded: Decoded, entries: Sequence[Entry]) -> None:
+def _add_singly(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) -> None:
     """Adds entries with the same fields that are packed, hold a platform's payload, or are not all readable."""
     rows: list[Post] = []
     origins: list[str] = []
@@ -117,7 +122,7 @@ def _add_singly(decoded: Decoded, entries: Sequence[Entry]) -> None:
             if packed.FIELD in fields and b"text" not in fields and b"json" not in fields:
                 _add_packed(decoded, entry, fields[packed.FIELD])
                 continue
-            posts = _plain_posts(fields)
+            posts = _plain_posts(fields, text_field)
         except PayloadError as error:
             decoded.letters.append(Letter.of(entry, str(error), flat))
             continue
@@ -129,9 +134,10 @@ def _add_singly(decoded: Decoded, entries: Sequence[Entry]) -> None:
         _add_parcel(decoded, Posts.from_rows(rows), origins)
 
 
-def _plain_posts(fields: dict[bytes, bytes]) -> list[Post]:
+def _plain_posts(fields: dict[bytes, bytes], text_field: bytes) -> list[Post]:
     if fault := size_fault(len(fields), post_bytes=sum(map(len, fields.values()))):  # before a huge payload is parsed
         raise PayloadError(fault)
+    fields = foreign.with_message_named(fields, text_field)
     payload = None if b"text" in fields else fields.pop(b"json", None)
     given: Post = {}
     for name, value in fields.items():
@@ -142,7 +148,10 @@ def _plain_posts(fields: dict[bytes, bytes]) -> list[Post]:
     if payload is not None:
         return [post | given for post in payloads.decode(payload)]
     if "text" not in given:
-        raise PayloadError("no text: the entry needs a text, json or packed field")
+        raise PayloadError(
+            "no text: the entry needs a text, json or packed field. If it is in another, name that one with "
+            "`moodwire init --text-field NAME`, then retry"
+        )
     return [given]
 
 

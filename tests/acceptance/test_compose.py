@@ -30,6 +30,13 @@ def test_the_demo_runs_by_default_and_never_beside_a_feed():
         assert services("--profile", feed).keys() == {"redis", feed, "worker", "dashboard"}
 
 
+def test_feeds_and_the_sink_come_back_after_a_reboot():
+    found = services("--profile", "bluesky", "--profile", "postgres", POSTGRES_PASSWORD="p@ss/word")
+    assert found.keys() == {"redis", "bluesky", "worker", "dashboard", "postgres", "sink"}
+    assert {service["restart"] for service in found.values()} == {"unless-stopped"}
+    assert found["sink"]["environment"]["PGPASSWORD"] == found["postgres"]["environment"]["POSTGRES_PASSWORD"]
+
+
 def test_ports_are_on_loopback_and_workers_can_be_scaled():
     found = services("--profile", "*")
     assert {port["host_ip"] for service in found.values() for port in service.get("ports", ())} == {"127.0.0.1"}

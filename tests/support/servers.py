@@ -13,6 +13,7 @@ from redis.retry import Retry
 
 from moodwire.local.install import PINNED, installed
 
+OLD_KINDS = {"redis-6": ("redis-server", "6.2.6")}
 KINDS = {
     "redis-7.0": ("redis-server", "7.0.12"),
     "redis-8": ("redis-server", PINNED),
@@ -21,7 +22,7 @@ KINDS = {
 
 
 def program(kind="redis-8"):
-    package, version = KINDS[kind]
+    package, version = (KINDS | OLD_KINDS)[kind]
     return installed(package, version) / package
 
 
