@@ -88,4 +88,4 @@ def test_a_damaged_result_is_refused_or_readable(blob):
 @quick
 @given(flats)
 def test_a_foreign_entry_among_the_results_is_passed_over(flat):
-    assert [len(batch) for batch in results.decode([[b"1-0", flat], [b"2-0", [b"packed", RESULT]]])] == [2]
+    assert [len(batch) for batch in results.decode([[b"1-0", flat], [b"2-0", [b"packed", RESULT]]], 0)] == [2]
