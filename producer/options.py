@@ -131,7 +131,7 @@ def _check_ranges(labels: dict[str, str]) -> None:
             raise UsageError(f"The ranges {lower} and {upper} of --label-map overlap. Give each number one meaning.")
 
 
-def parse_track(given: Iterable[str]) -> dict[str, tuple[str, ...]]:
+def parse_track(given: Iterable[str], option: str = "--track") -> dict[str, tuple[str, ...]]:
     """From `acme=acme,road runner` for one topic with two terms, or `acme,globex` for two topics."""
     topics: dict[str, tuple[str, ...]] = {}
     for text in given:
@@ -139,10 +139,10 @@ def parse_track(given: Iterable[str]) -> dict[str, tuple[str, ...]]:
         for name in map(str.strip, [names] if equals else names.split(",")):
             terms = tuple(filter(None, map(str.strip, listed.split(",") if equals else [name])))
             if not (terms and 0 < len(name) <= MAX_TOPIC_LENGTH and name.isprintable()) or "," in name:
-                raise UsageError(f"--track cannot use {text!r}. Write NAME or NAME=TERM,TERM, with a short name.")
+                raise UsageError(f"{option} cannot use {text!r}. Write NAME or NAME=TERM,TERM, with a short name.")
             topics[name] = topics.get(name, ()) + terms
     if len(topics) > MAX_TOPICS:
-        raise UsageError(f"--track takes at most {MAX_TOPICS} topics.")
+        raise UsageError(f"{option} takes at most {MAX_TOPICS} topics.")
     return topics
 
 

@@ -10,7 +10,7 @@ from moodwire.cli.options import MODEL_HELP, Target, json_option, option, report
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_calibration, shown_mistakes, shown_scores
 from moodwire.cli.sources import file_options
-from moodwire.cli.terminal import print_json, print_notes, printable
+from moodwire.cli.terminal import model_title, print_json, print_notes, printable
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
@@ -54,7 +54,8 @@ def command(
     if as_json:
         print_json(as_plain(scores) | {"input": inputs.tally.as_dict(), "notes": found.notes})
         return
-    click.echo(f"Model {scores.model} on {scores.count:,} posts\n\n{shown_scores(scores)}\n")
+    click.echo(f"Model {model_title(models[0], scores.model)} on {scores.count:,} posts\n")
+    click.echo(f"{shown_scores(scores)}\n")
     click.echo(shown_calibration(scores.calibration))
     if found.topics:
         click.echo(f"\n{shown_topics(found.topics)}")

@@ -83,6 +83,11 @@ def print_json(report: object, err: bool = False) -> None:
     click.echo(as_json_text(report), file=sys.stderr if err else None)
 
 
+def model_title(given: str, model_id: str) -> str:
+    """A model as the user named it, with the id that its results carry."""
+    return printable(model_id if model_id.startswith((given, "hf:")) else f"{given} ({model_id})")
+
+
 def print_notes(*notes: str) -> None:
     for note in notes:
         click.echo(printable(note), err=True)

@@ -25,7 +25,7 @@ def add(topics: tuple[str, ...], as_json: bool, target: Target) -> None:
     """Track topics. Without terms, the name is the term. A topic that is there already gets the new terms."""
     from moodwire.store.topics import track
 
-    given = parse_track(topics)
+    given = parse_track(topics, "track add")
     _print(track(target.store, given), as_json)
 
 
