@@ -42,6 +42,15 @@ class Pushing:
         return self._files.already + sum(feed.already for feed in self._feeds.values())
 
     @property
+    def forgotten(self) -> int:
+        return self._files.forgotten + sum(feed.forgotten for feed in self._feeds.values())
+
+    @property
+    def erased(self) -> int:
+        """Posts that the feeds' deletes and edits have removed."""
+        return sum(feed.erased for feed in self._feeds.values())
+
+    @property
     def share(self) -> float | None:
         return None if self._feeds else self._inputs.share_done(self.pushed + self.already)
 
@@ -64,7 +73,10 @@ class Pushing:
     def summary(self) -> str:
         before = f" Left out {self.already:,} that the pipeline has had already." if self.already else ""
         cure = " To repeat them, add --again." if self._files.already else ""
-        return f"Pushed {self.pushed:,} posts in {time.monotonic() - self._started:.1f} s.{before}{cure}"
+        forgotten = f" Left out {self.forgotten:,} that `forget` has erased." if self.forgotten else ""
+        erased = f" Erased {self.erased:,} that were deleted or edited." if self.erased else ""
+        took = time.monotonic() - self._started
+        return f"Pushed {self.pushed:,} posts in {took:.1f} s.{before}{cure}{forgotten}{erased}"
 
     def how_far(self) -> str:
         before = f", with {self.already:,} that the pipeline had before" if self.already else ""

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from moodwire.results import Predictions, Results
+from moodwire.store import erased
 from moodwire.store.increments import Increments
 from moodwire.store.pipeline import Partition, Store
 from moodwire.wire import packed, plain
 from moodwire.wire.entries import Decoded
 from moodwire.wire.result_keys import keyed
 from moodwire.worker.inbox import Batch
+from moodwire.worker.outcomes import Outcomes, without_erased
 
 log = logging.getLogger("moodwire")
 
@@ -37,6 +39,16 @@ class Outbox:
         self._plain_results = plain_results
 
     def commit(self, batch: Batch, decoded: Decoded, predictions: Sequence[Predictions]) -> Committed | Overtaken:
+        """Leaves out the posts that have been erased, however lately."""
+        in_force = erased.last_known(self._partition)
+        while (
+            outcome := self._try(batch, without_erased(in_force.deletions, decoded, predictions), in_force.version)
+        ) is None:
+            in_force = erased.refresh(self._partition)
+        return outcome
+
+    def _try(self, batch: Batch, outcomes: Outcomes, version: str) -> Committed | Overtaken | None:
+        decoded, predictions, emptied = outcomes
         outputs, rollups = [], Increments()
         for parcel, found in zip(decoded.parcels, predictions, strict=True):
             if parcel.packed and not (self._plain_results or self._store.settings.plain_results):
@@ -55,12 +67,16 @@ class Outbox:
             "outputs": [output.widths for output in outputs],
             "letters": letters,
             "deleted": decoded.deleted,
+            "erased": version,
+            "emptied": emptied,
             "counters": {"skipped": decoded.skipped, "inputs": decoded.inputs},
             "rollups": rollups.plan(),
             "posts": decoded.posts,
             "bytes": {"tweets": decoded.size, "results": sum(output.size for output in outputs), "dead": dead_bytes},
         }
-        finished, *outcome = self._partition.run("commit", plan, *(output.data for output in outputs), *originals)
+        if not (reply := self._partition.run("commit", plan, *(output.data for output in outputs), *originals)):
+            return None
+        finished, *outcome = reply
         if finished:
             return Overtaken(set(finished))
         if decoded.letters:

@@ -33,6 +33,7 @@ COMMANDS = {
     "record": "Save past input to a file.",
     "model": "List, store, promote or roll back models.",
     "dead": "List, retry or purge posts that could not be labelled.",
+    "forget": "Erase posts by id or author.",
     "health": "Exit 1 if the pipeline has stalled.",
     "init": "Set a pipeline's partitions, windows and caps.",
     "drop": "Delete a pipeline.",

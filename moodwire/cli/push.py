@@ -58,6 +58,14 @@ def command(
                 click.echo(pushing.how_far(), err=True)
             raise
     if as_json:
-        terminal.print_json({"pushed": pushing.pushed, "already": pushing.already, **inputs.tally.as_dict()})
+        terminal.print_json(
+            {
+                "pushed": pushing.pushed,
+                "already": pushing.already,
+                "forgotten": pushing.forgotten,
+                "erased": pushing.erased,
+                **inputs.tally.as_dict(),
+            }
+        )
     else:
         print_notes(*inputs.account(), pushing.summary())

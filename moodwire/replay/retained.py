@@ -6,8 +6,9 @@ from moodwire.admission.topics import Filter
 from moodwire.errors import SourceError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
+from moodwire.store import erased
 from moodwire.store.pipeline import Store
-from moodwire.store.window import TrimWatch, Window, pages
+from moodwire.store.window import TrimWatch, Window, numbered_pages
 from moodwire.wire import entries
 
 
@@ -24,11 +25,12 @@ class Retained:
         options = self._options or SourceOptions()
         chosen = Filter(options.track, options.exclude, options.lang, options.no_reposts)
         spelling = Spelling(options.label_map)
-        for page in pages(self._store, "tweets", self._window, self.watch):
+        for number, page in numbered_pages(self._store, "tweets", self._window, self.watch):
             decoded = entries.decode(page)
             self.undecodable += len(decoded.letters)
+            hidden = erased.current(self._store.partitions[number])
             for parcel in decoded.parcels:
-                posts = chosen.apply(parcel.posts)
+                posts = chosen.apply(hidden.left_of(parcel.posts))
                 if options.limit is not None:
                     posts = posts[: options.limit - self.posts]
                 if self._options and (truths := posts.columns.get("truth")):

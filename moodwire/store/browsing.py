@@ -42,7 +42,7 @@ class Reach:
 
     def _page(self, entries: list[Entry]) -> "Page":
         reach = Reach(self.store, self.number, parse_id(entries[0][0]), parse_id(entries[-1][0]))
-        return Page(reach, list(results.decode(entries, self.number)))
+        return Page(reach, list(results.decode(entries, self.partition)))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from moodwire.connection.server import as_dict
 from moodwire.errors import UsageError
 from moodwire.store.pipeline import Store
+from moodwire.store.removals import Removals
 from moodwire.store.settings import DAY
 from moodwire.store.state import FeedState
 from moodwire.times import show_duration
@@ -89,7 +90,7 @@ def feed_states(store: Store, now_ms: int) -> list[FeedState]:
 
 
 def dismiss_feed(store: Store, feed: str) -> None:
-    """Counts the lost feeds of a service as stopped on purpose. Their cursors stay."""
+    """Counts the lost feeds of a service as stopped on purpose. Their cursors stay, and their deletes are done."""
     now_ms = int(store.first.call("TIME")[0]) * 1000
     lost = [one for one in reports(store) if one.report.feed == feed and _has_ended(one, now_ms)]
     if not lost:
@@ -98,6 +99,9 @@ def dismiss_feed(store: Store, feed: str) -> None:
         )
     for name, _, report in lost:
         save_report(store, name, replace(report, state="stopped"))
+    removals = Removals(store)
+    while not removals.carry_out()[1]:
+        pass
 
 
 def _has_ended(stored: Stored, now_ms: int) -> bool:

@@ -11,6 +11,7 @@ from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import NotSetUpError, Waiter
 from moodwire.errors import UnavailableError, UsageError
 from moodwire.results import Results
+from moodwire.store import erased
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.results import MOST_ENTRIES, decode, is_packed, rest
 from moodwire.store.status import Snapshot
@@ -46,6 +47,7 @@ class GroupReader:
             log.warning(warning, extra={"event": "partial"})
         for partition in store.partitions:
             self._join(partition)
+            erased.refresh(partition)  # so that decoding has them if Redis goes away
         self._behind = set(store.partitions)
         """Partitions where this consumer may hold results from before a restart or a lost reply."""
         self._given: dict[Partition, bytes] = {}
@@ -73,7 +75,7 @@ class GroupReader:
                     acknowledge = partial(
                         Waiter(stop).persist, partial(self.acknowledge, partition, [entry[0] for entry in part])
                     )
-                    yield Delivery(list(decode(part, partition.number)), acknowledge)
+                    yield Delivery(list(decode(part, partition)), acknowledge)
             if idle and not follow and not failure:
                 return
             if idle:
@@ -122,5 +124,7 @@ def _parts(entries: list[Entry]) -> Iterator[list[Entry]]:
 
 
 def remove_group(store: Store, group: str) -> bool:
-    """Stop keeping results for a group. Returns whether there was one."""
+    """Stop keeping results and deletions for a group. Returns whether there was one."""
+    if store.first.call("EXISTS", store.first.keys.deletions):
+        store.first.call("XGROUP", "DESTROY", store.first.keys.deletions, group)
     return sum(part.call("XGROUP", "DESTROY", part.keys.results, group) for part in store.partitions) != 0

@@ -14,6 +14,7 @@ VERSION = 1
 CHANGES = "changes"
 """The one field that is no quote. It counts the changes, so that a reader can tell when to read again."""
 FIELDS_A_CALL = 500
+RELEASED_EXAMPLE_LENGTH = 280
 
 
 class Quote(msgspec.Struct, kw_only=True):
@@ -63,6 +64,20 @@ def erase(store: Store, is_gone: Callable[[Quote], bool]) -> int:
     names = {name for name, quote in scan(store, "*:*", Quote) if is_gone(quote)}
     drop(store, names)
     return len(names)
+
+
+def erase_unnamed(store: Store, texts: Collection[str]) -> None:
+    """Release 0.1.0 kept only the start of an example's text, in the alerts' book, until a dashboard moves it here."""
+    starts, first = {text[:RELEASED_EXAMPLE_LENGTH] for text in texts if text}, store.first
+    if not starts:
+        return
+    drop(store, {name for name, quote in scan(store, "example:*", Quote) if quote.id is None and quote.text in starts})
+    book = msgspec.json.decode(first.call("HGET", first.keys.alerts, "book") or b"{}")
+    alerts = [*book.get("active", {}).values(), *(event["alert"] for event in book.get("events", ()))]
+    if quoting := [alert for alert in alerts if not starts.isdisjoint(alert.get("examples", ()))]:
+        for alert in quoting:
+            alert["examples"] = [text for text in alert["examples"] if text not in starts]
+        first.call("HSET", first.keys.alerts, "book", msgspec.json.encode(book))
 
 
 def changes(store: Store) -> int:

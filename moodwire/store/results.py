@@ -11,10 +11,12 @@ from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import PayloadError, UnavailableError
 from moodwire.results import Results
-from moodwire.store.pipeline import Store
+from moodwire.store import erased
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.window import TrimWatch, Window, last_id, numbered_pages, page
 from moodwire.times import LAST_SEQUENCE, Id, parse_id, show_id
 from moodwire.wire import packed, plain
+from moodwire.wire.deletions import Deletions
 from moodwire.wire.plain import Entry
 from moodwire.wire.result_keys import keyed, keyed_if_old
 
@@ -34,15 +36,20 @@ def is_packed(entry: Entry) -> bool:
     return len(entry[1] or ()) == 2 and entry[1][0] == packed.FIELD
 
 
-def decode(entries: Sequence[Entry], partition: int | None) -> Iterator[Results]:
-    """The entries' results, in order. One that another program wrote there is reported and passed over.
+def decode(entries: Sequence[Entry], partition: Partition | None) -> Iterator[Results]:
+    """The entries' results, in order, less any that are erased. One that another program wrote is passed over.
 
-    `partition` is the number of the one that they are from, for their keys. With None, packed results get no keys.
+    `partition` is the one that they are from. None is for a temporary pipeline, which needs no keys and erases nothing.
     """
+    hidden = erased.current(partition) if partition and any(map(is_packed, entries)) else Deletions()
     for in_packs, alike in groupby((entry for entry in entries if entry[1]), is_packed):
         run = list(alike)
         for part in [[entry] for entry in run] if in_packs else [run]:
-            yield from _decode_or_pass_over(part, partition)
+            for batch in _decode_or_pass_over(part, partition.number if partition else None):
+                if not (gone := hidden.rows_in(batch.posts)):
+                    yield batch
+                elif len(gone) < len(batch):
+                    yield batch.take([row for row in range(len(batch)) if row not in gone])
 
 
 def _decode_or_pass_over(entries: list[Entry], partition: int | None) -> list[Results]:
@@ -62,7 +69,7 @@ def _decode_or_pass_over(entries: list[Entry], partition: int | None) -> list[Re
 def read(store: Store, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
     """The results of the posts that arrived in the window. They may have been made at any later time."""
     for number, entries in numbered_pages(store, "results", Window((window.since[0], 0)), watch):
-        yield from _arrived_in(window, decode(entries, number))
+        yield from _arrived_in(window, decode(entries, store.partitions[number]))
 
 
 def read_whole(store: Store, window: Window) -> Iterator[Results]:
@@ -95,7 +102,7 @@ def latest(store: Store, posts: int, choose: Chooser = iter, ends: Sequence[Id] 
         while found < posts and searched < max(posts, SEARCHED_POSTS):
             if not (entries := partition.call("XREVRANGE", partition.keys.results, end, "-", "COUNT", count)):
                 break
-            batches = list(decode(entries[::-1], number))
+            batches = list(decode(entries[::-1], partition))
             searched += sum(map(len, batches))
             for batch in reversed(list(choose(batches))):
                 newest.append((parse_id(entries[0][0]), batch))
@@ -115,6 +122,8 @@ def follow(
 ) -> Iterator[Results]:
     """The window's results, or else the `last` ones, and then each as it comes, until `stop`. Waits out outages."""
     ends = [last_id(partition, "results") for partition in store.partitions]
+    for partition in store.partitions:
+        erased.refresh(partition)  # so that decoding has them if Redis goes away
     # Reading from the end, only what is dropped from now on is missed.
     watch = TrimWatch(store, "results", window if last is None else replace(window, since=(LAST_SEQUENCE, 0)))
     if last is not None:
@@ -138,7 +147,7 @@ def follow(
                 entries, failure = [], error
             if entries:
                 idle, cursors[number] = False, f"({entries[-1][0].decode()}"
-                yield from _arrived_in(window, decode(entries, number))
+                yield from _arrived_in(window, decode(entries, partition))
         rest(waiter, stop, idle, failure)
 
 

@@ -47,7 +47,7 @@ class Rules:
             rules = "; ".join(rule.value for rule in present)
             log.info("With no topics, X delivers what the app's rules match: %s", rules, extra={"event": "rules"})
         else:
-            raise UsageError("X delivers only what a rule matches, and there is none. Give --track NAME.")
+            raise UsageError("X delivers only what a rule matches. Give --track NAME, or run: moodwire track add NAME")
 
     def change(self, topics: Topics) -> None:
         self._replace(self._present(), rules_for(topics, self._options), is_streaming=True)

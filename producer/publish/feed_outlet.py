@@ -3,36 +3,79 @@
 import hashlib
 import threading
 from collections import defaultdict
+from typing import Literal
 from zlib import crc32
 
 from moodwire.admission.dates import Dates
+from moodwire.connection.failures import NotSetUpError, Waiter
 from moodwire.posts import Posts
 from moodwire.producer.feeds.events import Event
 from moodwire.producer.feeds.listener import REMEMBERED_EVENTS
 from moodwire.producer.publish.outlet import ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publish.publisher import PushSettings
 from moodwire.producer.publish.repeats import FINGERPRINT, fingerprinted
+from moodwire.store.erasure import next_entry
 from moodwire.store.pipeline import Store
+from moodwire.store.removals import queue_removals
+from moodwire.times import parse_id
+from moodwire.wire.deletions import Deletion, plain_author
 
 
 class FeedOutlet:
     """The script that applies an event also notes a mark for it, and refuses an event whose mark it has."""
 
     def __init__(self, store: Store, settings: PushSettings, stop: threading.Event) -> None:
-        self._plain = settings.plain
+        self._store, self._plain = store, settings.plain
+        self._waiter = Waiter(stop, settings.patience)
         self._outlets = [Outlet(store, partition, stop, settings.patience) for partition in store.partitions]
         self.salt = b""
         self.pushed = 0
         self.already = 0
+        self.forgotten = 0
+        self.has_queued = False
 
     def apply(self, events: list[Event]) -> None:
+        """Deletes go in before posts, in two calls, unless one concerns a post that came earlier in the batch."""
+        start, named = 0, set[object]()
+        for row, event in enumerate(events):
+            if not named.isdisjoint(_targets(event)):
+                self._apply(events[start:row])
+                start, named = row, set()
+            if event.post:
+                named.update([event.id, event.post.get("author")])
+        self._apply(events[start:])
+
+    def _apply(self, events: list[Event]) -> None:
+        if removing := [event for event in events if _targets(event)]:
+            self._waiter.persist(lambda: self._queue(removing))
+            self.has_queued = True
         self._add([event for event in events if event.post])
 
-    def _add(self, events: list[Event]) -> None:
+    def _queue(self, events: list[Event]) -> None:
+        """A deletion covers only what is on the input by now, so an edit's new version stays."""
+        ends, by_mark = list(map(next_entry, self._store.partitions)), {}
+        for event in events:
+            for target in _targets(event):
+                if event.kind == "account":
+                    deletion = Deletion(reason="account", author=plain_author(target), before=max(ends, key=parse_id))
+                else:
+                    reason: Literal["edited", "deleted"] = "edited" if event.kind == "edit" else "deleted"
+                    deletion = Deletion(reason=reason, id=target, before=ends[self._home(target)])
+                by_mark[self._mark(f"{event.name} {target}")] = deletion
+        try:
+            queue_removals(self._store, by_mark, REMEMBERED_EVENTS)
+        except NotSetUpError:
+            self._store.set_up()
+            raise
+
+    def _home(self, post_id: str) -> int:
         """A post's id chooses its partition, so that a repeat meets its mark."""
+        return crc32(post_id.encode()) % len(self._outlets)
+
+    def _add(self, events: list[Event]) -> None:
         shares = defaultdict(list)
         for event in events:
-            shares[crc32(event.id.encode()) % len(self._outlets)].append(event)
+            shares[self._home(event.id)].append(event)
         for number, share in shares.items():
             self._add_to(self._outlets[number], share)
 
@@ -44,15 +87,21 @@ class FeedOutlet:
             if verdict == b"added":
                 self.pushed += len(marks)
                 events = events[len(marks) :]
+                continue
+            if verdict == b"forgotten":
+                self.forgotten += len(refused := set(detail))
             else:
-                known = set(
-                    outgoing.rows_of(detail) if verdict == b"repeats" else (position - 1 for position in detail)
-                )
-                self.already += len(known)
-                events = [event for row, event in enumerate(events) if row not in known]
+                refused = set(outgoing.rows_of(detail) if verdict == b"repeats" else (place - 1 for place in detail))
+                self.already += len(refused)
+            events = [event for row, event in enumerate(events) if row not in refused]
 
     def _mark(self, name: str) -> str:
         return hashlib.blake2b(name.encode(), digest_size=10, salt=self.salt).hexdigest()
+
+
+def _targets(event: Event) -> tuple[str, ...]:
+    """The ids of the posts that an event removes, or the author."""
+    return (event.id,) if event.kind in ("delete", "account") else event.replaces
 
 
 def _posts_of(events: list[Event]) -> Posts:

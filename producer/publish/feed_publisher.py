@@ -12,6 +12,7 @@ from moodwire.producer.feeds.events import Event
 from moodwire.producer.feeds.listener import Listener
 from moodwire.producer.publish.feed_outlet import FeedOutlet
 from moodwire.producer.publish.feed_reporter import FeedReporter
+from moodwire.producer.publish.feed_tasks import Erasing, TopicFollower
 from moodwire.producer.publish.publisher import PushSettings
 from moodwire.producer.publish.unsent import Unsent, UnsentFiles
 from moodwire.store.feeds import Cursor
@@ -21,6 +22,7 @@ from moodwire.threads import Background, in_background
 log = logging.getLogger("moodwire")
 
 REPORT_SECONDS = 0.5
+LOOK_SECONDS = 0.01
 FLUSH_SECONDS = 3.0
 """How long a feed that is told to stop waits for Redis. Docker kills a process ten seconds after telling it."""
 
@@ -35,6 +37,8 @@ class FeedPublisher:
         self._waiter = Waiter(self._halt, settings.patience)
         self._outlet = FeedOutlet(store, settings, self._halt)
         self._unsent = UnsentFiles(store, self._feed.name)
+        self._erasing = Erasing(store, self._halt)
+        self._topics = TopicFollower(store, listener, self._halt)
         self._reporter: FeedReporter | None = None
         self._count_field, self._counted = f"received:{self._feed.name}", 0
         self._failure: str | None = None
@@ -50,6 +54,14 @@ class FeedPublisher:
     def already(self) -> int:
         return self._outlet.already
 
+    @property
+    def forgotten(self) -> int:
+        return self._outlet.forgotten
+
+    @property
+    def erased(self) -> int:
+        return self._erasing.erased
+
     def run(self) -> None:
         """Returns at the limit or after `hang_up`. Whatever ends it, `close` must follow."""
         try:
@@ -61,6 +73,9 @@ class FeedPublisher:
                 listening = in_background(self._listener.listen)
                 for events in self._backlog.batches(self._halt):
                     self._publish(events, self._backlog.latest.received)
+                self._erasing.all_queued.set()
+                while not self._erasing.is_finished and not self._halt.wait(LOOK_SECONDS):
+                    pass
                 if not self._halt.is_set() and not self._flush_until:
                     listening.result()
         except Exception as error:
@@ -82,11 +97,15 @@ class FeedPublisher:
 
     def _finish(self) -> None:
         try:
-            if not self._halt.is_set():
-                self._backlog.wait_until_settled(self._flush_until - time.monotonic())
+            self._halt.wait(self._flush_until - time.monotonic())  # the end of `run` sets it
         finally:  # a second Ctrl-C only cuts the wait short
             self._halt.set()
             self._set_aside()
+        if self._outlet.has_queued and not self._erasing.is_finished:
+            log.warning(
+                "Some deletes may still wait in Redis. The feed's next start carries them out.",
+                extra={"event": "deletes_wait"},
+            )
         if self._reporter:
             self._reporter.save(self._backlog.settled.cursor, self.pushed, self._failure, has_ended=True)
 
@@ -94,6 +113,9 @@ class FeedPublisher:
         self._outlet.salt, self._counted = reporter.salt, self._waiter.persist(self._stored_count)
         self._listener.start_at(Position(reporter.cursor, self._counted))
         helpers.start(lambda: self._keep_reporting(reporter))
+        helpers.start(self._erasing.run)
+        self._waiter.persist(self._topics.look)
+        helpers.start(self._topics.run)
         for unsent in self._unsent.take():
             log.info(
                 "Pushing %d events that %s had saved.", len(unsent.events), self._feed.name, extra={"event": "unsent"}
@@ -122,7 +144,7 @@ class FeedPublisher:
 
     def _keep_reporting(self, reporter: FeedReporter) -> None:
         while not self._halt.wait(REPORT_SECONDS):
-            reporter.save(self._backlog.settled.cursor, self.pushed, self._listener.trouble)
+            reporter.save(self._backlog.settled.cursor, self.pushed, self._listener.trouble or self._topics.trouble)
 
     def _set_aside(self) -> None:
         events, received = self._backlog.remaining(), self._backlog.latest.received

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from moodwire.connection.failures import FullError, NotSetUpError, Waiter
 from moodwire.errors import StreamError, UnavailableError
 from moodwire.posts import MAX_FIELDS, Posts
 from moodwire.producer.publish.repeats import FINGERPRINT
+from moodwire.store import erased
 from moodwire.store.keys import GROUP
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.retention import Retention
@@ -78,7 +80,14 @@ class Outlet:
         self._failure: UnavailableError | None = None
 
     def add(self, outgoing: Outgoing, guard: Mapping[str, Any], is_file: bool = False) -> tuple[bytes, Any]:
-        """The script's verdict and its detail. `guard` is what makes a repeat after a lost reply harmless."""
+        """The script's verdict and its detail. `guard` is what makes a repeat after a lost reply harmless.
+
+        If any of the posts have been forgotten, nothing is added, and the verdict is `forgotten`, with their rows.
+        """
+        if forgotten := self._waiter.persist(partial(erased.refresh, self._partition)).deletions.rows_in(
+            outgoing.posts
+        ):
+            return b"forgotten", forgotten
         verdict, detail = self._offer(outgoing, guard, is_file)
         if verdict == b"no room":  # the cap may have been raised, or results may be past their window
             self._waiter.persist(self._store.refresh)

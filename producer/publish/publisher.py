@@ -96,6 +96,8 @@ class Publisher:
         self.pushed = 0
         self.already = 0
         """Posts that were left out because the pipeline has had them."""
+        self.forgotten = 0
+        """Posts that were left out because `forget` has erased them."""
 
     def push_new(self, batches: Iterable[Posts]) -> None:
         """Push a source that cannot be read again. Its checkpoint only keeps a lost reply from doubling posts."""
@@ -170,9 +172,10 @@ class Publisher:
             posts = posts[len(done) :]
 
     def _add(self, progress: Progress, number: int, posts: Posts) -> Posts:
-        """Adds the first of the posts, without the repeats among them. Returns those that are done with."""
+        """Adds the first of the posts, less any repeats and forgotten ones. Returns those that are done with."""
         share, again = progress.shares[number], self._settings.again
         repeats = set() if again else repeated_rows(posts.column(FINGERPRINT))
+        forgotten: set[int] = set()
         while True:
             rows = [row for row in range(len(posts)) if row not in repeats] if repeats else range(len(posts))
             outgoing = Outgoing(posts.take(rows) if repeats else posts, self._settings.plain)
@@ -181,9 +184,13 @@ class Publisher:
             move = {"name": progress.checkpoint, "expected": share.stored.position, **asdict(reached)}
             guard = {"checkpoint": move, "producer": self._name, "again": again}
             verdict, detail = share.outlet.add(outgoing, guard, progress.is_file)
-            if verdict != b"repeats":
+            if verdict == b"forgotten":
+                forgotten.update(rows[row] for row in detail)
+                repeats |= forgotten
+            elif verdict == b"repeats":
+                repeats.update(rows[row] for row in outgoing.rows_of(detail))
+            else:
                 break
-            repeats.update(rows[row] for row in outgoing.rows_of(detail))
         if verdict == b"moved":
             if (stored := Checkpoint.parse(detail)).position < share.stored.position:
                 raise RewindError("Redis has lost posts that it had confirmed. Push them again.")
@@ -191,7 +198,8 @@ class Publisher:
             return posts[:0]
         share.stored = share.reached = reached
         self.pushed += len(outgoing.posts)
-        self.already += len(done) - len(outgoing.posts)
+        self.forgotten += (turned_away := sum(row < len(done) for row in forgotten))
+        self.already += len(done) - len(outgoing.posts) - turned_away
         if outgoing.posts:
             progress.last_added = number, detail.decode()
             self._pace.sent(len(outgoing.posts))

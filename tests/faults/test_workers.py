@@ -16,6 +16,8 @@ def test_random_kills_of_workers_producers_and_redis_lose_and_repeat_nothing(tmp
         producer_kills=2,
         reader_kills=2,
         redis_kills=1,
+        feed_posts=1000,
+        feed_kills=3,
         dropped_replies=6,
         script_flushes=1,
     )

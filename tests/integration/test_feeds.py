@@ -215,3 +215,30 @@ def test_certificates_are_trusted_on_a_system_that_has_none(monkeypatch, tmp_pat
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     assert certificates.__wrapped__().cert_store_stats()["x509_ca"] > 50
+
+
+def test_running_feeds_follow_the_pipelines_topics_unless_they_have_their_own(server, cli):
+    cli("track", "add", "tea")
+    with Jetstream(2) as sky, Jetstream(2) as other, X() as service:
+        urls = ["--url", f"bluesky={sky.url}", "--url", f"x={service.url}"]
+        following = cli.start("push", "bluesky", "x", *urls, "--limit", 50)
+        cli.start("push", "bluesky", "--url", other.url, "--track", "milk")
+        wait_for(lambda: service.streams() and sky.cursors and other.cursors)
+        sky.post("coffee, too early", "k1")
+        sky.post("tea", "k2")
+        wait_for(lambda: pushed(server))
+        cli("track", "add", "coffee")
+        cli("track", "remove", "tea")
+        wait_for(
+            lambda: all(
+                f"{feed} follows the pipeline's topics: coffee." in following.said() for feed in ("bluesky", "x")
+            )
+        )
+        assert [rule["tag"] for rule in service.rules] == ["moodwire:coffee"]
+        for number, text in enumerate(["tea, too late", "coffee", "milk"], 3):
+            sky.post(text, f"k{number}")
+            other.post(f"other {text}", f"o{number}")
+            service.post(number, f"x {text}")
+        wait_for(lambda: len(pushed(server)) == 4)
+    assert sorted(pushed(server, b"text")) == ["coffee", "other milk", "tea", "x coffee"]
+    assert (len(sky.cursors), sum("/rules" not in request.path for request in service.requests)) == (1, 1)

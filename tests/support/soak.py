@@ -7,12 +7,17 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import closing, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from moodwire.errors import MoodwireError
+from moodwire.store.feeds import reports
+from moodwire.store.pipeline import Store
 from support import rigged
 from support.commands import Commands
+from support.feeds import Jetstream
 from support.ledger import Ledger
 from support.proxy import Proxy
 from support.servers import KINDS, RedisProcess, wait_for
@@ -36,6 +41,8 @@ class Plan:
     worker_kills: int = 100
     worker_pauses: int = 10
     producer_kills: int = 10
+    feed_posts: int = 20_000
+    feed_kills: int = 10
     reader_kills: int = 10
     redis_kills: int = 5
     dropped_replies: int = 50
@@ -44,7 +51,7 @@ class Plan:
 
 
 class Soak:
-    def __init__(self, plan, server, proxy, commands):
+    def __init__(self, plan, server, proxy, commands, sky):
         self.plan, self.server, self.proxy, self.commands = plan, server, proxy, commands
         self.random = random.Random(plan.seed)
         self.ledger = Ledger(server.url)
@@ -59,6 +66,7 @@ class Soak:
         self.workers = [self.worker() for _ in range(WORKERS)]
         self.producers = {path: self.producer(path) for path in self.files}
         self.reader = self.start_reader()
+        self.sky, self.feed = sky, self.start_feed(sky)
         self.fired = Counter()
 
     def worker(self):
@@ -67,6 +75,30 @@ class Soak:
 
     def producer(self, path):
         return self.commands.start("push", path, self.files[path], "--rate", self.plan.posts / 3 / self.plan.seconds)
+
+    def start_feed(self, sky):
+        """Each start tracks another spare topic, so the cursor must outlive a change of options too."""
+        return self.commands.start(
+            "push", "bluesky", "--url", sky.url, "--track", f"coffee,t{len(self.commands.started)}"
+        )
+
+    def feed_kills(self):
+        self.feed.kill()
+        self.feed.wait()
+        self.feed = self.start_feed(self.sky)
+
+    def post_on_feed(self, share):
+        for number in range(len(self.sky.events), int(self.plan.feed_posts * share)):
+            self.ledger.ids.append(self.sky.post(f"good coffee {number}", f"k{number}"))
+
+    def finish_feed(self):
+        def has_read_all():
+            self.replace_failed_starts()
+            with suppress(MoodwireError), closing(Store(self.server.url)) as store:
+                return any(one.report.cursor.seq == self.plan.feed_posts for one in reports(store))
+
+        self.post_on_feed(1)
+        wait_for(has_read_all, 600)
 
     def start_reader(self):
         """`tail --group` and the program behind its pipe, which saves what it has handled."""
@@ -91,10 +123,12 @@ class Soak:
 
     def replace_failed_starts(self):
         """A command that starts while Redis is down exits with a message. Any other exit is a failure."""
-        for process in (*self.workers, *self.producers.values(), self.reader[0]):
+        for process in (*self.workers, *self.producers.values(), self.reader[0], self.feed):
             assert not process.poll() or "Error: Cannot reach" in process.said(), (process.poll(), process.said())
         self.workers = [worker if worker.poll() is None else self.worker() for worker in self.workers]
         self.producers = {path: self.producer(path) if one.poll() else one for path, one in self.producers.items()}
+        if self.feed.poll():
+            self.feed = self.start_feed(self.sky)
         if self.reader[0].poll():
             self.reader = self.start_reader()
 
@@ -141,10 +175,12 @@ class Soak:
         started = time.monotonic()
         for number, fault in enumerate(faults):
             time.sleep(max(started + 0.7 * self.plan.seconds * number / len(faults) - time.monotonic(), 0))
+            self.post_on_feed(number / len(faults))
             getattr(self, fault)()
             self.fired[fault] += 1
             self.replace_failed_starts()
         wait_for(lambda: self.replace_failed_starts() or self.pushed_all(), self.plan.seconds + 120)
+        self.finish_feed()
         self.ledger.wait_until_drained(600)
         self.ledger.check()
         self.check_reader()
@@ -160,9 +196,10 @@ def soak(plan, folder, kind):
     with (
         RedisProcess(folder, "--appendonly", "yes", "--appendfsync", "always", kind=kind) as server,
         Proxy(server.port) as proxy,
+        Jetstream(2) as sky,
         Commands(folder, proxy.url) as commands,
     ):
-        return Soak(plan, server, proxy, commands).run()
+        return Soak(plan, server, proxy, commands, sky).run()
 
 
 def main():
@@ -175,7 +212,10 @@ def main():
     for kind in kinds:
         with TemporaryDirectory() as folder:
             fired = soak(plan, Path(folder), kind)
-        print(f"{kind}: {plan.posts:,} posts, none lost, twice or dead, through {dict(fired)}", flush=True)
+        print(
+            f"{kind}: {plan.posts + plan.feed_posts:,} posts, none lost, twice or dead, through {dict(fired)}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

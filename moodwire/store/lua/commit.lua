@@ -2,8 +2,10 @@
 -- Writes a batch's outcomes and acknowledges its entries, all or nothing.
 -- plan: consumer; ids; fresh (the ids came from one read of new entries); outputs (for each value that leads ARGV, the
 --   widths of its plain results, or false for a packed one); letters (fields of dead letters, whose originals follow
---   in ARGV); deleted (ids whose entries someone removed); counters; rollups; posts; bytes {tweets, results, dead}.
+--   in ARGV); deleted (ids whose entries someone removed); counters; rollups; posts; bytes {tweets, results, dead};
+--   erased (the version of the deletions in force that the worker applied); emptied (ids whose posts they all cover).
 -- Returns {the ids that are no longer pending}, having written nothing, or {{}, bytes written so far, packs ahead}.
+-- If more deletions are in force by now, it writes nothing and returns nothing.
 local ids = plan.ids
 local first, last = ids[1], ids[#ids]
 local ACKS_A_CALL = 4000 -- unpack fails at 8,000 values
@@ -73,6 +75,7 @@ local function last_result_ms() return id_ms(call('HGET', state, 'results_last')
 require_set_up()
 local finished = finished_elsewhere()
 if #finished > 0 then return {finished} end
+if (call('HGET', state, 'erased_last') or '') ~= plan.erased then return false end
 
 local earlier_results = last_result_ms()
 add_results()
@@ -82,5 +85,6 @@ roll_up(earlier_results, last_result_ms())
 for from = 1, #ids, ACKS_A_CALL do
   call('XACK', tweets, GROUP, unpack(ids, from, math.min(from + ACKS_A_CALL - 1, #ids)))
 end
+for _, id in ipairs(plan.emptied) do call('XDEL', tweets, id) end
 local written = counter('tweets_bytes') + counter('results_bytes') + counter('dead_bytes')
 return {{}, written, #call('XRANGE', packs, '(' .. last, '+', 'COUNT', 1)}

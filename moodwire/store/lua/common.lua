@@ -29,6 +29,11 @@ local function before(a, b)
   return #a_count < #b_count or (#a_count == #b_count and a_count < b_count)
 end
 
+local function successor(id)
+  local time, sequence = string.match(id, '(%d+)-(%d+)')
+  return #sequence < 15 and string.format('%s-%d', time, sequence + 1) or id
+end
+
 local function id_ms(id) return tonumber(string.match(id, '%d+')) end
 
 local function counter(name) return tonumber(call('HGET', state, name)) or 0 end

@@ -9,11 +9,6 @@ local HEADROOM = 0.85 -- trimming input below its cap leaves room for producers
 local MOST_DROPS = 200
 local now, more = now_ms(), 0
 
-local function successor(id)
-  local time, sequence = string.match(id, '(%d+)-(%d+)')
-  return #sequence < 15 and string.format('%s-%d', time, sequence + 1) or id
-end
-
 local function unfinished_by(groups, id)
   for name, group in pairs(groups) do
     if before(group['last-delivered-id'], id) or (group.oldest_pending and not before(id, group.oldest_pending)) then

@@ -1,0 +1,57 @@
+"""Which posts an entry of the input, the results or the dead letters holds, as an erasure needs to know."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from moodwire.errors import PayloadError
+from moodwire.wire import entries, packed, payloads
+from moodwire.wire.deletions import Identity, identities
+from moodwire.wire.letters import Letter
+from moodwire.wire.plain import Entry
+
+
+def in_input(entry: Entry) -> list[Identity]:
+    if b"text" in (fields := _named(entry[1])):
+        return [_plain(fields, entry[0].decode())]
+    decoded = entries.decode([entry])
+    return [
+        *(post for parcel in decoded.parcels for post in identities(parcel.posts)),
+        *(post for letter in decoded.letters for post in in_letter(letter)),
+    ]
+
+
+def in_result(entry: Entry) -> list[Identity]:
+    if b"entry" in (fields := _named(entry[1])):
+        return [_plain(fields, fields[b"entry"].decode())]
+    with suppress(PayloadError, KeyError):  # another program's entry
+        return identities(packed.unpack_results(fields[packed.FIELD]).posts)
+    return []
+
+
+def in_dead(entry: Entry) -> list[Identity]:
+    with suppress(KeyError, msgspec.DecodeError):
+        return in_letter(Letter.from_fields({name.decode(): value for name, value in _named(entry[1]).items()}))
+    return []
+
+
+def in_letter(letter: Letter) -> list[Identity]:
+    found = [_plain(fields := _named(letter.original), letter.entry)]
+    with suppress(PayloadError, KeyError):
+        for post in payloads.decode(fields[b"json"]):
+            found.append(Identity(str(post.get("id")), str(post.get("author") or ""), letter.entry))
+    return found
+
+
+CONTENTS: dict[str, Callable[[Entry], list[Identity]]] = {"tweets": in_input, "results": in_result, "dead": in_dead}
+
+
+def _named(flat: Sequence[bytes]) -> dict[bytes, bytes]:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+def _plain(fields: dict[bytes, bytes], entry: str) -> Identity:
+    post_id = fields[b"id"].decode(errors="replace") if b"id" in fields else entry
+    author, text = fields.get(b"author", b""), fields.get(b"text", b"")
+    return Identity(post_id, author.decode(errors="replace"), entry, text.decode(errors="replace"))
