@@ -26,7 +26,7 @@ class Retained:
         chosen = Filter(options.track, options.exclude, options.lang, options.no_reposts)
         spelling = Spelling(options.label_map)
         for number, page in numbered_pages(self._store, "tweets", self._window, self.watch):
-            decoded = entries.decode(page)
+            decoded = entries.decode(page, self._store.settings.text_field)
             self.undecodable += len(decoded.letters)
             hidden = erased.current(self._store.partitions[number])
             for parcel in decoded.parcels:

@@ -14,10 +14,10 @@ from xxhash import xxh32_intdigest
 
 from moodwire.connection.failures import FullError
 from moodwire.connection.server import as_dict
-from moodwire.store.pipeline import Partition
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.window import Which, Window, partition_pages
 from moodwire.times import Id, parse_id, show_id
-from moodwire.wire.contents import CONTENTS
+from moodwire.wire.contents import posts_in
 from moodwire.wire.deletions import Deletion, Identity, plain_author
 from moodwire.wire.plain import Entry
 
@@ -63,9 +63,9 @@ def hashes_of(posts: Collection[Identity] | Collection[Deletion]) -> set[int]:
 class Directory:
     """One partition's."""
 
-    def __init__(self, partition: Partition, saves: bool = False, after: Id = (0, 0)) -> None:
+    def __init__(self, store: Store, partition: Partition, saves: bool = False, after: Id = (0, 0)) -> None:
         """Entries up to `after` may be passed over."""
-        self.partition, self._saves = partition, saves
+        self._store, self.partition, self._saves = store, partition, saves
         self._blocks: dict[str, list[Block]] = {which: [] for which in STREAMS}
         self._tails = {which: Tail(after, after) for which in STREAMS}
         self._loaded_to = b"0-0"
@@ -83,7 +83,7 @@ class Directory:
     def _read(self, which: Which, after: Id, last: Id | None = None) -> Iterator[tuple[Entry, list[Identity]]]:
         for page in partition_pages(self.partition, which, Window((after[0], after[1] + 1), last)):
             for entry in page:
-                yield entry, CONTENTS[which](entry)
+                yield entry, posts_in(which, entry, self._store.settings.text_field)
 
     def _read_on(self, which: Which) -> None:
         waiting: list[Identity] = []

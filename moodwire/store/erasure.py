@@ -54,7 +54,7 @@ class Found:
 class Eraser:
     def __init__(self, store: Store, directories: list[Directory] | None = None) -> None:
         self._store = store
-        self._directories = directories or [Directory(partition) for partition in store.partitions]
+        self._directories = directories or [Directory(store, partition) for partition in store.partitions]
         self._quoted: tuple[int, set[Identity]] = -1, set()
 
     def find(self, deletions: Collection[Deletion]) -> Found:
@@ -99,7 +99,7 @@ def erase(store: Store, deletions: Sequence[Deletion]) -> Found:
     """Erases and announces. If each deletion names its input entry, nothing older is searched."""
     oldest = min(parse_id(deletion.entry or "0")[0] for deletion in deletions)
     after = max(oldest - CLOCK_SLACK_MS, 0), 0
-    found = Eraser(store, [Directory(partition, after=after) for partition in store.partitions]).erase(deletions)
+    found = Eraser(store, [Directory(store, partition, after=after) for partition in store.partitions]).erase(deletions)
     announce(store, deletions)
     return found
 

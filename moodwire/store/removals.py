@@ -24,10 +24,11 @@ def queue_removals(store: Store, by_mark: Mapping[str, Deletion], remembered: in
 class Removals:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._eraser = Eraser(store, [Directory(partition, saves=True) for partition in store.partitions])
+        self._eraser = Eraser(store, [Directory(store, partition, saves=True) for partition in store.partitions])
 
     def carry_out(self) -> tuple[int, bool]:
         """Does one round's worth. Returns how many posts it erased, and whether that was all."""
+        self._store.refresh()
         count, checked = 0, self._checked_to()
         if unchecked := self._read(f"({checked}", "+"):
             self._drop_needless(checked, unchecked)

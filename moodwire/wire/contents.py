@@ -1,6 +1,6 @@
 """Which posts an entry of the input, the results or the dead letters holds, as an erasure needs to know."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -12,17 +12,24 @@ from moodwire.wire.letters import Letter
 from moodwire.wire.plain import Entry
 
 
-def in_input(entry: Entry) -> list[Identity]:
+def posts_in(stream: str, entry: Entry, text_field: str) -> list[Identity]:
+    """`text_field` is the pipeline's setting of that name."""
+    if stream == "tweets":
+        return _in_input(entry, text_field)
+    return _in_result(entry) if stream == "results" else _in_dead(entry)
+
+
+def _in_input(entry: Entry, text_field: str) -> list[Identity]:
     if b"text" in (fields := _named(entry[1])):
         return [_plain(fields, entry[0].decode())]
-    decoded = entries.decode([entry])
+    decoded = entries.decode([entry], text_field)
     return [
         *(post for parcel in decoded.parcels for post in identities(parcel.posts)),
         *(post for letter in decoded.letters for post in in_letter(letter)),
     ]
 
 
-def in_result(entry: Entry) -> list[Identity]:
+def _in_result(entry: Entry) -> list[Identity]:
     if b"entry" in (fields := _named(entry[1])):
         return [_plain(fields, fields[b"entry"].decode())]
     with suppress(PayloadError, KeyError):  # another program's entry
@@ -30,7 +37,7 @@ def in_result(entry: Entry) -> list[Identity]:
     return []
 
 
-def in_dead(entry: Entry) -> list[Identity]:
+def _in_dead(entry: Entry) -> list[Identity]:
     with suppress(KeyError, msgspec.DecodeError):
         return in_letter(Letter.from_fields({name.decode(): value for name, value in _named(entry[1]).items()}))
     return []
@@ -42,9 +49,6 @@ def in_letter(letter: Letter) -> list[Identity]:
         for post in payloads.decode(fields[b"json"]):
             found.append(Identity(str(post.get("id")), str(post.get("author") or ""), letter.entry))
     return found
-
-
-CONTENTS: dict[str, Callable[[Entry], list[Identity]]] = {"tweets": in_input, "results": in_result, "dead": in_dead}
 
 
 def _named(flat: Sequence[bytes]) -> dict[bytes, bytes]:

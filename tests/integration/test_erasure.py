@@ -128,6 +128,8 @@ def test_forget_reaches_unread_pending_finished_and_dead_posts_and_loses_no_othe
     push("finished")
     server.client.xadd(TWEETS, {"text": b"secret \xff", "author": "eve"})
     server.client.xadd(TWEETS, {"json": json.dumps({"id_str": "9", "text": "secret", "user": {"screen_name": "EVE"}})})
+    store.set_up(text_field="body")
+    server.client.xadd(TWEETS, {"body": json.dumps({"text": "secret", "author": "eve"})})
     work(server.url, drain=True)
     server.client.xgroup_create(RESULTS, "other", "0")
     server.client.xreadgroup("other", "reader", {RESULTS: ">"})
@@ -139,10 +141,10 @@ def test_forget_reaches_unread_pending_finished_and_dead_posts_and_loses_no_othe
     quotes.keep(store, {"example:1": quotes.Quote(text="secret pending")})
 
     before = {key: server.client.dump(key) for key in server.client.scan_iter()}
-    assert forget(store, authors=["eve"], dry_run=True)[0].posts == 5
+    assert forget(store, authors=["eve"], dry_run=True)[0].posts == 6
     assert {key: server.client.dump(key) for key in server.client.scan_iter()} == before
     report, _ = forget(store, authors=["eve"])
-    assert (report.posts, report.input, report.results, report.dead, report.hidden) == (5, 5, 2, 1, 0)
+    assert (report.posts, report.input, report.results, report.dead, report.hidden) == (6, 6, 3, 1, 0)
     assert (keys_with(server, "secret"), pipeline.status()["backlog"]) == ([], 2)
     [[_, held]] = server.client.xreadgroup("other", "reader", {RESULTS: "0"})
     assert [fields[b"text"] for _, fields in held] == [b"finished"]
@@ -217,8 +219,8 @@ def test_deletes_of_unknown_posts_read_no_old_entry_even_after_a_restart(server,
         read.clear()
         return removals.carry_out()[0]
 
-    read, in_input = [], directory.CONTENTS["tweets"]
-    monkeypatch.setitem(directory.CONTENTS, "tweets", lambda entry: read.append(entry) or in_input(entry))
+    read, posts_in = [], directory.posts_in
+    monkeypatch.setattr(directory, "posts_in", lambda *arguments: read.append(arguments) or posts_in(*arguments))
     pipeline.push([{"id": f"p{number}", "text": "good"} for number in range(5000)], plain=True)
     assert (carry_out(Removals(store), ["unknown"]), len(read)) == (0, 5000)
     restarted = Removals(store)
