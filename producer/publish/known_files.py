@@ -17,7 +17,9 @@ from msgspec.structs import replace
 from moodwire.producer.publish import old_files
 from moodwire.producer.publish.checkpoints import Checkpoint
 from moodwire.producer.publish.source_file import SourceFile, digest_of, text_digest
+from moodwire.store.erasure import erase
 from moodwire.store.pipeline import Store
+from moodwire.wire.deletions import Deletion
 
 KEPT_VERSIONS = 50
 """Of a file that keeps changing, copies of so many versions are known."""
@@ -30,7 +32,6 @@ class LastPost(Struct):
     id: str
     length: int
     digest: str
-    partition: int
     entry: str
 
 
@@ -68,6 +69,8 @@ class KnownFiles:
             stored, copy = self._stored(file)
             known = _parse(stored)
             start = Start(f"file:{secrets.token_hex(12)}") if again else self._decide(file, known, _parse(copy))
+            if half := start.outgrown:
+                erase(self._store, [Deletion(reason="edited", id=half.id, entry=half.entry)])
             self._seed(start)
             if self._record(file, stored, _updated(file, known, start)):
                 return start

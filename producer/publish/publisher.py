@@ -68,8 +68,8 @@ class Progress:
     shares: list[Share]
     dealer: Dealer
     is_file: bool
-    last_added: tuple[int, str] | None = None
-    """The partition and the id of the entry that was added last."""
+    last_added: str | None = None
+    """The id of the entry that was added last."""
 
     @property
     def reached(self) -> list[Checkpoint]:
@@ -146,7 +146,7 @@ class Publisher:
         if (added := progress.last_added) is None:
             return None
         text = held.texts[-1]
-        return LastPost(before, held.columns["id"][-1], len(text), text_digest(text), *added)
+        return LastPost(before, held.columns["id"][-1], len(text), text_digest(text), added)
 
     def _push(self, progress: Progress, posts: Posts) -> None:
         posts = fingerprinted(posts) if self._settings.knows_repeats else posts
@@ -201,7 +201,7 @@ class Publisher:
         self.forgotten += (turned_away := sum(row < len(done) for row in forgotten))
         self.already += len(done) - len(outgoing.posts) - turned_away
         if outgoing.posts:
-            progress.last_added = number, detail.decode()
+            progress.last_added = detail.decode()
             self._pace.sent(len(outgoing.posts))
             self._on_added(outgoing.posts, detail.decode())
         return done

@@ -106,6 +106,34 @@ def test_workers_carry_on_after_a_drop_and_report_no_loss(cli, pipeline):
     assert (len(pipeline.frame()), pipeline.status()["problems"]) == (3, [])
 
 
+@pytest.mark.parametrize(
+    ("name", "whole"),
+    [
+        ("log.txt", "the first post\nthe second post\nthe third post\n"),
+        (
+            "log.csv",
+            "id,text\n"
+            + "".join(f"{10**17 + n},the {word} post\n" for n, word in enumerate(["first", "second", "third"])),
+        ),
+        (
+            "log.jsonl",
+            "".join(json.dumps({"text": f"the {word} post"}) + "\n" for word in ("first", "second", "third")),
+        ),
+    ],
+    ids=["text", "csv", "json"],
+)
+def test_a_half_written_last_line_gives_one_result_when_it_is_whole(cli, pipeline, tmp_path, name, whole):
+    for content in (whole[: whole.index("ond post")], whole[: whole.index("ond post")], whole.rstrip(), whole):
+        (tmp_path / name).write_text(content)
+        cli("push", name)
+        if name.endswith("csv"):  # the half post is taken back from the results, and otherwise from the input
+            cli("worker", "--drain")
+    cli("worker", "--drain")
+    assert sorted(result.text for result in pipeline.results()) == [
+        f"the {w} post" for w in ("first", "second", "third")
+    ]
+
+
 def test_two_producers_of_overlapping_files_push_each_post_once_through_kills_and_lost_replies(cli, ledger, proxy):
     paths = ledger.write_overlapping(cli.folder, 9000)
     proxy.to_drop["produce"] = 4
