@@ -38,8 +38,9 @@ class Block(NamedTuple):
     saved_as: bytes | None = None
 
     def lists_any(self, wanted: Hashes) -> bool:
-        places = self.hashes.searchsorted(wanted)
-        return bool((self.hashes.take(places, mode="clip") == wanted).any())
+        """`wanted` is sorted too, so the shorter is looked up in the longer."""
+        few, many = sorted((wanted, self.hashes), key=len)
+        return bool(len(few) and (many.take(many.searchsorted(few), mode="clip") == few).any())
 
 
 @dataclass
@@ -52,12 +53,17 @@ class Tail:
     hashes: set[int] = field(default_factory=set)
 
     def as_block(self) -> Block:
-        return Block(self.after, self.last, np.sort(np.fromiter(self.hashes, HASH, len(self.hashes))))
+        return Block(self.after, self.last, _sorted(self.hashes))
 
 
-def hashes_of(posts: Collection[Identity] | Collection[Deletion]) -> set[int]:
+def _sorted(hashes: set[int]) -> Hashes:
+    return np.sort(np.fromiter(hashes, HASH, len(hashes)))
+
+
+def hashes_of(posts: Collection[Identity] | Collection[Deletion], *more_ids: str | None) -> set[int]:
     authors = {plain_author(author) for author in {post.author for post in posts} if author}
-    return {xxh32_intdigest(name.encode()) for name in (*authors, *(post.id for post in posts)) if name is not None}
+    names = (*authors, *(post.id for post in posts), *more_ids)
+    return {xxh32_intdigest(name.encode()) for name in names if name is not None}
 
 
 class Directory:
@@ -75,9 +81,9 @@ class Directory:
         self._load()
         self._drop_trimmed(which)
         self._read_on(which)
-        hashes = np.fromiter(wanted, HASH, len(wanted))
+        hashes = _sorted(wanted)
         for block in (*self._blocks[which], self._tails[which].as_block()):
-            if len(block.hashes) and block.lists_any(hashes):
+            if block.lists_any(hashes):
                 yield from self._read(which, block.after, block.last)
 
     def _read(self, which: Which, after: Id, last: Id | None = None) -> Iterator[tuple[Entry, list[Identity]]]:
@@ -99,7 +105,7 @@ class Directory:
 
     def _extend_tail(self, which: Which, posts: list[Identity], last: Id) -> None:
         tail = self._tails[which]
-        tail.hashes |= hashes_of(posts)
+        tail.hashes |= hashes_of(posts, *{post.repost_of for post in posts})
         tail.last, tail.posts = last, tail.posts + len(posts)
 
     def _close_tail(self, which: Which) -> None:

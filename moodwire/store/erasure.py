@@ -45,6 +45,12 @@ class Found:
         """Each post once, however many places hold it."""
         return list({(post.id, post.entry): post for posts in self.posts.values() for post in posts}.values())
 
+    def for_reposts(self) -> list[Deletion]:
+        """What to announce beside the deletions themselves, since a copy of the results may know only ids."""
+        reasons = {deletion.id: deletion.reason for deletion in self.deletions}
+        reposts = (post for post in self.distinct if post.repost_of and post.repost_of in reasons)
+        return [Deletion(reason=reasons[post.repost_of], id=post.id, entry=post.entry) for post in reposts]
+
     def add(self, match: Match) -> None:
         self.posts[match.stream].update(match.posts)
         self.deletions |= match.deletions
@@ -76,7 +82,7 @@ class Eraser:
             for stream in STREAMS:
                 matches = list(_matches(directory, stream, deletions))
                 shared = _remove(directory.partition, stream, matches)
-                erased.put_in_force(directory.partition, {one for match in shared for one in match.deletions})
+                erased.put_in_force(directory.partition, _to_hide(directory.partition, shared))
                 found.shared += shared
                 for match in matches:
                     found.add(match)
@@ -100,7 +106,7 @@ def erase(store: Store, deletions: Sequence[Deletion]) -> Found:
     oldest = min(parse_id(deletion.entry or "0")[0] for deletion in deletions)
     after = max(oldest - CLOCK_SLACK_MS, 0), 0
     found = Eraser(store, [Directory(store, partition, after=after) for partition in store.partitions]).erase(deletions)
-    announce(store, deletions)
+    announce(store, [*deletions, *found.for_reposts()])
     return found
 
 
@@ -126,6 +132,12 @@ def _remove(partition: Partition, stream: Which, matches: list[Match]) -> list[M
         plan = {"stream": stream, "ids": whole[start : start + ENTRIES_A_CALL]}
         kept.update(map(bytes.decode, partition.run("erase", plan, confirm=True)))
     return [match for match in matches if not match.is_whole or match.entry in kept]
+
+
+def _to_hide(partition: Partition, shared: list[Match]) -> set[Deletion]:
+    """The deletions that must stay in force, because those that are do not hide these posts yet."""
+    hidden = erased.current(partition) if shared else Deletions()
+    return {one for match in shared if not all(map(hidden.covering, match.posts)) for one in match.deletions}
 
 
 def _identity(quote: quotes.Quote) -> Identity:

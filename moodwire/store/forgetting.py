@@ -38,34 +38,39 @@ def forget(
         raise UsageError("Say which posts to erase, with --id ID or --author NAME.")
     if not store.exists:
         raise MoodwireError(f"There is no pipeline {store.name} on that server. Check --pipeline and --redis.")
-    eraser, deletions = Eraser(store), _deletions(store, ids, authors)
+    eraser, now = Eraser(store), max(map(next_entry, store.partitions), key=parse_id)
+    deletions = _deletions(ids, authors, now)
+    first_look = eraser.find(deletions)
+    # Reposts name the original's id, and not its author.
+    own_ids = {post.id for post in first_look.distinct if post.id and not _is_row_number(post.id)}.difference(ids)
+    searched = [*deletions, *(Deletion(reason="forgotten", id=one, before=now) for one in own_ids)]
     if dry_run:
-        found = eraser.find(deletions)
+        found = eraser.find(searched) if own_ids else first_look
     else:
         store.set_up()
-        lasting = _lasting(eraser, deletions)
         for partition in store.partitions:
-            erased.put_in_force(partition, lasting)
-        found = eraser.erase(deletions)
-        announce(store, deletions)
+            erased.put_in_force(partition, _lasting(deletions, first_look))
+        found = eraser.erase(searched)
+        announce(store, [*deletions, *found.for_reposts()])
     return _report(store, found, dry_run), found.distinct
 
 
-def _deletions(store: Store, ids: Collection[str], authors: Collection[str]) -> list[Deletion]:
-    """A short number may be a row number, which other files have too. It stands only for the posts that have it now."""
-    now = max(map(next_entry, store.partitions), key=parse_id)
-    by_id = [
-        Deletion(reason="forgotten", id=one, before=now if one.isdecimal() and len(one) <= LONGEST_ROW_NUMBER else None)
-        for one in dict.fromkeys(ids)
-    ]
-    return [*by_id, *(Deletion(reason="forgotten", author=one) for one in dict.fromkeys(map(plain_author, authors)))]
+def _is_row_number(post_id: str) -> bool:
+    """Whether it may be one, and so be the id of other files' posts too."""
+    return post_id.isdecimal() and len(post_id) <= LONGEST_ROW_NUMBER
 
 
-def _lasting(eraser: Eraser, deletions: list[Deletion]) -> set[Deletion]:
+def _deletions(ids: Collection[str], authors: Collection[str], now: str) -> list[Deletion]:
+    """A row number stands only for the posts that have it now."""
+    by_id = [Deletion(reason="forgotten", id=one, before=now if _is_row_number(one) else None) for one in set(ids)]
+    return [*by_id, *(Deletion(reason="forgotten", author=one) for one in set(map(plain_author, authors)))]
+
+
+def _lasting(deletions: list[Deletion], found: Found) -> set[Deletion]:
     """What turns the posts away if they return. One with a row number is known by that and its text."""
-    numbered = [deletion for deletion in deletions if not deletion.lasts]
-    posts = eraser.find(numbered).distinct if numbered else []
-    by_text = {Deletion(reason="forgotten", id=post.id, digest=text_digest(post.text)) for post in posts}
+    numbers = {deletion.id for deletion in deletions if not deletion.lasts}
+    numbered = (post for post in found.distinct if post.id in numbers)
+    by_text = {Deletion(reason="forgotten", id=post.id, digest=text_digest(post.text)) for post in numbered}
     return by_text | {deletion for deletion in deletions if deletion.lasts}
 
 

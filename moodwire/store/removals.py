@@ -34,6 +34,7 @@ class Removals:
             self._drop_needless(checked, unchecked)
         if queued := self._read("-", self._checked_to()):
             found = self._eraser.erase(queued.values())
+            announce(self._store, found.for_reposts())
             announce(self._store, list(queued.values()), list(queued))
             count = len(found.distinct)
         return count, max(len(unchecked), len(queued)) < A_ROUND

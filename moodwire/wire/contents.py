@@ -56,6 +56,8 @@ def _named(flat: Sequence[bytes]) -> dict[bytes, bytes]:
 
 
 def _plain(fields: dict[bytes, bytes], entry: str) -> Identity:
-    post_id = fields[b"id"].decode(errors="replace") if b"id" in fields else entry
-    author, text = fields.get(b"author", b""), fields.get(b"text", b"")
-    return Identity(post_id, author.decode(errors="replace"), entry, text.decode(errors="replace"))
+    post_id, author, text, repost_of = (
+        value.decode(errors="replace") if (value := fields.get(name)) is not None else None
+        for name in (b"id", b"author", b"text", b"repost_of")
+    )
+    return Identity(entry if post_id is None else post_id, author, entry, text or "", repost_of)

@@ -21,6 +21,8 @@ class Identity(NamedTuple):
     entry: str | None
     """Its input entry, or None for a post that is not on the stream yet."""
     text: str = ""
+    repost_of: str | None = None
+    """A repost holds its original's text, so whatever names the original covers it too."""
 
 
 def plain_author(author: str) -> str:
@@ -83,6 +85,8 @@ class Deletions:
 
     def covering(self, post: Identity) -> list[Deletion]:
         named = self._by_id.get(post.id, [])
+        if post.repost_of:
+            named = named + self._by_id.get(post.repost_of, [])
         if post.author and self._by_author:
             named = named + self._by_author.get(plain_author(post.author), [])
         return [
@@ -92,17 +96,17 @@ class Deletions:
         ]
 
     def rows_in(self, posts: Posts) -> set[int]:
-        """The rows that are covered. Nearly every batch has none, which two set operations show."""
+        """The rows that are covered. Nearly every batch has none, which a few set operations show."""
         if not self._by_id and not self._by_author:
             return set()
-        ids = self._by_id.keys() & set(posts.columns.get("id", ()))
+        ids = self._by_id.keys() & {*posts.columns.get("id", ()), *posts.columns.get("repost_of", ())}
         authors = self._covered_authors(posts.columns.get("author", ())) if self._by_author else set()
         if not ids and not authors:
             return set()
         return {
             row
             for row, post in enumerate(identities(posts))
-            if (post.id in ids or post.author in authors) and self.covering(post)
+            if (post.id in ids or post.repost_of in ids or post.author in authors) and self.covering(post)
         }
 
     def left_of(self, posts: Posts) -> Posts:
@@ -114,4 +118,4 @@ class Deletions:
 
 
 def identities(posts: Posts) -> list[Identity]:
-    return list(map(Identity, posts.column("id"), posts.column("author"), posts.column("entry"), posts.texts))
+    return list(map(Identity, *map(posts.column, Identity._fields)))

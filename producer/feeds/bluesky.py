@@ -122,7 +122,7 @@ class Bluesky(Feed):
         """Changes the next request where that may help."""
         status, said = response.status_code, explanation(bytes(response.body))[:LONGEST_EXPLANATION]
         answer = f"HTTP {status}: {said}" if said else f"HTTP {status}"
-        if status == HTTPStatus.BAD_REQUEST and self.cursor != Cursor():
+        if status == HTTPStatus.BAD_REQUEST and self.cursor != Cursor() and (not said or "cursor" in said.lower()):
             self._give_up_cursor()
         elif status == HTTPStatus.NOT_FOUND and self._path == V2_PATH != self._servers[0].path:
             self._usual_path = V1_PATH

@@ -182,6 +182,15 @@ def test_a_post_in_a_packed_entry_is_hidden_from_every_reader_and_cannot_return(
     assert (again["pushed"], again["forgotten"], again["already"]) == (2, 2, 0)
 
 
+@pytest.mark.parametrize("named", [{"ids": ["original-post"]}, {"authors": ["eve"]}])
+def test_reposts_go_with_their_original(server, pipeline, store, named):
+    repost = {"id": "repost", "text": "secret", "author": "bob", "repost": "true", "repost_of": "original-post"}
+    pipeline.push([{"id": "original-post", "text": "secret", "author": "eve"}, repost, "stays"], plain=True)
+    work(server.url, drain=True)
+    assert forget(store, **named)[0].results == 2
+    assert (keys_with(server, "secret"), texts(pipeline), announced(server)[-1]["id"]) == ([], ["stays"], "repost")
+
+
 def test_a_forgotten_row_number_does_not_turn_away_another_files_post(server, cli, pipeline, store, tmp_path):
     (tmp_path / "a.txt").write_text("secret\ngood\n")
     (tmp_path / "b.txt").write_text("another first line\n")
