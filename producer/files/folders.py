@@ -36,7 +36,7 @@ def in_folder(folder: Path) -> list[Member]:
 
 
 def in_zip(archive: zipfile.ZipFile) -> list[Member]:
-    files = (member for member in archive.infolist() if not member.is_dir())
+    files = (member for member in archive.infolist() if member.filename.rpartition("/")[2])
     return _tidied([Member(PurePosixPath(member.filename), partial(archive.open, member)) for member in files])
 
 

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from lzma import LZMAError
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
@@ -94,7 +95,7 @@ def _read_binary(
             reading.tally.bytes_total = None  # the position in such a file says little
         try:
             yield from _read_whole(kind, cast(BinaryIO, file), reading, in_zip)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, UnicodeDecodeError) as error:
             raise SourceError(
                 f"{reading.name} is a damaged or locked zip file ({error}). Unpack or download it again."
             ) from error
