@@ -61,13 +61,15 @@ class Dates:
 
     def _cells(self, columns: Columns) -> list[Any]:
         """Each post's date, joined with its time and zone where those have columns of their own."""
-        if not (self.one_source and self._chosen and self._chosen[0] in columns):
-            self._chosen = choose_dates(columns, self.column, self.zone, by_content=self.one_source)
-            if self._chosen:
-                self.note(f"date from {' and '.join(map(repr, self._chosen))}")
-        parts = [columns[name] for name in self._chosen if name in columns]
-        if len(parts) < 2:
-            return parts[0] if parts else []
+        chosen = self._chosen
+        if not (self.one_source and chosen and chosen[0] in columns):
+            if not (chosen := choose_dates(columns, self.column, self.zone, by_content=self.one_source)):
+                return []
+            self._chosen = chosen
+            self.note(f"date from {' and '.join(map(repr, chosen))}")
+        parts = [columns[name] for name in chosen if name in columns]
+        if len(parts) == 1:
+            return parts[0]
         return [day and joined(day, *rest) for day, *rest in zip(*parts, strict=True)]
 
     def _note_unclear(self, cells: list[Any]) -> None:

@@ -1,6 +1,9 @@
 """What is fuzzed. Each target takes any bytes, and may raise only moodwire's own errors. Its seeds are sound inputs."""
 
+import csv
 import gzip
+import io
+import json
 import random
 from collections.abc import Callable
 from functools import cache
@@ -30,6 +33,51 @@ PIECES = [
     *"aZ0 \n#@&;:=.,'’/\\-_^<>3()[]!?*|éİßﬃﷺ㍿良😀\u200d\u0301\ufe0f\U000e0041\U0010ffff",
     *["not ", "good", "'s", "http", "://", "www.", ".com", "&amp;", "&#", "&#x1F600;", "&#65018;", "a" * 300],
 ]
+KEYS = [
+    *[
+        "text",
+        "full_text",
+        "body",
+        "title",
+        "message",
+        "id",
+        "id_str",
+        "label",
+        "label_text",
+        "truth",
+        "author",
+        "user",
+    ],
+    *[
+        "date",
+        "time",
+        "tz",
+        "created_at",
+        "data",
+        "items",
+        "meta",
+        "reason",
+        "retweeted_status",
+        "lang",
+        "url",
+        "topics",
+    ],
+    *["type", "actor", "object", "content", "repost", "moodwire_time", "moodwire_numbered", "a.b", "0", "1", "", "."],
+]
+DATE_PIECES = [
+    *" /-.,T:²٣",
+    "2026-03-01",
+    "1/3/26",
+    "09:30",
+    "24:00",
+    "PM",
+    "Mar",
+    "GMT+2",
+    "-19:59",
+    "Asia/Tokyo",
+    "9999",
+    "46082",
+]
 STATUS = b'{"id":"1","content":"<p>a &amp; b</p>","account":{"acct":"a"},"created_at":"2026-03-01T09:30:00Z"}'
 ODD_VALUES = [0, 1, -1, 255, 2**31, 2**63, 0.0, -1.0, 1e38, float("nan"), "", "<u8", "|u1", None, True, [], {}]
 
@@ -54,6 +102,31 @@ def read(data):
 def file_seeds():
     written = [b"1\tpositive\tgood\n2\tneutral\tso so\n", b'["a", {"text": "b"}]', b"text,date\na,1/3/26 9:30 PM EST\n"]
     return [b"\4" + content for content in [*written, *(path.read_bytes() for path in CASES)]]
+
+
+def read_records(data):
+    """Changed bytes seldom leave JSON or CSV sound, so these choose records with usual keys and odd values."""
+    chance = random.Random(data)
+    keys = chance.sample(KEYS, chance.randint(1, 8))
+    records = [
+        {key: value(chance, keys, 3) for key in keys if chance.random() < 0.9} for _ in range(chance.randint(1, 4))
+    ]
+    lines = [json.dumps(record).encode() for record in records]
+    csv.writer(table := io.StringIO()).writerows([keys, *([record.get(key) for key in keys] for record in records)])
+    decode(lines[0])
+    for content in (b"\n".join(lines), table.getvalue().encode(errors="replace")):
+        survive(read, data[:1].ljust(1) + content)
+
+
+def value(chance, keys, depth):
+    kind = chance.random()
+    if depth and kind < 0.3:
+        return {key: value(chance, keys, depth - 1) for key in chance.choices(keys, k=3)}
+    if depth and kind < 0.4:
+        return [value(chance, keys, depth - 1) for _ in range(chance.randint(1, 2))]
+    if kind < 0.6:
+        return "".join(chance.choices(DATE_PIECES, k=chance.randint(1, 6)))
+    return chance.choice([*TEXTS, *TEXTS, *ODD_VALUES, "[deleted]", "Create", "pos", "\ud83d"])
 
 
 def listen(data):
@@ -149,6 +222,7 @@ def survive(run, data):
 
 TARGETS = {
     "files": Target(read, file_seeds),
+    "records": Target(read_records, lambda: [b"seed"]),
     "sse": Target(listen, lambda: [b"event: %b\ndata: %b\n\n" % (name, STATUS) for name in (b"update", b"delete")]),
     "entries": Target(decode, entry_seeds),
     "models": Target(load, lambda: [b"seed"]),

@@ -109,6 +109,13 @@ def test_other_folders_are_their_files_in_order(read_files):
     assert "passed over 'logo.png'" in found.tally.notes[0]
 
 
+def test_odd_names_in_a_zip_file_give_no_traceback(read):
+    content = zipped({"a.txt": "a", "é.txt": "b"})
+    assert read("a.zip", content.replace(b"a.txt", b"\0.txt")).texts == ["b"]
+    with pytest.raises(SourceError, match="damaged"):
+        read("a.zip", content.replace("é".encode(), b"\xff\xff"))
+
+
 def zstd_compress(data):
     return __import__(type(KINDS["zstd"][1]()).__module__, fromlist=["compress"]).compress(data)
 

@@ -127,5 +127,7 @@ def test_a_command_that_uses_dates_looks_ahead_for_their_order_or_stops(read):
         read("a.csv", early, needs_dates=True)
     with pytest.raises(UsageError, match="day first and dates with the month first"):
         read("a.csv", "text,date\na,3/1/2026\nb,3/21/2026\nc,21/3/2026\n", needs_dates=True)
+    with pytest.raises(UsageError, match="--date-order"):
+        read("a.jsonl", '{"text": "a", "date": "3/1/2026"}\n{"text": "b"}', needs_dates=True)
     assert read("a.csv", "text,date\na,3/3/2026\n", needs_dates=True).times == [MIDNIGHT + 2 * 86_400]
     assert set(read("a.csv", early).times) == {None}
