@@ -70,9 +70,10 @@ class Labelled:
     def as_dict(self) -> dict[str, int]:
         return {"no_label": self.no_label, "no_text": self.no_text}
 
-    def notes(self) -> list[str]:
-        reasons = [f"{count:,} with {name.replace('_', ' ')}" for name, count in self.as_dict().items() if count]
-        return [f"Left out {' and '.join(reasons)}."] if reasons else []
+
+def left_out_notes(counts: dict[str, int]) -> list[str]:
+    reasons = [f"{count:,} with {name.replace('_', ' ')}" for name, count in counts.items() if count]
+    return [f"Left out {' and '.join(reasons)}."] if reasons else []
 
 
 class Evaluation(Scores):

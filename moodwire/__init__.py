@@ -6,6 +6,7 @@ TYPE_CHECKING = False  # importing `typing` would slow every command's start
 if TYPE_CHECKING:
     from moodwire.api.models import classify, classify_frame, compare, explain, load, train
     from moodwire.api.pipeline import Pipeline
+    from moodwire.api.reports import Report, report
     from moodwire.errors import MoodwireError
     from moodwire.models.model import Model
     from moodwire.results import Predictions, Result
@@ -15,12 +16,14 @@ __all__ = [
     "MoodwireError",
     "Pipeline",
     "Predictions",
+    "Report",
     "Result",
     "classify",
     "classify_frame",
     "compare",
     "explain",
     "load",
+    "report",
     "train",
 ]
 
@@ -29,12 +32,14 @@ _MODULES = {
     "MoodwireError": "errors",
     "Pipeline": "api.pipeline",
     "Predictions": "results",
+    "Report": "api.reports",
     "Result": "results",
     "classify": "api.models",
     "classify_frame": "api.models",
     "compare": "api.models",
     "explain": "api.models",
     "load": "api.models",
+    "report": "api.reports",
     "train": "api.models",
 }
 

@@ -1,5 +1,6 @@
 """Writing files so that nobody sees half of one."""
 
+import errno
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from moodwire.errors import MoodwireError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -26,6 +29,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
         if not in_place:
             draft.replace(target)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        cure = "Free some space there and in the folder for temporary files (TMPDIR), or choose another disk."
+        raise MoodwireError(f"Cannot write {path}: {error.strerror}. {cure}") from error
     finally:
         if not in_place:
             draft.unlink(missing_ok=True)

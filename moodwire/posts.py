@@ -67,6 +67,12 @@ class Posts:
     def column(self, name: str) -> list[Any]:
         return self.columns.get(name) or [None] * len(self)
 
+    def reposts(self) -> list[bool]:
+        """Whether each post is marked as a repost, or starts as a retweet does."""
+        marks = self.column("repost")
+        yes = {mark for mark in set(marks) if is_repost(mark)}
+        return [mark in yes or text.startswith("RT @") for mark, text in zip(marks, self.texts, strict=True)]
+
     def take(self, rows: Sequence[int]) -> Self:
         return type(self)({name: [column[row] for row in rows] for name, column in self.columns.items()})
 

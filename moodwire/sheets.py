@@ -15,8 +15,8 @@ DRAWN_FROM = "drawn_from"
 FEWEST_JUDGING = 30
 """With fewer random rows than this, no model is judged and no share is audited."""
 CANNOT_TELL = (
-    f"These rows cannot tell how good a model is: that takes {FEWEST_JUDGING} or more that were drawn at random. "
-    "Draw some with --to-label 200 --random."
+    f"These rows cannot tell how good a model is: that takes {FEWEST_JUDGING} or more that were drawn at random, and "
+    "that it was not trained on. Draw some with --to-label 200 --random."
 )
 
 
@@ -24,7 +24,7 @@ def how_drawn(posts: Posts) -> list[str | None]:
     """RANDOM or DOUBTFUL for each row of a sheet, and None for a post that is from no sheet."""
     if DRAWN not in posts.columns:  # All rows of the sheets of version 0.1 are doubtful.
         return [DOUBTFUL if SHEET_MARK in posts.columns else None] * len(posts)
-    spelled = [str(cell).strip().lower() for cell in posts.columns[DRAWN]]
+    spelled = (str(cell).strip().lower() for cell in posts.columns[DRAWN])
     return [word if word in (RANDOM, DOUBTFUL) else None for word in spelled]
 
 

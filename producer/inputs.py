@@ -18,7 +18,8 @@ NOTES_SHOWN = 12
 class Inputs:
     """Sources that are known to exist, read one after another."""
 
-    def __init__(self, sources: Sequence[str], options: SourceOptions, output: Path | None = None) -> None:
+    def __init__(self, sources: Sequence[str], options: SourceOptions, output: Path | str | None = None) -> None:
+        """With an `output` to complete, a feed needs a limit."""
         from moodwire.producer.sources import check_source, expand, listen
         from moodwire.producer.tally import Tally
 
@@ -27,8 +28,6 @@ class Inputs:
         self.sources = [path for source in sources for path in expand(source, options, self.tally)]
         for source in self.sources:
             check_source(source)
-            if output and output.is_file() and Path(source).is_file() and output.samefile(source):
-                raise UsageError(f"{output} is also a source, and would be overwritten. Choose another output.")
         if len(self.feeds) > 1 and ANY_FEED in options.urls:
             raise UsageError("With several feeds, say which one a server is for, as in --url mastodon=mastodon.social.")
         for feed in self.feeds:

@@ -8,7 +8,7 @@ import msgspec
 from moodwire.admission.mentions import MentionFinder, Mentions
 from moodwire.grouping import topic_names
 from moodwire.languages import names_only_others, primary_subtag
-from moodwire.posts import MENTIONS_FIELD, Posts, is_repost
+from moodwire.posts import MENTIONS_FIELD, Posts
 
 _decode_mentions = msgspec.json.Decoder(Mentions).decode
 
@@ -64,6 +64,6 @@ class Filter:
             foreign = {tags for tags in set(langs) if tags and names_only_others(tags, self._languages)}
             kept = {row for row in kept if langs[row] not in foreign}
         if self._no_reposts:
-            reposts = posts.column("repost")
-            kept = {row for row in kept if not is_repost(reposts[row]) and not texts[row].startswith("RT @")}
+            reposts = posts.reposts()
+            kept = {row for row in kept if not reposts[row]}
         return posts.take(sorted(kept))

@@ -33,3 +33,7 @@ def results_frame(batches: Iterable[Results]) -> "pandas.DataFrame":
 def predictions_frame(found: Predictions, index: Any) -> "pandas.DataFrame":
     own = {"label": found.labels, "confidence": found.confidence, "score": found.scores, "reason": found.reasons}
     return pandas.DataFrame(own | _probabilities(found), index=index)
+
+
+def rows_frame(rows: list[Any], columns: list[str]) -> "pandas.DataFrame":
+    return pandas.DataFrame(rows, columns=columns)

@@ -32,7 +32,7 @@ def load(path: str | PathLike[str] = "default") -> Classifier:
     return model_file.shipped() if path == "default" else model_file.load(fspath(path))
 
 
-def _model(given: ModelLike | None) -> Classifier:
+def as_model(given: ModelLike | None) -> Classifier:
     if given is None or isinstance(given, str | PathLike):
         return _remembered(given) if isinstance(given, str) and given.startswith(PREFIX) else load(given or "default")
     return given
@@ -59,7 +59,7 @@ def classify(text: str, model: ModelLike | None = None, lang: str | None = None)
     """Label one text. For many, `model.predict` is far quicker."""
     if not isinstance(text, str):
         raise UsageError(f"classify takes one str, not {type(text).__name__}. For many: moodwire.load().predict(texts)")
-    found = _model(model).predict([text], [lang] if lang else None)
+    found = as_model(model).predict([text], [lang] if lang else None)
     code, chances = found.codes.item(), dict(zip(found.classes, found.probabilities.tolist()[0], strict=True))
     label = found.classes[code] if code >= 0 else UNKNOWN
     score = round(chances["positive"] - chances["negative"], 6) if chances.keys() >= {"positive", "negative"} else None
@@ -71,7 +71,7 @@ def classify_frame(texts: Iterable[str | None], model: ModelLike | None = None) 
     from moodwire.api.frames import predictions_frame
 
     index = getattr(texts, "index", None)
-    return predictions_frame(_model(model).predict(texts), None if callable(index) else index)
+    return predictions_frame(as_model(model).predict(texts), None if callable(index) else index)
 
 
 def compare(texts: Iterable[str], *models: ModelLike, labels: Iterable[str | None] | None = None) -> dict[str, Any]:
@@ -84,14 +84,14 @@ def compare(texts: Iterable[str], *models: ModelLike, labels: Iterable[str | Non
         columns["truth"] = [None if is_missing(label) else label for label in _respelled(labels)]
     if not models or len({len(column) for column in columns.values()} - {0}) != 1 or not all(columns.values()):
         raise UsageError("compare needs some texts, at least one model, and, if any labels, one for each text.")
-    comparison = Comparison(list(map(_model, models)))
+    comparison = Comparison(list(map(as_model, models)))
     comparison.read([Posts(columns)])
     return comparison.findings().as_dict()
 
 
 def explain(text: str, model: ModelLike | None = None) -> dict[str, Any] | None:
     """The words that moved the text's score, or its nearest neighbours. None if the label is `unknown`."""
-    return _model(model).explain([text])[0]
+    return as_model(model).explain([text])[0]
 
 
 def train(
@@ -109,7 +109,7 @@ def train(
     known = [setting.name for setting in fields(TrainSettings)]
     if wrong := options.keys() - set(known):
         raise UsageError(f"train has no setting {min(wrong)!r}. It uses every row, and takes {', '.join(known)}.")
-    start = _model(base) if base else None
+    start = as_model(base) if base else None
     if start is not None and not isinstance(start, Model):
         raise UsageError(f"{start.id} is no moodwire model, so it cannot be adapted. Train on its labels instead.")
     return fit([(texts, _respelled(labels))], TrainSettings(algorithm, **options), base=start)

@@ -22,12 +22,13 @@ from moodwire.store.pipeline import Store
 from moodwire.store.selection import Selection
 from moodwire.store.status import status
 from moodwire.store.window import Window
-from moodwire.times import Time
+from moodwire.times import Time, parse_zone
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from moodwire.api.models import ModelLike
+    from moodwire.api.reports import Report
 
 
 class Only(TypedDict, total=False):
@@ -37,6 +38,7 @@ class Only(TypedDict, total=False):
     topic: str | Sequence[str]
     min_confidence: float
     max_confidence: float
+    no_reposts: bool
 
 
 def _selection(only: Only) -> Selection:
@@ -44,7 +46,9 @@ def _selection(only: Only) -> Selection:
         raise UsageError(f"There is no filter {min(wrong)!r}. Use {', '.join(Only.__annotations__)}.")
     given = only.get("label") or (), only.get("topic") or ()
     labels, topics = ((names,) if isinstance(names, str) else tuple(names) for names in given)
-    return Selection(labels, topics, only.get("min_confidence", 0), only.get("max_confidence", 1))
+    return Selection(
+        labels, topics, only.get("min_confidence", 0), only.get("max_confidence", 1), only.get("no_reposts", False)
+    )
 
 
 class Pipeline:
@@ -97,7 +101,7 @@ class Pipeline:
             found = GroupReader(self._store, group, consumer, None if since is None else window).batches(never, follow)
         else:
             found = results.follow(self._store, never, window) if follow else results.read_whole(self._store, window)
-        return chain.from_iterable(_selection(only).apply(found))
+        return chain.from_iterable(_selection(only).apply(results.noting_dates(found, window)))
 
     def frame(
         self, since: Time | None = None, until: Time | None = None, *, partial: bool = False, **only: Unpack[Only]
@@ -111,7 +115,8 @@ class Pipeline:
         window = self._window(since, until, partial)
         if left_out := await_backlog(self._store, window):
             logging.getLogger("moodwire").warning(left_out)
-        return results_frame(_selection(only).apply(results.read_whole(self._store, window)))
+        found = results.noting_dates(results.read_whole(self._store, window), window)
+        return results_frame(_selection(only).apply(found))
 
     def replay(
         self, *models: "ModelLike", since: Time | None = None, until: Time | None = None, partial: bool = False
@@ -129,6 +134,28 @@ class Pipeline:
         ]
         retained = Retained(self._store, self._window(since, until, partial), SourceOptions())
         return replay_retained(retained, Comparison(found)).as_dict()
+
+    def report(
+        self,
+        since: Time | None = None,
+        until: Time | None = None,
+        *,
+        by: str | None = None,
+        every: str | None = None,
+        audit: str | PathLike[str] | None = None,
+        tz: str = "UTC",
+        partial: bool = False,
+    ) -> "Report":
+        """A report on the results of the posts that were written between `since` and `until`."""
+        from moodwire.api.reports import Report
+        from moodwire.producer.options import SourceOptions
+        from moodwire.reports.jobs import Material, Written, plan_report, report_on
+
+        self._store.refresh()
+        options = SourceOptions(tz=parse_zone(tz))
+        plan = plan_report(by, every, [fspath(audit)] if audit else [], options)
+        material = Material.of_pipeline(self._store, Written(since, until, options.tz), options, partial)
+        return Report(report_on(material, plan))
 
     def _window(self, since: Time | None, until: Time | None, partial: bool) -> Window:
         self._store.refresh()

@@ -8,6 +8,7 @@ import click
 
 from moodwire.cli.options import (
     Target,
+    exact_option,
     option,
     output_option,
     partial_option,
@@ -37,11 +38,12 @@ if TYPE_CHECKING:
 @selection_options
 @option("--counts", metavar="DURATION", help="Instead of results, their counts by topic and time bucket, such as 1h.")
 @sheet_options("Instead, a sheet of N posts to label: half random, half doubtful.")
+@exact_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 @target_options
 def command(
     output: Path | None, since: str | None, until: str | None, wait: bool, partial: bool, selection: "Selection",
-    counts: str | None, sheet_plan: "SheetPlan | None", target: Target,
+    counts: str | None, sheet_plan: "SheetPlan | None", exact: bool, target: Target,
 ) -> None:  # fmt: skip
     """Write out the results of the posts that are there now. --since and --until select by when a post arrived."""
     from moodwire.export.job import Export
@@ -54,11 +56,11 @@ def command(
     export = Export(target.store, Window.parse(since, until, partial), selection, wait)
     with progress(lambda: (f"{export.count:,} results", None), bool(output) or not sys.stdout.isatty()):
         if sheet:
-            export.write_sheet(file, sheet)
+            export.write_sheet(file, sheet, exact)
         elif seconds:
-            export.write_counts(file, seconds)
+            export.write_counts(file, seconds, exact)
         else:
-            export.write_results(file)
+            export.write_results(file, exact)
     print_notes(*export.notes(), *(sheet.notes() if sheet else ()))
     if not export.count:
         advice = "--since and --until go by arrival, not by a post's date. " if since or until else ""

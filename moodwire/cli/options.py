@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from moodwire.cli.outputs import OutputPath, checking_outputs
 
 if TYPE_CHECKING:
     from moodwire.models.classifier import Classifier
@@ -103,18 +104,18 @@ partial_option = option(
     "--partial", is_flag=True, help="Accept a window of which a cap has dropped a part, or which is not all labelled."
 )
 wait_option = option("--wait", is_flag=True, help="Wait for the window's backlog, even while it is not moving.")
-report_option = option(
-    "--report",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE.html",
-    help="Also write a page with charts and examples.",
-)
+exact_option = option("--exact", is_flag=True, help="In CSV, put no ' before text that a spreadsheet would run.")
 also_option = option("--also", multiple=True, metavar="PIPELINE", help="Serve this pipeline too. May be repeated.")
 log_option = option("--log", type=click.Choice(["text", "json"]), default="text", help="The form of log lines.")
 
 
-def output_option(help_text: str) -> Decorator:
-    return option("-o", "--output", type=click.Path(dir_okay=False, readable=False, path_type=Path), help=help_text)
+def output_option(help_text: str, *names: str, metavar: str = "FILE") -> Decorator:
+    """Names a file to write, with -o unless other `names` are given. It may not be an input or another output."""
+    declare = option(*names or ("-o", "--output"), type=OutputPath(), metavar=metavar, help=help_text)
+    return lambda command: declare(checking_outputs(command))
+
+
+report_option = output_option("Also write a page with charts and examples.", "--report", metavar="FILE.html")
 
 
 def pipeline_option(pipeline: str) -> str:

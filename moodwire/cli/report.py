@@ -1,7 +1,6 @@
 """moodwire report"""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,9 +57,7 @@ def command(
     written, and days are those of --tz.
     """
     from moodwire.cli.figures import shown_report
-    from moodwire.export.sheets import read_filled
-    from moodwire.reports.build import ReportPlan
-    from moodwire.reports.jobs import Material, Written, report_on
+    from moodwire.reports.jobs import Material, Written, for_report, plan_report, report_on
     from moodwire.reports.pages import report_page, write_page
     from moodwire.reports.wording import data_name
 
@@ -68,12 +65,10 @@ def command(
         raise UsageError("--to-label writes a sheet and no report, so leave out --by, --every and --audit.")
     if not sheet_plan and output and output.suffix.lower() not in ("", ".html", ".htm"):
         raise UsageError(f"A report is a page, so name it like {output.stem}.html. For its figures, add --json.")
-    terms = [term for terms in options.track.values() for term in terms]
-    plan = ReportPlan(by, every, options.tz, terms, read_filled(audit, options.label_map) if audit else None)
+    plan = plan_report(by, every, audit, options)
     written, inputs = Written(since, until, options.tz), None
     if sources:
-        wanted = replace(options, needs_dates=True, marks_numbered=True, wanted_columns=(by,) if by else ())
-        inputs = Inputs(sources, wanted, output or Path("the report"))
+        inputs = Inputs(sources, for_report(options, by), output or "the report")
         chosen = target.model(model or "default")
         material = Material.of_posts(data_name(sources, target.pipeline), inputs, chosen, written, inputs.account)
     elif model:

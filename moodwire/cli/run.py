@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING
 import click
 
 from moodwire.cli import terminal
-from moodwire.cli.options import Target, model_option, option, output_option, target_options, workers_option
+from moodwire.cli.options import (
+    Target,
+    exact_option,
+    model_option,
+    option,
+    output_option,
+    target_options,
+    workers_option,
+)
 from moodwire.cli.progress import progress
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_notes
@@ -17,7 +25,7 @@ from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
 if TYPE_CHECKING:
-    from moodwire.local.run import RunSummary
+    from moodwire.local.run import RunSummary, TrueLabels
 
 TOPICS_SHOWN = 20
 
@@ -27,12 +35,13 @@ TOPICS_SHOWN = 20
 @output_option("Write here, in the format of the name's ending. Without it, JSON Lines go to standard output.")
 @workers_option
 @model_option
+@exact_option
 @option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @source_options
 @target_options
 def command(
-    sources: tuple[str, ...], output: Path | None, workers: int, model: str, as_json: bool, options: SourceOptions,
-    target: Target,
+    sources: tuple[str, ...], output: Path | None, workers: int, model: str, exact: bool, as_json: bool,
+    options: SourceOptions, target: Target,
 ) -> None:  # fmt: skip
     """Send posts through the whole pipeline once, and write a result for each, in input order.
 
@@ -43,7 +52,7 @@ def command(
     from moodwire.local.run import Run
 
     inputs = Inputs(sources, options, output)
-    run, draws = Run(inputs, target.redis, workers), bool(output) or not sys.stdout.isatty()
+    run, draws = Run(inputs, target.redis, workers, exact), bool(output) or not sys.stdout.isatty()
     with progress(lambda: (f"{run.count:,} posts", inputs.share_done(run.count)), draws):
         summary = run.write(output or sys.stdout.buffer, model, lambda: target.store, started)
     if as_json:
@@ -59,6 +68,8 @@ def _lines(summary: "RunSummary", inputs: Inputs) -> Iterator[str]:
     yield f"Labelled {summary.count:,} posts{model} in {speed}."
     if summary.count:
         yield f"\n{terminal.label_bars(summary.labels)}\n"
+    if summary.truth:
+        yield f"{_truth(summary.truth)}\n"
     if summary.topics:
         yield f"{_topics(summary.topics)}\n"
     yield f"{inputs.tally.skipped.total():,} skipped, {inputs.tally.rejected:,} rejected, {summary.dead:,} dead."
@@ -66,6 +77,16 @@ def _lines(summary: "RunSummary", inputs: Inputs) -> Iterator[str]:
         yield terminal.printable(f"  post {letter.id}: {letter.reason}")
     if summary.output:
         yield f"Results are in {terminal.printable(summary.output)}."
+
+
+def _truth(truth: "TrueLabels") -> str:
+    rows = [("", "True", "Model")]
+    for label, count in truth.model.items():
+        rows.append(
+            (terminal.coloured(label), f"{truth.labels.get(label, 0) / truth.count:.1%}", f"{count / truth.count:.1%}")
+        )
+    head = f"{truth.count:,} posts have a true label, and the model agrees with {truth.agreed / truth.count:.1%}:"
+    return f"{head}\n{terminal.table(rows, '<>>')}"
 
 
 def _topics(topics: dict[str, dict[str, int]]) -> str:

@@ -59,8 +59,3 @@ def shown_tuning(trials: list[dict[str, Any]]) -> str:
         [(*down, *heads), *((*key, *cells) for key, cells in rows.items())], "<" * len(down) + ">" * len(heads)
     )
     return f"Macro recall by cross-validation (* chosen)\n\n{grid}"
-
-
-def left_out(counts: dict[str, int]) -> list[str]:
-    reasons = [f"{count:,} with {name.replace('_', ' ')}" for name, count in counts.items() if count]
-    return [f"Left out {' and '.join(reasons)}."] if reasons else []

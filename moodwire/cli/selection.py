@@ -22,4 +22,5 @@ selection_options = bundle(
     topics=option("--topic", "topics", multiple=True, metavar="NAME", help="Only this topic. May be repeated."),
     min_confidence=option("--min-confidence", type=float, default=0.0, metavar="P", help="Only results this sure."),
     max_confidence=option("--max-confidence", type=float, default=1.0, metavar="P", help="Only results this unsure."),
+    no_reposts=option("--no-reposts", is_flag=True, help="Leave out retweets and boosts."),
 )

@@ -17,6 +17,14 @@ def interrupt_on_sigterm() -> None:
     """So that a command that is told to stop cleans up as it does for Ctrl-C."""
     for number in STOPPING:
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # under nohup it stays ignored
+        signal.signal(signal.SIGHUP, _hang_up)
+
+
+def _hang_up(*_: object) -> None:
+    """A closed terminal counts as one SIGTERM, although the shell and the kernel may each send a SIGHUP."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.raise_signal(signal.SIGTERM)
 
 
 @contextmanager

@@ -57,8 +57,9 @@ def command(
             hand_over(reader.deliveries(stop, follow), selection.apply, out, stop)
         elif follow:
             start_with = None if since else last
-            write_results(out, selection.apply(results.follow(store, stop, window, start_with, selection.apply)))
+            followed = results.follow(store, stop, window, start_with, selection.apply)
+            write_results(out, selection.apply(results.noting_dates(followed, window)))
         elif since:
-            write_results(out, selection.apply(results.read_whole(store, window)))
+            write_results(out, selection.apply(results.noting_dates(results.read_whole(store, window), window)))
         else:
             write_results(out, results.latest(store, last, selection.apply))

@@ -11,7 +11,7 @@ import click
 from moodwire.cli import logs
 from moodwire.cli.options import Target, json_option, option, output_option, since_option, target_options
 from moodwire.cli.progress import progress
-from moodwire.cli.scores import left_out, shown_scores, shown_tuning
+from moodwire.cli.scores import shown_scores, shown_tuning
 from moodwire.cli.sources import training_options
 from moodwire.cli.terminal import print_json, print_notes, printable
 from moodwire.cli.train_options import parse_extra, settings_options
@@ -86,7 +86,7 @@ def _round(plan: "TrainingPlan", target: Target, as_json: bool, last_digest: str
 
 
 def _print(report: "TrainingReport", target: Target, as_json: bool) -> None:
-    print_notes(*report.notes, *left_out(report.left_out))
+    print_notes(*report.notes)
     if as_json:
         print_json(report)
         return

@@ -86,15 +86,17 @@ class Sheet:
     def rows(self) -> list[Row]:
         """Random and doubtful rows alternate. If there are too few doubtful posts, more random ones fill the sheet."""
         drawn, count = self._random.items(), self._fewest_random
+        rows = self._filled(drawn[:count])
+        while len(rows) < self._size and count < len(drawn):
+            count += self._size - len(rows)
+            rows = max(rows, self._filled(drawn[: min(count, self._size)]), key=len)
+        return rows
+
+    def _filled(self, random: list[Row]) -> list[Row]:
         candidates = [*(self._unknown.items() if self._is_mostly_unknown else ()), *self._doubtful.items()]
-        while True:
-            random = drawn[:count]
-            taken = {gist(row.text) for row in random}
-            doubtful = [row for row in candidates if gist(row.text) not in taken][: self._size - len(random)]
-            missing = self._size - len(random) - len(doubtful)
-            if not missing or count >= len(drawn):
-                return list(filter(None, chain.from_iterable(zip_longest(random, doubtful))))
-            count += missing
+        taken = {gist(row.text) for row in random}
+        doubtful = [row for row in candidates if gist(row.text) not in taken][: self._size - len(random)]
+        return list(filter(None, chain.from_iterable(zip_longest(random, doubtful))))
 
     def table(self) -> Columns:
         rows = self.rows()

@@ -37,14 +37,18 @@ class Export:
     def notes(self) -> list[str]:
         return list(filter(None, [self._unlabelled, self._watch.warning]))
 
-    def write_results(self, target: Path | BinaryIO) -> None:
-        write_results(target, self)
+    def write_results(self, target: Path | BinaryIO, exact: bool = False) -> None:
+        write_results(target, self._by_arrival(), exact)
 
-    def write_counts(self, target: Path | BinaryIO, seconds: int) -> None:
-        write_tables(target, count_tables(self, seconds))
+    def write_counts(self, target: Path | BinaryIO, seconds: int, exact: bool = False) -> None:
+        write_tables(target, count_tables(self._by_arrival(), seconds), exact)
 
-    def write_sheet(self, target: Path | BinaryIO, sheet: "Sheet") -> None:
+    def write_sheet(self, target: Path | BinaryIO, sheet: "Sheet", exact: bool = False) -> None:
         from moodwire.lookup import find_model
 
-        sheet.offer_results(self, find_model("live", lambda: self._store) if Registry(self._store).live() else None)
-        write_tables(target, [sheet.table()])
+        live = find_model("live", lambda: self._store) if Registry(self._store).live() else None
+        sheet.offer_results(self._by_arrival(), live)
+        write_tables(target, [sheet.table()], exact)
+
+    def _by_arrival(self) -> Iterator[Results]:
+        return results.noting_dates(self, self._window)

@@ -24,5 +24,5 @@ def flat_tables(batches: Iterable[Results]) -> Iterator[Columns]:
         yield batch.columns() | ({"toward": list(map(as_text, toward))} if toward else {})
 
 
-def write_results(target: Path | BinaryIO, batches: Iterable[Results]) -> None:
-    write_tables(target, (json_tables if format_of(target) == "json_lines" else flat_tables)(batches))
+def write_results(target: Path | BinaryIO, batches: Iterable[Results], exact: bool = False) -> None:
+    write_tables(target, (json_tables if format_of(target) == "json_lines" else flat_tables)(batches), exact)

@@ -19,7 +19,7 @@ from moodwire.local.temporary import temporary_store
 from moodwire.local.workers import worker_processes
 from moodwire.posts import MAX_TOPICS
 from moodwire.producer.inputs import Inputs
-from moodwire.results import Results
+from moodwire.results import UNKNOWN, Results
 from moodwire.store.pipeline import Store
 
 CLAIM_SECONDS = 5
@@ -28,6 +28,15 @@ CLAIM_SECONDS = 5
 class DeadPost(Struct):
     id: str
     reason: str
+
+
+class TrueLabels(Struct):
+    """Of the posts whose true label is one of the model's: how many have each, and how many the model gives each."""
+
+    count: int
+    labels: dict[str, int]
+    model: dict[str, int]
+    agreed: int
 
 
 class RunSummary(Struct):
@@ -43,16 +52,19 @@ class RunSummary(Struct):
     seconds: float
     rate: int
     output: str | None
+    truth: TrueLabels | None
 
 
 class Run:
-    def __init__(self, inputs: Inputs, redis: str | None = None, workers: int = 1) -> None:
-        """With no `redis`, it starts a throwaway server."""
+    def __init__(self, inputs: Inputs, redis: str | None = None, workers: int = 1, exact: bool = False) -> None:
+        """With no `redis`, it starts a throwaway server. `exact` turns off the guard against formulas in CSV."""
+        self._exact = exact
         self._inputs = inputs
         self._redis = redis
         self._workers = workers
         self._labels = Counter[str]()
         self._topics: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._truths = Counter[tuple[str | None, str]]()
         self._model: str | None = None
 
     @property
@@ -64,7 +76,7 @@ class Run:
         """`open_store` gives the pipeline whose registry may hold `model`. `started` is on the monotonic clock."""
         format_of(output)
         with _for_workers(model, open_store) as name, self._pipeline(name) as in_order:
-            write_results(output, map(self._counted, in_order.results(self._inputs)))
+            write_results(output, map(self._counted, in_order.results(self._inputs)), self._exact)
         seconds = time.monotonic() - started
         return RunSummary(
             count=self.count,
@@ -79,7 +91,19 @@ class Run:
             seconds=round(seconds, 3),
             rate=round(self.count / seconds),
             output=str(output) if isinstance(output, Path) else None,
+            truth=self._true_labels(),
         )
+
+    def _true_labels(self) -> TrueLabels | None:
+        spelled = {label.lower(): label for label in self._labels if label != UNKNOWN}
+        true, said, agreed = dict.fromkeys(spelled.values(), 0), dict.fromkeys(self._labels, 0), 0
+        for (truth, label), count in self._truths.items():
+            if known := spelled.get((truth or "").lower()):
+                true[known] += count
+                said[label] += count
+                if known == label:
+                    agreed += count
+        return TrueLabels(sum(true.values()), true, said, agreed) if any(true.values()) else None
 
     @contextmanager
     def _pipeline(self, model: str) -> Iterator[InOrder]:
@@ -94,6 +118,8 @@ class Run:
     def _counted(self, batch: Results) -> Results:
         self._labels.update(batch.predictions.counts())
         self._model = batch.predictions.model
+        if truths := batch.posts.columns.get("truth"):
+            self._truths.update(zip(truths, batch.predictions.labels, strict=True))
         for topic, (_, own) in split_by_topic(batch.posts, batch.predictions).items():
             if topic in self._topics or len(self._topics) < MAX_TOPICS:
                 self._topics[topic].update(own.counts())

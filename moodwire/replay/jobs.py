@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from moodwire.errors import SourceError
 from moodwire.models.classifier import Classifier
-from moodwire.models.labelling import NO_LABELLED_POSTS, Evaluation, Labelled
+from moodwire.models.labelling import NO_LABELLED_POSTS, Evaluation, Labelled, left_out_notes
 from moodwire.models.scoring.scores import MISTAKES, truth_codes
 from moodwire.posts import Posts
 from moodwire.producer.inputs import Inputs
@@ -47,7 +47,7 @@ def evaluate_sources(
     comparison.read(checked())
     if not comparison.count:
         raise SourceError(NO_LABELLED_POSTS)
-    found = comparison.findings([*inputs.account(), *labelled.notes()])
+    found = comparison.findings([*inputs.account(), *left_out_notes(labelled.as_dict())])
     if not (scores := found.models[0].scores):
         raise SourceError(" ".join(found.notes[-2:]))
     return Evaluation(**asdict(scores), left_out=labelled.as_dict()), found

@@ -19,6 +19,7 @@ class Retained:
         self.watch = TrimWatch(store, "tweets", window)
         self.posts = 0
         self.undecodable = 0
+        self._dates_note: str | None = None
 
     def __iter__(self) -> Iterator[Posts]:
         """Each batch has `id` and `entry`, and its other fields under the names they have in a result."""
@@ -36,6 +37,7 @@ class Retained:
                 if self._options and (truths := posts.columns.get("truth")):
                     posts.columns["truth"] = list(map({one: spelling.label(one) for one in set(truths)}.get, truths))
                 self.posts += len(posts)
+                self._dates_note = self._dates_note or self._window.dates_note(posts)
                 if posts:
                     yield posts
                 if self.posts == options.limit:
@@ -47,7 +49,7 @@ class Retained:
 
     def notes(self) -> list[str]:
         undecodable = f"{self.undecodable:,} entries or posts could not be decoded, and are left out."
-        return list(filter(None, [self.watch.warning, undecodable if self.undecodable else None]))
+        return list(filter(None, [self.watch.warning, self._dates_note, undecodable if self.undecodable else None]))
 
     def require_posts(self) -> None:
         if not self.posts:

@@ -103,11 +103,12 @@ def _add_voices(report: Report, survey: Survey, plan: ReportPlan) -> None:
     commonest = sorted(shares, key=lambda label: -shares[label].count)[:MOST_LABELS_WITH_THEMES]
     labels = [label for label in shares if label in commonest]
     voices = Voices(survey, timeline.starts if timeline else {}, [*plan.ignore, *report.topics.keys() - {OTHER}])
-    report.overall.themes = voices.themes(labels)
+    report.overall.themes = {label: voices.themes(label) for label in labels}
     report.strongest = voices.strongest(labels)
+    followed = [label for label in report.strongest if label in (report.focus, "positive")]
     for slices, among in ((report.groups, voices.in_group), (report.topics, voices.in_topic)):
         for name, one in islice(slices.items(), SLICES_WITH_THEMES):
-            one.themes = voices.themes(list(report.strongest), among(name))
+            one.themes = {label: voices.themes_among(among(name), label) for label in followed}
     for standout in timeline.standouts if timeline else ():
         voices.explain(standout)
     if survey.sample.scale > 1:

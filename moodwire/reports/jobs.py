@@ -1,6 +1,6 @@
 """The work of `report`: where its results come from, and the report or sheet that is made of them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, Self
@@ -9,6 +9,7 @@ import numpy as np
 
 from moodwire.admission.topics import Filter
 from moodwire.errors import UsageError
+from moodwire.export.sheets import read_filled
 from moodwire.grouping import CLOCK_SLACK_SECONDS, moments
 from moodwire.models.classifier import Classifier
 from moodwire.models.labelling import label
@@ -55,6 +56,8 @@ class Material:
     find_model: Callable[[str], Classifier]
     """By the id that results carry."""
     written: Written = field(default_factory=Written)
+    terms: Sequence[str] = ()
+    """Those of a pipeline's own topics, which make no themes."""
     count: int = 0
     _undated: int = 0
 
@@ -73,14 +76,21 @@ class Material:
         """Of `options`, the filters and the limit apply."""
         from moodwire.export.job import Export
         from moodwire.lookup import find_model
+        from moodwire.store.topics import tracked_terms
         from moodwire.store.window import Window
 
         # No post arrives before it is written, but it may arrive at any later time.
         earliest = max(written.bounds()[0] - CLOCK_SLACK_SECONDS, 0)
         export = Export(store, Window((int(earliest * 1000), 0), None, partial), wait=wait)
         batches = _filtered(export, options)
+        terms = [term for terms in tracked_terms(store).values() for term in terms]
         return cls(
-            f"pipeline {store.name}", batches, export.notes, lambda name: find_model(name, lambda: store), written
+            f"pipeline {store.name}",
+            batches,
+            export.notes,
+            lambda name: find_model(name, lambda: store),
+            written,
+            terms,
         )
 
     def __iter__(self) -> Iterator[Results]:
@@ -111,6 +121,17 @@ def _filtered(batches: Iterable[Results], options: SourceOptions) -> Iterator[Re
             return
 
 
+def for_report(options: SourceOptions, by: str | None) -> SourceOptions:
+    """The same options, with all that a report needs of a file's reader."""
+    return replace(options, needs_dates=True, marks_numbered=True, wanted_columns=(by,) if by else ())
+
+
+def plan_report(by: str | None, every: str | None, audit: Sequence[str], options: SourceOptions) -> ReportPlan:
+    """`audit` has the paths of filled-in sheets."""
+    terms = [term for terms in options.track.values() for term in terms]
+    return ReportPlan(by, every, options.tz, terms, read_filled(audit, options.label_map) if audit else None)
+
+
 def report_on(material: Material, plan: ReportPlan) -> Report:
     about = About(material.name, window_name(material.written.since, material.written.until))
 
@@ -118,4 +139,6 @@ def report_on(material: Material, plan: ReportPlan) -> Report:
         yield from material
         about.notes += material.notes()
 
-    return make_report(batches(), about, replace(plan, find_model=material.find_model))
+    return make_report(
+        batches(), about, replace(plan, ignore=[*plan.ignore, *material.terms], find_model=material.find_model)
+    )

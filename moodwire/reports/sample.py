@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from moodwire.reports.themes import LONGEST_TEXT
+from moodwire.reports.phrases import LONGEST_TEXT
 from moodwire.results import UNKNOWN
 
 MOST_TEXTS = 40_000

@@ -6,40 +6,30 @@ rate (Monroe, Colaresi and Quinn 2008). A text counts once however often it has 
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from moodwire.reports.figures import Theme
+from moodwire.reports.phrases import phrases_in
 from moodwire.reports.rows import gist_hash
 
 THEMES = 8
 EXAMPLES = 3
 CANDIDATES = 250
-LONGEST_TEXT = 1000
 FEWEST_TEXTS = 3
 SMALLEST_RATIO = 2
-SMALLEST_Z = 2
+SMALLEST_Z = 1.7
 PRIOR_SHARE = 0.1
+PHRASE_BONUS = 1.5
+"""Several words are rarer than one, and so weaker evidence, but they say far more."""
 SAME_POSTS = 0.5
 """Two phrases are one theme if this share of the rarer one's texts also have the other."""
 NAMING_SHARE = 0.3
 """A longer phrase names a theme if it is in this share of the theme's texts: `on hold` says more than `hold`."""
 
-# Links, handles, HTML entities and punctuation are tokens too, so that no phrase reaches across one.
-_TOKEN = r"https?://\S+|@\w+|&\w+;|\{\w+\}|#?\w+(?:['’-]\w+)*|[^\w\s]+"
-_WORD = r"^\w[\w'-]{0,29}$"
-
 Mask = NDArray[np.bool_]
-
-
-@cache
-def _listed(name: str) -> list[str]:
-    lines = (files(__package__) / "data" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
-    return [word for line in lines if not line.startswith("#") for word in line.split()]
 
 
 class Phrases:
@@ -48,25 +38,29 @@ class Phrases:
     def __init__(self, texts: pl.Series, ignore: Iterable[str] = ()) -> None:
         """No phrase has a word of `ignore`, such as a topic's own terms. Earlier texts are preferred as examples."""
         self._texts = texts
-        found = _phrases(texts, ignore).filter(pl.len().over("phrase") >= FEWEST_TEXTS).sort("phrase", "row")
+        found = phrases_in(texts, ignore).filter(pl.len().over("phrase") >= FEWEST_TEXTS).sort("phrase", "row")
         runs = found["phrase"].rle().struct.unnest()
         self._names: list[str] = runs["value"].to_list()
         self._ends = np.concatenate([[0], runs["len"].to_numpy().cumsum(dtype=np.int64)])
         self._rows = found["row"].to_numpy()
         self._words = runs["value"].str.count_matches(" ").to_numpy() + 1
 
-    def themes(self, inside: Mask, outside: Mask, most: int = THEMES, scale: float = 1) -> list[Theme]:
-        """`scale` is how many distinct texts each of these stands for, if they are a sample."""
+    def themes(self, inside: Mask, *outsides: Mask, most: int = THEMES, scale: float = 1) -> list[Theme]:
+        """The themes against any of `outsides`. If the texts are a sample, each stands for `scale` texts."""
         if not self._names or not inside.any():
             return []
-        here, there = (np.add.reduceat(side[self._rows], self._ends[:-1], dtype=np.int64) for side in (inside, outside))
-        strength = _strength(here, int(inside.sum()), there, int(outside.sum()))
+        here = self._count(inside)
+        strengths = [_strength(here, int(inside.sum()), self._count(one), int(one.sum())) for one in outsides]
+        strength = np.max(strengths, axis=0) * np.where(self._words > 1, PHRASE_BONUS, 1)
         best = np.lexsort((-self._words, -strength))[:CANDIDATES]
         rows = {phrase: self._rows_with(phrase, inside) for phrase in best[strength[best] > 0].tolist()}
         return [
             Theme(self._names[phrase], round(len(rows[phrase]) * scale), self._examples(rows[phrase]))
             for phrase in self._merged(rows, most)
         ]
+
+    def _count(self, among: Mask) -> NDArray[np.int64]:
+        return np.asarray(np.add.reduceat(among[self._rows], self._ends[:-1], dtype=np.int64))
 
     def _rows_with(self, phrase: int, among: Mask) -> set[int]:
         rows = self._rows[self._ends[phrase] : self._ends[phrase + 1]]
@@ -114,48 +108,18 @@ def find_themes(
     )
     distinct = texts.filter(gist_hash(pl.col("text")).is_first_distinct())
     is_inside = distinct["inside"].to_numpy()
-    return Phrases(distinct["text"], ignore).themes(is_inside, ~is_inside, most)
+    return Phrases(distinct["text"], ignore).themes(is_inside, ~is_inside, most=most)
 
 
 def theme_pattern(phrase: str) -> re.Pattern[str]:
     """Finds a theme's phrase in a text."""
     words = (re.escape(word).replace("'", "['’]") for word in phrase.split())
-    return re.compile(r"(?<![\w@])" + r"\s+#?".join(words) + r"(?!\w)", re.IGNORECASE)
+    return re.compile(r"(?<![\w@])" + r"\s+".join(words) + r"(?!\w)", re.IGNORECASE)
 
 
 def _stem(phrase: str) -> str:
     """Enough to take `delay`, `delays` and `delayed` for one theme."""
     return re.sub(r"(?<=\w{3})(ing|ed|es|e|s|'s)\b", "", phrase)
-
-
-def _phrases(texts: pl.Series, ignore: Iterable[str]) -> pl.DataFrame:
-    """Each `phrase` with the `row` of each text that has it.
-
-    A phrase ends in a content word. It starts with one too, or is two words that start with a particle, as `on hold`.
-    """
-    terms = [term.lower() for term in ignore]
-    own = {word for term in terms for word in [*re.findall(r"\w+", term), re.sub(r"\W", "", term)]}
-    word = pl.col("word")
-    is_allowed = word.str.contains(_WORD) & ~word.str.strip_suffix("'s").is_in([*own, *_listed("mood-words")])
-    is_content = is_allowed & ~word.is_in(_listed("stopwords")) & word.str.contains(r"\p{L}.*\w|\w.*\p{L}")
-    tokens = (
-        pl.LazyFrame({"word": texts})
-        .with_row_index("row")
-        .with_columns((word.str.head(LONGEST_TEXT).str.to_lowercase() + " .").str.extract_all(_TOKEN))
-        .explode("word")
-        .with_columns(word.str.strip_prefix("#").str.replace_all("’", "'", literal=True))
-        .with_columns(allowed=is_allowed, content=is_content, second=word.shift(-1), third=word.shift(-2))
-        .collect()
-        .lazy()
-    )
-    content = pl.col("content")
-    spans = [
-        (content, ["word"]),
-        ((content | word.is_in(_listed("particles"))) & content.shift(-1), ["word", "second"]),
-        (content & pl.col("allowed").shift(-1) & content.shift(-2), ["word", "second", "third"]),
-    ]
-    found = [tokens.filter(fits).select("row", phrase=pl.concat_str(words, separator=" ")) for fits, words in spans]
-    return pl.concat(found).unique().collect()
 
 
 def _strength(here: NDArray[np.int64], inside: int, there: NDArray[np.int64], outside: int) -> NDArray[np.float64]:

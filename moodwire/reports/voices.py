@@ -25,13 +25,13 @@ class Voices:
         self._phrases = Phrases(self._texts["text"], ignore)
         self._scale = survey.sample.scale
 
-    def themes(self, labels: Sequence[str], among: pl.Expr | None = None) -> dict[str, list[Theme]]:
-        """Each label's themes against the other labels, in all posts or `among` some."""
-        most, among = (THEMES, pl.lit(True)) if among is None else (FEW_THEMES, among)
-        return {
-            label: self._themes(among & (pl.col("label") == label), among & (pl.col("label") != label), most)
-            for label in labels
-        }
+    def themes(self, label: str) -> list[Theme]:
+        return self._themes(pl.col("label") == label, pl.col("label") != label, most=THEMES)
+
+    def themes_among(self, among: pl.Expr, label: str) -> list[Theme]:
+        """What sets a group's or topic's posts with this label apart from its other posts, or from all others."""
+        alike, among = pl.col("label") == label, among.fill_null(False)
+        return self._themes(among & alike, among & ~alike, ~(among & alike))
 
     def in_group(self, name: str) -> pl.Expr:
         return NAME.eq(name)
@@ -44,7 +44,7 @@ class Voices:
         """Gives it the themes that set its posts apart from those of other periods, and its most repeated posts."""
         alike = pl.col("label") == standout.label if standout.label else pl.lit(True)
         within = pl.col("period").eq_missing(standout.period)
-        standout.themes = self._themes(alike & within, ~within, FEW_THEMES)
+        standout.themes = self._themes(alike & within, ~within)
         posts = self._texts.filter(alike & within)
         on_theme = pl.col("text").is_in([text for theme in standout.themes[:2] for text in theme.examples[:2]])
         standout.quotes = _quotes(posts.sort("copies", on_theme, descending=True, maintain_order=True), STANDOUT_QUOTES)
@@ -54,9 +54,9 @@ class Voices:
         shown = [label for label in MOOD_LABELS if label in labels] or labels
         return {label: _quotes(self._surest.filter(pl.col("label") == label), QUOTES) for label in shown}
 
-    def _themes(self, inside: pl.Expr, outside: pl.Expr, most: int) -> list[Theme]:
-        sides = self._texts.select(inside=inside, outside=outside).fill_null(False)
-        return self._phrases.themes(sides["inside"].to_numpy(), sides["outside"].to_numpy(), most, self._scale)
+    def _themes(self, *sides: pl.Expr, most: int = FEW_THEMES) -> list[Theme]:
+        masks = (self._texts.select(side).to_series().to_numpy() for side in sides)
+        return self._phrases.themes(*masks, most=most, scale=self._scale)
 
 
 def _copies(survey: Survey, clusters: pl.Series) -> pl.DataFrame:

@@ -84,6 +84,16 @@ def read_whole(store: Store, window: Window) -> Iterator[Results]:
     return batches()
 
 
+def noting_dates(batches: Iterable[Results], window: Window) -> Iterator[Results]:
+    """Passes the batches on, and warns once if the posts' own dates disagree with the window."""
+    is_noted = window.is_everything
+    for batch in batches:
+        if not is_noted and (note := window.dates_note(batch.posts)):
+            log.warning(note, extra={"event": "dates_disagree"})
+            is_noted = True
+        yield batch
+
+
 def _arrived_in(window: Window, batches: Iterable[Results]) -> Iterator[Results]:
     for batch in batches:
         entries = batch.posts.columns["entry"]

@@ -16,6 +16,7 @@ class Selection:
     topics: tuple[str, ...] = ()
     min_confidence: float = 0.0
     max_confidence: float = 1.0
+    no_reposts: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= self.max_confidence <= 1:
@@ -34,6 +35,8 @@ class Selection:
             elif labels:
                 names = (*batch.predictions.classes, UNKNOWN)
                 kept &= np.array([name.lower() in labels for name in names])[batch.predictions.positions]
+            if self.no_reposts:
+                kept &= ~np.array(batch.posts.reposts(), np.bool_)
             if kept.any():
                 yield batch.take(np.flatnonzero(kept).tolist())
 

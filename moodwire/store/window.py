@@ -11,6 +11,8 @@ from typing import Literal, Self
 import msgspec
 
 from moodwire.errors import IncompleteError, UsageError
+from moodwire.grouping import CLOCK_SLACK_SECONDS, moments
+from moodwire.posts import TIME_FIELD, Posts
 from moodwire.store.pipeline import Partition, Store
 from moodwire.threads import read_ahead
 from moodwire.times import Id, Time, parse_id, show_id, show_time, to_id
@@ -40,6 +42,18 @@ class Window:
     @property
     def is_everything(self) -> bool:
         return self.since == (0, 0) and self.until is None
+
+    def dates_note(self, posts: Posts) -> str | None:
+        """Says so if these posts, which arrived in the window, were written before it."""
+        if TIME_FIELD not in posts.columns or not len(posts):
+            return None
+        earliest = moments(posts).min()
+        if earliest >= self.since[0] / 1000 - CLOCK_SLACK_SECONDS:
+            return None
+        return (
+            f"--since goes by when posts arrived, so it also takes posts that were written before it, such as one from "
+            f"{show_time(earliest * 1000)}. `moodwire report` goes by when they were written."
+        )
 
     def __contains__(self, entry: Id) -> bool:
         return self.since <= entry and (self.until is None or entry <= self.until)

@@ -11,13 +11,15 @@ from moodwire.models.fingerprints import fingerprints
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Difference, Paired
 from moodwire.posts import Posts
+from moodwire.sheets import CANNOT_TELL, FEWEST_JUDGING
 from moodwire.training.rows import TrainingRows
 
 log = logging.getLogger("moodwire")
 
-FEWEST_COMPARED = 30
 CHECKING_HOLDOUT = 0.4
 """If the real holdout is too small to tell anything, a twin is trained without this share, only to be compared."""
+SHEET_HOLDOUT = 0.8
+"""A sheet's twin can spare more of the random rows, since it still learns from the doubtful ones."""
 
 
 class LiveComparison(Difference):
@@ -34,6 +36,21 @@ def compare(old: Model, new: Model, held_out: Iterable[Posts]) -> Difference:
     return paired.report()
 
 
+def compare_on_enough(
+    old: Model, new: Model, rows: TrainingRows, fraction: float, train: Callable[[float], Model]
+) -> Difference:
+    """If the holdout is too small to tell, `train` makes a twin of the new model with a larger one."""
+    found = compare(old, new, rows.held_out(fraction))
+    for larger in (CHECKING_HOLDOUT, SHEET_HOLDOUT) if rows.has_sheet else (CHECKING_HOLDOUT,):
+        if found.count < FEWEST_JUDGING and fraction < larger and any(rows.held_out(larger)):
+            try:
+                twin = compare(old, train(larger), rows.held_out(larger))
+                found = max(found, twin, key=lambda one: one.count)
+            except ModelError as error:
+                log.info("No second model could be trained for the comparison. %s", error)
+    return found
+
+
 def check_against_live(
     model: Model, live: Model, rows: TrainingRows, fraction: float, train: Callable[[float], Model]
 ) -> LiveComparison:
@@ -44,13 +61,9 @@ def check_against_live(
             f"Held back {model.id}: its labels ({', '.join(model.labels)}) are not those of the live model "
             f"{live.id} ({', '.join(live.labels)}), which readers of the results may rely on. {cure}"
         )
-    found = compare(live, model, rows.held_out(fraction))
-    if found.count < FEWEST_COMPARED and fraction < CHECKING_HOLDOUT:
-        try:
-            twin = compare(live, train(CHECKING_HOLDOUT), rows.held_out(CHECKING_HOLDOUT))
-            found = max(found, twin, key=lambda one: one.count)
-        except ModelError as error:
-            log.info("No second model could be trained for the comparison. %s", error)
+    found = compare_on_enough(live, model, rows, fraction, train)
+    if rows.has_sheet and found.count < FEWEST_JUDGING:
+        raise ModelError(f"Held back {model.id}. {CANNOT_TELL} {cure}")
     if found.count == 0:
         raise ModelError(
             f"Held back {model.id}: it cannot be compared, as the live model {live.id} was trained on every row "

@@ -8,16 +8,18 @@ from pathlib import Path
 from moodwire.errors import ModelError, MoodwireError
 from moodwire.lookup import find_model, find_stored_model
 from moodwire.models import file as model_file
-from moodwire.models.labelling import evaluate
+from moodwire.models.labelling import evaluate, left_out_notes
 from moodwire.models.model import Model
+from moodwire.models.scoring.paired import Difference
 from moodwire.models.trainer.train import train as fit
 from moodwire.producer.inputs import Inputs
 from moodwire.replay.retained import Retained
 from moodwire.store.labels import with_labels
+from moodwire.sheets import CANNOT_TELL, FEWEST_JUDGING
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.window import Window
-from moodwire.training.checking import check_against_live, compare
+from moodwire.training.checking import check_against_live, compare, compare_on_enough
 from moodwire.training.labels import read_labelled, without_probabilities
 from moodwire.training.plan import Teaching, TrainingPlan, TrainingReport
 from moodwire.training.publishing import make_live
@@ -123,19 +125,37 @@ class Training:
         rows, fraction, base, teacher = self._rows, self._plan.fraction, self._base, self._teacher
         scores = evaluate(model, rows.held_out(fraction)) if any(rows.held_out(fraction)) else None
         rival = base or (model_file.shipped() if self._registry and not self._registry.live() else None)
-        against = compare(rival, model, rows.held_out(fraction)) if rival and rival.labels == model.labels else None
+        against, notes = (
+            self._against(rival, model),
+            [*self._inputs.account(), *rows.notes(), *left_out_notes(rows.left_out())],
+        )
+        if rows.has_sheet:
+            scores = scores if scores and scores.count >= FEWEST_JUDGING else None
+            if fraction and not (scores or against):
+                notes.append(CANNOT_TELL)
         agreement = scores.accuracy if scores else None
         return TrainingReport(
             **model.describe(),
             holdout=scores,
-            against=against if against and against.count else None,
+            against=against,
             teacher=Teaching(teacher.model.id, teacher.asked, teacher.remembered, agreement) if teacher else None,
             dropped_labels=sorted(set(base.labels) - set(model.labels)) if base else [],
             left_out=rows.left_out(),
             input=self._inputs.tally.as_dict(),
-            notes=[*self._inputs.account(), *rows.notes()],
+            notes=notes,
             output=str(path) if path else None,
         )
+
+    def _against(self, rival: Model | None, model: Model) -> Difference | None:
+        """None if it cannot be told. Of a sheet, only the random rows count."""
+        rows, fraction = self._rows, self._plan.fraction
+        if not (rival and fraction) or rival.labels != model.labels:
+            return None
+        if rows.has_sheet:
+            found = compare_on_enough(rival, model, rows, fraction, self._train)
+            return found if found.count >= FEWEST_JUDGING else None
+        found = compare(rival, model, rows.held_out(fraction))
+        return found if found.count else None
 
     def _publish(self, registry: Registry, model: Model, report: TrainingReport) -> None:
         live_id, force = registry.live(), self._plan.force

@@ -14,6 +14,7 @@ from moodwire.models.trainer.corpus import PROBABILITY
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
+from moodwire.sheets import DRAWN, how_drawn
 
 SUM_TOLERANCE = 0.02
 """Probabilities that were rounded to two places still add up to 1 within this."""
@@ -30,7 +31,7 @@ def read_labelled(inputs: Inputs, sources: Iterable[str]) -> Iterator[Posts]:
 
 
 def without_probabilities(posts: Posts) -> Posts:
-    return Posts({name: posts.column(name) for name in ("id", "text", "truth")})
+    return Posts({name: posts.column(name) for name in ("id", "text", "truth")} | {DRAWN: how_drawn(posts)})
 
 
 def with_probabilities(posts: Posts, labels: Iterable[str], matrix: NDArray[np.float64]) -> Posts:

@@ -13,6 +13,7 @@ from moodwire.models.labelling import Labelled
 from moodwire.models.trainer.corpus import PROBABILITY, Extra
 from moodwire.posts import Posts, Spelling
 from moodwire.results import UNKNOWN
+from moodwire.sheets import DOUBTFUL, DRAWN
 from moodwire.spool import PostSpool
 
 FEWEST_ROWS = 4
@@ -29,6 +30,8 @@ class TrainingRows(ExitStack):
         self._labelled = Labelled()
         self._counts = Counter[str]()
         self._unusable = Counter[str]()
+        self.has_sheet = False
+        """Whether any row was drawn for labelling. A doubtful one is always learned from, and never held out."""
 
     def add(self, batches: Iterable[Posts]) -> None:
         for posts in self._usable(batches):
@@ -86,14 +89,22 @@ class TrainingRows(ExitStack):
     def _usable(self, batches: Iterable[Posts]) -> Iterator[Posts]:
         for posts in self._labelled.only(batches):
             taught = (name for name in posts.columns if name.startswith(PROBABILITY))
-            yield Posts({name: posts.column(name) for name in ("id", "text", "truth", *taught)})
+            columns = {name: posts.column(name) for name in ("id", "text", "truth", *taught)}
+            if any(drawn := posts.column(DRAWN)):
+                self.has_sheet = True
+                columns[DRAWN] = drawn
+            yield Posts(columns)
 
 
 def _side(spool: PostSpool, fraction: float, held: bool) -> Iterator[Posts]:
     for posts in spool.batches():
         if not fraction:
             yield posts
-        elif rows := np.flatnonzero(is_held_out(fingerprints(posts.texts), fraction) == held).tolist():
+            continue
+        is_held = is_held_out(fingerprints(posts.texts), fraction)
+        if DRAWN in posts.columns:
+            is_held &= np.array([drawn != DOUBTFUL for drawn in posts.columns[DRAWN]])
+        if rows := np.flatnonzero(is_held == held).tolist():
             yield posts.take(rows)
 
 

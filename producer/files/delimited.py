@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from moodwire.admission.names import is_guarded
 from moodwire.producer.files.cells import Records, Splitter
 from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import Header, find_header
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.spreadsheet import unguard
 from moodwire.producer.reading import Block, Reading, Table
 
 
@@ -22,12 +20,11 @@ def read_under(header: Header, first: Block, blocks: Iterator[Block], reading: R
     names = header.names()
     fields = Fields(reading, header.sample(first.lines))
     grid = Grid(header, names.index(fields.roles.bodies[0]), reading)
-    guarded = is_guarded(names)
     for records in Splitter(header, reading).records(reading.paced(chain([first], blocks))):
         for part in _in_batches(records):
             columns, lines, numbers = grid.columns(part)
             if lines:
-                named = dict(zip(names, map(unguard, columns) if guarded else columns, strict=True))
+                named = dict(zip(names, map(header.unguarded, columns), strict=True))
                 yield fields.posts(Table(named, lines), numbers)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from moodwire.admission.names import ANY_TEXT, USUAL_COLUMNS, is_guarded, listed, rank, unused
 from moodwire.admission.nested import MAX_COLUMNS
@@ -16,6 +17,7 @@ from moodwire.posts import find_names, fold
 from moodwire.producer.files.lines import decoded
 from moodwire.producer.files.spreadsheet import unguard
 from moodwire.producer.reading import Block, Reading
+from moodwire.sheets import DRAWN
 
 SEPARATORS = ",;\t|"
 SEARCHED_LINES = 30
@@ -33,10 +35,15 @@ class Header:
     separator: str
     spaced: bool = False
     """Whether a space follows each separator."""
+    opens_quoted: bool = False
+
+    def unguarded(self, cells: list[Any]) -> list[Any]:
+        """Cells as they were before moodwire made them safe for a spreadsheet, if it wrote the file."""
+        return unguard(cells, self.opens_quoted or DRAWN in self.cells) if is_guarded(self.cells) else cells
 
     def names(self) -> list[str]:
         """A different name for every column."""
-        cells = unguard(self.cells) if is_guarded(self.cells) else self.cells
+        cells = self.unguarded(self.cells)
         names: list[str] = []
         for position, cell in enumerate(cells, 1):
             names.append(cell if cell and cell not in names else unused(cell or f"column_{position}", cells + names))
@@ -59,7 +66,7 @@ class Candidate:
         self.cells = next(iter(_rows([line], separator, 1)), [])
         self.filled = len(self.cells) - self.cells.count("")
         spaced = len(self.cells) > 1 and line.count(f"{separator} ") >= len(self.cells) - 1
-        self.header = Header(self.cells, separator, spaced)
+        self.header = Header(self.cells, separator, spaced, line.startswith('"'))
 
     @cached_property
     def rows(self) -> list[list[str]]:

@@ -1,22 +1,29 @@
-"""Keeps a spreadsheet from running a cell as a formula, in a way that can be undone exactly."""
+"""Keeps a spreadsheet from running a cell as a formula, in a way that can be undone exactly.
 
+Version 0.1 guarded only a formula at a cell's very start, so it wrote `' =1` for the text `' =1`, and not for ` =1`.
+A CSV file that needs the wider rule says so by putting quotes round the first name of its header.
+"""
+
+import re
 from typing import Any
 
-OPENINGS = b"'=+-@\t\r"
-"""A cell that starts with no such character is safe."""
-
-_STARTS_FORMULA = frozenset(OPENINGS.decode()) - {"'"}
+_NARROW = re.compile(r"'*[=+\-@\t\r]")
+_WIDE = re.compile(r"'*(?:[\t\r]|[\s\u200b\ufeff]*[=+\-@＝＋－＠])")
+_NUMBER = re.compile(r" *[+-](?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?%? *", re.ASCII)
 
 
 def guard(column: list[Any]) -> list[Any]:
     """Puts `'` before each string that would run, and before each that `unguard` would otherwise shorten."""
     return [
-        "'" + cell if isinstance(cell, str) and cell.lstrip("'")[:1] in _STARTS_FORMULA else cell for cell in column
-    ]
-
-
-def unguard(column: list[Any]) -> list[Any]:
-    return [
-        cell[1:] if isinstance(cell, str) and cell[:1] == "'" and cell.lstrip("'")[:1] in _STARTS_FORMULA else cell
+        "'" + cell if isinstance(cell, str) and _WIDE.match(cell) and not _NUMBER.fullmatch(cell) else cell
         for cell in column
     ]
+
+
+def unguard(column: list[Any], wide: bool = True) -> list[Any]:
+    may_run = (_WIDE if wide else _NARROW).match
+    return [cell[1:] if isinstance(cell, str) and cell[:1] == "'" and may_run(cell) else cell for cell in column]
+
+
+def needs_wide_rule(guarded: str) -> bool:
+    return not _NARROW.match(guarded)

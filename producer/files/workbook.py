@@ -64,7 +64,9 @@ def as_csv(file: BinaryIO, reading: Reading) -> Iterator[bytes]:
     rows, guarded = sheet.iter_rows() if sheet.height else iter(()), None
     while block := [[_as_text(cell, reading) for cell in row] for row in islice(rows, BLOCK_LINES)]:
         guarded = is_guarded(block[0]) if guarded is None else guarded  # the CSV reader will take the guards off
-        csv.writer(text := io.StringIO()).writerows(map(guard, block) if guarded else block)
+        csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL if guarded else csv.QUOTE_MINIMAL).writerows(
+            map(guard, block) if guarded else block
+        )
         yield text.getvalue().encode()
 
 

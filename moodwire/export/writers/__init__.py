@@ -27,8 +27,9 @@ def format_of(path: Path | BinaryIO) -> str:
         ) from None
 
 
-def write_tables(target: Path | BinaryIO, tables: Iterable[Columns]) -> None:
-    """An open file gets JSON Lines."""
-    writer = import_module(f"{__name__}.{format_of(target)}")
+def write_tables(target: Path | BinaryIO, tables: Iterable[Columns], exact: bool = False) -> None:
+    """An open file gets JSON Lines. `exact` turns off the guard against formulas, which only CSV needs."""
+    write = import_module(f"{__name__}.{format_of(target)}").write
+    options = {"exact": exact} if format_of(target) == "comma" else {}
     with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:
-        writer.write(file, tables)
+        write(file, tables, **options)

@@ -1,6 +1,8 @@
 """Excel workbooks. Text is always written as text, so nothing runs and a long id keeps its digits."""
 
+import gc
 import math
+import sys
 from collections.abc import Iterable
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -25,7 +27,20 @@ def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
             if number and number % SHEET_ROWS == 0:
                 sheet = _new_sheet(book, names)
             _write_row(sheet, number % SHEET_ROWS + 1, cells)
+        _close(book)
+
+
+def _close(book: Any) -> None:
+    """When XlsxWriter fails, it leaves its archive open, and that would print a traceback once it is collected."""
+    try:
         book.close()
+        return
+    except xlsxwriter.exceptions.FileCreateError as error:
+        cause = OSError(*error.args[0].args)
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    gc.collect()
+    sys.unraisablehook = hook
+    raise cause
 
 
 def _new_sheet(book: Any, names: Iterable[str]) -> Any:

@@ -1,0 +1,78 @@
+"""The options that name a file to write, and the one check that none of them would overwrite an input or another."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from moodwire.errors import UsageError
+
+INPUT_WORDS = ("SOURCE", "MODEL", "SHEET")
+"""A parameter is an input if its placeholder in --help has one of these."""
+
+
+class OutputPath(click.Path):
+    def __init__(self) -> None:
+        super().__init__(dir_okay=False, readable=False, path_type=Path)
+
+
+def checking_outputs(command: Any) -> Any:
+    @wraps(command)
+    def checked(**given: Any) -> Any:
+        _check(click.get_current_context())
+        return command(**given)
+
+    return checked
+
+
+def _check(context: click.Context) -> None:
+    taken: dict[object, str] = {}
+    for parameter in context.command.params:
+        path = context.params.get(parameter.name or "")
+        if isinstance(parameter.type, OutputPath) and path and (path.is_file() or not path.exists()):
+            if (identity := _identity(path)) in taken:
+                raise UsageError(f"{taken[identity]} and {parameter.opts[0]} both name {path}. Give each its own file.")
+            taken[identity] = parameter.opts[0]
+            if path.is_file() and identity in _input_files(context):
+                raise UsageError(f"{path} is also an input, and would be overwritten. Choose another output.")
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of one file, links included."""
+    try:
+        found = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return found.st_dev, found.st_ino
+
+
+def _input_files(context: click.Context) -> Iterator[object]:
+    for parameter in context.command.params:
+        placeholder = parameter.metavar or (parameter.name or "").upper()
+        given = context.params.get(parameter.name or "")
+        if given and any(word in placeholder for word in INPUT_WORDS):
+            for name in [given] if isinstance(given, str) else given:
+                yield from _files_of(name.removeprefix("hf:"))
+                if "=WEIGHT" in placeholder:
+                    yield from _files_of(name.rpartition("=")[0] or name)
+
+
+def _files_of(name: str) -> Iterator[object]:
+    if name == "-":
+        with suppress(OSError, AttributeError):  # Standard input may be closed.
+            found = os.fstat(sys.stdin.fileno())
+            yield found.st_dev, found.st_ino
+    elif Path(name).is_dir():
+        from moodwire.producer.files.folders import in_folder
+
+        # A page that an earlier report left at the top of the folder is no source.
+        for member in in_folder(Path(name)):
+            if member.path.suffix != ".html" or len(member.path.parts) > 1:
+                yield _identity(Path(name, member.path))
+    else:
+        yield _identity(Path(name))
