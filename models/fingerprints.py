@@ -44,6 +44,12 @@ class Seen:
         merged = np.sort(np.concatenate([self.lowest, more]))
         return Seen(merged[np.diff(merged, prepend=-1) > 0][:MOST_KEPT])
 
+    def on_top_of(self, base: "Seen") -> "Seen":
+        """For an adapted model. It keeps all of its own rows if they fit, since an audit must leave those out."""
+        if len(self.lowest) > MOST_KEPT // 2:
+            return self.plus(base.lowest)
+        return self.plus(base.lowest[: MOST_KEPT - 1 - len(self.lowest)])
+
     def surely_has(self, found: Fingerprints) -> NDArray[np.bool_]:
         return np.isin(found, self.lowest)
 

@@ -85,7 +85,7 @@ def train(
     provenance |= {"extras": corpus.extras} if extras else {}
     provenance |= {"adapted_from": base.id} if base else {}
     provenance |= {"tuning": trials} if trials else {}
-    seen = corpus.seen.plus(base.seen.lowest) if base else corpus.seen
+    seen = corpus.seen.on_top_of(base.seen) if base else corpus.seen
     plain = msgspec.json.decode(msgspec.json.encode(provenance))
     return Model(settings.method, corpus.labels, settings.languages or (), pipeline, scorer, plain, seen)
 

@@ -78,7 +78,7 @@ class Standout(Struct):
     value: float
     """The label's share, or the number of posts."""
     usual: float
-    """The median of that over the other periods."""
+    """The label's share in the other periods, or their median number of posts."""
     themes: list[Theme] = []
     quotes: list[Quote] = []
 

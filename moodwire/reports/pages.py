@@ -18,7 +18,7 @@ from moodwire.times import parse_zone
 if TYPE_CHECKING:
     from moodwire.replay.findings import Findings
 
-LINES = 3
+LINES = 2
 
 
 def report_page(report: Report) -> str:
@@ -74,12 +74,19 @@ def _templates() -> Environment:
         "interval": wording.interval,
         "counted": wording.counted,
         "cut": _cut,
+        "share": wording.share_of,
+        "without_folder": _without_folder,
         "zip": zip,
         "list_values": lambda mapping: list(mapping.values()),
         "upper_first": lambda text: text[:1].upper() + text[1:],
     }
     templates.tests["web_address"] = lambda url: bool(url and re.fullmatch(r"https?://\S+", url))
     return templates
+
+
+def _without_folder(note: str) -> str:
+    """A note on a file starts with its path. A page gets sent on, so it shows only the name."""
+    return re.sub(r"^\s*[^:]*/(?=[^/:]+(?::| line \d))", "", note)
 
 
 def _cut(text: str, longest: int) -> str:

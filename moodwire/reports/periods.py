@@ -18,9 +18,9 @@ MONTH = 2_629_746
 """The average month, in seconds."""
 USUAL_SECONDS = (1, 5, 15, 60, 300, 900, HOUR, 6 * HOUR, DAY, WEEK, MONTH, 3 * MONTH, 12 * MONTH)
 NAMES = {12 * MONTH: "year", MONTH: "month", WEEK: "week", DAY: "day", HOUR: "hour", 60: "minute", 1: "second"}
-MOST_CHOSEN = 72
-POSTS_A_CHOSEN_PERIOD = 15
-FEWEST_CHOSEN = 8
+MOST_CHOSEN = 64
+POSTS_A_CHOSEN_PERIOD = 40
+FEWEST_CHOSEN = 14
 MOST_PERIODS = 20_000
 
 

@@ -52,7 +52,9 @@ def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str]) -> pl.DataFrame:
     # A word that mostly comes just before a term is part of its name, as David is of Cameron's.
     precedes = token.shift(-1).str.strip_suffix("'s").is_in(own)
     distinct = tokens.with_columns(precedes=precedes).group_by("token").agg(pl.col("precedes").mean())
-    is_own = (pl.col("precedes").fill_null(0) >= FIRST_NAME_SHARE) | (is_tag & word.str.contains_any(pl.lit(in_tags).implode()))
+    is_own = (pl.col("precedes").fill_null(0) >= FIRST_NAME_SHARE) | (
+        is_tag & word.str.contains_any(pl.lit(in_tags).implode())
+    )
     is_left_out = is_own | word.str.strip_suffix("'s").is_in([*own, *_listed("mood-words")])
     is_allowed = token.str.contains(_WORD) & ~is_left_out
     is_content = is_allowed & ~word.is_in(_listed("stopwords")) & word.str.contains(r"\p{L}.*\w|\w.*\p{L}")

@@ -6,7 +6,7 @@ from moodwire.reports.phrases import LONGEST_TEXT
 from moodwire.results import UNKNOWN
 
 MOST_TEXTS = 40_000
-SUREST = 50
+SUREST = 300
 HASHES = 2**64
 COLUMNS = ("cluster", "id", "text", "label", "confidence", "author", "url", "time", "repost", "name", "topics")
 

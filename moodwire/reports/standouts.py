@@ -1,29 +1,27 @@
 """The periods that differ from the others by more than chance explains."""
 
+import math
 from collections.abc import Iterator
-from statistics import median
+from statistics import NormalDist, median
 
 from moodwire.models.scoring.intervals import Z
-from moodwire.reports.figures import Slice, Standout
+from moodwire.reports.figures import Share, Slice, Standout
 
 MOST = 3
-STANDARD_ERRORS = 3
-"""With dozens of periods, one of them is usually two standard errors out by chance alone."""
+MOST_SEARCHES = 12
+FALSE_ALARMS = 0.02
+"""The chance that some period stands out in data where nothing happens, however many periods and labels there are."""
 SMALLEST_RISE = 0.05
 BUSY_RATIO = 3
 FEWEST_POSTS = 10
 
 
 def find_standouts(periods: dict[str, Slice]) -> list[Standout]:
-    """The clearest first. Of neighbouring periods that stand out in the same way, only the clearest is given."""
-    periods = {name: one for name, one in periods.items() if one.labelled >= FEWEST_POSTS}
-    if len(periods) < 2:
-        return []
+    """Complaints come first. Of neighbouring periods that stand out in the same way, only the clearest is given."""
     places = {name: place for place, name in enumerate(periods)}
-    rises = [found for _, found in sorted(_rises(periods), key=lambda pair: -pair[0])]
     chosen: list[Standout] = []
     passed: set[tuple[int, str | None]] = set()
-    for found in [*rises, *_busiest(periods)]:
+    for found in [*_rises(periods), *_busiest(periods)]:
         place = places[found.period]
         continues_another = not passed.isdisjoint({(place - 1, found.label), (place + 1, found.label)})
         if not continues_another and all(found.period != other.period for other in chosen):
@@ -32,26 +30,58 @@ def find_standouts(periods: dict[str, Slice]) -> list[Standout]:
     return chosen[:MOST]
 
 
-def _rises(periods: dict[str, Slice]) -> Iterator[tuple[float, Standout]]:
-    """Each with its distance from the usual share, in standard errors. More neutral posts are no news."""
-    for label in next(iter(periods.values())).labels.keys() - {"neutral"}:
-        # Only a rise counts, so the highest share is no part of what is usual.
-        usual = median(sorted(one.labels[label].share for one in periods.values())[:-1])
-        typical_error = _median_error(periods, label) / (len(periods) - 1) ** 0.5
-        for name, one in periods.items():
-            own = one.labels[label]
-            if own.share - usual >= SMALLEST_RISE:
-                distance = (own.share - usual) / (((own.share - own.low) / Z) ** 2 + typical_error**2) ** 0.5
-                if distance >= STANDARD_ERRORS:
-                    yield distance, Standout(name, label, own.share, usual)
+def _rises(periods: dict[str, Slice]) -> Iterator[Standout]:
+    """A period that has been found is set aside, so that it hides no smaller one. More neutral posts are no news."""
+    left = {name: one for name, one in periods.items() if one.labelled}
+    labels = [label for label in next(iter(periods.values())).labels if label != "neutral"]
+    threshold = NormalDist().inv_cdf(1 - FALSE_ALARMS / (len(periods) * len(labels)))
+    for _ in range(MOST_SEARCHES):
+        rises = [rise for label in labels for rise in _rises_in(label, left) if rise[0] >= threshold]
+        if not rises:
+            return
+        _, found = max(rises, key=lambda rise: (rise[1].label == "negative", rise[0]))
+        del left[found.period]
+        yield found
 
 
-def _median_error(periods: dict[str, Slice], label: str) -> float:
-    return median((one.labels[label].high - one.labels[label].low) / (2 * Z) for one in periods.values())
+def _rises_in(label: str, periods: dict[str, Slice]) -> Iterator[tuple[float, Standout]]:
+    """Each with its distance from the other periods' share, in standard errors."""
+    hits, posts = (
+        sum(one.labels[label].count for one in periods.values()),
+        sum(one.labelled for one in periods.values()),
+    )
+    trials = {name: _independent_posts(one.labels[label]) for name, one in periods.items()}
+    all_trials = sum(trials.values())
+    for name, one in periods.items():
+        if FEWEST_POSTS <= one.labelled <= posts - FEWEST_POSTS:
+            own, usual = one.labels[label].share, (hits - one.labels[label].count) / (posts - one.labelled)
+            if own - usual >= SMALLEST_RISE:
+                distance = _distance((own, trials[name]), (usual, all_trials - trials[name]))
+                yield distance, Standout(name, label, own, usual)
+
+
+def _independent_posts(one: Share) -> float:
+    """The number of trials for which Wilson's interval is this share's."""
+    end = one.low if one.share > 0.5 else one.high
+    return Z**2 * end * (1 - end) / (one.share - end) ** 2
+
+
+def _distance(*samples: tuple[float, float]) -> float:
+    """The root of the likelihood-ratio statistic, which unlike a z-score holds for rare labels too."""
+    pooled = sum(share * trials for share, trials in samples) / sum(trials for _, trials in samples)
+    cells = [
+        (trials, seen, expected)
+        for share, trials in samples
+        for seen, expected in ((share, pooled), (1 - share, 1 - pooled))
+    ]
+    return math.sqrt(
+        max(2 * sum(trials * seen * math.log(seen / expected) for trials, seen, expected in cells if seen), 0)
+    )
 
 
 def _busiest(periods: dict[str, Slice]) -> Iterator[Standout]:
     *others, busiest = sorted(periods, key=lambda name: periods[name].posts)
-    usual = median(periods[name].posts for name in others)
-    if len(others) > 1 and periods[busiest].posts >= BUSY_RATIO * usual:
-        yield Standout(busiest, None, periods[busiest].posts, usual)
+    if len(others) > 1:
+        usual = median(periods[name].posts for name in others)
+        if periods[busiest].posts >= BUSY_RATIO * max(usual, FEWEST_POSTS):
+            yield Standout(busiest, None, periods[busiest].posts, usual)

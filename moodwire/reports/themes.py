@@ -24,6 +24,7 @@ SMALLEST_Z = 1.7
 PRIOR_SHARE = 0.1
 PHRASE_BONUS = 1.5
 """Several words are rarer than one, and so weaker evidence, but they say far more."""
+SMALLEST_BESIDE_FIRST = 0.03
 SAME_POSTS = 0.5
 """Two phrases are one theme if this share of the rarer one's texts also have the other."""
 NAMING_SHARE = 0.3
@@ -75,7 +76,8 @@ class Phrases:
                 chosen.append(phrase)
             if len(chosen) == most:
                 break
-        return sorted(chosen, key=lambda phrase: -len(rows[phrase]))
+        chosen.sort(key=lambda phrase: -len(rows[phrase]))
+        return [phrase for phrase in chosen if len(rows[phrase]) >= SMALLEST_BESIDE_FIRST * len(rows[chosen[0]])]
 
     def _fullest(self, phrase: int, rows: dict[int, set[int]]) -> int:
         """A word grows into a phrase readily, but two words into three only if they seldom stand alone."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from moodwire.export.shortlist import gist
 from moodwire.grouping import topic_names
 from moodwire.reports.breakdown import NAME, period_of
 from moodwire.reports.figures import Quote, Standout, Theme
@@ -13,6 +14,8 @@ from moodwire.reports.themes import THEMES, Phrases
 QUOTES = 5
 STANDOUT_QUOTES = 3
 FEW_THEMES = 5
+CANDIDATES = 300
+SAME_WORDS = 0.5
 MOOD_LABELS = ("negative", "positive")
 
 
@@ -65,4 +68,11 @@ def _copies(survey: Survey, clusters: pl.Series) -> pl.DataFrame:
 
 
 def _quotes(posts: pl.DataFrame, most: int) -> list[Quote]:
-    return [Quote(*row) for row in posts.head(most).select(Quote.__struct_fields__).iter_rows()]
+    """The first few, passing over any that mostly has the words of an earlier one."""
+    quotes: dict[frozenset[str], Quote] = {}
+    for row in posts.head(CANDIDATES).select(Quote.__struct_fields__).iter_rows():
+        quote = Quote(*row)
+        words = frozenset(gist(quote.text).split())
+        if len(quotes) < most and all(len(words & said) < SAME_WORDS * len(words | said) for said in quotes):
+            quotes[words] = quote
+    return list(quotes.values())

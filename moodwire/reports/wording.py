@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, tzinfo
 from pathlib import PurePath
 
+from moodwire.models.scoring.intervals import Interval
 from moodwire.reports.figures import MISSING, OTHER, Estimate, Report, Slice, Standout, Theme, Timeline
 from moodwire.reports.periods import DAY, MONTH, WEEK
 from moodwire.times import parse_zone
@@ -13,7 +14,7 @@ THEMES_TOLD = 3
 FEWEST_RANKED = 20
 NO_DATES = "The posts have no dates, so there is no timeline. If a column holds them, name it with --date-column."
 CHANCE_ONLY = (
-    "The intervals (95%) cover chance, not the model's own error, which can be several points. To correct for that, "
+    "The 95% intervals cover chance, not the model's own error, which can be ten points or more. To correct for that, "
     "label a sheet from --to-label 200 --random, and give it as --audit."
 )
 
@@ -27,14 +28,23 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 
-def interval(estimate: Estimate) -> str:
-    """Rounded to tenths of a point where whole points would hide its width."""
-    digits = 1 if estimate.high - estimate.low < 0.03 else 0
-    return f"{estimate.low:.{digits}%} to {estimate.high:.{digits}%}"
+def interval(bounds: Estimate | Interval) -> str:
+    digits = _digits(bounds)
+    return f"{bounds.low:.{digits}%} to {bounds.high:.{digits}%}"
+
+
+def share_of(estimate: Estimate) -> str:
+    """To as many digits as its interval."""
+    return f"{estimate.share:.1%}" if _digits(estimate) else percent(estimate.share)
+
+
+def _digits(bounds: Estimate | Interval) -> int:
+    """Tenths of a point show only where whole points would hide the interval's width."""
+    return 1 if bounds.high - bounds.low < 0.015 else 0
 
 
 def with_interval(estimate: Estimate) -> str:
-    return f"{percent(estimate.share)} ({interval(estimate)})"
+    return f"{share_of(estimate)} ({interval(estimate)})"
 
 
 def joined(parts: Sequence[str]) -> str:
@@ -105,7 +115,7 @@ def _on_shares(report: Report) -> Iterator[str]:
     overall, focus = report.overall, report.focus
     shares = report.audit.shares if report.audit else overall.labels
     others = sorted(shares.keys() - {focus}, key=lambda label: (-shares[label].share, label))[: LABELS_TOLD - 1]
-    parts = [f"{with_interval(shares[focus])} are {focus}", *(f"{percent(shares[one].share)} {one}" for one in others)]
+    parts = [f"{with_interval(shares[focus])} are {focus}", *(f"{share_of(shares[one])} {one}" for one in others)]
     if report.audit:
         yield f"Of {counted(overall.posts, 'post')}, {joined(parts)}, by an audit of {report.audit.rows:,}."
         yield f"The model alone says {percent(overall.labels[focus].share)} {focus}, and the figures below are its own."

@@ -11,7 +11,7 @@ from moodwire.models.fingerprints import fingerprints
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Difference, Paired
 from moodwire.posts import Posts
-from moodwire.sheets import CANNOT_TELL, FEWEST_JUDGING
+from moodwire.sheets import CANNOT_TELL, DRAWN, FEWEST_JUDGING
 from moodwire.training.rows import TrainingRows
 
 log = logging.getLogger("moodwire")
@@ -31,7 +31,9 @@ def compare(old: Model, new: Model, held_out: Iterable[Posts]) -> Difference:
     paired = Paired(new.labels)
     for posts in held_out:
         found = fingerprints(posts.texts)
-        unseen = posts.take(np.flatnonzero(old.seen.surely_lacks(found) & ~np.isin(found, new.seen.lowest)).tolist())
+        # A model remembers every row that it was adapted on, which is how a sheet's rows would reach it.
+        is_new = ~old.seen.surely_has(found) if DRAWN in posts.columns else old.seen.surely_lacks(found)
+        unseen = posts.take(np.flatnonzero(is_new & ~new.seen.surely_has(found)).tolist())
         paired.add(unseen.columns["truth"], old.predict(unseen.texts), new.predict(unseen.texts))
     return paired.report()
 

@@ -127,7 +127,7 @@ class Training:
         rival = base or (model_file.shipped() if self._registry and not self._registry.live() else None)
         against, notes = (
             self._against(rival, model),
-            [*self._inputs.account(), *rows.notes(), *left_out_notes(rows.left_out())],
+            [*self._inputs.account(), *left_out_notes(rows.left_out()), *rows.notes()],
         )
         if rows.has_sheet:
             scores = scores if scores and scores.count >= FEWEST_JUDGING else None
