@@ -17,6 +17,7 @@ GROUPS = (
     "commands",
     "formats",
     "reading",
+    "reports",
     "capacity",
 )
 

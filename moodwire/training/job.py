@@ -14,8 +14,8 @@ from moodwire.models.scoring.paired import Difference
 from moodwire.models.trainer.train import train as fit
 from moodwire.producer.inputs import Inputs
 from moodwire.replay.retained import Retained
-from moodwire.store.labels import with_labels
 from moodwire.sheets import CANNOT_TELL, FEWEST_JUDGING
+from moodwire.store.labels import with_labels
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.window import Window

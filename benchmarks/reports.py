@@ -1,0 +1,57 @@
+"""The report: its speed and memory, and how often an audit's interval holds the truth."""
+
+import csv
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+import moodwire
+from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer
+from moodwire.models.scoring.intervals import wilson
+from moodwire.reports.audit import audit
+
+TITLE = "Reports"
+BRANDS, DAYS = 6, 60
+AUDITS, AUDITED = 200, 200
+
+
+def dated_file(bench: Bench, count: int) -> Path:
+    """Each round of the tweets gains a word of its own, so that no two posts are copies."""
+    path, start = bench.scratch / f"dated-{count}.csv", datetime(2026, 1, 1, tzinfo=UTC)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "text", "brand", "created_at"])
+        for number, post in enumerate(bench.posts(count)):
+            written = start + timedelta(days=DAYS) * number / count
+            text = f"{post['text']} {number // len(bench.tweets)}"
+            writer.writerow([post["id"], text, f"brand {number % BRANDS}", f"{written:%Y-%m-%dT%H:%M:%SZ}"])
+    return path
+
+
+def audit_rows(bench: Bench) -> Iterator[Row]:
+    texts, truths = bench.labelled("labelled/brands-sxsw")
+    said, held, widths, alone = moodwire.load().predict(texts), [], [], []
+    for seed in range(AUDITS):
+        rows = np.random.default_rng(seed).choice(len(texts), AUDITED, replace=False)
+        sampled = [truths[row] for row in rows]
+        for label, found in audit(said.take(rows), sampled, said).shares.items():
+            held.append(found.low <= truths.count(label) / len(truths) <= found.high)
+            widths.append(found.high - found.low)
+            alone.append(np.ptp(wilson(sampled.count(label) / AUDITED, AUDITED)))
+    yield Row(f"audits of {AUDITED} whose interval holds the true share", 100 * np.mean(held), "%")
+    yield Row("their intervals' mean width", 100 * np.mean(widths), "points", "the labels alone", 100 * np.mean(alone))
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    yield from audit_rows(bench)
+    options = ["--by", "brand", "--every", "1d", "-o", bench.scratch / "report.html"]
+    source = dated_file(bench, 1_000_000)
+    ours, theirs = bench.in_turns(
+        lambda: execute(MOODWIRE, "report", source, *options).seconds, lambda: execute(*peer("grouped", source)).seconds
+    )
+    yield Row("`report --by --every`, a million posts", ours, "s", "pandas and VADER", theirs)
+    source = dated_file(bench, 10_000_000)
+    yield Row("`report`, ten million posts, peak memory", execute(MOODWIRE, "report", source, *options).megabytes, "MB")
+    source.unlink()
