@@ -59,11 +59,11 @@ def command(
         terminal.print_json(summary, err=output is None)
     else:
         print_notes(*inputs.account())
-        click.echo("\n".join(_lines(summary, inputs)), err=True)
+        click.echo("\n".join(_lines(summary, inputs, model)), err=True)
 
 
-def _lines(summary: "RunSummary", inputs: Inputs) -> Iterator[str]:
-    model = f" with model {summary.model}" if summary.model else ""
+def _lines(summary: "RunSummary", inputs: Inputs, given_model: str) -> Iterator[str]:
+    model = f" with the model {terminal.model_title(given_model, summary.model)}" if summary.model else ""
     speed = f"{summary.seconds:.1f} s ({summary.rate:,} a second, with start-up)"
     yield f"Labelled {summary.count:,} posts{model} in {speed}."
     if summary.count:

@@ -129,11 +129,15 @@ class Run:
 @contextmanager
 def _for_workers(model: str, open_store: Callable[[], Store]) -> Iterator[str]:
     """A name for the model. The temporary pipeline has no registry, and a file might change, so workers get a copy."""
-    if model == "default" or model.startswith("hf:"):
+    if model == "default":
         yield model
         return
-    from moodwire.lookup import find_stored_model  # imports numba, which this process otherwise does without
+    from moodwire.lookup import find_model  # imports numba, which this process otherwise does without
+    from moodwire.models.model import Model
 
+    if not isinstance(found := find_model(model, open_store), Model):
+        yield model
+        return
     with NamedTemporaryFile(prefix="moodwire-", suffix=".model", buffering=0) as copy:
-        copy.write(find_stored_model(model, open_store).to_bytes())
+        copy.write(found.to_bytes())
         yield copy.name

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from moodwire.admission.mentions import MentionFinder
 from moodwire.admission.topics import Filter
 from moodwire.errors import SourceError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
 from moodwire.store import erased
 from moodwire.store.pipeline import Store
+from moodwire.store.topics import tracked_terms
 from moodwire.store.window import TrimWatch, Window, numbered_pages
 from moodwire.wire import entries
 
@@ -26,11 +28,13 @@ class Retained:
         options = self._options or SourceOptions()
         chosen = Filter(options.track, options.exclude, options.lang, options.no_reposts)
         spelling = Spelling(options.label_map)
+        topics = MentionFinder(terms) if (terms := tracked_terms(self._store)) else None
         for number, page in numbered_pages(self._store, "tweets", self._window, self.watch):
             decoded = entries.decode(page, self._store.settings.text_field)
             self.undecodable += len(decoded.letters)
             hidden = erased.current(self._store.partitions[number])
             for parcel in decoded.parcels:
+                parcel.add_topics(topics)
                 posts = chosen.apply(hidden.left_of(parcel.posts))
                 if options.limit is not None:
                     posts = posts[: options.limit - self.posts]

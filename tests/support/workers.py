@@ -16,6 +16,7 @@ class StandIn:
     """Calls every whole post neutral. Toward a subject it is positive if `good` follows its mention, else negative."""
 
     id, labels, reads_toward = "stand-in", ("negative", "neutral", "positive"), True
+    algorithm = "stand-in"
 
     def __init__(self, on_batch=lambda texts: None):
         self.on_batch = on_batch
