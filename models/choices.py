@@ -1,6 +1,9 @@
 """The names that the trainer's settings can take. The command line imports this for its help."""
 
-ALGORITHMS = ("nb", "nb-lr", "knn")
+NETWORK = "network"
+ALGORITHMS = ("nb", "nb-lr", "knn", NETWORK)
+SHIPPED = ("default", "bayes")
+"""The names of the models that come with moodwire."""
 DEFAULT_RECIPE, CLASSIC_NB, CLASSIC_KNN = RECIPES = ("default", "classic-nb", "classic-knn")
 WEIGHTINGS = ("boolean", "count", "tfidf", "bayes")
 SELECTIONS = ("none", "variance", "pearson")

@@ -9,17 +9,16 @@ import msgspec
 from moodwire.errors import ModelError
 from moodwire.models import layout
 from moodwire.models.checks import require
+from moodwire.models.choices import SHIPPED
 from moodwire.models.fingerprints import Seen
 from moodwire.models.kinds import KINDS
 from moodwire.models.model import Model
 
-DEFAULT_PATH = Path(__file__).with_name("default.model")
 CURE = "Copy it again from its source, or make a new one with `moodwire train`."
 
 
-def load(path: str | Path | None = None) -> Model:
-    """The model in a file, or the shipped one."""
-    path = DEFAULT_PATH if path is None else Path(path)
+def load(path: str | Path) -> Model:
+    path = Path(path)
     try:
         with path.open("rb") as file:
             data = file.read(1 + len(layout.SIGNATURE))
@@ -33,9 +32,18 @@ def load(path: str | Path | None = None) -> Model:
 
 
 @cache
-def shipped() -> Model:
-    """The shipped model, loaded once."""
-    return load()
+def _shipped(name: str) -> Model:
+    return load(Path(__file__).with_name(f"{name}.model"))
+
+
+def shipped(name: str = "default") -> Model:
+    """One of the models in choices.SHIPPED, loaded once."""
+    return _shipped(name)
+
+
+def shipped_name(model_id: str) -> str | None:
+    """The name of the shipped model whose id starts like this. Results name one by its id, like any other."""
+    return next((name for name in SHIPPED if shipped(name).id.startswith(model_id.lower())), None)
 
 
 def from_bytes(data: bytes, name: str = "The model") -> Model:

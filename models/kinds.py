@@ -14,7 +14,9 @@ from moodwire.models.classifier import Explanation
 from moodwire.models.scorers.classic import StoredClassic
 from moodwire.models.scorers.linear import StoredLinear
 from moodwire.models.scorers.neighbours import StoredNeighbours
+from moodwire.models.scorers.network import StoredNetwork
 from moodwire.models.text.pipeline import StoredPipeline
+from moodwire.models.text.reader import StoredReader
 
 
 class Pipeline(Protocol):
@@ -54,13 +56,12 @@ class Kind:
     """The struct, or union of structs, that the file's `text` is read as."""
     stored_scorer: Any
     """The same for the file's `scorer`."""
-    reads_toward: bool = False
-    """Whether it can judge a text toward one subject."""
 
 
 KINDS = {
     "nb": Kind(StoredPipeline | StoredClassic, StoredLinear),
     "nb-lr": Kind(StoredPipeline | StoredClassic, StoredLinear),
     "knn": Kind(StoredPipeline | StoredClassic, StoredNeighbours),
+    "network": Kind(StoredReader, StoredNetwork),
 }
 """By the name of the algorithm."""

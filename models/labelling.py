@@ -42,10 +42,14 @@ def _toward_topics(model: Classifier, posts: Posts, found: Predictions) -> list[
     return list(map(toward.get, range(len(posts))))
 
 
-def label(model: Classifier, batches: Iterable[Posts]) -> Iterator[Results]:
+def label(model: Classifier, batches: Iterable[Posts], toward: str | None = None) -> Iterator[Results]:
+    """With `toward`, each post that names that subject is judged toward it."""
     for posts in batches:
         passed = Posts(dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True)))
-        yield Results(passed, predict_posts(model, posts))
+        if toward is None:
+            yield Results(passed, predict_posts(model, posts))
+        else:
+            yield Results(passed, model.predict(posts.texts, posts.columns.get("lang"), toward=[toward] * len(posts)))
 
 
 class Labelled:

@@ -66,3 +66,18 @@ def restore(array: Array) -> NDArray[Any]:
     """A copy, so that it is aligned and the file's bytes can be let go."""
     require(array.type in ARRAY_TYPES, f"an array has the type {array.type!r}")
     return np.frombuffer(array.data, array.type).reshape(array.shape).copy()
+
+
+def store_records(records: NDArray[Any]) -> dict[str, Array]:
+    """An array of records, as a column for each of their fields."""
+    return {name: store(records[name]) for name in records.dtype.names or ()}
+
+
+def restore_records(columns: dict[str, Array], dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+    require(tuple(columns) == dtype.names, "words have the wrong columns")
+    records = np.zeros(count, dtype)
+    for name, array in columns.items():
+        column = restore(array)
+        require((column.dtype, column.shape) == (dtype[name], records.shape), f"the words' {name} column does not fit")
+        records[name] = column
+    return records

@@ -18,7 +18,10 @@ from moodwire.models import layout
 from moodwire.models.checks import require
 from moodwire.models.classifier import Explanation, cannot_read_toward
 from moodwire.models.fingerprints import Seen
-from moodwire.models.kinds import KINDS, Pipeline, Scorer
+from moodwire.models.kinds import Pipeline, Scorer
+from moodwire.models.scorers.network import Network
+from moodwire.models.text.reader import Reader
+from moodwire.models.text.subjects import with_marks
 from moodwire.models.text.texts import as_list, chunks, is_missing
 from moodwire.results import OTHER_LANGUAGE, UNKNOWN, Predictions
 
@@ -43,6 +46,8 @@ class Model:
         require(list(self.labels) == sorted(set(self.labels) - {UNKNOWN}), "labels are repeated, reserved or unsorted")
         fitting = (self.pipeline.feature_count, len(self.labels))
         require(self.scorer.shape == fitting, "weights do not fit the features and labels")
+        if isinstance(self.pipeline, Reader) and isinstance(self.scorer, Network):
+            require(self.pipeline.row_count == len(self.scorer.table), "the table does not fit the words")
 
     @cached_property
     def id(self) -> str:
@@ -51,7 +56,7 @@ class Model:
 
     @property
     def reads_toward(self) -> bool:
-        return KINDS[self.algorithm].reads_toward
+        return isinstance(self.pipeline, Reader) and self.pipeline.reads_toward
 
     def predict(
         self,
@@ -60,10 +65,15 @@ class Model:
         *,
         toward: Iterable[str | list[str] | None] | None = None,
     ) -> Predictions:
-        """Labels texts. `langs` gives each text's language tags, comma-separated, where the platform has any."""
+        """Labels texts. `langs` gives each text's language tags, comma-separated, where the platform has any.
+
+        `toward` gives each text the term, or terms, for the subject to judge. Without a mention, the whole text counts.
+        """
         if toward is not None and not self.reads_toward:
             raise cannot_read_toward(self)
         texts = as_list(texts, "texts")
+        if toward is not None:
+            texts = with_marks(texts, as_list(toward, "subjects"))
         foreign = None if langs is None else self._tagged_foreign(as_list(langs, "language tags"), len(texts))
         codes, probabilities = [], []
         done = 0

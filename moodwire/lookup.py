@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from moodwire.errors import ModelError, StreamError
 from moodwire.models import file as model_file
+from moodwire.models.choices import SHIPPED
 from moodwire.models.classifier import Classifier
 from moodwire.models.huggingface import PREFIX, HuggingFaceModel
 from moodwire.models.model import Model
@@ -27,8 +28,8 @@ def find_stored_model(name: str, open_store: Callable[[], "Store"]) -> Model:
             f"{name} is no moodwire model, so it cannot be stored or adapted. Give it to workers with "
             f"`moodwire worker --model {name}`, or distil it with `moodwire train SOURCE --teacher {name}`."
         )
-    if name == "default":
-        return model_file.shipped()
+    if name in SHIPPED:
+        return model_file.shipped(name)
     if name != "live" and (Path(name).exists() or not re.fullmatch(r"[0-9a-fA-F]+", name)):
         return model_file.load(name)
     from moodwire.store.registry import Registry
@@ -37,8 +38,7 @@ def find_stored_model(name: str, open_store: Callable[[], "Store"]) -> Model:
         registry = Registry(open_store())
         model_id = registry.live() if name == "live" else registry.find(name)
     except (ModelError, StreamError) as error:
-        # Results name the shipped model by an id that the registry may never have seen.
-        if (shipped := model_file.shipped()).id.startswith(name.lower()):
-            return shipped
+        if shipped := model_file.shipped_name(name):  # the registry may never have seen it
+            return model_file.shipped(shipped)
         raise type(error)(f"Cannot find the model {name}. {error}") from error
     return model_file.shipped() if model_id is None else model_file.from_bytes(registry.fetch(model_id))

@@ -56,6 +56,13 @@ class Linear:
         score_rows(rows.offsets, rows.cells, self._lanes, rows.codes, probabilities)
         return probabilities
 
+    def log_odds(self, rows: Rows) -> NDArray[np.float64]:
+        """Each row's score for each class, before softmax."""
+        scores = np.tile(self.bias.astype(np.float64), (len(rows.codes), 1))
+        owners = np.repeat(np.arange(len(scores)), np.diff(rows.offsets))
+        np.add.at(scores, owners, self.weights[rows.used["column"]] * rows.used["value"][:, np.newaxis])
+        return scores
+
     def explain(self, pipeline: Any, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
         rows, names = pipeline.named_rows(texts)
         return [span and self._explain_row(rows.cells[span], names[span], labels) for span in rows.spans()]

@@ -14,6 +14,7 @@ from moodwire.models.checks import require, require_array, require_indices
 from moodwire.models.text.blocks import Bytes
 from moodwire.models.text.characters import (
     CODE_POINTS,
+    ESCAPE,
     FOLD,
     FOLDED,
     LETTER,
@@ -93,7 +94,7 @@ def describe(character: str, scripts: dict[str, int]) -> bytes:
         script = script_of(character)
         row = bytes([SYLLABLE if script in UNSPACED_SCRIPTS else LETTER, scripts.setdefault(script, len(scripts))])
     else:
-        row = bytes([SYMBOL])
+        row = bytes([ESCAPE if character == "\\" else SYMBOL])
     return row.ljust(ROW_BYTES, b"\0")
 
 

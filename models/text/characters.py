@@ -13,8 +13,11 @@ Pages = NDArray[np.uint16]
 # An alphabet has a row of bytes for each character: its kind, its script, and what it folds to, ended by a zero.
 KIND, SCRIPT, FOLD = range(3)
 ROW_BYTES = 8
-FOLDED, LETTER, SYLLABLE, SYMBOL = range(4)
-"""Kinds. A SYLLABLE belongs to a script that puts no spaces between words, and is a token by itself."""
+FOLDED, LETTER, SYLLABLE, SYMBOL, ESCAPE = range(5)
+"""Kinds. A SYLLABLE belongs to a script that puts no spaces between words, and is a token by itself.
+
+The backslash is an ESCAPE.
+"""
 LATIN = 0
 SCRIPT_LIMIT = 256
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.rows import LABELLED, Cells
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
-from moodwire.models.text.characters import IS_LETTER, LATIN, SCRIPT_LIMIT
-from moodwire.models.text.foreign import is_foreign
+from moodwire.models.text.characters import IS_LETTER, LATIN
+from moodwire.models.text.foreign import LANGUAGE_RULES, is_foreign
 from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Offsets, Tokens
 from moodwire.models.text.table import ABSENT, HashTable, expect, find, prefetch
 from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE
@@ -38,11 +38,9 @@ RULES = np.dtype(
         ("by_length", np.bool_),
         ("pair_value", np.float32),
         ("sign_value", np.float32),
-        ("new_word_foreignness", np.float32),
-        ("foreign_threshold", np.float32),
         ("first_pair", np.int64),
         ("first_vector", np.int64),
-        ("scripts", np.uint8, (SCRIPT_LIMIT,)),
+        ("language", LANGUAGE_RULES),
     ],
     align=True,
 )
@@ -239,7 +237,7 @@ def make_rows(
     for text in range(len(codes)):
         last = offsets[text + 1]
         count = add_words(tokens, first, last, words, pair_table, rules, cells, count)
-        if is_foreign(data, tokens, first, last, words, rules):
+        if is_foreign(data, tokens, first, last, words, rules["language"]):
             codes[text] = OTHER_LANGUAGE
         else:
             codes[text] = LABELLED if count > offsets[text] else NO_EVIDENCE

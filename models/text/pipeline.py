@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from moodwire.errors import UsageError
 from moodwire.models.checks import LARGEST_NUMBER, require, require_array, require_indices, require_moderate
 from moodwire.models.choices import DEFAULT_RECIPE
-from moodwire.models.layout import Array, restore, store
+from moodwire.models.layout import Array, restore, restore_records, store, store_records
 from moodwire.models.rows import CELL, Rows
 from moodwire.models.text.alphabet import Alphabet
-from moodwire.models.text.characters import SCRIPT_LIMIT
 from moodwire.models.text.features import (
     CELLS_PER_TOKEN,
     FIRST_TERM,
@@ -25,8 +24,9 @@ from moodwire.models.text.features import (
     Words,
     make_rows,
 )
+from moodwire.models.text.foreign import language_rules, require_scripts
 from moodwire.models.text.scanner import NEGATED
-from moodwire.models.text.table import ABSENT, MOST_KEYS, HashTable, Keys, build_table
+from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, require_keys
 from moodwire.models.text.texts import Scanned, scan_texts
 
 
@@ -65,10 +65,8 @@ class TextPipeline:
     recipe: ClassVar[str] = DEFAULT_RECIPE
 
     def __post_init__(self) -> None:
-        for name, keys in (("word keys", self.word_keys), ("pair keys", self.pair_keys)):
-            require_array(name, keys, np.uint64, (None,))
-            require(len(keys) < MOST_KEYS, f"there are over {MOST_KEYS:,} {name}")
-            require(np.all(keys[1:] > keys[:-1]), f"{name} are out of order")
+        require_keys("word keys", self.word_keys)
+        require_keys("pair keys", self.pair_keys)
         require_array("words", self.words, WORD, (len(self.word_keys),))
         require_indices("terms", self.words["term"], ABSENT, len(self.terms))
         require(self.vector_count >= 0, "the number of vectors is negative")
@@ -76,8 +74,7 @@ class TextPipeline:
         require_indices("valence grades", self.words["grade"], -GRADES, GRADES + 1)
         require_indices("roles", self.words["role"], 0, SILENT + 1)
         require_moderate("language odds", np.append(self.words["foreignness"], self.new_word_foreignness))
-        require(len(self.alphabet.scripts) <= SCRIPT_LIMIT, "there are too many scripts")
-        require(set(self.scripts) <= set(self.alphabet.scripts), "a script is not in the alphabet")
+        require_scripts(self.alphabet.scripts, self.scripts)
 
     @property
     def first_pair(self) -> int:
@@ -120,7 +117,7 @@ class TextPipeline:
             new_word_foreignness=self.new_word_foreignness,
             terms=self.terms,
             word_keys=store(self.word_keys),
-            words={name: store(self.words[name]) for name in WORD.names or ()},
+            words=store_records(self.words),
             pair_keys=store(self.pair_keys),
             vector_count=self.vector_count,
         )
@@ -128,11 +125,12 @@ class TextPipeline:
     @cached_property
     def _tables(self) -> tuple[HashTable, Words, HashTable, NDArray[Any]]:
         rules = np.zeros(1, RULES)
-        for name, value in asdict(self.settings).items():
-            rules[name] = value
-        rules["new_word_foreignness"] = self.new_word_foreignness
+        for name in ("negation_span", "by_length", "pair_value", "sign_value"):
+            rules[name] = getattr(self.settings, name)
+        rules["language"] = language_rules(
+            self.alphabet.scripts, self.scripts, self.new_word_foreignness, self.settings.foreign_threshold
+        )
         rules["first_pair"], rules["first_vector"] = self.first_pair, self.first_vector
-        rules["scripts"][0, [self.alphabet.scripts.index(script) for script in self.scripts]] = True
         return build_table(self.word_keys), self.words, build_table(self.pair_keys), rules
 
 
@@ -152,12 +150,6 @@ class StoredPipeline(msgspec.Struct, forbid_unknown_fields=True, tag="scanner"):
     def restore(self, recipe: str = DEFAULT_RECIPE) -> TextPipeline:
         require(recipe == DEFAULT_RECIPE, f"there is no recipe {recipe!r}")
         word_keys = restore(self.word_keys)
-        words = np.zeros(word_keys.size, WORD)
-        require(tuple(self.words) == WORD.names, "words have the wrong columns")
-        for name, array in self.words.items():
-            column = restore(array)
-            require((column.dtype, column.shape) == (WORD[name], words.shape), f"the words' {name} column does not fit")
-            words[name] = column
         return TextPipeline(
             settings=self.settings,
             alphabet=Alphabet(restore(self.pages), restore(self.characters), self.all_scripts),
@@ -165,7 +157,7 @@ class StoredPipeline(msgspec.Struct, forbid_unknown_fields=True, tag="scanner"):
             new_word_foreignness=self.new_word_foreignness,
             terms=self.terms,
             word_keys=word_keys,
-            words=words,
+            words=restore_records(self.words, WORD, word_keys.size),
             pair_keys=restore(self.pair_keys),
             vector_count=self.vector_count,
         )

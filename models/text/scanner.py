@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.compiled import kernel, step
+from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.text.blocks import (
     ASCII_END,
     BLOCK,
@@ -27,6 +27,7 @@ from moodwire.models.text.characters import (
     AT_SIGN,
     COLON,
     DOT,
+    ESCAPE,
     HASH,
     HYPHEN,
     IS_ALPHANUMERIC,
@@ -37,6 +38,7 @@ from moodwire.models.text.characters import (
     KIND,
     LATIN,
     LETTER,
+    PAGE_SIZE,
     SCRIPT,
     SLASH,
     SPACE,
@@ -58,7 +60,7 @@ TOKEN = np.dtype(
         ("start", np.uint32),
         ("end", np.uint32),
         ("word", np.int32),
-        ("marks", np.uint8),
+        ("marks", np.uint16),
         ("script", np.uint8),
     ],
     align=True,
@@ -66,6 +68,10 @@ TOKEN = np.dtype(
 """`start` and `end` are a span of the folded batch. `word` and `pair` are filled in when features are made."""
 SIGN, IN_TAG, OPENS_CLAUSE, NEGATED = 1, 2, 4, 8
 """Marks. A SIGN is an emoji, an emoticon or punctuation. NEGATED is set when features are made."""
+AFTER_STOP, AFTER_COLON, AFTER_SLASH, AFTER_BREAK = 16, 32, 64, 128
+"""Marks for what was passed over before a token. A break is a new line, a handle or a link."""
+NAMED, CAPITALISED = 256, 512
+"""A network's reader puts these on a name or a group's word, and on a charged word that is written like a name."""
 PADDING = b" " * 2 * BLOCK
 
 # msgpack's headers
@@ -74,8 +80,16 @@ LIST_16, LIST_32 = 0xDC, 0xDD
 
 POSSESSIVE, POSSESSIVE_LENGTH = ord("s"), len("'s")
 LESS_THAN, HEART = ord("<"), ord("3")
-ENDS_CLAUSE = byte_set(".,;:()")
+GAP_MARKS = (
+    OPENS_CLAUSE * byte_set(".,;:()")
+    | AFTER_STOP * byte_set(".")
+    | AFTER_COLON * byte_set(":")
+    | AFTER_SLASH * byte_set("/")
+    | AFTER_BREAK * byte_set("\n")
+).astype(np.uint8)
+"""For each byte that makes no token, the marks that it leaves on the next one."""
 IS_EXCLAMATION = byte_set("!?")
+BACKSLASH, IS_BREAK_LETTER = ord("\\"), byte_set("nr")
 IS_EYES = byte_set(":;=")
 IS_NOSE = byte_set("-'^")
 IS_BRACKET = byte_set("()[]")
@@ -173,6 +187,12 @@ def is_possessive(data: Bytes, at: int) -> bool:
 
 
 @step
+def is_written_break(data: Bytes, at: int, pages: Pages, alphabet: Bytes) -> bool:
+    """A backslash and n or r, as some exports write a new line. An older model's alphabet has no ESCAPE."""
+    return bool(IS_BREAK_LETTER[data[at + 1]] and alphabet[pages[0] * PAGE_SIZE + BACKSLASH, KIND] == ESCAPE)
+
+
+@step
 def starts_tag_word(data: Bytes, at: int) -> bool:
     before, here = data[at - 1], data[at]
     if IS_UPPER[here] and (IS_LOWER[before] or (IS_UPPER[before] and IS_LOWER[data[at + 1]])):
@@ -207,17 +227,22 @@ def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, to
                 continue
         elif not IS_ALPHANUMERIC[byte]:
             if byte <= SPACE:
+                marks |= GAP_MARKS[byte]
                 at += 1
             elif byte == AT_SIGN:
+                marks |= AFTER_BREAK
                 at = handle_end(data, at)
                 at += POSSESSIVE_LENGTH * is_possessive(data, at)
+            elif byte == BACKSLASH and is_written_break(data, at, pages, alphabet):
+                marks |= AFTER_BREAK
+                at += len("\\n")
             else:
                 end, key = read_sign(data, at)
                 if end > at:
                     put(tokens, count, key, at, end, marks | SIGN, LATIN)
                     at, count, marks = end, count + 1, 0
                 else:
-                    marks |= OPENS_CLAUSE if ENDS_CLAUSE[byte] else 0
+                    marks |= GAP_MARKS[byte]
                     at += 1
             continue
 
@@ -243,6 +268,8 @@ def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, to
                 put(tokens, count, span_key(data, at, end), at, end, marks, script)
                 count += 1
             marks = 0
+        else:
+            marks |= AFTER_BREAK
         at = resume
     return count
 
@@ -282,6 +309,7 @@ def scan(data: Bytes, pages: Pages, alphabet: Bytes, tokens: Tokens, offsets: Of
 
     `data` is a msgpack list followed by PADDING, and `tokens` has room for one a byte.
     """
+    data, pages, alphabet, tokens = borrowed(data), borrowed(pages), borrowed(alphabet), borrowed(tokens)
     if not find_texts(data, offsets):
         return -1
     start, offsets[0] = offsets[0], 0

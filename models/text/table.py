@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from moodwire.models.checks import require, require_array
 from moodwire.models.compiled import step
 from moodwire.models.text.blocks import ALL_BITS, HALF
 
@@ -27,6 +28,12 @@ With the 40 bits that remain, about one absent key in ten million is taken for a
 MOST_KEYS = int(POSITION_MASK)
 SLOTS_PER_KEY = 4
 ABSENT = -1
+
+
+def require_keys(name: str, keys: Keys) -> None:
+    require_array(name, keys, np.uint64, (None,))
+    require(len(keys) < MOST_KEYS, f"there are over {MOST_KEYS:,} {name}")
+    require(np.all(keys[1:] > keys[:-1]), f"{name} are out of order")
 
 
 def build_table(keys: Keys) -> HashTable:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from moodwire.errors import UsageError
 from moodwire.models.text.alphabet import Alphabet
@@ -27,6 +28,10 @@ class Scanned:
     tokens: Tokens
     offsets: Offsets
     """Text i has the tokens from offsets[i] up to offsets[i + 1]."""
+
+    def only(self, kept: NDArray[np.bool_]) -> "Scanned":
+        """The same texts with only some of their tokens."""
+        return Scanned(self.data, self.tokens[kept], np.concatenate([[0], np.cumsum(kept)])[self.offsets])
 
     def spellings(self, picked: Any) -> list[str]:
         data, tokens = self.data.tobytes(), self.tokens[picked]

@@ -1,39 +1,87 @@
 """Starting from another model: its words and weights, with room for the new corpus's own."""
 
-from dataclasses import replace
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from moodwire.errors import ModelError, UsageError
+from moodwire.models.choices import DEFAULT_RECIPE, NETWORK
+from moodwire.models.file import shipped_name
 from moodwire.models.model import Model
-from moodwire.models.scorers.linear import Linear
+from moodwire.models.scorers.linear import Linear, Weights
+from moodwire.models.scorers.network import Network
 from moodwire.models.scoring.scores import truth_codes
 from moodwire.models.text.pipeline import TextPipeline
+from moodwire.models.text.reader import Reader
 from moodwire.models.text.table import ABSENT
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.vocabulary import frequent_pairs
 
+log = logging.getLogger("moodwire")
+
 TUNED_BELOW = 5_000
 """With fewer rows than this, how far to trust the old model is always found by cross-validation."""
 
 
-def check(base: Model, settings: TrainSettings) -> tuple[TextPipeline, Linear]:
-    if not (isinstance(base.pipeline, TextPipeline) and isinstance(base.scorer, Linear)):
-        raise ModelError(f"The model {base.id} cannot be adapted: only nb and nb-lr models of the default recipe can.")
-    if settings.method != "nb-lr" or settings.encoder:
-        raise UsageError(
-            "--from gives an nb-lr model with the old one's vectors. Leave out --algorithm, --recipe and --vectors."
+@dataclass(frozen=True)
+class NewRows:
+    corpus: Corpus
+    pipeline: TextPipeline
+    """Made for these rows alone."""
+    min_count: int
+    is_new_language: bool
+
+
+def check(base: Model, settings: TrainSettings) -> None:
+    if base.algorithm == "knn" or base.pipeline.recipe != DEFAULT_RECIPE:
+        raise ModelError(
+            f"The model {base.id} cannot be adapted: only network, nb and nb-lr models of the default recipe can."
         )
-    return base.pipeline, base.scorer
+    if (
+        settings.method not in ("nb-lr", NETWORK if base.algorithm == NETWORK else None)
+        or settings.encoder
+        or settings.epochs
+    ):
+        raise UsageError(
+            "--from fits a regression on top of the old model. Leave out --algorithm, --recipe, --vectors and --epochs."
+        )
+    if first := base.provenance.get("adapted_from"):
+        log.warning(
+            "%s was itself adapted, and adapting it again lets those first rows fade. You get a better model by giving "
+            "all the rows, old and new, with --from %s.",
+            base.id,
+            shipped_name(first) or first,
+        )
 
 
-def merge(
-    base: Model, own: TextPipeline, corpus: Corpus, min_count: int, is_new_language: bool
-) -> tuple[TextPipeline, Linear]:
-    """A pipeline that knows the words of both, and the old weights laid out for it, for the corpus's labels."""
-    old, scorer = check(base, TrainSettings())
-    classes = truth_codes(corpus.labels, base.labels)
+def widen_linear(base: Model, rows: NewRows) -> tuple[TextPipeline, Linear]:
+    assert isinstance(base.pipeline, TextPipeline) and isinstance(base.scorer, Linear)
+    pipeline, weights = _merge(base.pipeline, base.scorer.weights, rows)
+    return pipeline, _for_labels(weights, base.scorer.bias, base.labels, rows)
+
+
+def widen_network(reader: Reader, network: Network, labels: tuple[str, ...], rows: NewRows) -> tuple[Reader, Network]:
+    """The same network, with an output layer that also reads the rows' own words and pairs, as yet at no weight."""
+    of_words, of_units = np.split(network.output.weights, [network.first_unit])
+    if reader.own:
+        own, of_words = _merge(reader.own, of_words, rows)
+    else:
+        own, of_words = rows.pipeline, np.zeros((rows.pipeline.feature_count, len(labels)), np.float32)
+    output = _for_labels(np.vstack([of_words, of_units]), network.output.bias, labels, rows)
+    own_language = reader.own_language or rows.is_new_language
+    return replace(reader, own=own, own_language=own_language), replace(network, output=output)
+
+
+def _for_labels(weights: Weights, bias: Weights, labels: tuple[str, ...], rows: NewRows) -> Linear:
+    classes = truth_codes(rows.corpus.labels, labels)
+    return Linear(np.ascontiguousarray(weights[:, classes]), bias[classes])
+
+
+def _merge(old: TextPipeline, old_weights: Weights, rows: NewRows) -> tuple[TextPipeline, Weights]:
+    """A pipeline that knows the words of both, and the old weights laid out for it."""
+    own, is_new_language = rows.pipeline, rows.is_new_language
     terms = tuple(dict.fromkeys(old.terms + own.terms))
     numbers = {term: number for number, term in enumerate(terms)}
     added = own.words.copy()
@@ -56,12 +104,14 @@ def merge(
     scripts = tuple(dict.fromkeys(old.scripts + tuple(name for name in own.scripts if name in old.alphabet.scripts)))
     odds = (own if is_new_language else old).new_word_foreignness
     unpaired = replace(old, terms=terms, word_keys=keys, words=words, scripts=scripts, new_word_foreignness=odds)
-    pipeline = replace(unpaired, pair_keys=np.union1d(old.pair_keys, frequent_pairs(corpus, unpaired, min_count)))
+    pipeline = replace(
+        unpaired, pair_keys=np.union1d(old.pair_keys, frequent_pairs(rows.corpus, unpaired, rows.min_count))
+    )
 
     pairs = pipeline.first_pair + np.searchsorted(pipeline.pair_keys, old.pair_keys)
     places = np.concatenate(
         [np.arange(old.first_pair), pairs, np.arange(pipeline.first_vector, pipeline.feature_count)]
     )
-    weights = np.zeros((pipeline.feature_count, len(classes)), np.float32)
-    weights[places] = scorer.weights[:, classes]
-    return pipeline, Linear(weights, scorer.bias[classes])
+    weights = np.zeros((pipeline.feature_count, old_weights.shape[1]), np.float32)
+    weights[places] = old_weights
+    return pipeline, weights

@@ -7,7 +7,7 @@ import numpy as np
 
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.characters import IS_UPPER, SCRIPT_LIMIT
-from moodwire.models.text.scanner import SIGN
+from moodwire.models.text.scanner import IN_TAG, OPENS_CLAUSE, SIGN
 from moodwire.models.text.texts import scan_texts
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.key_counts import KeyCounts, find_examples, locate
@@ -36,7 +36,7 @@ def find_names(corpus: Corpus, alphabet: Alphabet) -> set[int]:
     for part in corpus:
         scanned = scan_texts(part.texts, alphabet)
         tokens = np.delete(scanned.tokens, scanned.offsets[scanned.offsets < len(scanned.tokens)])
-        tokens = tokens[tokens["marks"] == 0]
+        tokens = tokens[tokens["marks"] & (SIGN | IN_TAG | OPENS_CLAUSE) == 0]
         first, second = (IS_UPPER[scanned.data[tokens["start"] + offset]].astype(bool) for offset in (0, 1))
         inside.update(tokens["key"][~second].tolist())
         capitalised.update(tokens["key"][first & ~second].tolist())

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from moodwire.models.fingerprints import Fingerprints
-from moodwire.models.kinds import Pipeline
 from moodwire.models.rows import Rows
 from moodwire.models.trainer.corpus import Part
 
@@ -18,6 +17,15 @@ Mask = NDArray[np.bool_]
 FOLDS = 5
 ENOUGH_HELD_OUT = 4000
 """Once so many rows have been held out, further folds are not worth their time."""
+
+
+class Featuring(Protocol):
+    """What the trainer asks of a text pipeline."""
+
+    @property
+    def feature_count(self) -> int: ...
+
+    def rows(self, texts: list[Any]) -> Rows: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +40,7 @@ class Examples:
     """False where the pipeline would answer `unknown`."""
 
     @classmethod
-    def of(cls, part: Part, pipeline: Pipeline) -> Self:
+    def of(cls, part: Part, pipeline: Featuring) -> Self:
         rows, count = pipeline.rows(part.texts), len(part.texts)
         matrix = rows.used["value"].copy(), rows.used["column"].astype(np.int32), rows.offsets.astype(np.int32)
         features = sparse.csr_array(matrix, shape=(count, pipeline.feature_count))

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
-from moodwire.models.kinds import Pipeline
 from moodwire.models.scorers.linear import Linear
 from moodwire.models.scorers.neighbours import Neighbours
 from moodwire.models.text.features import FIRST_TERM
 from moodwire.models.trainer import bayes, knn
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.encoder import Vectors
-from moodwire.models.trainer.examples import Examples, Mask
+from moodwire.models.trainer.examples import Examples, Featuring, Mask
 from moodwire.models.trainer.logistic import fit_logistic
 from moodwire.models.trainer.settings import TrainSettings
 
@@ -25,6 +24,8 @@ FREEDOM_AT_ONE_ROW = 20.0
 """The default C is this over the root of the number of rows."""
 VALENCE_SCALE = 2.0
 """Valence features are few and frequent, so the penalty may hold them more loosely than their ratios would."""
+UNIT_SCALE = 1.0
+"""The same for the hidden units of a network that is being adapted."""
 LEAST_SCALE = 0.15
 """A feature that is equally common in all classes may still matter beside others."""
 SMALLEST_CHANCE = 1e-6
@@ -58,7 +59,7 @@ def held_out_scores(learner: Learner, settings: TrainSettings) -> tuple[Examples
 
 
 class BayesLearner:
-    def __init__(self, corpus: Corpus, pipeline: Pipeline) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Featuring) -> None:
         self._counts = np.zeros((pipeline.feature_count, len(corpus.labels)))
         self._texts = np.array(list(corpus.counts.values()), np.float64)
         sample = []
@@ -87,11 +88,12 @@ class BayesLearner:
 
 
 class RegressionLearner:
-    def __init__(self, corpus: Corpus, pipeline: Pipeline, vectors: Vectors | None = None) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Featuring, vectors: Vectors | None = None) -> None:
         """`vectors` belong to the pipeline's last columns."""
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self._class_count = len(corpus.labels)
         self._vectors = vectors
+        self._units = 0
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
         return settings.or_else(smoothing=1.0, freedom=self._freedom(1))
@@ -107,6 +109,7 @@ class RegressionLearner:
         ratios = bayes.log_ratios(bayes.counts(examples, self._class_count), settings.smoothing or 1)
         scales = np.where(ratios == 0, 0, np.abs(ratios) + LEAST_SCALE)
         scales[:FIRST_TERM] = VALENCE_SCALE
+        scales[len(scales) - self._units :] = UNIT_SCALE
         return fit_logistic(examples, scales, settings.freedom or 1, self._vectors, start)
 
     def _freedom(self, times: float) -> float:
@@ -116,10 +119,12 @@ class RegressionLearner:
 class AdaptingLearner(RegressionLearner):
     """Only the features that the rows have can move, so the examples and the trial fits leave out all others."""
 
-    def __init__(self, corpus: Corpus, pipeline: Pipeline, start: Linear) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Featuring, start: Linear, units: int = 0) -> None:
+        """The last `units` features are a network's hidden units."""
         super().__init__(corpus, pipeline)
-        self._start = start
-        self._moving = np.union1d(np.arange(FIRST_TERM), self.examples.features.indices)
+        self._start, self._units = start, units
+        always = np.r_[:FIRST_TERM, pipeline.feature_count - units : pipeline.feature_count]
+        self._moving = np.union1d(always, self.examples.features.indices)
         self.examples = replace(self.examples, features=self.examples.features[:, self._moving])
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
@@ -140,7 +145,7 @@ class AdaptingLearner(RegressionLearner):
 
 
 class NeighboursLearner:
-    def __init__(self, corpus: Corpus, pipeline: Pipeline, keep_text: bool) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Featuring, keep_text: bool) -> None:
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self.examples.features.sum_duplicates()
         self._class_count = len(corpus.labels)

@@ -1,6 +1,6 @@
 """The word lists that the trainer reads: valence, each language's common words, and negators."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -53,13 +53,19 @@ def read_lists() -> Lists:
 
 
 def read_groups(name: str) -> dict[str, list[str]]:
-    """Each line has a group's name and then words. A group may take several lines."""
+    """A group may take several lines."""
     groups: dict[str, list[str]] = {}
+    for group, words in read_lines(name):
+        groups.setdefault(group, []).extend(words)
+    return groups
+
+
+def read_lines(name: str) -> Iterator[tuple[str, list[str]]]:
+    """Each line has a group's name and then words."""
     for line in (Path(__file__).with_name("data") / name).read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             group, *words = line.split()
-            groups.setdefault(group, []).extend(words)
-    return groups
+            yield group, words
 
 
 def single_tokens(words: Iterable[str]) -> dict[str, tuple[int, str]]:

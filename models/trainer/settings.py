@@ -8,7 +8,7 @@ from typing import Any, Self
 from moodwire.errors import UsageError
 from moodwire.languages import primary_subtag
 from moodwire.models import choices
-from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB, DEFAULT_RECIPE
+from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB, DEFAULT_RECIPE, NETWORK
 from moodwire.models.text.pipeline import TextSettings
 
 NAMED = {
@@ -21,8 +21,10 @@ NAMED = {
 RECIPE_ALGORITHMS = {CLASSIC_NB: "nb", CLASSIC_KNN: "knn"}
 ONLY_FOR = {
     **dict.fromkeys(("k", "weighting", "select", "threshold", "metric", "keep_text"), ("knn",)),
-    **dict.fromkeys(("freedom", "encoder"), ("nb-lr",)),
-    "bias": ("nb", "nb-lr"),
+    "freedom": ("nb-lr",),
+    "encoder": ("nb-lr", NETWORK),
+    "bias": ("nb", "nb-lr", NETWORK),
+    "epochs": (NETWORK,),
 }
 NOT_CLASSIC = ("languages", "min_count", "bias")
 
@@ -48,6 +50,8 @@ class TrainSettings:
     """The pretrained model whose word vectors are folded into the weights."""
     bias: Mapping[str, float] | None = None
     """Added to labels' scores, in log odds, to make the model say them more or less often."""
+    epochs: int | None = None
+    """How often a network reads each row."""
     k: int | None = None
     weighting: str | None = None
     select: str | None = None
@@ -60,7 +64,7 @@ class TrainSettings:
         for name, allowed in NAMED.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise UsageError(f"There is no {name} {value!r}. Choose one of: {', '.join(allowed)}.")
-        for name in ("min_count", "smoothing", "freedom", "trust", "k", "threshold"):
+        for name in ("min_count", "smoothing", "freedom", "trust", "epochs", "k", "threshold"):
             if (value := getattr(self, name)) is not None and not (
                 0 < value < math.inf or (name, value) == ("threshold", 0)
             ):

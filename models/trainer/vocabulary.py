@@ -9,7 +9,7 @@ import numpy as np
 
 from moodwire.models.text.alphabet import build_alphabet
 from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SILENT, STRETCH, WORD, Words
-from moodwire.models.text.pipeline import TextPipeline, TextSettings
+from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
 from moodwire.models.trainer import wordspace
@@ -19,6 +19,7 @@ from moodwire.models.trainer.encoder import Encoder, Vectors
 from moodwire.models.trainer.key_counts import KeyCounts
 from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
+from moodwire.models.trainer.settings import TrainSettings
 
 GRADE_CUTS = (0.4, 0.8, 1.4, 2.0, 2.6)
 LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http..")
@@ -34,17 +35,13 @@ HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or
 
 
 def build_pipeline(
-    corpus: Corpus,
-    settings: TextSettings,
-    min_count: int,
-    languages: tuple[str, ...] | None,
-    encoder: Encoder | None,
+    corpus: Corpus, settings: TrainSettings, encoder: Encoder | None
 ) -> tuple[TextPipeline, tuple[str, ...], Vectors | None]:
     """Returns the pipeline, its languages, which are detected unless given, and with an encoder its words' vectors."""
     alphabet, lists = build_alphabet(), read_lists()
+    min_count = settings.min_count or 1
     census = take_census(corpus, alphabet, min_count)
-    if languages is None:
-        languages = detect_languages(census, lists)
+    languages = detect_languages(census, lists) if settings.languages is None else settings.languages
     # An encoder has opinions on people, groups and brands, which a post about them should not inherit.
     names = find_names(corpus, alphabet) if encoder else set()
     terms, keys, words, vectors = build_words(census, lists, languages, encoder, names)
@@ -54,7 +51,7 @@ def build_pipeline(
         np.empty(0, np.uint64),
         0 if vectors is None else len(vectors),
     )
-    unpaired = TextPipeline(settings, alphabet, scripts, odds, terms, keys, words, no_pairs, vector_count)
+    unpaired = TextPipeline(settings.text, alphabet, scripts, odds, terms, keys, words, no_pairs, vector_count)
     return replace(unpaired, pair_keys=frequent_pairs(corpus, unpaired, min_count)), languages, vectors
 
 

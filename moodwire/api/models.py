@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from moodwire.errors import UsageError
 from moodwire.models import file as model_file
+from moodwire.models.choices import SHIPPED
 from moodwire.models.classifier import Classifier
 from moodwire.models.huggingface import PREFIX, HuggingFaceModel
 from moodwire.models.model import Model
@@ -29,7 +30,7 @@ def load(path: str | PathLike[str] = "default") -> Classifier:
     """A shipped model, the one in a file, or a Hugging Face classifier given as `hf:NAME`."""
     if isinstance(path, str) and path.startswith(PREFIX):
         return HuggingFaceModel(path)
-    return model_file.shipped() if path == "default" else model_file.load(fspath(path))
+    return model_file.shipped(path) if isinstance(path, str) and path in SHIPPED else model_file.load(fspath(path))
 
 
 def as_model(given: ModelLike | None) -> Classifier:

@@ -19,6 +19,7 @@ from moodwire.producer.options import SourceOptions
 @click.argument("texts", nargs=-1, metavar="[TEXT...]")
 @option("--input", "sources", multiple=True, metavar="SOURCE", help="A path, `-` or `sample`. May be repeated.")
 @model_option
+@option("--toward", metavar="TERM", help="Judge the mood toward this subject, in the texts that name it.")
 @option("--explain", is_flag=True, help="Show the words that moved the score, or the nearest neighbours.")
 @option("--json", "as_json", is_flag=True, help="Print a result a line, as JSON.")
 @source_options
@@ -27,6 +28,7 @@ def command(
     texts: tuple[str, ...],
     sources: tuple[str, ...],
     model: str,
+    toward: str | None,
     explain: bool,
     as_json: bool,
     options: SourceOptions,
@@ -35,6 +37,9 @@ def command(
     """Label each TEXT, the posts of --input, or those on standard input. Needs no Redis."""
     if not texts and not sources and sys.stdin.isatty():
         raise UsageError('Give a text or --input FILE, as in: moodwire classify "loving this"')
+    if toward is not None and not toward.strip():
+        raise UsageError("--toward needs the word for a subject, as in: --toward Acme")
+    from moodwire.models.classifier import cannot_read_toward
     from moodwire.models.labelling import label
     from moodwire.posts import Posts
 
@@ -44,11 +49,13 @@ def command(
     if len(texts) == 1 and Path(texts[0]).suffix and os.path.isfile(texts[0]):  # noqa: PTH113 (Path raises for a long text)
         raise UsageError(f"{texts[0]} is a file. To label its posts, give --input {texts[0]}.")
     chosen = target.model(model)
-    batches = label(chosen, chain(given, inputs or ()))
+    if toward is not None and not chosen.reads_toward:
+        raise cannot_read_toward(chosen)
+    batches = label(chosen, chain(given, inputs or ()), toward)
     if explain:
         from moodwire.cli.explanations import print_explained
 
-        print_explained(chosen, batches, as_json)
+        print_explained(chosen, batches, as_json, toward)
     elif as_json:
         from moodwire.export.output import write_results
 

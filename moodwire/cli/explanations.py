@@ -11,17 +11,19 @@ from moodwire.export.output import json_tables
 from moodwire.export.writers import json_lines
 from moodwire.models.classifier import Classifier
 from moodwire.models.huggingface import HuggingFaceModel
+from moodwire.models.text.subjects import with_marks
 from moodwire.results import Results
 
 WORDS_SHOWN = 10
 INDENT = " " * 4
 
 
-def print_explained(model: Classifier, batches: Iterable[Results], as_json: bool) -> None:
+def print_explained(model: Classifier, batches: Iterable[Results], as_json: bool, toward: str | None) -> None:
     if model.algorithm == HuggingFaceModel.algorithm:
         print_notes("A Hugging Face model gives no explanations. For those, leave out --model.")
     for batch in batches:
-        found = model.explain(batch.posts.texts)
+        texts = batch.posts.texts
+        found = model.explain(with_marks(texts, [toward] * len(texts)) if toward else texts)
         reasons = [
             one if code >= 0 else None for one, code in zip(found, batch.predictions.codes.tolist(), strict=True)
         ]

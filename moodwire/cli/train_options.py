@@ -51,6 +51,7 @@ settings_options = bundle(
     encoder=option("--encoder", metavar="NAME", help="Another sentence-transformers model for --vectors."),
     bias=option("--bias", metavar="LABEL=LOG_ODDS", help="Say a label more or less often, as in neutral=0.2."),
     languages=option("--language", "languages", multiple=True, metavar="CODE", help="If it is not detected."),
+    epochs=option("--epochs", type=int, help="network: how often it reads each row (4)."),
     k=option("--k", type=int, help="knn: how many neighbours vote."),
     weighting=option("--weighting", type=click.Choice(choices.WEIGHTINGS), help="knn: how features are weighted."),
     select=option("--select", type=click.Choice(choices.SELECTIONS), help="knn: how features are chosen."),

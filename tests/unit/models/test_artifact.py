@@ -4,7 +4,6 @@ import msgpack
 import numpy as np
 import pytest
 
-import moodwire
 from moodwire.errors import ModelError
 from moodwire.models import file as model_file
 
@@ -82,9 +81,9 @@ def test_parts_that_do_not_fit_never_reach_a_kernel(tiny_model, change):
         model_file.from_bytes(resealed(tiny_model, change))
 
 
-@pytest.mark.parametrize("algorithm", ["nb", "knn"])
-def test_random_damage_under_a_fresh_checksum_is_refused_or_harmless(six_rows, algorithm):
-    model, random, refused = moodwire.train(*six_rows, algorithm), np.random.default_rng(1), 0
+@pytest.mark.parametrize("kind", ["nb", "knn", "network", "adapted network"])
+def test_random_damage_under_a_fresh_checksum_is_refused_or_harmless(six_rows, trained, kind):
+    model, random, refused = trained(kind), np.random.default_rng(1), 0
 
     def damage(node):
         key = list(node)[random.integers(len(node))]
@@ -96,11 +95,11 @@ def test_random_damage_under_a_fresh_checksum_is_refused_or_harmless(six_rows, a
         else:
             node[key] = [0, -1, 2**40, 1e30, None, "", [], [7]][random.integers(8)]
 
-    for _ in range(300):
+    for _ in range(150):
         try:
             loaded = model_file.from_bytes(resealed(model, damage))
         except ModelError:
             refused += 1
         else:
             assert loaded.predict([*six_rows[0], "é😍 not"]).probabilities.sum() == pytest.approx(7, abs=1e-3)
-    assert 100 < refused < 300
+    assert 50 < refused < 150

@@ -10,9 +10,9 @@ from moodwire.models import compiled
 SERVE = """
 import logging
 logging.basicConfig(level=logging.INFO)
-from moodwire.models.file import load
+from moodwire.models.file import shipped
 from moodwire.models.text.scanner import scan
-print(load().predict(["love it"]).labels[0])
+print(shipped().predict(["love it"]).labels[0])
 assert not scan.__wrapped__.stats.cache_misses, "this process compiled, and keeps the compiler's memory"
 """
 

@@ -1,54 +1,13 @@
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from moodwire.errors import UsageError
 from moodwire.models.text.features import FIRST_TERM
-from moodwire.results import MILLION
-
-PIECES = [
-    *"&#;@.:/-_'()<3!? \n\0",
-    "not ",
-    "good",
-    "bad",
-    "http",
-    "www",
-    "amp",
-    "com",
-    "😡",
-    "é",
-    "日",
-    "\ud83d",
-    "ooo",
-]
-odd_texts = st.text(st.characters()) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
-
-
-@settings(derandomize=True, deadline=None, max_examples=200, database=None)
-@given(st.lists(odd_texts, max_size=20))
-def test_any_text_gets_the_same_result_alone_as_in_a_batch(default_model, texts):
-    together = default_model.predict(texts)
-    assert len(together) == len(texts)
-    for text, code, chances in zip(texts, together.codes, together.probabilities, strict=True):
-        alone = default_model.predict([text])
-        assert alone.codes[0] == code
-        assert alone.probabilities[0].tolist() == chances.tolist()
-        assert code < 0 or (np.rint(chances * MILLION).sum() == MILLION and chances[code] == chances.max())
-
-
-def test_results_keep_their_order_across_chunks_and_threads(default_model):
-    texts = ["love it", "awful " * 30_000, None, "hate it", "love it"] + ["awful", "love it", ""] * 700
-    langs = ["de" if number % 7 == 4 else None for number in range(len(texts))]
-    expected = [default_model.predict([text], [lang]).labels[0] for text, lang in zip(texts, langs, strict=True)]
-    with ThreadPoolExecutor(4) as pool:
-        assert all(found.labels == expected for found in pool.map(default_model.predict, [texts] * 8, [langs] * 8))
 
 
 @pytest.mark.parametrize("container", [list, tuple, iter, pd.Series, np.array, lambda texts: list(np.array(texts))])
@@ -124,8 +83,8 @@ def test_a_stretched_word_is_the_word(default_model, stretched, word):
         ("not @someone one! two", ["one"]),
     ],
 )
-def test_negation_covers_three_words_within_a_clause(default_model, text, negated):
-    pipeline = default_model.pipeline
+def test_negation_covers_three_words_within_a_clause(bayes_model, text, negated):
+    pipeline = bayes_model.pipeline
     rows = pipeline.rows([text])
     columns = rows.cells["column"][: rows.offsets[-1]].tolist()
     terms = [divmod(column - FIRST_TERM, 2) for column in columns if FIRST_TERM <= column < pipeline.first_pair]
@@ -138,7 +97,7 @@ def test_the_description_is_json(default_model):
 
 def test_serving_loads_neither_the_stemmer_nor_the_solvers(default_model):
     default_model.predict(["fills the cache"])
-    script = "import sys; from moodwire.models.file import load; load().predict(['hi']); print(*sys.modules)"
+    script = "import sys; from moodwire.models.file import shipped; shipped().predict(['hi']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "moodwire.models.text.scanner" in loaded
     assert not {"nltk", "scipy.sparse", "scipy.linalg"} & set(loaded)

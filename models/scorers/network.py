@@ -1,0 +1,93 @@
+"""The scorer behind `network`: a table, a mixing layer and a head give hidden units for a linear scorer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from moodwire.models.checks import require, require_array, require_moderate
+from moodwire.models.classifier import Explanation
+from moodwire.models.layout import Array, restore, store
+from moodwire.models.rows import CELL, Rows
+from moodwire.models.scorers.carry import AT_ONCE, BOTH, ROW, WINDOW, Floats, Table, join_units, run_network
+from moodwire.models.scorers.effects import explain_by_effects
+from moodwire.models.scorers.lanes import WIDTH
+from moodwire.models.scorers.linear import Linear, Probabilities, StoredLinear
+from moodwire.models.text.features import Codes
+from moodwire.models.text.reader import Reader, Sequences
+from moodwire.models.text.texts import Scanned
+
+NO_CELLS = np.empty(0, CELL)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    table: Table
+    """A row for each word. The scales of its columns are folded into the layers."""
+    mixing: Floats
+    head: Floats
+    head_bias: Floats
+    output: Linear
+    """Its features are those of the reader's `own` pipeline, if there is one, and then the hidden units."""
+
+    def __post_init__(self) -> None:
+        require_array("words' rows", self.table, np.int8, (None, ROW))
+        require_array("mixing weights", self.mixing, np.float32, (BOTH, WIDTH))
+        require_array("head weights", self.head, np.float32, (BOTH, WIDTH))
+        require_array("head biases", self.head_bias, np.float32, (WIDTH,))
+        for weights in (self.mixing, self.head, self.head_bias):
+            require_moderate("weights", weights)
+        require(self.first_unit >= 0, "the output layer has too few weights")
+
+    @property
+    def first_unit(self) -> int:
+        return len(self.output.weights) - WIDTH
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.table) + self.first_unit, len(self.output.bias)
+
+    def score(self, sequences: Sequences) -> Probabilities:
+        """Each text's probabilities. The code of each text that can be labelled becomes its best class."""
+        return self.output.score(self.features(sequences))
+
+    def features(self, sequences: Sequences) -> Rows:
+        """What the output layer reads. The rows share their `codes` with the sequences."""
+        texts = len(sequences.codes)
+        states, mixed = np.empty(WINDOW * BOTH, np.float32), np.empty(WINDOW * WIDTH, np.float32)
+        pooled, hidden = (np.zeros((texts + AT_ONCE) * width, np.float32) for width in (BOTH, WIDTH))
+        run_network(sequences.steps, sequences.offsets, self._layers, (states, mixed, pooled), hidden)
+        own = sequences.own or Rows(np.zeros(texts + 1, np.int64), NO_CELLS, sequences.codes)
+        rows = Rows(np.empty(texts + 1, np.int64), np.empty(own.offsets[-1] + texts * WIDTH, CELL), sequences.codes)
+        join_units(own.offsets, own.cells, hidden, self.first_unit, rows.offsets, rows.cells)
+        return rows
+
+    def explain(self, reader: Reader, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
+        def scores(scanned: Scanned) -> tuple[Probabilities, Codes]:
+            rows = self.features(reader.rows_of(scanned))
+            return self.output.log_odds(rows), rows.codes
+
+        return [explain_by_effects(text, reader.alphabet, scores, labels) for text in texts]
+
+    def stored(self) -> "StoredNetwork":
+        return StoredNetwork(
+            store(self.table), store(self.mixing), store(self.head), store(self.head_bias), self.output.stored()
+        )
+
+    @cached_property
+    def _layers(self) -> tuple[Any, ...]:
+        return tuple(array.ravel() for array in (self.table, self.mixing, self.head, self.head_bias))
+
+
+class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True, tag="network"):
+    table: Array
+    mixing: Array
+    head: Array
+    head_bias: Array
+    output: StoredLinear
+
+    def restore(self) -> Network:
+        table, mixing, head, head_bias = map(restore, (self.table, self.mixing, self.head, self.head_bias))
+        return Network(table, mixing, head, head_bias, self.output.restore())

@@ -1,0 +1,74 @@
+"""Marking the subject that a text is to be judged toward."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from moodwire.errors import UsageError
+from moodwire.models.text.texts import cleaned, is_missing
+
+Subject = str | Sequence[str] | None
+"""A term, or several terms for the same subject."""
+
+MARK = "⌖"
+"""Stands for the subject in what a network reads. It is one token, whatever is beside it."""
+WRITTEN_MARK = re.compile(r"[#@]?\$T\$(?: ?['’]s\b)?")
+"""How training rows spell it."""
+
+# The letters and digits of scripts that put spaces between words.
+_WORDLIKE = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
+_EDGE = re.compile(rf"(?<!{_WORDLIKE})|(?!{_WORDLIKE})")
+_EDGE_IN_TAG = re.compile(rf"{_EDGE.pattern}|(?<=[a-z0-9])(?=[A-Z])|(?<=[a-z])(?=[0-9])")
+_LINK_TAG_OR_HANDLE = re.compile(r"(https?://\S+|[#@]\w+)")
+
+
+def with_marks(texts: list[Any], subjects: list[Any]) -> list[Any]:
+    """Each text with MARK for every mention of its subject. A text that has no mention stays as it is."""
+    if len(subjects) != len(texts):
+        raise UsageError(
+            f"There are {len(texts)} texts and {len(subjects)} subjects. Give `toward` a term, or None, for each text."
+        )
+    return [
+        _marked(cleaned(text), _pattern(terms)) if (terms := _terms(subject)) else text
+        for text, subject in zip(texts, subjects, strict=True)
+    ]
+
+
+def from_written(text: str) -> str:
+    return WRITTEN_MARK.sub(MARK, text) if "$T$" in text else text
+
+
+def _terms(subject: object) -> tuple[str, ...]:
+    given: Sequence[Any] = subject if isinstance(subject, list | tuple) else [] if is_missing(subject) else [subject]
+    if not all(isinstance(term, str) for term in given):
+        raise UsageError(f"A subject must be a str or None, not {subject!r:.40}. Give the word that names it.")
+    bare = (re.sub("['’]s$", "", term.strip()).lstrip("#@") for term in given)
+    return tuple(sorted(filter(str.strip, bare), key=len, reverse=True))
+
+
+def _marked(text: str, terms: re.Pattern[str]) -> str:
+    """Terms count as whole words in any letter case, and as words of a #tag or a @handle."""
+    pieces = _LINK_TAG_OR_HANDLE.split(text)
+    for at, piece in enumerate(pieces):
+        if at % 2 == 0:
+            pieces[at] = _replaced(piece, terms, _EDGE, MARK)
+        elif piece.startswith("#"):  # the tag's other words still count
+            pieces[at] = _replaced(piece, terms, _EDGE_IN_TAG, f"{MARK}#")
+        elif piece.startswith("@") and _replaced(piece, terms, _EDGE_IN_TAG, MARK) != piece:
+            pieces[at] = MARK
+    return "".join(pieces)
+
+
+def _replaced(text: str, terms: re.Pattern[str], edge: re.Pattern[str], mark: str) -> str:
+    return terms.sub(lambda found: mark if all(edge.match(text, at) for at in found.span()) else found[0], text)
+
+
+@lru_cache(maxsize=1024)
+def _pattern(terms: tuple[str, ...]) -> re.Pattern[str]:
+    spelled = "|".join(r"[\s_-]*".join(map(_spelled, term.split())) for term in terms)
+    return re.compile(rf"(?:{spelled})(?:['’]s\b)?", re.IGNORECASE)
+
+
+def _spelled(word: str) -> str:
+    return re.sub("['’]", "['’]", re.escape(word))

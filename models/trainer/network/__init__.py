@@ -1,0 +1,1 @@
+"""Training a network. Only `layers` and `fitting` import PyTorch."""

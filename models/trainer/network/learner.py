@@ -1,0 +1,110 @@
+"""The network behind the trainer's one interface for algorithms."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from moodwire.errors import ModelError
+from moodwire.models.rows import Rows
+from moodwire.models.scorers.linear import Linear
+from moodwire.models.scorers.network import Network
+from moodwire.models.text.reader import Reader
+from moodwire.models.text.sequence import FIRST_WORD
+from moodwire.models.text.subjects import from_written
+from moodwire.models.trainer import wordspace
+from moodwire.models.trainer.corpus import Corpus, Part
+from moodwire.models.trainer.encoder import Encoder, Vectors
+from moodwire.models.trainer.examples import ENOUGH_HELD_OUT, Examples, Mask
+from moodwire.models.trainer.network.readings import Readings
+from moodwire.models.trainer.network.usage import targets_of
+from moodwire.models.trainer.settings import TrainSettings
+
+EPOCHS = 4
+VECTOR_LENGTH = 5
+"""Pretrained vectors are stretched to this, so that they lead the words' own embeddings from the first steps."""
+CALIBRATING_SHARE, FEWEST_CALIBRATING = 0.1, 20
+
+
+class MarkedCorpus(Corpus):
+    """A corpus whose rows may be about a subject, which they spell $T$."""
+
+    def __iter__(self) -> Iterator[Part]:
+        return (part._replace(texts=list(map(from_written, part.texts))) for part in super().__iter__())
+
+
+@dataclass(frozen=True)
+class OutputFeatures:
+    """A network up to its output layer, as a text pipeline: to the trainer, that layer is a linear model like any."""
+
+    reader: Reader
+    network: Network
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.network.output.weights)
+
+    def rows(self, texts: list[Any]) -> Rows:
+        return self.network.features(self.reader.rows(texts))
+
+
+class NetworkLearner:
+    """Trains the network once. Its `examples` are the rows that were kept from it, for calibration.
+
+    Rows with probabilities are never kept back: the network learns its confidence from them.
+    """
+
+    def __init__(
+        self, corpus: Corpus, reader: Reader, words: list[str], settings: TrainSettings, report: Callable[[str], None]
+    ) -> None:
+        from moodwire.models.trainer.network.fitting import fit_network
+
+        vectors = _vectors(words, Encoder(settings.encoder, report)) if settings.encoder else None
+        report("Making features")
+        readings, kept_back = _split(corpus, reader)
+        module = fit_network(readings, reader.row_count, vectors, settings.epochs or EPOCHS, report)
+        self.network: Network = module.folded()
+        self.examples = Examples.join([Examples.of(part, OutputFeatures(reader, self.network)) for part in kept_back])
+
+    def complete(self, settings: TrainSettings) -> TrainSettings:
+        return settings.or_else(epochs=EPOCHS)
+
+    def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
+        return {}
+
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
+        return self.network.output
+
+
+def require_torch() -> None:
+    try:
+        import torch  # noqa: F401
+    except ImportError as error:
+        raise ModelError(
+            "Training a network needs PyTorch. In the moodwire checkout: pip install '.[network]'. "
+            "Adapting the shipped one, with --from default, needs nothing more."
+        ) from error
+
+
+def _vectors(words: list[str], encoder: Encoder) -> Vectors:
+    """A row for each of the table's. Those before the words have none."""
+    return np.pad(VECTOR_LENGTH * wordspace.shortened(encoder.vectors(words)), ((FIRST_WORD, 0), (0, 0)))
+
+
+def _split(corpus: Corpus, reader: Reader) -> tuple[Readings, list[Part]]:
+    """The rows to learn from, and those that are kept back."""
+    counts = np.array(list(corpus.counts.values()))
+    balance = (counts.mean() / counts).astype(np.float32)
+    wanted = min(CALIBRATING_SHARE * counts.sum(), ENOUGH_HELD_OUT)
+    share = wanted / counts.sum() if wanted >= FEWEST_CALIBRATING else 0
+    readings, kept_back = [], []
+    for part in corpus:
+        has_labels = part.probabilities is None
+        held = (part.fingerprints >> 8 & 0xFFFF < 0x10000 * share) & has_labels & (part.source == 0)
+        weights = part.weight * (balance if has_labels else 1)
+        sequences = reader.rows(part.texts)
+        readings.append(Readings.of(sequences, targets_of(part, len(corpus.labels)) * weights, ~held))
+        texts = [part.texts[row] for row in np.flatnonzero(held)]
+        kept_back.append(Part(texts, part.classes[held], part.fingerprints[held], part.source, part.weight))
+    return Readings.join(readings), kept_back

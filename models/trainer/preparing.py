@@ -1,0 +1,107 @@
+"""The text pipeline for a corpus, and a learner that holds the corpus as that pipeline's features."""
+
+from collections.abc import Callable, Sized
+from dataclasses import dataclass, replace
+
+from moodwire.errors import ModelError
+from moodwire.languages import primary_subtag
+from moodwire.models.choices import NETWORK
+from moodwire.models.kinds import Pipeline
+from moodwire.models.model import Model
+from moodwire.models.scorers.classic import ClassicPipeline
+from moodwire.models.scorers.lanes import WIDTH
+from moodwire.models.scorers.network import Network
+from moodwire.models.text.pipeline import TextPipeline
+from moodwire.models.text.reader import Reader
+from moodwire.models.trainer import adapting, recipes
+from moodwire.models.trainer.corpus import Corpus
+from moodwire.models.trainer.encoder import Encoder, Vectors
+from moodwire.models.trainer.learners import (
+    AdaptingLearner,
+    BayesLearner,
+    Learner,
+    NeighboursLearner,
+    RegressionLearner,
+)
+from moodwire.models.trainer.network.learner import NetworkLearner, OutputFeatures
+from moodwire.models.trainer.network.lexicon import build_reader
+from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.vocabulary import build_pipeline
+
+SMALL_CORPUS = 5_000
+"""Below so many rows, a word seen once is worth keeping."""
+ROWS_A_COUNT = 400_000
+"""A network's words must occur once in so many rows."""
+
+Report = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    settings: TrainSettings
+    """With what was learned from the corpus filled in."""
+    pipeline: Pipeline
+    learner: Learner
+    network: Network | None = None
+    """If there is one, what the learner fits is its output layer."""
+
+
+def prepare(corpus: Corpus, settings: TrainSettings, base: Model | None, report: Report) -> Prepared:
+    if settings.is_classic:
+        return _for_features(corpus, settings, recipes.build_pipeline(corpus, settings.recipe), report)
+    if settings.languages is not None:
+        settings = replace(
+            settings, languages=tuple(sorted(set(filter(None, map(primary_subtag, settings.languages)))))
+        )
+    min_count = 1 if corpus.rows < SMALL_CORPUS else 2
+    if base:
+        return _for_adapting(corpus, settings.or_else(min_count=min_count), base)
+    if settings.method == NETWORK:
+        return _for_network(corpus, settings.or_else(min_count=max(min_count, corpus.rows // ROWS_A_COUNT)), report)
+    if settings.method == "knn":  # its metric sees to the length
+        settings = replace(settings, text=replace(settings.text, by_length=False))
+    settings = settings.or_else(min_count=min_count)
+    encoder = Encoder(settings.encoder, report) if settings.encoder else None
+    pipeline, languages, vectors = build_pipeline(corpus, settings, encoder)
+    return _for_features(corpus, replace(settings, languages=languages), pipeline, report, vectors)
+
+
+def _for_features(
+    corpus: Corpus,
+    settings: TrainSettings,
+    pipeline: TextPipeline | ClassicPipeline,
+    report: Report,
+    vectors: Vectors | None = None,
+) -> Prepared:
+    _require_words(pipeline.terms)
+    report("Making features")
+    if settings.method == "nb":
+        return Prepared(settings, pipeline, BayesLearner(corpus, pipeline))
+    if settings.method == "knn":
+        return Prepared(settings, pipeline, NeighboursLearner(corpus, pipeline, settings.keep_text))
+    return Prepared(settings, pipeline, RegressionLearner(corpus, pipeline, vectors))
+
+
+def _for_network(corpus: Corpus, settings: TrainSettings, report: Report) -> Prepared:
+    reader, languages, words = build_reader(corpus, settings)
+    _require_words(words)
+    learner = NetworkLearner(corpus, reader, words, settings, report)
+    return Prepared(replace(settings, languages=languages), reader, learner, learner.network)
+
+
+def _for_adapting(corpus: Corpus, settings: TrainSettings, base: Model) -> Prepared:
+    own, languages, _ = build_pipeline(corpus, settings, None)
+    is_new_language = not set(languages) <= set(base.languages)
+    rows = adapting.NewRows(corpus, own, settings.min_count or 1, is_new_language)
+    settings = replace(settings, algorithm=None, languages=tuple(sorted({*languages, *base.languages})))
+    if isinstance(base.pipeline, Reader) and isinstance(base.scorer, Network):
+        reader, network = adapting.widen_network(base.pipeline, base.scorer, base.labels, rows)
+        learner = AdaptingLearner(corpus, OutputFeatures(reader, network), network.output, WIDTH)
+        return Prepared(settings, reader, learner, network)
+    pipeline, start = adapting.widen_linear(base, rows)
+    return Prepared(settings, pipeline, AdaptingLearner(corpus, pipeline, start))
+
+
+def _require_words(words: Sized) -> None:
+    if not words:
+        raise ModelError("The texts have no words to learn from. Check the text column, or add rows.")
