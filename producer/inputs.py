@@ -63,7 +63,10 @@ class Inputs:
     def account(self) -> list[str]:
         """What was taken for what, and every line that did not become a post."""
         tally = self.tally
-        lines = tally.notes[:NOTES_SHOWN]
+        notes = _merged(tally.notes)
+        lines = notes[:NOTES_SHOWN]
+        if more_notes := len(notes) - len(lines):
+            lines.append(f"There are {more_notes:,} more notes like these.")
         if tally.filtered:
             lines.append(f"Filtered out {tally.filtered:,}.")
         if skipped := +tally.skipped:
@@ -76,3 +79,15 @@ class Inputs:
             if more := tally.rejected - len(shown):
                 lines.append(f"  and {more:,} more")
         return lines
+
+
+def _merged(notes: list[str]) -> list[str]:
+    """What holds for several files is said once, so that it does not crowd out a warning about one."""
+    sources: dict[str, list[str]] = {}
+    for note in notes:
+        source, colon, text = note.partition(": ")
+        sources.setdefault(colon + text if colon else source, []).append(source if colon else "")
+    return [
+        f"{first} and {len(others):,} more{text}" if others else first + text
+        for text, (first, *others) in sources.items()
+    ]

@@ -6,7 +6,8 @@ from typing import Any
 
 from moodwire.producer.files.cells import Records, Splitter
 from moodwire.producer.files.fields import Fields
-from moodwire.producer.files.header import Header, find_header
+from moodwire.producer.files.header import Header
+from moodwire.producer.files.header_search import find_header
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.reading import Block, Reading, Table
 
@@ -65,10 +66,11 @@ class Grid:
 
     def _transposed(self, rows: list[Any]) -> list[list[Any]] | None:
         """The columns, if all the rows have the header's width."""
-        if not all(rows) or set(map(len, rows)) != {self._width}:
+        try:
+            columns = list(map(list, zip(*rows, strict=True)))
+        except (ValueError, TypeError):  # rows of different widths, or a rejected one
             return None
-        cells = list(chain.from_iterable(rows))
-        return [cells[position :: self._width] for position in range(self._width)]
+        return columns if len(columns) == self._width else None
 
     def _may_skip_some(self, texts: list[str]) -> bool:
         return not all(texts) or any(map(str.isspace, texts)) or self._header.cells[self._text] in texts

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from moodwire.producer.files import compression, corpora, json_document, recording
-from moodwire.producer.files.header import SEARCHED_LINES, has_header
+from moodwire.producer.files.header_search import SEARCHED_LINES, has_header
 from moodwire.producer.options import COLUMN_OPTIONS
 from moodwire.producer.reading import Block, Reading
 

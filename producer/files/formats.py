@@ -22,7 +22,7 @@ from moodwire.producer.files import (
     recording,
 )
 from moodwire.producer.files.chunks import START_BYTES, as_utf8, content_of, with_start
-from moodwire.producer.files.header import could_be_header
+from moodwire.producer.files.header_search import could_be_header
 from moodwire.producer.files.lines import ENCODING_CURE, MAX_LINE_BYTES, read_blocks
 from moodwire.producer.options import JSON_FORMATS
 from moodwire.producer.reading import Block, Reading, Table

@@ -89,7 +89,7 @@ class JsonLines:
                 yield from self._record_tables(run, numbers)
             else:
                 self._gave_payloads = True
-                yield payload_rows(run, numbers)
+                yield _payload_table(run, numbers)
 
     def require_columns(self) -> None:
         if self._keys and not self._gave_payloads:
@@ -192,6 +192,6 @@ def _record(line: bytes) -> Record:
     return parse(line, OBJECT)
 
 
-def payload_rows(posts: list[Values], lines: Sequence[int]) -> Table:
+def _payload_table(posts: list[Values], lines: Sequence[int]) -> Table:
     columns = Table.from_rows(FIELDS, posts, lines).columns
     return Table(columns | id_columns(columns["id"], lines), lines)

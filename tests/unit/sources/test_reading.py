@@ -13,6 +13,7 @@ import pytest
 
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import MAX_TEXT_BYTES
+from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions, parse_label_map
 from moodwire.producer.sources import check_source, read_posts
 from moodwire.producer.tally import Tally
@@ -126,6 +127,15 @@ def test_a_source_that_cannot_be_read_is_named(tmp_path):
         check_source(str(tmp_path / "gone.csv"))
     with pytest.raises(SourceError, match="no file that ends"):
         list(read_posts(str(tmp_path), SourceOptions(), Tally()))
+
+
+def test_a_warning_is_not_crowded_out_by_what_all_files_share(tmp_path):
+    for day in range(20):
+        (tmp_path / f"{day}.csv").write_text(f"text,date\na,{'soon' if day == 19 else '2026-03-01'}\n")
+    inputs = Inputs([str(tmp_path)], SourceOptions())
+    assert len(list(inputs)) == 20
+    shared, _, warning = inputs.account()
+    assert shared.endswith("0.csv and 19 more: text from 'text'") and "19.csv: some dates" in warning
 
 
 def test_wrong_options_name_themselves():
