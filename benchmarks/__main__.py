@@ -18,6 +18,7 @@ GROUPS = (
     "formats",
     "reading",
     "reports",
+    "exploring",
     "capacity",
 )
 

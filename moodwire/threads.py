@@ -25,7 +25,7 @@ def in_background(job: Callable[[], Outcome]) -> Future[Outcome]:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=run, daemon=True).start()  # noqa: TID251
     return outcome
 
 

@@ -14,6 +14,7 @@ class Trouble(Struct):
     title: str
     message: str
     is_stall: bool = False
+    is_urgent: bool = True
     details: list[str] = []
 
 

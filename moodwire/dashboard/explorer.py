@@ -109,11 +109,11 @@ class Explorer:
 
     def _scan(self, asked: Asked, timeline: Timeline | None, exact: Series | None, deadline: float) -> Scan:
         scope = replace(asked.scope, label="")
-        counted = sum(labels_only(summed(exact.buckets.values())[ALL]).values()) if exact else 0
         ignore = [*scope.words, *(term for tracked in asked.tracked.values() for term in tracked.terms)]
         stretches = asked.counts.locate(scope.span)
 
         def begin() -> Scan:
+            counted = sum(labels_only(summed(exact.buckets.values())[ALL]).values()) if exact else 0
             return Scan(reaches(self._store, stretches), scope, timeline, Digest(scope, counted, ignore))
 
         # A range such as 15m moves on with the clock, and is still the same selection.

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from msgspec.structs import astuple
+
 from moodwire.alerts.book import Alert
 from moodwire.alerts.examples import examples_of
 from moodwire.connection.server import as_dict
@@ -26,16 +28,22 @@ TITLES = {
     "lost": "Posts were deleted",
     "wiped": "The pipeline's keys were deleted",
 }
+RISKS = ("no_aof", "forgetting")
+"""Nothing has gone wrong yet, so these are shown calmly."""
 REASONS_SHOWN, LONGEST_REASON = 3, 160
 
 
 def problems(report: Status, starting: bool) -> list[Trouble]:
     """While `up` is starting its workers, their absence is no trouble."""
-    return [
-        Trouble(one.cause, TITLES.get(one.cause, "The pipeline needs attention"), one.message, one.cause in STALLS)
-        for one in report.problems
-        if not (starting and one.cause in ("no_workers", "behind"))
+    found = [
+        Trouble(cause, TITLES.get(cause, "The pipeline needs attention"), message, cause in STALLS, cause not in RISKS)
+        for cause, message in map(astuple, report.problems)
+        if not (starting and cause in ("no_workers", "behind"))
     ]
+    if not (starting or report.workers or report.backlog):
+        idle = "Nothing waits now, but new posts would. Start one: moodwire worker"
+        found.append(Trouble("idle", TITLES["no_workers"], idle, is_urgent=False))
+    return found
 
 
 def dead_letters(count: int, partitions: tuple[Partition, ...]) -> Trouble:
@@ -46,7 +54,7 @@ def dead_letters(count: int, partitions: tuple[Partition, ...]) -> Trouble:
     among = "" if reasons.total() == count else f" of the latest {reasons.total():,}"
     details = [f"{reason} ({times:,}{among})" for reason, times in reasons.most_common(REASONS_SHOWN)]
     title = f"{count:,} {'post' if count == 1 else 'posts'} could not be labelled"
-    cure = "They are kept as dead letters. Mend the cause, then retry or purge them. To see them: moodwire dead list"
+    cure = "Such posts are kept as dead letters, which you can retry or purge. To see them: moodwire dead list"
     return Trouble("dead_letters", title, cure, details=details)
 
 

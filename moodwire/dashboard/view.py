@@ -1,5 +1,6 @@
 """What the page shows of one pipeline, and what it can change there."""
 
+import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -65,6 +66,7 @@ class View:
         trouble = overview.problems(report, starting)
         if report.dead:
             trouble.append(self._dead_letters(report.dead, report.dead_total, tuple(partitions)))
+        trouble.sort(key=lambda one: not one.is_urgent)
         cleared = islice((event for event in book.events[::-1] if event.state == "cleared"), PAST_ALERTS_SHOWN)
         return Overview(
             pipelines=pipelines,
@@ -103,8 +105,9 @@ class View:
         digest, progress = self._explorer.digest(self._check(query))
         members = digest.sample.members if progress == 1 else []
         given = labels.labels_of(self.store, [member.key for member in members])
-        waiting = (member for member, earlier in zip(members, given, strict=True) if not (earlier and earlier.draw))
-        found = (listing.find(self.store, member.ref) for member in islice(waiting, DRAWN_AT_ONCE))
+        waiting = [member for member, earlier in zip(members, given, strict=True) if not (earlier and earlier.draw)]
+        random.shuffle(waiting)  # or the posts that a person has skipped would come first each time
+        found = (listing.find(self.store, member.ref) for member in waiting[:DRAWN_AT_ONCE])
         return Drawn([self._shown(one.post, one.ref, explain=False) for one in found if one], digest.draw, progress)
 
     def give_label(self, ref: str, given: str | None, draw: Draw | None) -> None:

@@ -1,9 +1,11 @@
 """Reading a stretch of one partition's results a page at a time, in either direction, and finding a result again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 
-from moodwire.results import Results
+from moodwire.posts import Posts
+from moodwire.results import Predictions, Results
 from moodwire.store import results
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.rollups import Stretch
@@ -42,13 +44,31 @@ class Reach:
 
     def _page(self, entries: list[Entry]) -> "Page":
         reach = Reach(self.store, self.number, parse_id(entries[0][0]), parse_id(entries[-1][0]))
-        return Page(reach, list(results.decode(entries, self.partition)))
+        return Page(reach, _joined(results.decode(entries, self.partition)))
 
 
 @dataclass(frozen=True)
 class Page:
     reach: Reach
     batches: list[Results]
+
+
+def _joined(batches: Iterable[Results]) -> list[Results]:
+    """One batch for each run from one model. Each batch costs its reader time, and an entry may have few posts."""
+    joined = []
+    for _, alike in groupby(batches, lambda batch: batch.predictions.model):
+        run = list(alike)
+        posts, found = Posts.join([one.posts for one in run]), Predictions.join([one.predictions for one in run])
+        joined.append(Results(posts, found))
+    return joined
+
+
+def newest_classes(partitions: Iterable[Partition]) -> tuple[str, ...]:
+    """The labels of the model that made the newest result, in the first of these partitions that has any."""
+    for partition in partitions:
+        for batch in results.decode(partition.call("XREVRANGE", partition.keys.results, "+", "-", "COUNT", 1), None):
+            return batch.predictions.classes
+    return ()
 
 
 def reaches(store: Store, stretches: Mapping[Partition, Stretch]) -> list[Reach]:

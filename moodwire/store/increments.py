@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from moodwire.grouping import moments, topic_labels
 from moodwire.posts import MAX_TOPICS, TIME_FIELD, Posts, is_repost
-from moodwire.results import UNKNOWN, Predictions
+from moodwire.results import Predictions
 from moodwire.store.rollups import DAY, EVER, KEPT
 from moodwire.times import parse_id
 
@@ -92,22 +92,26 @@ def _rows(counts: Counter[Kind]) -> list[tuple[str, bool, int, dict[str, str]]]:
 
 def kinds_of(posts: Posts, found: Predictions) -> tuple[list[Kind], NDArray[np.intp]]:
     """The kinds of post in a batch, and for each post the number of its kind."""
-    labels = (*found.classes, UNKNOWN)
-    listings, listing_numbers = _distinct(topic_labels(posts, found) if "topics" in posts.columns else None)
-    marks, mark_numbers = _distinct(posts.columns.get("repost"))
-    shape = len(listings), len(marks), len(labels)
+    listings: list[Any] | None = posts.columns.get("topics")
+    if listings and found.toward:
+        listings = [(listed, *(own or {}).items()) for listed, own in zip(listings, found.toward, strict=True)]
+    listing_count, listing_numbers = _numbered(listings)
+    mark_count, mark_numbers = _numbered(posts.columns.get("repost"))
+    shape = listing_count, mark_count, len(found.classes) + 1
     cells = np.ravel_multi_index((listing_numbers, mark_numbers, found.positions), shape)
-    present = np.flatnonzero(np.bincount(cells))
-    kinds = [
-        Kind(labels[label], is_repost(marks[mark]), listings[at] or ())
-        for at, mark, label in zip(*(part.tolist() for part in np.unravel_index(present, shape)), strict=True)
-    ]
-    return kinds, present.searchsorted(cells)
+    # Any one post of a cell shows what kind all its posts are.
+    row_in_cell = np.full(cells.max() + 1, -1)
+    row_in_cell[cells] = np.arange(len(cells))
+    present = np.flatnonzero(row_in_cell >= 0)
+    rows = row_in_cell[present].tolist()
+    some, said = posts.take(rows), found.take(rows)
+    kinds = map(Kind, said.labels, map(is_repost, some.column("repost")), topic_labels(some, said))
+    return list(kinds), present.searchsorted(cells)
 
 
-def _distinct(column: list[Any] | None) -> tuple[list[Any], NDArray[np.intp] | int]:
-    """A column's different values, and the number of each post's value."""
+def _numbered(column: list[Any] | None) -> tuple[int, NDArray[np.intp] | int]:
+    """How many different values a column has, and the number of each post's value."""
     numbers = {value: number for number, value in enumerate(set(column or [None]))}
     if not column or len(numbers) == 1:
-        return list(numbers), 0
-    return list(numbers), np.fromiter(map(numbers.__getitem__, column), np.intp, len(column))
+        return 1, 0
+    return len(numbers), np.fromiter(map(numbers.__getitem__, column), np.intp, len(column))

@@ -80,7 +80,7 @@ def test_an_old_file_is_explored_and_labelled(cli, tmp_path):
         expect(tab.locator("#step")).to_contain_text("A bar is an hour")
         expect(tab.locator("#chart .break")).to_have_count(1)
         tab.get_by_role("button", name="Show all 16").click()
-        expect(tab.locator("#topics .topic").last).to_contain_text(re.compile(r"rare9 1 post(?!s)"))
+        expect(tab.locator("#topics .topic", has_text="rare9")).to_contain_text(re.compile(r"rare9 1 post(?!s)"))
 
         tab.mouse.click(*middle_of_bar(tab, 5))
         expect(tab.locator("#span")).to_contain_text(re.compile(r"1 Mar 2015, 10:30\s*–\s*11:30"))

@@ -16,6 +16,7 @@ from moodwire.dashboard.view import View
 from moodwire.store import labels, quotes
 from moodwire.store.pipeline import Store
 from support.servers import wait_for
+from support.workers import working
 
 DAY, START = 86_400, 1_200_000_000
 TEXTS = {
@@ -150,6 +151,21 @@ def test_posts_that_are_gone_are_still_counted_and_said_to_be_gone(cli, pipeline
     assert (view["figures"]["posts"], view["findings"]["not_retained"]) == (8000, 8000 - retained)
     assert (retained < 8000, view["findings"]["intervals"]) == (True, {})
     assert "rolling" in [trouble["cause"] for trouble in page.get("/api/overview").json()["trouble"]]
+
+
+def test_workers_that_are_starting_are_not_reported_missing(server, pipeline):
+    pipeline.push(["good"])
+    view = View(Store(server.url), starts_workers=True)
+
+    def state():
+        overview = view.overview([])
+        return overview.starting, [trouble.cause for trouble in overview.trouble if trouble.is_stall]
+
+    assert state() == (True, [])
+    with working(server.url):
+        wait_for(lambda: state() == (False, []))
+    pipeline.push(["bad"])
+    assert state() == (False, ["no_workers"])
 
 
 def test_bad_input_gets_its_cause(cli, pipeline, page):

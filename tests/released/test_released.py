@@ -9,7 +9,8 @@ import pytest
 
 import moodwire
 from support.feeds import Jetstream
-from support.servers import KINDS, RedisProcess
+from support.pages import metrics, open_page
+from support.servers import KINDS, RedisProcess, wait_for
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
 SHIPPED_AS = {"0.1.0": "default"}
@@ -74,6 +75,24 @@ def test_results_counts_letters_and_models_are_read(cli, expected):
     old = expected["results"]
     assert like(cli.lines("export")[: len(old)], old) == old
     assert like(cli.lines("export", "--counts", "1d")[:2], expected["counts"][:2]) == expected["counts"][:2]
+
+
+def test_the_dashboard_reads_the_old_rollups_and_finds_their_posts_beside_new_ones(cli, expected):
+    cli("worker", "--drain", "--claim-after", 0.01)
+    page, exported = open_page(cli), cli.lines("export")
+    view = wait_for(lambda: (found := page.get("/api/selection?range=all").json())["progress"] == 1 and found)
+    bars = [bar for bar in view["chart"]["bars"] if bar["counts"]]
+    assert sum((Counter(bar["counts"]) for bar in bars), Counter()) == Counter(row["label"] for row in exported)
+    for bar in (bars[0], bars[-1]):
+        listed = page.get("/api/posts", params={"from": bar["since"], "to": bar["until"], "count": 100}).json()
+        assert Counter(post["label"] for post in listed["posts"]) == bar["counts"]
+    counted = Counter()
+    for sample in metrics(page):
+        if sample.name == "moodwire_topic_posts_total":
+            counted[sample.labels["topic"]] += sample.value
+    assert (
+        counted == Counter(topic for row in exported if row.get("topics") for topic in row["topics"].split(",")) != {}
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)

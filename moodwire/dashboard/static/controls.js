@@ -59,7 +59,7 @@ class Ranges extends Component {
   render({ view }, { dates }) {
     const now = Date.now() / 1000;
     const shown = [view?.span.since ?? now - 3600, 60 * Math.ceil((view?.span.until ?? now) / 60)];
-    const current = selection().range || view?.range;
+    const current = view?.range ?? selection().range;
     return html`
       <nav class="segments" aria-label="Time range" onKeyDown=${({ key }) => dates && key === "Escape" && this.close()}>
         ${RANGES.map((range) => html`

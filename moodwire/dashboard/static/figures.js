@@ -40,10 +40,10 @@ function Audit({ view, classes, refresh }) {
     if (span.until === null && range !== "all") choose({ range, from: span.since, to: 10 * Math.ceil(Date.now() / 10000) });
   };
   return html`
-    <p id="audit" class="quiet">
+    <div id="audit" class="quiet">
       ${auditNote(findings)}${" "}
       <${Labeller} classes=${classes} onOpen=${holdStill} onClose=${refresh} />
-    </p>`;
+    </div>`;
 }
 
 function auditNote(findings) {

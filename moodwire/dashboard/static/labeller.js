@@ -72,10 +72,9 @@ export class Labeller extends Component {
         onClose=${this.onClose} onKeyDown=${this.onKeyDown}>
         <div class="heading">
           <h2 id="labeller-title" tabindex="-1" autofocus>Label a random sample</h2>
-          <span id="given" class="quiet">${counted(Object.keys(given).length, "label")} saved</span>
           <button class="push" onClick=${() => this.dialog.close()}>Done</button>
         </div>
-        <div class="sampled" aria-live="polite">
+        <div class="sampled" aria-live="polite" tabindex="0" role="region" aria-label="The post">
           ${isOpen && post && html`<p class="text">${post.text}</p><${Origin} post=${post} />`}
           ${!post && progress < 1 && html`<${Progress} share=${progress}>Drawing:<//>`}
           ${!post && progress === 1 && html`<p>No post of this selection is left to label.</p>`}
@@ -89,6 +88,7 @@ export class Labeller extends Component {
         </div>
         <div class="row">
           <button class="plain" onClick=${() => this.move(-1)}><kbd>←</kbd> Back</button>
+          <span id="given" class="quiet">${counted(Object.keys(given).length, "label")} saved</span>
           <button class="plain" onClick=${() => this.move(1)}>Skip <kbd>→</kbd></button>
         </div>
         <p class="quiet">Skip only what you cannot read: leaving out hard posts skews the audit. About 200 labels give a share

@@ -13,8 +13,8 @@ export function Trouble({ overview: { trouble, alerts, starting } }) {
   return html`
     <div id="trouble" role="status">
       ${starting && html`<${Notice} kind="calm" title="Starting up">The workers are loading the model. Posts wait for them, and none is lost.<//>`}
-      ${trouble.map(({ cause, title, message, details, is_stall }, at) => html`
-        <${Notice} key="${cause}${at}" title=${title}>
+      ${trouble.map(({ cause, title, message, details, is_stall, is_urgent }, at) => html`
+        <${Notice} key="${cause}${at}" kind=${is_urgent ? "trouble" : "calm"} title=${title}>
           ${stall && is_stall && `Stalled since ${moment(stall.began)}. `}<${Advice} text=${message} />
           ${details.length > 0 && html`<ul>${details.map((detail) => html`<li>${detail}</li>`)}</ul>`}
         <//>`)}

@@ -8,7 +8,7 @@ import { Card, Component, html, Progress, SelectionLink } from "./parts.js";
 import { Health, TryText } from "./pipeline.js";
 import { Posts } from "./posts.js";
 import { render } from "./preact.module.js";
-import { NOTHING, queryOf, selection } from "./selection.js";
+import { linkTo, NOTHING, queryOf, selection } from "./selection.js";
 import { ask, pinPipeline, Poller } from "./server.js";
 import { Themes } from "./themes.js";
 import { Topics } from "./topics.js";
@@ -51,6 +51,10 @@ class Page extends Component {
   showOverview(overview) {
     const before = this.state.overview?.status;
     pinPipeline(overview.status.pipeline);
+    // With several pipelines, a link must say which one it is about.
+    if (overview.pipelines.length > 1 && overview.totals[""] && !selection().pipeline) {
+      history.replaceState(null, "", linkTo({ pipeline: overview.status.pipeline }));
+    }
     this.setState({ overview, outage: null });
     if (before?.pipeline !== overview.status.pipeline || (!before.processed && overview.status.processed)) this.refresh();
   }
@@ -100,7 +104,7 @@ function Columns({ overview: { status, classes, cleared }, view, isLoading, hasP
   return html`
     <div class=${isExploring && "columns"}>
       <div aria-busy=${isLoading}>
-        ${isExploring && html`<${Themes} view=${view} />`}
+        ${isExploring && html`<${Themes} view=${view} isLoading=${isLoading} />`}
         ${view && html`<${Topics} view=${view} refresh=${refresh} />`}
       </div>
       ${isExploring && html`<${Posts} query="${status.pipeline}?${queryOf()}" ...${{ view, classes, refresh }} />`}

@@ -1,6 +1,7 @@
 // The posts of the selection, page by page. The list holds still while someone reads it.
 import { counted, isoTime, moment, number, percent } from "./format.js";
 import { Card, Component, focusCard, html, Mark, Progress, tone } from "./parts.js";
+import { selection } from "./selection.js";
 import { ask, Poller, urlOf } from "./server.js";
 
 const PAGE = 10;
@@ -94,8 +95,8 @@ export class Posts extends Component {
       <${Card} id="posts" title="Posts" aside=${aside}>
         <p class="hint quiet">The latest first. Use the marks on the right to correct a label.</p>
         ${gone > 0 && html`
-          <p id="gone" class="note">${counted(gone, "post")} of this span ${gone === 1 ? "is" : "are"} no longer retained. The chart
-            still counts them, but they are not in this list, the themes or the downloads.</p>`}
+          <p id="gone" class="note">${counted(gone, "post")} of this span ${gone === 1 ? "is" : "are"} no longer retained, and so
+            missing from this list, the themes and the downloads. ${selection().q ? "The search leaves them out too." : "The figures still count them."}</p>`}
         <p class="error" role="alert">${error?.message}</p>
         <ul>${posts.map((post) => html`<${Post} key=${post.key} post=${post} classes=${classes} correct=${this.correct(post)} />`)}</ul>
         ${progress < 1 && html`<${Progress} share=${progress}>Searching:<//>`}

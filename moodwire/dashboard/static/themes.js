@@ -1,9 +1,20 @@
 // The phrases that set each label's posts apart. Choosing one searches for it.
 import { percent } from "./format.js";
-import { Card, focusCard, html, Mark, Progress, tone } from "./parts.js";
+import { Card, Component, focusCard, html, Mark, Progress, tone } from "./parts.js";
 import { choose, selection } from "./selection.js";
 
-export function Themes({ view: { findings, progress } }) {
+export class Themes extends Component {
+  // Like the posts, the list holds still while it is in use, unless the selection has changed.
+  shouldComponentUpdate({ isLoading }) {
+    return isLoading || this.props.isLoading || !this.props.view.findings || !this.base.matches(":hover, :focus-within");
+  }
+
+  render({ view }) {
+    return html`<${ThemeList} view=${view} />`;
+  }
+}
+
+function ThemeList({ view: { findings, progress } }) {
   const { label: chosen, q } = selection();
   const wanted = ([label, themes]) => themes.length && (chosen ? label === chosen : label !== "neutral");
   const groups = Object.entries(findings?.themes ?? {}).filter(wanted);

@@ -35,6 +35,7 @@ export class Topics extends Component {
   render({ view }, { showsAll, isEditing, error }) {
     const chosen = selection().topic;
     const shown = view.topics.filter((topic, at) => showsAll || at < SHOWN_AT_FIRST || topic.name === chosen);
+    shown.sort((one, other) => one.name.localeCompare(other.name)); // by name, so that rows do not swap as posts come
     const edit = html`
       <button class="plain push" aria-expanded=${Boolean(isEditing)} onClick=${() => this.setState({ isEditing: !isEditing })}>Edit</button>`;
     return html`
