@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.grouping import moments, topic_labels
-from moodwire.posts import MAX_TOPICS, TIME_FIELD, Posts, is_repost
+from moodwire.posts import MAX_TOPICS, TIME_FIELD, Posts
 from moodwire.results import Predictions
 from moodwire.store.rollups import DAY, EVER, KEPT
 from moodwire.times import parse_id
@@ -96,16 +96,16 @@ def kinds_of(posts: Posts, found: Predictions) -> tuple[list[Kind], NDArray[np.i
     if listings and found.toward:
         listings = [(listed, *(own or {}).items()) for listed, own in zip(listings, found.toward, strict=True)]
     listing_count, listing_numbers = _numbered(listings)
-    mark_count, mark_numbers = _numbered(posts.columns.get("repost"))
-    shape = listing_count, mark_count, len(found.classes) + 1
-    cells = np.ravel_multi_index((listing_numbers, mark_numbers, found.positions), shape)
+    are_reposts = np.frombuffer(bytes(posts.reposts()), np.uint8)
+    shape = listing_count, 2, len(found.classes) + 1
+    cells = np.ravel_multi_index((listing_numbers, are_reposts, found.positions), shape)
     # Any one post of a cell shows what kind all its posts are.
     row_in_cell = np.full(cells.max() + 1, -1)
     row_in_cell[cells] = np.arange(len(cells))
     present = np.flatnonzero(row_in_cell >= 0)
     rows = row_in_cell[present].tolist()
     some, said = posts.take(rows), found.take(rows)
-    kinds = map(Kind, said.labels, map(is_repost, some.column("repost")), topic_labels(some, said))
+    kinds = map(Kind, said.labels, some.reposts(), topic_labels(some, said))
     return list(kinds), present.searchsorted(cells)
 
 

@@ -131,7 +131,7 @@ def test_a_stray_post_squashes_no_chart_and_lines_stop_where_posts_do(cli, pipel
 
 
 def test_shares_leave_out_unknown_and_are_also_given_without_reposts(cli, pipeline, page):
-    reposts = [{"text": "RT @a: awful", "repost": "true"}] * 6
+    reposts = [{"text": "awful", "repost": "true"}, "RT @a: awful"] * 3
     pipeline.push([*reposts, "awful", "wonderful", "lovely", "great", {"text": "hola", "lang": "es"}])
     cli("worker", "--drain")
     view, report = selected(page), cli.json("report")
