@@ -41,6 +41,7 @@ def command(
         raise UsageError("--toward needs the word for a subject, as in: --toward Acme")
     from moodwire.models.classifier import cannot_read_toward
     from moodwire.models.labelling import label
+    from moodwire.models.unknowns import Unknowns
     from moodwire.posts import Posts
 
     inputs = Inputs(sources or ["-"], options) if sources or not texts else None
@@ -51,7 +52,8 @@ def command(
     chosen = target.model(model)
     if toward is not None and not chosen.reads_toward:
         raise cannot_read_toward(chosen)
-    batches = label(chosen, chain(given, inputs or ()), toward)
+    unknowns = Unknowns()
+    batches = unknowns.watching(label(chosen, chain(given, inputs or ()), toward))
     if explain:
         from moodwire.cli.explanations import print_explained
 
@@ -64,4 +66,6 @@ def command(
         for batch in batches:
             click.echo("\n".join(result_lines(batch)))
     if inputs:
-        print_notes(*inputs.account(), *([] if inputs.tally.read else ["There were no posts to label."]))
+        print_notes(
+            *inputs.account(), *unknowns.notes(), *([] if inputs.tally.read else ["There were no posts to label."])
+        )

@@ -68,6 +68,8 @@ def _lines(summary: "RunSummary", inputs: Inputs, given_model: str) -> Iterator[
     yield f"Labelled {summary.count:,} posts{model} in {speed}."
     if summary.count:
         yield f"\n{terminal.label_bars(summary.labels)}\n"
+    for note in summary.notes:
+        yield f"{note}\n"
     if summary.truth:
         yield f"{_truth(summary.truth)}\n"
     if summary.topics:

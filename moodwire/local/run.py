@@ -17,6 +17,7 @@ from moodwire.local.in_order import InOrder
 from moodwire.local.server import throwaway_server
 from moodwire.local.temporary import temporary_store
 from moodwire.local.workers import worker_processes
+from moodwire.models.unknowns import Unknowns
 from moodwire.posts import MAX_TOPICS
 from moodwire.producer.inputs import Inputs
 from moodwire.results import UNKNOWN, Results
@@ -53,6 +54,8 @@ class RunSummary(Struct):
     rate: int
     output: str | None
     truth: TrueLabels | None
+    notes: list[str]
+    """Why most posts are unknown, if they are."""
 
 
 class Run:
@@ -65,6 +68,7 @@ class Run:
         self._labels = Counter[str]()
         self._topics: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._truths = Counter[tuple[str | None, str]]()
+        self._unknowns = Unknowns()
         self._model: str | None = None
 
     @property
@@ -92,6 +96,7 @@ class Run:
             rate=round(self.count / seconds),
             output=str(output) if isinstance(output, Path) else None,
             truth=self._true_labels(),
+            notes=self._unknowns.notes(),
         )
 
     def _true_labels(self) -> TrueLabels | None:
@@ -117,6 +122,7 @@ class Run:
 
     def _counted(self, batch: Results) -> Results:
         self._labels.update(batch.predictions.counts())
+        self._unknowns.add(batch.predictions)
         self._model = batch.predictions.model
         if truths := batch.posts.columns.get("truth"):
             self._truths.update(zip(truths, batch.predictions.labels, strict=True))

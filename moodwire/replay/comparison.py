@@ -16,6 +16,7 @@ from moodwire.models.classifier import Classifier
 from moodwire.models.explain import leading_words
 from moodwire.models.labelling import predict_posts
 from moodwire.models.scoring.scores import MISTAKES
+from moodwire.models.unknowns import Unknowns
 from moodwire.posts import Posts
 from moodwire.replay.findings import Candidate, Disagreement, Findings, TopicFindings
 from moodwire.replay.tallies import Tallies
@@ -54,6 +55,7 @@ class Comparison:
         self._topics: dict[str, Tallies] = {}
         self._seconds = [0.0 for _ in models]
         self._timelines = [Buckets() for _ in models]
+        self._unknowns = [Unknowns() for _ in models]
         self._disagreements = Shortlist[Disagreement](DISAGREEMENTS)
         for model in models:
             model.predict(["loaded before the clock starts"])
@@ -67,6 +69,7 @@ class Comparison:
             opinions, times = [opinion for opinion, _ in timed], moments(posts)
             for number, (opinion, seconds) in enumerate(timed):
                 self._seconds[number] += seconds
+                self._unknowns[number].add(opinion)
                 self._timelines[number].add(times, opinion)
             self._all.add(posts, opinions)
             self._add_topics(posts, opinions)
@@ -93,6 +96,8 @@ class Comparison:
             name: TopicFindings(one.count, one.opinions(), one.pairs()) for name, one in sorted(self._topics.items())
         }
         found = Findings(self.count, models, self._all.pairs(), topics, odd, [*notes, *self._all.judging.notes()])
+        for name, unknowns in zip(self._names, self._unknowns, strict=True):
+            found.notes += [f"With {name}, {note}" for note in unknowns.notes()]
         if odd:
             found.notes.append(f"{odd:,} posts have a truth that the models lack, and are not scored. See --label-map.")
         if len(models) > 1:

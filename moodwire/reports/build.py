@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from moodwire.errors import SourceError
 from moodwire.export.sheets import FilledSheet
 from moodwire.models.classifier import Classifier
+from moodwire.models.unknowns import Unknowns
 from moodwire.reports import breakdown
 from moodwire.reports.figures import OTHER, About, Report, Timeline
 from moodwire.reports.known import audit_with, compare_with_truth, unseen_rows
@@ -43,11 +44,12 @@ class ReportPlan:
 
 def make_report(batches: Iterable[Results], about: About, plan: ReportPlan | None = None) -> Report:
     """Fills in the models, zone and date of `about`, and may add to its notes."""
-    plan = plan or ReportPlan()
+    plan, unknowns = plan or ReportPlan(), Unknowns()
     with Survey(plan.by, keep_probabilities=plan.audit is not None) as survey:
-        if not survey.read(batches).rows:
+        if not survey.read(unknowns.watching(batches)).rows:
             raise SourceError(" ".join(["There are no posts to report on.", *about.notes]))
         survey.check_column()
+        about.notes += unknowns.notes()
         about.models, about.zone = list(survey.models), str(plan.zone)
         about.made = datetime.now(plan.zone).isoformat(timespec="seconds")
         report = _count(survey, about, plan)
