@@ -37,9 +37,9 @@ class Commits:
             self._resynced[about.did] = message.payload.sync.rev
         if commit is None or commit.collection != bluesky.POSTS:
             return "notice"
-        return self._post_events(about.did, commit, seen_at)
+        return self._post_events(about.did, commit, seen_at, is_v2=message.payload is not None)
 
-    def _post_events(self, did: str, commit: bluesky.Commit, seen_at: float) -> list[Event] | str:
+    def _post_events(self, did: str, commit: bluesky.Commit, seen_at: float, is_v2: bool) -> list[Event] | str:
         post_id, version = bluesky.post_id(did, commit), commit.rev or str(seen_at)
         if commit.operation == "delete":
             self._deleted[post_id] = version
@@ -47,7 +47,7 @@ class Commits:
         # Apps without an edit button delete a post, and create it again under the same id.
         is_edit = commit.operation == "update" or version > self._deleted.get(post_id, version)
         event = post_event(bluesky.values(did, commit), seen_at, version, (post_id,) if is_edit else ())
-        return "old post" if not is_edit and self._is_history(did, commit, event, seen_at) else [event]
+        return "old post" if is_v2 and not is_edit and self._is_history(did, commit, event, seen_at) else [event]
 
     def _is_history(self, did: str, commit: bluesky.Commit, event: Event, seen_at: float) -> bool:
         """After a resync, v2 sends all of an account's posts as creates.

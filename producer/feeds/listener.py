@@ -67,7 +67,8 @@ class Listener:
                 except DroppedError as error:
                     has_lasted = self._frames > frames and time.monotonic() - started > HEALTHY_SECONDS
                     failures = 0 if self._events > events or has_lasted else failures + 1
-                    self._pause(error, failures)
+                    if not self._stop.is_set():
+                        self._pause(error, failures)
                 else:
                     self._wait_until_counted()
         finally:

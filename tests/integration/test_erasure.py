@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -15,6 +16,7 @@ from moodwire.store.pipeline import Store
 from moodwire.store.removals import Removals, queue_removals
 from moodwire.store.retention import Retention
 from support.feeds import TOKEN, Jetstream, Mastodon, X
+from support.pages import open_page
 from support.servers import KINDS, RedisProcess, wait_for
 from support.topologies import cluster
 from support.traces import keys_with
@@ -101,6 +103,24 @@ def test_blueskys_deletes_edits_and_removed_accounts_leave_no_trace(server, cli,
         ("1", "account", "did:plc:gone"),
     }
     assert_books_are_right(pipeline, store)
+
+
+def test_no_route_shows_a_deleted_post_even_if_it_was_labelled(server, cli):
+    def routes_with_it():
+        routes = ("overview", "selection", "posts", "posts.csv", "report.html")
+        return [route for route in routes if "secret" in page.get(f"/api/{route}").raise_for_status().text]
+
+    start_us = int(time.time() - 60) * 10**6
+    with Jetstream(2, 3, start_us=start_us) as sky, working(server.url), closing(open_page(cli)) as page:
+        sky.post("an awful secret", "mine")
+        cli.start("push", "bluesky", "--url", sky.url)
+        wait_for(lambda: server.client.xlen(RESULTS) == 4)
+        assert {"posts", "posts.csv"} <= set(routes_with_it())
+        [post] = [post for post in page.get("/api/posts").json()["posts"] if "secret" in post["text"]]
+        page.post("/api/labels", json={"post": post["ref"], "label": "positive"}).raise_for_status()
+        assert "moodwire:{main}:quotes" in keys_with(server, "secret")
+        sky.delete("mine")
+        wait_for(lambda: not keys_with(server, "secret") and not routes_with_it())
 
 
 def test_mastodons_and_xs_edits_leave_one_result(server, cli, pipeline):
