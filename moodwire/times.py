@@ -42,7 +42,9 @@ def show_id(entry: Id) -> str:
 
 def id_before(entry: Id) -> Id:
     milliseconds, sequence = entry
-    return (milliseconds, sequence - 1) if sequence else (milliseconds - 1, LAST_SEQUENCE) if milliseconds else entry
+    if sequence:
+        return milliseconds, sequence - 1
+    return (milliseconds - 1, LAST_SEQUENCE) if milliseconds else entry
 
 
 def parse_zone(text: str) -> tzinfo:
@@ -72,7 +74,7 @@ def to_id(when: Time, end: bool = False, zone: tzinfo = UTC) -> Id:
         if re.fullmatch(r"\d{10,19}-\d{1,19}|\d-\d{1,19}", text):
             return parse_id(text)
         if re.fullmatch(r"0|\d{13}", text):
-            return int(text), LAST_SEQUENCE * end
+            return int(text), LAST_SEQUENCE if end else 0
         when = _moment(text)
     elif isinstance(when, timedelta):
         when = datetime.now(UTC) - abs(when)
@@ -91,7 +93,7 @@ def _moment(text: str) -> datetime:
         return datetime.fromisoformat(text.upper())
     except ValueError:
         raise UsageError(
-            f"{text!r} is no time. Write an age (90m, 24h), an ISO date or time (2026-03-01T09:30), or a stream id."
+            f"{text!r} is not a time. Write an age (90m, 24h), an ISO date or time (2026-03-01T09:30), or a stream id."
         ) from None
 
 

@@ -88,9 +88,9 @@ def cli() -> None:
 def main() -> None:
     # Idle BLAS threads only slow the start, and spin on cores that other workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A batch is thousands of short-lived lists, none of them in a cycle, and imports make little garbage.
+    # A batch is thousands of short-lived lists with no cycles among them, so the collector can run far less often.
     gc.set_threshold(ALLOCATIONS_A_COLLECTION)
     try:
         cli(prog_name="moodwire")
     finally:
-        gc.freeze()  # or the exit would first search all that was imported
+        gc.freeze()  # skips a last collection over everything that was imported
