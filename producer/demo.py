@@ -19,22 +19,23 @@ EVENT_EVERY, EVENT_SECONDS, FIRST_EVENT_AGO = 1500, 420, 150
 """In turn, one brand has a bad spell while the next has a good one."""
 USUAL = {"negative": 0.22, "neutral": 0.42, "positive": 0.36}
 LABELS = tuple(USUAL)
-COMPLAINTS = {
-    "quaffleby": ("my loyalty points vanished", "the card reader is down", "they are out of oat milk"),
-    "skylumo": ("another cancelled flight", "an hour on hold", "no news of my lost bag"),
-    "tapnoodle": ("a sync error ate my notes", "stuck in a login loop", "the new update wiped my lists"),
+NEWS = {
+    ("quaffleby", "negative"): ("my loyalty points vanished", "the card reader is down", "they are out of oat milk"),
+    ("quaffleby", "positive"): ("the new maple latte", "a free refill", "a warm cinnamon bun"),
+    ("skylumo", "negative"): ("another cancelled flight", "an hour on hold", "no news of my lost bag"),
+    ("skylumo", "positive"): ("a free upgrade", "all that extra legroom", "an early landing"),
+    ("tapnoodle", "negative"): ("a sync error ate my notes", "stuck in a login loop", "the update wiped my lists"),
+    ("tapnoodle", "positive"): ("the new dark mode", "shared folders at last", "offline search"),
 }
-"""What goes wrong in a brand's bad spell, so that its alert has themes."""
-OPENINGS = ("Ugh", "Awful", "Unbelievable", "Seriously", "Terrible", "So annoyed", "Furious", "Ridiculous")
-ENDINGS = (
-    "Never again.",
-    "What a disgrace.",
-    "I hate this.",
-    "Useless.",
-    "So disappointed.",
-    "The worst.",
-    "Pathetic.",
-)
+"""What people talk about in a brand's bad spell or good one, so that it has themes."""
+OPENINGS = {
+    "negative": ("Ugh", "Awful", "Unbelievable", "Seriously", "Terrible", "So annoyed", "Furious", "Ridiculous"),
+    "positive": ("Wow", "Thank you", "Brilliant", "Lovely", "Amazing", "So happy", "Wonderful", "Fantastic"),
+}
+ENDINGS = {
+    "negative": ("Never again.", "What a disgrace.", "I hate this.", "Useless.", "So disappointed.", "The worst."),
+    "positive": ("I love it.", "Perfect.", "So good.", "The best.", "Delighted.", "Excellent."),
+}
 
 
 def flow(quiet_since: float) -> Iterator[Posts]:
@@ -51,7 +52,7 @@ def flow(quiet_since: float) -> Iterator[Posts]:
         )[0]
         lifted, strength = _spell(brands, topic, moment - started + FIRST_EVENT_AGO)
         if lifted and random.random() < strength / (1 + strength):
-            label, text = lifted, _complaint(topic) if lifted == "negative" else random.choice(pool[topic][lifted])
+            label, text = lifted, _news(topic, lifted)
         else:
             [label] = random.choices(LABELS, list(USUAL.values()))
             text = random.choice(pool[topic][label])
@@ -76,6 +77,6 @@ def _spell(brands: list[str], topic: str, clock: float) -> tuple[str | None, flo
     return spells.get(topic), strength
 
 
-def _complaint(brand: str) -> str:
-    [trouble] = random.choices(COMPLAINTS[brand], (3, 2, 1))
-    return f"{random.choice(OPENINGS)}, {brand.title()}: {trouble}. {random.choice(ENDINGS)}"
+def _news(brand: str, label: str) -> str:
+    [news] = random.choices(NEWS[brand, label], (3, 2, 1))
+    return f"{random.choice(OPENINGS[label])}, {brand.title()}: {news}. {random.choice(ENDINGS[label])}"

@@ -5,7 +5,7 @@ import { choose, selection, toggle } from "./selection.js";
 import { ask } from "./server.js";
 
 const SHOWN_AT_FIRST = 8;
-const LINE_HEIGHT = 48;
+const LINE_HEIGHT = 42;
 const OTHER = "(other)";
 
 export class Topics extends Component {
@@ -99,7 +99,6 @@ class Line extends Component {
         <svg class="line ${tone(label)}" width=${width} height=${LINE_HEIGHT} role="img"
           aria-label="The ${label} share of ${name} over time. Choose the topic for its chart and table."
           onPointerMove=${(event) => this.setState({ at: point(event) })} onPointerLeave=${() => this.setState({ at: null })}>
-          <line class="grid" x1="0" x2=${width} y1=${y(0)} y2=${y(0)} />
           <path d=${path} />
           ${line[at] && html`<circle cx=${x(at)} cy=${y(line[at].share)} r="3" />`}
         </svg>
