@@ -43,6 +43,7 @@ def command(url: str, drain: bool, wait: bool, partial: bool, as_json: bool, log
         else:
             sink.follow()
     if as_json:
-        print_json({"written": sink.written})
+        print_json({"written": sink.written, "deleted": sink.deleted})
     else:
-        click.echo(f"Wrote {sink.written:,} results to {database.shown}.", err=True)
+        deleted = f", and deleted {sink.deleted:,}" if sink.deleted else ""
+        click.echo(f"Wrote {sink.written:,} results to {database.shown}{deleted}.", err=True)

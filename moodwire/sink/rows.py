@@ -7,6 +7,7 @@ import numpy as np
 from moodwire.grouping import moments
 from moodwire.results import Results
 from moodwire.sink.tables import LONGEST_INDEXED, RESULTS
+from moodwire.wire.deletions import plain_author
 from moodwire.wire.plain import object_type, probability_objects
 
 Columns = dict[str, list[Any]]
@@ -38,7 +39,7 @@ def table_columns(batch: Results, pipeline: str, generation: int) -> Columns:
 
 def account_of(author: str) -> str:
     """The author as deletions name one. SQLite could not work this out, as its `lower` knows only ASCII."""
-    return author.strip().lstrip("@").lower()[:LONGEST_INDEXED]
+    return plain_author(author)[:LONGEST_INDEXED]
 
 
 def _objects(columns: Columns) -> list[Any]:

@@ -1,13 +1,15 @@
 """One pipeline's share of a database: its rows, and the consumer group through which they come."""
 
 import secrets
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Column, Connection, bindparam, delete, insert, select, update
 
 from moodwire.sink.database import Database
-from moodwire.sink.rows import Columns
-from moodwire.sink.tables import FORMAT, SINKS, make_or_check
+from moodwire.sink.rows import Columns, account_of
+from moodwire.sink.tables import FORMAT, LONGEST_INDEXED, RESULTS, SINKS, make_or_check
+from moodwire.wire.deletions import Deletion
 
 
 class OvertakenError(Exception):
@@ -37,6 +39,38 @@ class Share:
         with self._database.transaction() as connection:
             self._take_turn(connection, self._erasures)
             return sum(self._database.dialect.insert(connection, columns) for columns in batches)
+
+    def erase(self, deletions: Sequence[Deletion]) -> int:
+        """Deletes the rows that they cover, in every generation of the pipeline, and returns how many."""
+        as_stored = self._database.dialect.as_stored
+        by_id, by_account = defaultdict(list), defaultdict(list)
+        for deletion in deletions:
+            if deletion.id is not None:
+                by_id[as_stored(deletion.id[:LONGEST_INDEXED])].append(deletion)
+            elif deletion.author is not None:
+                by_account[as_stored(account_of(deletion.author))].append(deletion)
+        with self._database.transaction() as connection:
+            self._take_turn(connection, self._erasures + 1)
+            erased = self._delete(connection, RESULTS.c.id, by_id)
+            erased += self._delete(connection, RESULTS.c.account, by_account)
+        self._erasures += 1
+        if erased:
+            self._database.wipe_deleted()
+        return erased
+
+    def _delete(self, connection: Connection, column: Column[str], deletions: dict[str, list[Deletion]]) -> int:
+        """Entry ids do not sort as text, so the rows that a deletion's `before` covers are chosen here."""
+        row, is_own = RESULTS.c, RESULTS.c.pipeline == self._pipeline
+        named = select(column, row.entry, row.key, row.generation).where(is_own, column.in_(deletions))
+        covered = [
+            {"its_key": key, "its_generation": generation}
+            for name, entry, key, generation in connection.execute(named)
+            if any(deletion.covers_entry(entry) for deletion in deletions[name])
+        ]
+        if covered:
+            is_covered = row.key == bindparam("its_key"), row.generation == bindparam("its_generation")
+            connection.execute(delete(RESULTS).where(is_own, *is_covered), covered)
+        return len(covered)
 
     def _take_turn(self, connection: Connection, erasures: int) -> None:
         """Locks the pipeline's row until the commit, so that no sink writes a post that another has just deleted."""

@@ -1,4 +1,4 @@
-"""The sink's loop: read results as a consumer group, commit them, and only then acknowledge them."""
+"""The sink's loop: read results as a consumer group, commit them, acknowledge them, then apply deletions."""
 
 import logging
 import threading
@@ -11,7 +11,9 @@ from moodwire.errors import UnavailableError
 from moodwire.sink.database import Database
 from moodwire.sink.rows import Columns, table_columns
 from moodwire.sink.share import OvertakenError, Share, group_prefix
+from moodwire.store import erased
 from moodwire.store.backlog import await_backlog
+from moodwire.store.deletions import DeletionReader
 from moodwire.store.groups import Delivery, GroupReader
 from moodwire.store.pipeline import Store
 from moodwire.store.status import Snapshot
@@ -55,6 +57,7 @@ class Sink:
         self._waiter = Waiter(stop)
         self._group: str | None = None
         self.written = 0
+        self.deleted = 0
 
     def follow(self) -> None:
         """Until a stop is requested. Outages of Redis and of the database are waited out."""
@@ -90,18 +93,28 @@ class Sink:
         """
         share, ends_at = Share(self._database, self._store.name), time.monotonic() + ROUND_SECONDS
         reader = GroupReader(self._store, share.group, CONSUMER, Window(partial=True))
+        deletions = DeletionReader(self._store, share.group, CONSUMER)
         self._announce(share)
         for load in self._loads(reader.deliveries(self._stop, follow)):
             if load.batches:
                 self.written += share.write(load.batches)
             for acknowledge in load.acknowledgements:
                 acknowledge()
+            self._erase(deletions, share)
             self._waiter.succeeded()
             if is_done():
                 return True
             if time.monotonic() > ends_at:
                 return False
         return True
+
+    def _erase(self, reader: DeletionReader, share: Share) -> None:
+        """Called with no results in hand. Those that are read after a deletion no longer have its posts."""
+        while deletions := reader.read():
+            for partition in self._store.partitions:
+                erased.current(partition)  # so that they stay hidden if Redis goes away just after a read
+            self.deleted += share.erase(deletions)
+            reader.acknowledge()
 
     def _loads(self, deliveries: Iterable[Delivery | None]) -> Iterator[Load]:
         load = Load()

@@ -1,18 +1,27 @@
 import json
 import threading
+import time
 from contextlib import closing
 
 import pytest
 
 import moodwire
+from moodwire.dashboard.app import dashboard_site
 from moodwire.errors import DatabaseError
 from moodwire.sink.database import Database
+from moodwire.sink.share import OvertakenError, Share
 from moodwire.sink.sink import Sink
+from moodwire.store.forgetting import forget
 from moodwire.store.pipeline import Store
+from moodwire.wire.deletions import Deletion
 from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.worker import Worker
 from support.databases import PostgresProcess, SqliteFile, row_count
+from support.feeds import Jetstream
+from support.pages import open_page
 from support.servers import free_port, wait_for
+from support.traces import keys_with
+from support.workers import working
 
 
 @pytest.fixture(scope="module")
@@ -109,6 +118,33 @@ def test_each_database_gets_every_result_and_so_does_a_table_that_is_made_again(
     assert drain(server.url, database) == 2
 
 
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_forgotten_post_leaves_the_table_and_is_not_written_later(server, pipeline, database, plain):
+    posts = [{"id": f"post\0{n}", "text": f"secret{n}", "author": "@ÉMILE" if n < 2 else "ann"} for n in range(4)]
+    with moodwire.Pipeline(server.url, "other") as other:
+        other.push(posts[0] | {"text": "another pipeline's"})
+    label(server.url, "other")
+    drain(server.url, database, "other")
+    pipeline.push(posts, plain=plain)
+    label(server.url)
+    assert drain(server.url, database) == 4
+    pipeline.push([{"id": "unwritten", "text": "secret4"}, {"id": "kept", "text": "kept"}], plain=plain)
+    label(server.url)
+    with closing(Store(server.url)) as store:
+        forget(store, ids=["post\0" + "2", "unwritten"], authors=["émile"])
+    assert drain(server.url, database) == 1
+    assert sorted(database.query("SELECT text FROM results")) == [("another pipeline's",), ("kept",), ("secret3",)]
+
+
+def test_a_sink_drops_the_results_in_hand_if_another_has_applied_deletions(database):
+    with closing(Database(database.url)) as opened:
+        slow, quick = Share(opened, "main"), Share(opened, "main")
+        quick.erase([Deletion(reason="deleted", id="7")])
+        assert quick.write([]) == 0
+        with pytest.raises(OvertakenError):
+            slow.write([])
+
+
 def test_a_table_that_is_not_ours_or_is_of_a_later_version_is_refused(server, pipeline, database):
     database.query("CREATE TABLE results (key text, score integer)")
     with pytest.raises(DatabaseError, match="not moodwire's"):
@@ -163,3 +199,28 @@ def test_a_wrong_url_gets_its_cause_and_never_shows_the_password(cli, postgres, 
     waiting = cli.start("sink", f"postgresql://app@127.0.0.1:{free_port()}/db?password=secret")
     wait_for(lambda: "Waiting" in waiting.said())
     assert "secret" not in waiting.said()
+
+
+def test_after_a_feeds_delete_no_key_table_or_route_has_the_text(server, cli, database):
+    def texts():
+        return sorted(text for (text,) in database.query("SELECT text FROM results"))
+
+    def routes_with(text):
+        paths = [route.path for route in dashboard_site([]).routes if "GET" in (getattr(route, "methods", None) or ())]
+        return [path for path in paths if text in page.get(path, params={"range": "all"}).text]
+
+    page = open_page(cli)
+    with Jetstream(2, 0, start_us=int(time.time() * 1e6)) as sky, working(server.url):
+        cli.start("sink", database.url)
+        cli.start("push", "bluesky", "--url", sky.url)
+        for key, text in {"k1": "I hate xyzzy", "k2": "xyzzy is awful", "k3": "stays"}.items():
+            sky.post(text, key)
+        wait_for(lambda: row_count(database) == 3)
+        assert {"/api/posts", "/api/posts.csv"} <= set(routes_with("xyzzy"))
+        sky.delete("k1")
+        sky.post("edited", "k2", operation="update")
+        wait_for(lambda: texts() == ["edited", "stays"])
+        wait_for(lambda: not routes_with("xyzzy"))
+    assert keys_with(server, "xyzzy") == []
+    if isinstance(database, SqliteFile):
+        wait_for(lambda: not any(b"xyzzy" in file.read_bytes() for file in cli.folder.glob("results.db*")))
