@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Self, TypeVar
 
 Item = TypeVar("Item")
@@ -27,6 +28,21 @@ def in_background(job: Callable[[], Outcome]) -> Future[Outcome]:
 
     threading.Thread(target=run, daemon=True).start()  # noqa: TID251
     return outcome
+
+
+async def in_thread(job: Callable[[], Outcome], stop: threading.Event | None = None) -> Outcome:
+    """Awaits a job. If that is cancelled, it sets `stop` and waits for the job to end; with no `stop`, it leaves it."""
+    import asyncio  # slow to import
+
+    outcome = asyncio.wrap_future(in_background(job))
+    try:
+        return await asyncio.shield(outcome)
+    except asyncio.CancelledError:
+        if stop:
+            stop.set()
+            with suppress(Exception):
+                await asyncio.shield(outcome)
+        raise
 
 
 class Background:

@@ -2,19 +2,22 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from itertools import chain
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from weakref import WeakSet
 
 import msgspec
 
 from moodwire.admission.admit import Admission, PostLike
 from moodwire.admission.dates import Dates
+from moodwire.connection.failures import StoppedError
 from moodwire.connection.local_socket import local_url
 from moodwire.errors import UnavailableError, UsageError
+from moodwire.posts import Posts
 from moodwire.producer.publish.publisher import Publisher, PushSettings
-from moodwire.results import Result
+from moodwire.results import Result, Results
 from moodwire.store import results
 from moodwire.store.backlog import await_backlog
 from moodwire.store.groups import GroupReader
@@ -22,6 +25,7 @@ from moodwire.store.pipeline import Store
 from moodwire.store.selection import Selection
 from moodwire.store.status import status
 from moodwire.store.window import Window
+from moodwire.threads import in_thread
 from moodwire.times import Time, parse_zone
 
 if TYPE_CHECKING:
@@ -51,11 +55,21 @@ def _selection(only: Only) -> Selection:
     )
 
 
+def _unless_stopped(batches: Iterable[Posts], stop: threading.Event) -> Iterator[Posts]:
+    for posts in batches:
+        if stop.is_set():
+            raise StoppedError("The pipeline was closed.")
+        yield posts
+
+
 class Pipeline:
     """A named pipeline on a Redis server. With no URL, the server is the one that `moodwire up` runs."""
 
     def __init__(self, url: str | None = None, name: str = "main") -> None:
         self._store = Store(url or local_url(), name)
+        self._stops: WeakSet[threading.Event] = WeakSet()
+        """One for each reader and push that is under way."""
+        self._stops_lock = threading.RLock()
 
     def push(
         self,
@@ -69,9 +83,24 @@ class Pipeline:
 
         A post that the pipeline has had, by its id, text and date, is left out unless `again`.
         """
-        publisher = Publisher(self._store, PushSettings(plain=plain, again=again, patience=timeout), threading.Event())
+        return self._push(posts, PushSettings(plain=plain, again=again, patience=timeout), self._new_stop())
+
+    async def apush(
+        self,
+        posts: PostLike | Iterable[PostLike],
+        *,
+        plain: bool = False,
+        timeout: float | None = 60,
+        again: bool = False,
+    ) -> int:
+        """`push` for asyncio. If it is cancelled, it stops after the batch in hand."""
+        settings, stop = PushSettings(plain=plain, again=again, patience=timeout), self._new_stop()
+        return await in_thread(lambda: self._push(posts, settings, stop), stop)
+
+    def _push(self, posts: PostLike | Iterable[PostLike], settings: PushSettings, stop: threading.Event) -> int:
+        publisher = Publisher(self._store, settings, stop)
         try:
-            publisher.push_new(Admission(Dates()).admit_objects(posts))
+            publisher.push_new(_unless_stopped(Admission(Dates()).admit_objects(posts), stop))
         except UnavailableError as error:
             raise UnavailableError(f"Gave up after pushing {publisher.pushed:,} posts. {error}") from error
         return publisher.pushed
@@ -94,14 +123,42 @@ class Pipeline:
         With `group`, only those that the group has not acknowledged. A result is acknowledged, with the rest of its
         batch, when you ask for the one after that batch, so a reader that stops gets it again.
         """
+        return chain.from_iterable(
+            self._batches(since, until, follow, group, consumer, partial, only, self._new_stop())
+        )
+
+    async def aresults(
+        self,
+        since: Time | None = None,
+        until: Time | None = None,
+        *,
+        follow: bool = False,
+        group: str | None = None,
+        consumer: str = "reader",
+        partial: bool = False,
+        **only: Unpack[Only],
+    ) -> AsyncIterator[Result]:
+        """`results` for `async for`. It reads no batch ahead, so a group acknowledges only what you have had."""
+        stop = self._new_stop()
+        batches = await in_thread(
+            lambda: self._batches(since, until, follow, group, consumer, partial, only, stop), stop
+        )
+        while (batch := await in_thread(lambda: next(batches, None), stop)) is not None:
+            for result in batch:
+                yield result
+
+    def _batches(
+        self, since: Time | None, until: Time | None, follow: bool, group: str | None, consumer: str, partial: bool,
+        only: Only, stop: threading.Event,
+    ) -> Iterator[Results]:  # fmt: skip
         if until is not None and (follow or group is not None):
             raise UsageError("`until` cannot be combined with `follow` or `group`.")
-        window, never = self._window(since, until, partial), threading.Event()
+        window = self._window(since, until, partial)
         if group is not None:
-            found = GroupReader(self._store, group, consumer, None if since is None else window).batches(never, follow)
+            found = GroupReader(self._store, group, consumer, None if since is None else window).batches(stop, follow)
         else:
-            found = results.follow(self._store, never, window) if follow else results.read_whole(self._store, window)
-        return chain.from_iterable(_selection(only).apply(results.noting_dates(found, window)))
+            found = results.follow(self._store, stop, window) if follow else results.read_whole(self._store, window)
+        return _selection(only).apply(results.noting_dates(found, window))
 
     def frame(
         self, since: Time | None = None, until: Time | None = None, *, partial: bool = False, **only: Unpack[Only]
@@ -166,11 +223,26 @@ class Pipeline:
         report: dict[str, Any] = msgspec.to_builtins(status(self._store))
         return report
 
+    def _new_stop(self) -> threading.Event:
+        with self._stops_lock:
+            self._stops.add(stop := threading.Event())
+        return stop
+
     def close(self) -> None:
+        """Any thread may call it. Readers that follow end within a second, and pushes that are under way raise."""
+        with self._stops_lock:
+            for stop in self._stops:
+                stop.set()
         self._store.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
         self.close()
