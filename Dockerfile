@@ -18,7 +18,9 @@ ENV PATH=/opt/moodwire/bin:$PATH OPENBLAS_NUM_THREADS=1 NUMBA_CACHE_DIR=/home/mo
 RUN useradd --create-home --uid 1000 moodwire
 USER 1000
 WORKDIR /home/moodwire
-# Training a knn model runs every kernel, and so leaves them all compiled.
-RUN moodwire train sample --algorithm knn -o /dev/null
+# A volume that is mounted here takes this folder's owner.
+RUN mkdir -p .local/share/moodwire
+# These commands run the kernels, and so leave them compiled.
+RUN moodwire train sample --algorithm knn -o /dev/null && moodwire classify --input sample > /dev/null
 ENTRYPOINT ["moodwire"]
 CMD ["worker"]

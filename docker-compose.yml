@@ -20,6 +20,7 @@ x-moodwire: &moodwire
 
 x-feed: &feed
   <<: *moodwire
+  volumes: ["unsent:/home/moodwire/.local/share/moodwire"]  # posts that Redis had not taken when a feed was stopped
   depends_on:
     redis: {condition: service_healthy}
     worker: {condition: service_started}
@@ -131,3 +132,4 @@ services:
 volumes:
   postgres:
   redis:
+  unsent:

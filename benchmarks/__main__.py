@@ -19,6 +19,8 @@ GROUPS = (
     "reading",
     "reports",
     "exploring",
+    "api",
+    "sink",
     "capacity",
 )
 

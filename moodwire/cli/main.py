@@ -25,6 +25,7 @@ COMMANDS = {
     "export": "Write results to a file.",
     "sink": "Keep results in SQLite or PostgreSQL.",
     "status": "Show the pipeline's state.",
+    "serve": "Serve the HTTP API.",
     "dashboard": "Serve the live page, metrics and alerts.",
     "track": "Add, remove or list the pipeline's topics.",
     "train": "Train a model on labelled posts.",

@@ -1,36 +1,24 @@
-"""The web application. access.py says who may use which route."""
+"""The dashboard's routes. web/access.py says who may use which."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from starlette.applications import Starlette
-from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from moodwire.dashboard.access import Access
-from moodwire.dashboard.bodies import refusal
 from moodwire.dashboard.metrics import Metrics
 from moodwire.dashboard.page_routes import PageRoutes
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError
+from moodwire.web.server import Site
+
+STATIC = Path(__file__).with_name("static")
 
 
-def make_app(routes: Sequence[BaseRoute], token: str, on_loopback: bool) -> Starlette:
-    """A route that raises one of moodwire's errors answers with its message, as JSON."""
-    return Starlette(
-        routes=routes,
-        middleware=[Middleware(Access, token=token, on_loopback=on_loopback)],
-        exception_handlers={MoodwireError: lambda _, error: refusal(error)},
-    )
-
-
-def dashboard_routes(views: Sequence[View]) -> list[BaseRoute]:
-    """The last one takes every path, so further routes go before these."""
-
+def dashboard_site(views: Sequence[View]) -> Site:
     def metrics(_: Request) -> Response:
         return Response(generate_latest(Metrics(views)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
@@ -41,9 +29,10 @@ def dashboard_routes(views: Sequence[View]) -> list[BaseRoute]:
             return PlainTextResponse("Redis does not answer\n", 503)
         return PlainTextResponse("ok\n")
 
-    return [
+    routes = [
         *PageRoutes(views).routes(),
         Route("/metrics", metrics),
         Route("/healthz", health),
-        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        Mount("/", StaticFiles(directory=STATIC, html=True)),
     ]
+    return Site(routes, STATIC / "token.html")

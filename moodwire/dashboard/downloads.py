@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from moodwire.dashboard.bodies import RefusedError
 from moodwire.dashboard.scope import Scope
 from moodwire.export.output import write_results
 from moodwire.reports.figures import About
 from moodwire.results import Results
 from moodwire.times import show_time
+from moodwire.web.bodies import RefusedError
 
 GONE_NOTE = "Retention has dropped some posts of this span, and the report leaves them out."
 

@@ -14,12 +14,12 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from moodwire.dashboard import downloads
-from moodwire.dashboard.bodies import RefusedError, json_response, read_json
 from moodwire.dashboard.query import Query
 from moodwire.dashboard.view import View
 from moodwire.errors import UsageError
 from moodwire.store.labels import Draw
 from moodwire.store.topics import track, untrack
+from moodwire.web.bodies import RefusedError, json_response, read_json
 
 MAX_BODY_BYTES = 200_000
 USUAL_POSTS, MOST_POSTS = 20, 100

@@ -10,7 +10,6 @@ from itertools import islice
 from moodwire.alerts.book import read_book
 from moodwire.dashboard import listing, overview
 from moodwire.dashboard.answers import Drawn, Listed, Newer, Overview, Selected, ShownPost
-from moodwire.dashboard.bodies import RefusedError
 from moodwire.dashboard.downloads import Download
 from moodwire.dashboard.explorer import WORK_SECONDS, Asked, Explorer
 from moodwire.dashboard.query import Query
@@ -31,6 +30,7 @@ from moodwire.store.registry import Registry
 from moodwire.store.rollups import busiest_totals, totals
 from moodwire.store.state import Status
 from moodwire.store.status import status
+from moodwire.web.bodies import RefusedError
 
 WORDS_SHOWN, PAST_ALERTS_SHOWN, DRAWN_AT_ONCE = 4, 6, 20
 LONGEST_SHOWN = 1000

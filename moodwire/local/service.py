@@ -21,6 +21,7 @@ from moodwire.producer.publish.publisher import PushSettings
 from moodwire.producer.push import Pushing, push_demo
 from moodwire.store.pipeline import Store
 from moodwire.threads import WAKE_SECONDS, Background
+from moodwire.web.routes import Api
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def started(settings: ServiceSettings, stop: threading.Event) -> Iterator[Servic
         if not settings.inputs.sources:
             views.reverse()
         token = settings.page.token or kept_token()
-        address = stack.enter_context(serving(views, replace(settings.page, token=token), stop))
+        api = Api(lambda: stores[settings.pipeline], pinned)
+        address = stack.enter_context(serving(views, api, replace(settings.page, token=token), stop))
         arguments = ["--quiet", f"--model={settings.model}", *(f"--also={name}" for name in also)]
         workers = stack.enter_context(worker_processes(url, settings.pipeline, settings.workers, *arguments))
         yield Service(settings, f"{address}?token={token}", server, stores, views[0].store, workers)

@@ -24,6 +24,10 @@ PLAIN_RESULT_BYTES, PACKED_RESULT_BYTES = 240, 15
 """What a result adds to its post, with three labels."""
 
 
+class BacklogError(UnavailableError):
+    """Posts that have not been read yet fill the input's cap."""
+
+
 class NoRoomError(StreamError):
     """More of a file would push out results that nobody has read."""
 
@@ -109,7 +113,7 @@ class Outlet:
                     "push", plan, outgoing.encoded.data, outgoing.fingerprints, confirm=True
                 )
                 if verdict == b"full":
-                    raise UnavailableError(_why_full(detail.decode(errors="replace")))
+                    raise BacklogError(_why_full(detail.decode(errors="replace")))
             except UnavailableError as error:
                 self._failure = error
                 self._waiter.wait(error, QUIET_SECONDS)

@@ -11,6 +11,7 @@ from moodwire.dashboard import server as dashboard_server
 from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
 from moodwire.store.pipeline import Store
+from moodwire.web.routes import Api
 from support.feeds import http_service
 from support.pages import metrics, open_page, printed_link
 from support.servers import wait_for
@@ -54,8 +55,9 @@ def test_a_thread_that_dies_ends_the_dashboard_with_its_error(server, monkeypatc
             raise ZeroDivisionError
 
     monkeypatch.setattr(dashboard_server, "Watcher", Broken)
-    stop, settings = threading.Event(), DashboardSettings("127.0.0.1", 0, 60, None, None)
-    with pytest.raises(ZeroDivisionError), serving([View(Store(server.url))], settings, stop):
+    stop, settings = threading.Event(), DashboardSettings("127.0.0.1", 0, None, 60, None)
+    store = Store(server.url)
+    with pytest.raises(ZeroDivisionError), serving([View(store)], Api(lambda: store), settings, stop):
         assert stop.wait(60)
 
 

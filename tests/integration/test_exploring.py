@@ -15,6 +15,7 @@ from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
 from moodwire.store import labels, quotes
 from moodwire.store.pipeline import Store
+from moodwire.web.routes import Api
 from support.servers import wait_for
 from support.workers import working
 
@@ -28,8 +29,9 @@ TEXTS = {
 
 @pytest.fixture
 def page(server):
+    store, settings = Store(server.url), DashboardSettings("127.0.0.1", 0, "t", 60, None)
     with (
-        serving([View(Store(server.url))], DashboardSettings("127.0.0.1", 0, 60, "t", None), threading.Event()) as link,
+        serving([View(store)], Api(lambda: store), settings, threading.Event()) as link,
         httpx.Client(base_url=link, headers={"Authorization": "Bearer t"}, timeout=60) as client,
     ):
         yield client

@@ -6,17 +6,18 @@ gives it once, in a link or in the token page's field, and from then on sends a 
 
 import ipaddress
 import secrets
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from moodwire.dashboard.bodies import RefusedError, read_body, refusal
+from moodwire.web.bodies import RefusedError, read_body, refusal
 
-OPEN = {"/healthz", "/page.css"}
+OPEN = {"/healthz", "/openapi.json", "/page.css"}
 OPEN_ON_LOOPBACK = OPEN | {"/metrics", "/v1/classify"}
 """None of these shows or takes the pipeline's posts."""
 SAFE_METHODS = ("GET", "HEAD")
@@ -29,7 +30,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
-TOKEN_PAGE = Path(__file__).with_name("static") / "token.html"
+_RAW_HEADERS = Headers(HEADERS).raw
 
 
 def is_loopback(host: str) -> bool:
@@ -42,15 +43,16 @@ def is_loopback(host: str) -> bool:
 class Access:
     """ASGI middleware that turns away what may not pass, and gives every response its security headers."""
 
-    def __init__(self, app: ASGIApp, token: str, on_loopback: bool) -> None:
+    def __init__(self, app: ASGIApp, token: str, on_loopback: bool, token_page: Path | None) -> None:
         self._app = app
         self._token = token
         self._on_loopback = on_loopback
+        self._token_page = token_page
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                message["headers"] = [*message["headers"], *_RAW_HEADERS]
             await send(message)
 
         try:
@@ -62,7 +64,7 @@ class Access:
     async def _answer_in_place_of_app(self, request: Request) -> Response | None:
         path = request.scope["path"]
         # Another site can point its own name at 127.0.0.1, and its scripts would then count as this page's.
-        if self._on_loopback and not is_loopback(_host(request).hostname or ""):
+        if self._on_loopback and not _names_loopback(request.headers.get("host", "")):
             raise RefusedError(403, "This server answers only to localhost. To serve others, use --host.")
         if path in (OPEN_ON_LOOPBACK if self._on_loopback else OPEN):
             return None
@@ -75,9 +77,9 @@ class Access:
         if not is_form and self._is_token(request.cookies.get(_cookie_name(request), "")):
             _check_origin(request)
             return None
-        if path == "/":
-            return _token_page(was_wrong=offered is not None)
-        raise RefusedError(401, "This needs the token. Send it as Authorization: Bearer, or open the page to enter it.")
+        if path == "/" and self._token_page:
+            return _token_page(self._token_page, was_wrong=offered is not None)
+        raise RefusedError(401, "This needs the token. Send it in the header `Authorization: Bearer TOKEN`.")
 
     def _is_token(self, offered: str) -> bool:
         return secrets.compare_digest(offered.encode(), self._token.encode())
@@ -102,8 +104,8 @@ async def _offered_by_browser(request: Request) -> str | None:
     return in_link and in_link.replace(" ", "+")  # a query's + is read as a space
 
 
-def _token_page(was_wrong: bool) -> Response:
-    page = TOKEN_PAGE.read_text()
+def _token_page(file: Path, was_wrong: bool) -> Response:
+    page = file.read_text()
     if was_wrong:
         page = page.replace('role="alert" hidden', 'role="alert"')
     return HTMLResponse(page, 401, {"WWW-Authenticate": "Bearer"})
@@ -111,7 +113,7 @@ def _token_page(was_wrong: bool) -> Response:
 
 def _cookie_name(request: Request) -> str:
     """Browsers share cookies between a host's ports, so two dashboards on one host need different names."""
-    port = _host(request).netloc.rpartition(":")[2]
+    port = _host(request.headers.get("host", "")).netloc.rpartition(":")[2]
     return f"moodwire_token_{port}" if port.isdecimal() else "moodwire_token"
 
 
@@ -123,8 +125,12 @@ def _check_origin(request: Request) -> None:
         raise RefusedError(403, "Only the page itself may make changes. A program must send Authorization: Bearer.")
 
 
-def _host(request: Request) -> SplitResult:
-    header = request.headers.get("host", "")
+@lru_cache(maxsize=16)
+def _names_loopback(host_header: str) -> bool:
+    return is_loopback(_host(host_header).hostname or "")
+
+
+def _host(header: str) -> SplitResult:
     try:
         return urlsplit("" if "@" in header else f"//{header}")
     except ValueError:

@@ -1,0 +1,70 @@
+"""Reading a request's body within a limit, and answering in JSON."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from moodwire.errors import MoodwireError, PayloadError, UsageError
+from moodwire.wire.payloads.parsing import parse
+
+Body = TypeVar("Body")
+
+WORTH_RETRYING = (429, 503)
+RETRY_SECONDS = 2
+
+_decoder_for: Callable[[Any], Any] = cache(msgspec.json.Decoder)
+
+
+class RefusedError(MoodwireError):
+    """A request that gets this HTTP status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+def refusal(error: Exception) -> Response:
+    """A mistake in the request gets 400. Any other of moodwire's errors is Redis's or a model's, and gets 503."""
+    status = 400 if isinstance(error, UsageError) else 503
+    if isinstance(error, RefusedError):
+        status = error.status
+    response = json_response({"error": str(error)}, status)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    if status in WORTH_RETRYING:
+        response.headers["Retry-After"] = str(RETRY_SECONDS)
+    return response
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    _check_size(int(request.headers.get("content-length", 0)), limit)
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            _check_size(len(body), limit)
+    except ClientDisconnect as error:
+        raise RefusedError(400, "The request's body was cut off.") from error
+    return bytes(body)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise RefusedError(413, f"The request's body may have {limit:,} bytes. Send less at a time.")
+
+
+async def read_json(request: Request, limit: int, form: type[Body]) -> Body:
+    try:
+        body: Body = parse(await read_body(request, limit), _decoder_for(form))
+    except PayloadError as error:
+        cause = "compressed" if "content-encoding" in request.headers else str(error)[:300]
+        raise UsageError(f"The body is not the JSON that this route takes. It is {cause}.") from error
+    return body

@@ -1,0 +1,74 @@
+"""The API's routes."""
+
+from collections.abc import Callable, Sized
+from functools import partial
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+
+from moodwire.admission.limits import size_fault
+from moodwire.models.classifier import Classifier
+from moodwire.posts import MAX_TEXT_BYTES
+from moodwire.store.pipeline import Store
+from moodwire.threads import in_thread
+from moodwire.web.batcher import Batcher
+from moodwire.web.bodies import RefusedError, json_response, read_json
+from moodwire.web.intake import Intake
+from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS, Classified, NewPosts, Pushed, Texts, description
+from moodwire.web.served_model import ServedModel
+
+MOST_PUSHES = 64
+"""At a time. Each has a thread, and may be waiting for Redis."""
+LONGEST_UTF8 = 4
+
+
+class Api:
+    def __init__(self, open_store: Callable[[], Store], pinned: Classifier | None = None) -> None:
+        """`open_store` is called only when Redis is needed, and may fail. `pinned` replaces the live model."""
+        self.model = ServedModel(open_store, pinned)
+        self._batcher = Batcher(self.model)
+        self._intake = Intake(open_store)
+        self._pushes = 0
+
+    def routes(self, on_loopback: bool) -> list[BaseRoute]:
+        version_1 = [
+            Route("/classify", self._classify, methods=["POST"]),
+            Route("/posts", self._push, methods=["POST"]),
+        ]
+        return [
+            Mount("/v1", routes=version_1),
+            Route("/openapi.json", lambda _: json_response(description(on_loopback))),
+        ]
+
+    async def _classify(self, request: Request) -> Response:
+        texts = (await read_json(request, MAX_BODY_BYTES, Texts)).texts
+        if not texts:
+            return json_response(Classified([]))
+        _check_count(texts)
+        characters = sum(map(len, texts))
+        if characters * LONGEST_UTF8 > MAX_TEXT_BYTES:
+            _check_lengths(texts)
+        return Response(await self._batcher.classify(texts, characters), media_type="application/json")
+
+    async def _push(self, request: Request) -> Response:
+        posts = (await read_json(request, MAX_BODY_BYTES, NewPosts)).posts
+        _check_count(posts)
+        if self._pushes >= MOST_PUSHES:
+            raise RefusedError(429, f"{MOST_PUSHES} requests are being pushed. Send fewer, with more posts in each.")
+        self._pushes += 1
+        try:
+            return json_response(Pushed(await in_thread(partial(self._intake.push, posts))))
+        finally:
+            self._pushes -= 1
+
+
+def _check_count(items: Sized) -> None:
+    if len(items) > MAX_ITEMS:
+        raise RefusedError(413, f"A request may have {MAX_ITEMS:,} items, and this has {len(items):,}. Split it.")
+
+
+def _check_lengths(texts: list[str]) -> None:
+    for place, text in enumerate(texts, 1):
+        if fault := size_fault(1, len(text.encode())):
+            raise RefusedError(413, f"Text {place} is {fault}.")

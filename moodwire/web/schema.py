@@ -1,0 +1,93 @@
+"""What the API takes and gives, its limits, and the OpenAPI description that is made from those."""
+
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from moodwire.posts import MAX_FIELDS, MAX_TEXT_BYTES
+from moodwire.web.bodies import WORTH_RETRYING
+
+MAX_BODY_BYTES = 8 << 20
+MAX_ITEMS = 10_000
+
+_POST_OBJECT = {"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}}}
+Post = str | Annotated[dict[str, Any], Meta(extra_json_schema=_POST_OBJECT)]
+
+
+class Texts(Struct, forbid_unknown_fields=True):
+    texts: Annotated[list[str], Meta(examples=[["loving this", "late again"]])]
+
+
+class Labelled(Struct, kw_only=True):
+    """One text's result, as `moodwire classify --json` prints it."""
+
+    id: Annotated[str, Meta(description="The text's place in the request, from 1.")]
+    text: str
+    label: Annotated[str, Meta(description="One of the model's labels, or `unknown`.")]
+    confidence: float
+    score: Annotated[float, Meta(description="P(positive) − P(negative).")] | UnsetType = UNSET
+    model: str
+    reason: Annotated[str, Meta(description="Only with `unknown`.")] | UnsetType = UNSET
+    probabilities: dict[str, float]
+
+
+class Classified(Struct):
+    results: list[Labelled]
+
+
+class NewPosts(Struct, forbid_unknown_fields=True):
+    posts: Annotated[list[Post], Meta(examples=[["loving this", {"id": "7", "text": "late again", "author": "ann"}]])]
+
+
+class Pushed(Struct):
+    pushed: Annotated[int, Meta(description="How many were added. Posts that the pipeline has had are left out.")]
+
+
+class Refusal(Struct):
+    error: Annotated[str, Meta(description="The cause, and the cure.")]
+
+
+REFUSALS = {
+    400: "The body is not this route's JSON.",
+    401: "The token is missing or wrong.",
+    403: "The server listens on loopback, and the request names another host.",
+    413: (
+        f"Past a limit: {MAX_BODY_BYTES:,} bytes or {MAX_ITEMS:,} items a request, {MAX_TEXT_BYTES:,} bytes a text, "
+        f"or {MAX_FIELDS} different fields in a request's posts."
+    ),
+    429: "Unlabelled posts fill the pipeline, or too many requests are waiting.",
+    503: "Redis or the model is not available.",
+}
+
+
+def description(on_loopback: bool) -> dict[str, Any]:
+    types = Texts, Classified, NewPosts, Pushed, Refusal
+    _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    classify = _operation("classify", "Label texts with the live model. Nothing is stored.", Texts, Classified, [503])
+    push = _operation("push", "Add posts to the pipeline. Answers once Redis has them.", NewPosts, Pushed, [429, 503])
+    if on_loopback:
+        classify["security"] = []
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "moodwire", "version": version("moodwire")},
+        "servers": [{"url": "./"}],
+        "security": [{"token": []}],
+        "paths": {"/v1/classify": {"post": classify}, "/v1/posts": {"post": push}},
+        "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def _operation(name: str, summary: str, takes: type, gives: type, outages: list[int]) -> dict[str, Any]:
+    responses: dict[str, Any] = {"200": {"description": "Done.", **_json_content(gives)}}
+    for status in (400, 401, 403, 413, *outages):
+        responses[str(status)] = response = {"description": REFUSALS[status], **_json_content(Refusal)}
+        if status in WORTH_RETRYING:
+            response["headers"] = {"Retry-After": {"required": True, "schema": {"type": "integer"}}}
+    body = {"required": True, **_json_content(takes)}
+    return {"operationId": name, "summary": summary, "requestBody": body, "responses": responses}
+
+
+def _json_content(form: type) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": {"$ref": f"#/components/schemas/{form.__name__}"}}}}

@@ -1,0 +1,164 @@
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+import moodwire
+from moodwire.store.pipeline import Store
+from moodwire.web.batcher import Batcher
+from moodwire.web.routes import Api
+from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS
+from moodwire.web.served_model import ServedModel
+from moodwire.web.server import API_ALONE, ServerSettings, serving
+from support.pages import client_of
+from support.servers import wait_for
+
+
+@contextmanager
+def served(url, host="127.0.0.1"):
+    store, settings = Store(url), ServerSettings(host, 0, "t")
+    with (
+        serving(Api(lambda: store), API_ALONE, settings, threading.Event()) as link,
+        httpx.Client(base_url=link, headers={"Authorization": "Bearer t"}, timeout=120) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def api(server):
+    with served(server.url) as client:
+        yield client
+
+
+def classify(client, *texts):
+    return client.post("/v1/classify", json={"texts": texts}).json()["results"]
+
+
+def test_serve_labels_as_classify_does_with_no_redis(offline):
+    process = offline.start("serve", "--port", 0)
+    client, texts = client_of(process), ["loving this", "", "très déçu par ce produit", "so late 😡"]
+    assert classify(client, *texts) == offline.lines("classify", "--json", *texts)
+    assert (classify(client), client.get("/healthz").status_code) == ([], 200)
+    refused = client.post("/v1/posts", json={"posts": ["good"]})
+    assert (refused.status_code, "Retry-After" in refused.headers, "--redis" in refused.text) == (503, True, True)
+    process.terminate()
+    assert (process.wait(30), "Traceback" in process.said()) == (0, False)
+
+
+@pytest.mark.parametrize("command", [["dashboard"], ["up", "sample"]])
+def test_the_dashboard_and_up_serve_the_api_for_the_real_pipeline(cli, pipeline, command):
+    process = cli.start(*command, "--port", 0)
+    client = client_of(process)
+    assert classify(client, "loving this")[0]["label"] == "positive"
+    assert client.post("/v1/posts", json={"posts": ["good"]}).json() == {"pushed": 1}
+    wait_for(lambda: (now := pipeline.status())["backlog"] + now["processed"] == 1)
+    assert client.get("/v1/posts").status_code == 405
+    assert client.post("/api/try", content="loving this").status_code == 400
+    process.terminate()
+    assert process.wait(60) == 0
+
+
+def test_classify_follows_the_live_model_and_keeps_it_while_redis_is_down(server, cli, api, tmp_path):
+    shipped = classify(api, "zib")[0]["model"]
+    mine = moodwire.train(["zib a", "zib b", "mog a", "mog b"] * 5, ["up", "up", "down", "down"] * 5, "nb")
+    mine.save(tmp_path / "mine.model")
+    cli("model", "promote", "mine.model")
+    wait_for(lambda: classify(api, "zib")[0]["model"] == mine.id != shipped)
+    server.kill()
+    refused = api.post("/v1/posts", json={"posts": ["good"]})
+    assert (refused.status_code, refused.headers["Retry-After"], classify(api, "zib")[0]["label"]) == (503, "2", "up")
+    server.start()
+    assert api.post("/v1/posts", json={"posts": ["good"]}).json() == {"pushed": 1}
+
+
+def test_requests_that_arrive_together_share_a_call_and_get_their_own_answers():
+    class Counting:
+        def __init__(self):
+            self.model, self.calls, self.reads_toward = moodwire.load(), [], False
+
+        def predict(self, texts, langs):
+            self.calls.append(len(texts))
+            return self.model.predict(texts)
+
+    async def ask(requests):
+        batcher = Batcher(ServedModel(None, model))
+        return await asyncio.gather(*(batcher.classify(texts, 10) for texts in requests))
+
+    model, requests = Counting(), [["good"], ["bad", "fine"], ["awful"]]
+    answers = [json.loads(answer)["results"] for answer in asyncio.run(ask(requests))]
+    assert [[result["text"] for result in answer] for answer in answers] == requests
+    assert ([result["id"] for result in answers[1]], model.calls) == (["1", "2"], [4])
+
+
+def test_posts_are_admitted_as_push_does_and_repeats_are_dropped(api, cli, pipeline):
+    dated = {"id": 7, "text": "late again", "created_at": "2026-03-01T09:30:00Z", "topics": ["trains"]}
+    assert api.post("/v1/posts", json={"posts": ["good", dated, dated]}).json() == {"pushed": 2}
+    assert (api.post("/v1/posts", json={"posts": [dated]}).json(), pipeline.push(dated)) == ({"pushed": 0}, 0)
+    cli("init", "--text-field", "message")
+    body = rb'{"posts": [{"message": "cut \ud83d", "moodwire_fingerprint": "x"}]}'
+    assert api.post("/v1/posts", content=body).json() == {"pushed": 1}
+    cli("worker", "--drain")
+    found = {result.text: result for result in pipeline.results()}
+    assert found.keys() == {"good", "late again", "cut \ufffd"}
+    assert (found["late again"].id, found["late again"].fields["topics"]) == ("7", "trains")
+
+
+def test_a_full_pipeline_gets_429(api, cli):
+    cli("init", "--input-cap", "1mb")
+    first, second = (api.post("/v1/posts", json={"posts": ["x" * 700_000]}) for _ in range(2))
+    assert (first.status_code, second.status_code, second.headers["Retry-After"]) == (200, 429, "2")
+    assert "workers" in second.json()["error"]
+
+
+def test_bad_requests_get_their_cause_and_push_nothing(api, pipeline):
+    for route, field in (("/v1/classify", "texts"), ("/v1/posts", "posts")):
+        for body, status, cause in (
+            ("loving this", 400, "broken"),
+            (b"\xff\xfe", 400, "UTF-8"),
+            ('["good"]', 400, "object"),
+            ('{"text": "good"}', 400, "`text`"),
+            (json.dumps({field: "good"}), 400, "array"),
+            (json.dumps({field: ["good", 7]}), 400, "[1]"),
+            (f'{{"{field}": [{{"a": {"[" * 100_000}', 400, "JSON"),
+            (json.dumps({field: ["good"] * (MAX_ITEMS + 1)}), 413, "10,000"),
+            (json.dumps({field: ["good", "é" * 600_000]}), 413, "2 is"),
+            (iter([b" " * (MAX_BODY_BYTES + 1)]), 413, "bytes"),
+        ):
+            answer = api.post(route, content=body)
+            assert (answer.status_code, cause in answer.json()["error"]) == (status, True), answer.text
+    assert "Post 2" in api.post("/v1/posts", json={"posts": ["good", {"body": "bad"}]}).text
+    assert api.post("/v1/posts", json={"posts": [{"text": "", str(n): 1} for n in range(600)]}).status_code == 413
+    assert pipeline.status()["backlog"] == 0
+
+
+@pytest.mark.parametrize(
+    ("rest", "status"),
+    [(b"Content-Length: 999999999\r\n\r\n", b"413"), (b"Long: " + b"x" * 70_000, b"400")],
+    ids=["body", "head"],
+)
+def test_what_is_too_large_is_refused_before_it_has_all_come(api, rest, status):
+    with socket.create_connection(("127.0.0.1", api.base_url.port), timeout=60) as connection:
+        connection.sendall(b"POST /v1/classify HTTP/1.1\r\nHost: localhost\r\n" + rest)
+        assert connection.recv(100).split()[1] == status
+
+
+@pytest.mark.parametrize(("host", "classify_status"), [("127.0.0.1", 200), ("0.0.0.0", 401)])
+def test_posts_always_need_the_token_and_classify_does_off_loopback(server, host, classify_status):
+    with served(server.url, host) as client:
+        del client.headers["Authorization"]
+        assert client.post("/v1/posts", json={"posts": ["good"]}).status_code == 401
+        assert client.post("/v1/classify", json={"texts": []}).status_code == classify_status
+
+
+def test_the_api_keeps_to_its_description(api, tmp_path):
+    classify(api, "load the model first")
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{api.base_url}openapi.json", "--checks=all"]
+    options = ["--header=Authorization: Bearer t", "--seed=1", "--max-examples=40", "--suppress-health-check=too_slow"]
+    done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
