@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moodwire.errors import UsageError
+from moodwire.producer.locations import check_source, expand
 from moodwire.producer.options import ANY_FEED, FEEDS, SourceOptions
+from moodwire.producer.tally import Tally
 
 if TYPE_CHECKING:
     from moodwire.posts import Posts
@@ -20,9 +22,6 @@ class Inputs:
 
     def __init__(self, sources: Sequence[str], options: SourceOptions, output: Path | str | None = None) -> None:
         """With an `output` to complete, a feed needs a limit."""
-        from moodwire.producer.sources import check_source, expand, listen
-        from moodwire.producer.tally import Tally
-
         self.options = options
         self.tally = Tally()
         self.sources = [path for source in sources for path in expand(source, options, self.tally)]
@@ -31,6 +30,8 @@ class Inputs:
         if len(self.feeds) > 1 and ANY_FEED in options.urls:
             raise UsageError("With several feeds, say which one a server is for, as in --url mastodon=mastodon.social.")
         for feed in self.feeds:
+            from moodwire.producer.sources import listen
+
             if options.labelled:
                 raise UsageError(
                     f"Posts from {feed} have no labels. Export some with `export --to-label`, and label them."

@@ -9,9 +9,10 @@ from functools import partial
 
 from moodwire.posts import Posts
 from moodwire.producer.inputs import Inputs
+from moodwire.producer.locations import can_be_read_again
 from moodwire.producer.publish.publisher import Publisher, PushSettings, RewindError
 from moodwire.producer.publish.source_file import SourceFile
-from moodwire.producer.sources import can_be_read_again, listen
+from moodwire.producer.sources import listen
 from moodwire.store.pipeline import Store
 from moodwire.threads import read_ahead, together
 

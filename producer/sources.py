@@ -9,52 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from moodwire.errors import SourceError
 from moodwire.posts import Posts
 from moodwire.producer.files import folders
 from moodwire.producer.files.batches import as_posts
 from moodwire.producer.files.chunks import content_of
 from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.formats import read_file, read_members
+from moodwire.producer.locations import STANDARD_INPUT, check_source, path_of, unreadable
 from moodwire.producer.options import COLUMN_OPTIONS, FEEDS, SAMPLE, SourceOptions
 from moodwire.producer.reading import Reading
 from moodwire.producer.tally import Tally
 
 if TYPE_CHECKING:
     from moodwire.producer.feeds.listener import Listener
-
-STANDARD_INPUT = "-"
-
-
-def check_source(source: str) -> None:
-    """Raises SourceError for a source that cannot be opened. Opens nothing, which would disturb a named pipe."""
-    if source in FEEDS:
-        return
-    if source == STANDARD_INPUT:
-        if sys.stdin is None:
-            raise SourceError("Standard input is closed. Pipe posts in, or give the path of a file.")
-        return
-    path = path_of(source)
-    try:
-        path.stat()
-    except FileNotFoundError as error:
-        raise SourceError(
-            f"There is no file {source}. Check the path, or give - for standard input or {SAMPLE} for example posts."
-        ) from error
-    except OSError as error:
-        raise _unreadable(source, error.strerror) from error
-    if not os.access(path, os.R_OK):
-        raise _unreadable(source, "Permission denied")
-
-
-def expand(source: str, options: SourceOptions, tally: Tally) -> list[str]:
-    """A folder of files stands for each of them, so that one added later is pushed as a new file."""
-    if source in (*FEEDS, SAMPLE, STANDARD_INPUT) or not Path(source).is_dir():
-        return [source]
-    members = folders.in_folder(Path(source))
-    if folders.is_archive(members) or folders.texts_by_label(members, options, source):
-        return [source]
-    return [str(Path(source) / member.path) for member in folders.files_of_posts(members, source, tally.note)]
 
 
 def listen(feed: str, options: SourceOptions, tally: Tally) -> "Listener":
@@ -83,12 +50,7 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
             reading.is_piped = not file.seekable()
             yield from as_posts(read_file(file, reading), reading)
     except OSError as error:
-        raise _unreadable(reading.name, error.strerror or str(error)) from error
-
-
-def can_be_read_again(source: str) -> bool:
-    """Unlike standard input or a named pipe."""
-    return source != STANDARD_INPUT and (path_of(source).is_file() or path_of(source).is_dir())
+        raise unreadable(reading.name, error.strerror or str(error)) from error
 
 
 def read_bytes(source: str, decompress: bool) -> Iterator[bytes]:
@@ -101,13 +63,5 @@ def read_bytes(source: str, decompress: bool) -> Iterator[bytes]:
             yield from content_of(file, reading) if decompress else iter(partial(file.read, 1 << 20), b"")
 
 
-def path_of(source: str) -> Path:
-    return Path(__file__).with_name("sample.csv") if source == SAMPLE else Path(source)
-
-
 def _open(source: str) -> AbstractContextManager[BinaryIO]:
     return nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else path_of(source).open("rb")
-
-
-def _unreadable(source: str, cause: str | None) -> SourceError:
-    return SourceError(f"Cannot read {source}: {cause}. Check the path and its permissions.")

@@ -21,6 +21,7 @@ from moodwire.cli.options import (
 from moodwire.cli.progress import progress
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_notes
+from moodwire.export.writers import format_of
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
 
@@ -49,12 +50,16 @@ def command(
     A SOURCE is a path, `-` for standard input, `sample`, or a feed: `bluesky`, `mastodon` or `x`.
     """
     started = time.monotonic()
-    from moodwire.local.run import Run
+    from moodwire.local.temporary import temporary_pipeline
 
     inputs = Inputs(sources, options, output)
-    run, draws = Run(inputs, target.redis, workers, exact), bool(output) or not sys.stdout.isatty()
-    with progress(lambda: (f"{run.count:,} posts", inputs.share_done(run.count)), draws):
-        summary = run.write(output or sys.stdout.buffer, model, lambda: target.store, started)
+    format_of(output or sys.stdout.buffer)
+    with temporary_pipeline(target.redis, workers, model, lambda: target.store) as pipeline:
+        from moodwire.local.run import Run
+
+        run, draws = Run(inputs, exact), bool(output) or not sys.stdout.isatty()
+        with progress(lambda: (f"{run.count:,} posts", inputs.share_done(run.count)), draws):
+            summary = run.write(output or sys.stdout.buffer, pipeline, started)
     if as_json:
         terminal.print_json(summary, err=output is None)
     else:

@@ -10,13 +10,13 @@ from typing import Any
 from redis import exceptions
 from redis.crc import key_slot
 
+from moodwire.connection import OLDEST_REDIS
 from moodwire.connection.address import Address, Node
 from moodwire.errors import StreamError
 
 Ask = Callable[..., Any]
 """Sends a command to a node."""
 
-OLDEST_REDIS = 7
 SENTINEL_SECONDS = 1.0
 """How often the Sentinels are asked for the primary. After a manual failover, no error would prompt us to ask."""
 

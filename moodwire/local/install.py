@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
-from moodwire.connection.routing import OLDEST_REDIS
+from moodwire.connection import OLDEST_REDIS
 from moodwire.errors import MoodwireError
 
 log = logging.getLogger("moodwire")

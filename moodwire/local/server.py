@@ -2,18 +2,18 @@
 
 import fcntl
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from moodwire.connection.local_socket import SOCKET_NOTE, data_folder, socket_url
-from moodwire.connection.server import Server
-from moodwire.errors import MoodwireError, UnavailableError
+from moodwire.errors import MoodwireError
 from moodwire.local.install import server_program
 
 LONGEST_SOCKET_PATH = 100
@@ -71,13 +71,13 @@ def persistent_server() -> Iterator[LocalServer]:
     folder.chmod(0o700)
     with (folder / "lock").open("w") as lock:
         _take(lock)
-        scratch, socket = _scratch_folder(), folder / "redis.sock"
-        if len(bytes(socket)) > LONGEST_SOCKET_PATH:
-            socket = scratch / socket.name
-        (folder / SOCKET_NOTE).write_text(str(socket))
+        scratch, path = _scratch_folder(), folder / "redis.sock"
+        if len(bytes(path)) > LONGEST_SOCKET_PATH:
+            path = scratch / path.name
+        (folder / SOCKET_NOTE).write_text(str(path))
         # The server inherits the lock, so that no second one opens the data while it is still shutting down.
         options = ["--dir", str(folder), "--appendonly", "yes"]
-        with _running(program, socket, scratch, "TERM", options, [lock.fileno()]) as server:
+        with _running(program, path, scratch, "TERM", options, [lock.fileno()]) as server:
             yield server
 
 
@@ -92,9 +92,9 @@ def _take(lock: IO[str]) -> None:
 
 @contextmanager
 def _running(
-    program: Path, socket: Path, scratch: Path, signal: str, options: Sequence[str], inherited: Sequence[int] = ()
+    program: Path, path: Path, scratch: Path, signal: str, options: Sequence[str], inherited: Sequence[int] = ()
 ) -> Iterator[LocalServer]:
-    private = ["--port", "0", "--unixsocket", str(socket), "--unixsocketperm", "700", "--save", ""]
+    private = ["--port", "0", "--unixsocket", str(path), "--unixsocketperm", "700", "--save", ""]
     command = ["/bin/sh", "-c", GUARD, "moodwire-redis", signal, str(scratch), str(program), *private, *options]
     with tempfile.TemporaryFile() as log:
         try:
@@ -102,7 +102,7 @@ def _running(
             with subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True, pass_fds=inherited
             ) as guard:
-                server = LocalServer(socket, program, guard)
+                server = LocalServer(path, program, guard)
                 _wait_until_ready(server, log)
                 yield server
         finally:
@@ -110,12 +110,19 @@ def _running(
 
 
 def _wait_until_ready(server: LocalServer, log: IO[bytes]) -> None:
-    with closing(Server(server.url)) as client:
-        while server.guard.poll() is None:
-            with suppress(UnavailableError):
-                client.call("", "DBSIZE")
-                return
-            time.sleep(0.005)
+    while server.guard.poll() is None:
+        if _answers(server.socket):
+            return
+        time.sleep(0.002)
     log.seek(0)
     last_words = " ".join(log.read().decode(errors="replace").strip().splitlines()[-3:])
     raise MoodwireError(f"{server.program} did not start: {last_words}")
+
+
+def _answers(path: Path) -> bool:
+    """A server that is still loading its data answers with an error. Importing redis-py would delay the workers."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(bytes(path))
+        connection.sendall(b"DBSIZE\r\n")
+        return connection.recv(64).startswith(b":")
+    return False

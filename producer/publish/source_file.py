@@ -10,10 +10,11 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from moodwire.errors import SourceError
 from moodwire.posts import Posts
+from moodwire.producer.locations import path_of
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.publish.checkpoints import Checkpoint, measure
 from moodwire.producer.publish.repeats import are_identified, fingerprinted
-from moodwire.producer.sources import path_of, read_bytes, read_posts
+from moodwire.producer.sources import read_bytes, read_posts
 from moodwire.producer.tally import Tally
 
 OPENING_POSTS = 16

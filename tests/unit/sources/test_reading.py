@@ -14,8 +14,9 @@ import pytest
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import MAX_TEXT_BYTES
 from moodwire.producer.inputs import Inputs
+from moodwire.producer.locations import check_source
 from moodwire.producer.options import SourceOptions, parse_label_map
-from moodwire.producer.sources import check_source, read_posts
+from moodwire.producer.sources import read_posts
 from moodwire.producer.tally import Tally
 
 FORMATS = ["txt", "csv", "jsonl"]
