@@ -19,8 +19,8 @@ MEMORY_BYTES = 8 << 20
 class Spool(Generic[Item]):
     """Holds anything that MessagePack can: bytes, strings, numbers, lists and dicts. A tuple comes back as a list."""
 
-    def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
+    def __init__(self, memory_bytes: int = MEMORY_BYTES) -> None:
+        self._file = SpooledTemporaryFile(memory_bytes)  # noqa: SIM115
         self._ends = [0]
 
     def append(self, item: Item) -> None:

@@ -1,5 +1,6 @@
 """Labels counted by time bucket."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -51,7 +52,7 @@ def usual_span(times: NDArray[Any], counts: NDArray[Any] | None = None, margin: 
     inner = [suspects, total - 1 - suspects]
     low, high = times[inner if counts is None else counts.cumsum().searchsorted(inner, "right")].tolist()
     reach = max(2 * (high - low), margin)
-    return int(times[times.searchsorted(low - reach)]), int(times[times.searchsorted(high + reach, "right") - 1])
+    return int(times[bisect_left(times, low - reach)]), int(times[bisect_right(times, high + reach) - 1])
 
 
 class Buckets:

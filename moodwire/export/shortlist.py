@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 
-VARYING = r"^rt\b\s*|(?:https?://\S+|@\w+:?)\s*"
+VARYING = r"^rt +|(?:https?://[!-~]+|@[a-z0-9_]+:?) *"
 """What differs between a post and its reposts or copies, once it is in lower case."""
 
 

@@ -7,7 +7,8 @@ import polars as pl
 
 from moodwire.reports.figures import MISSING, OTHER, Slice
 from moodwire.reports.ledger import Ledger
-from moodwire.reports.shares import Key, ShareCounter, slice_of
+from moodwire.reports.shares import Key, ShareCounter, slice_of, with_copied
+from moodwire.reports.survey import MENTION
 
 MOST_NAMES = 100
 NAMES_OVER_TIME = 20
@@ -34,6 +35,7 @@ class Breakdown:
         self._periods = ShareCounter(*keys, "period")
 
     def add(self, rows: pl.DataFrame, with_reposts: bool, over_time: pl.Expr) -> None:
+        rows = with_copied(rows)
         self._all.add(rows)
         if with_reposts:
             self._original.add(rows.filter(~pl.col("repost")))
@@ -59,11 +61,11 @@ def overall(ledger: Ledger, labels: Sequence[str], with_reposts: bool, starts: d
 def by_name(ledger: Ledger, labels: Sequence[str], with_reposts: bool, starts: dict[str, int]) -> dict[str, Slice]:
     """The largest first. Past MOST_NAMES the rest are summed, and there a post counts once whatever its names."""
     largest, counts = _largest(ledger), Breakdown("name")
-    name = pl.when(NAME.is_in(largest)).then(NAME).otherwise(pl.lit(OTHER))
-    for rows in ledger.parts("cluster", "label", "time", "repost", "name"):
+    name = NAME.cast(pl.Enum(list(dict.fromkeys([*largest, OTHER]))), strict=False).fill_null(OTHER)
+    for rows in ledger.parts("post", "cluster", "label", "time", "repost", "name"):
         rows = rows.with_columns(name=name, period=period_of(starts))
-        others = pl.col("name") == OTHER
-        rows = pl.concat([rows.filter(~others), rows.filter(others).unique("post", keep="first")])
+        if (rows["name"] == OTHER).any():
+            rows = rows.filter(MENTION.is_first_distinct())
         counts.add(rows, with_reposts, pl.col("name").is_in(largest[:NAMES_OVER_TIME]))
     found = {name: one for (name,), one in counts.slices(labels, with_reposts, starts).items()}
     return dict(sorted(found.items(), key=lambda item: (item[0] == OTHER, -item[1].posts, item[0])))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from itertools import islice
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from moodwire.errors import SourceError
@@ -82,11 +83,11 @@ def _count(survey: Survey, about: About, plan: ReportPlan) -> Report:
     )
 
 
-def _times(survey: Survey) -> tuple[NDArray[np.int64], int, bool]:
+def _times(survey: Survey) -> tuple[NDArray[np.uint32], int, bool]:
     """The posts' times in order, how many have none, and whether any post is a repost."""
     parts, undated, with_reposts = [], 0, False
     for rows in survey.posts.parts("time", "repost"):
-        parts.append(rows["time"].drop_nulls().to_numpy())
+        parts.append(rows["time"].drop_nulls().cast(pl.UInt32).to_numpy())
         undated += rows["time"].null_count()
         with_reposts |= rows["repost"].any()
     times = np.concatenate(parts)
@@ -94,7 +95,7 @@ def _times(survey: Survey) -> tuple[NDArray[np.int64], int, bool]:
     return times, undated, with_reposts
 
 
-def _timeline(times: NDArray[np.int64], undated: int, plan: ReportPlan) -> Timeline:
+def _timeline(times: NDArray[np.uint32], undated: int, plan: ReportPlan) -> Timeline:
     period = Period.parse(plan.every, plan.zone) if plan.every else Period.fitting(times, plan.zone)
     starts = {period.name(start): start for start in period.starts(times)}
     return Timeline(period.words, period.seconds, starts, undated)

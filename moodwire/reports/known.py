@@ -29,7 +29,7 @@ def compare_with_truth(survey: Survey, notes: list[str]) -> Truth | None:
     labels = list(survey.labels)
     spelled = {spelling: labels[place] for spelling, place in label_positions(labels).items()}
     given, said, agreed, unmatched = ShareCounter(), ShareCounter(), 0, 0
-    for rows in survey.posts.parts("cluster", "label", "truth"):
+    for rows in survey.posts.parts("cluster", "label", "truth") if "truth" in survey.columns else ():
         rows = rows.filter(pl.col("truth") != "")
         known = rows.filter(pl.col("truth").is_in(list(spelled)))
         known = known.with_columns(pl.col("truth").replace(spelled).cast(pl.Categorical))

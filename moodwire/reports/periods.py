@@ -41,14 +41,11 @@ class Period:
         return cls(seconds, zone)
 
     @classmethod
-    def fitting(cls, times: NDArray[np.int64], zone: tzinfo) -> Self:
+    def fitting(cls, times: NDArray[np.uint32], zone: tzinfo) -> Self:
         """The shortest usual period that gives a readable chart of these sorted times, with enough posts in each."""
         first, last = usual_span(times)
         most = min(max(len(times) // POSTS_A_CHOSEN_PERIOD, FEWEST_CHOSEN), MOST_CHOSEN)
-        # Dates with no time of day are all whole days apart.
-        shortest = (
-            DAY if not ((times[:: len(times) // 1000 + 1] - first) % HOUR).any() and _is_midnight(first, zone) else 1
-        )
+        shortest = DAY if _are_only_dates(times, zone) else 1
         fitting = (seconds for seconds in USUAL_SECONDS if seconds >= shortest and (last - first) / seconds < most)
         return cls(next(fitting, USUAL_SECONDS[-1]), zone)
 
@@ -67,18 +64,18 @@ class Period:
         on_the_clock = int(local.replace(tzinfo=UTC).timestamp())
         past = (on_the_clock - A_MONDAY) % self.seconds
         if self.seconds <= HOUR:  # An hour that the clock shows twice is two periods.
-            return int(time) - past
+            return time - past
         return int((local - timedelta(seconds=past)).timestamp())
 
-    def starts(self, times: NDArray[np.int64]) -> list[int]:
+    def starts(self, times: NDArray[np.uint32]) -> list[int]:
         """The starts of the periods that hold any of these sorted times."""
         found: list[int] = []
         at = 0
         while at < len(times):
-            found.append(self.start(times[at]))
+            found.append(self.start(int(times[at])))
             if len(found) > MOST_PERIODS:
                 raise UsageError(f"One period every {self.words} makes over {MOST_PERIODS:,}. Give a longer --every.")
-            at = bisect_right(times, found[-1], lo=at + 1, key=self.start)
+            at = bisect_right(times, found[-1], lo=at + 1, key=lambda time: self.start(int(time)))
         return sorted(set(found))
 
     def name(self, start: int) -> str:
@@ -89,5 +86,7 @@ class Period:
         return local.isoformat().replace("+00:00", "Z")
 
 
-def _is_midnight(time: int, zone: tzinfo) -> bool:
-    return any(datetime.fromtimestamp(time, one).strftime("%H%M%S") == "000000" for one in (zone, UTC))
+def _are_only_dates(times: NDArray[np.uint32], zone: tzinfo) -> bool:
+    """A date with no time of day is at midnight: in this zone, or in UTC if it was read without one."""
+    some = times[:: len(times) // 100 + 1].tolist()
+    return any(all(Period(DAY, one).start(time) == time for time in some) for one in (zone, UTC))

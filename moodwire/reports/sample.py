@@ -5,7 +5,7 @@ import polars as pl
 from moodwire.reports.phrases import LONGEST_TEXT
 from moodwire.results import UNKNOWN
 
-MOST_TEXTS = 40_000
+MOST_TEXTS = 30_000
 SUREST = 300
 HASHES = 2**64
 COLUMNS = ("cluster", "id", "text", "label", "confidence", "author", "url", "time", "repost", "name", "topics")
@@ -18,6 +18,8 @@ class TextSample:
         self._sample: pl.DataFrame | None = None
         self._surest: pl.DataFrame | None = None
         self._highest_hash = HASHES - 1
+        self._floors = pl.DataFrame(schema={"label": pl.Categorical, "floor": pl.Float64})
+        """The confidence that a post must beat to be among its label's surest."""
 
     @property
     def scale(self) -> float:
@@ -31,7 +33,16 @@ class TextSample:
             sample = sample.bottom_k(MOST_TEXTS, by="cluster")
             self._highest_hash = sample.select(pl.col("cluster").max()).item()
         self._sample = sample
-        self._surest = _surest(_distinct(self._surest, _surest(rows.filter(pl.col("cluster").is_first_distinct()))))
+        contenders = (
+            rows.join(self._floors, "label", "left", maintain_order="left")
+            .filter(pl.col("confidence") > pl.col("floor").fill_null(0))
+            .drop("floor")
+        )
+        self._surest = _surest(
+            _distinct(self._surest, _surest(contenders.filter(pl.col("cluster").is_first_distinct())))
+        )
+        full = self._surest.group_by("label").agg(pl.col("confidence").min(), pl.len()).filter(pl.col("len") == SUREST)
+        self._floors = full.select("label", floor="confidence")
 
     def texts(self) -> pl.DataFrame:
         """The sample, with the model's surest first."""

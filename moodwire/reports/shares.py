@@ -26,6 +26,11 @@ class Sums(NamedTuple):
     clusters: float = 0
 
 
+def with_copied(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds whether each row's cluster has others. Several counters can share that work."""
+    return rows.with_columns(copied=pl.col("cluster").is_duplicated())
+
+
 class ShareCounter:
     """Counts the labels for each value of some columns. All rows of one cluster must be added in one call."""
 
@@ -34,12 +39,18 @@ class ShareCounter:
         self._sums: list[pl.DataFrame] = []
 
     def add(self, rows: pl.DataFrame) -> None:
-        """The rows have `cluster`, `label` and the key columns."""
+        """The rows have `cluster`, `label` and the key columns, and may have `copied` from `with_copied`."""
+        rows = rows if "copied" in rows.columns else with_copied(rows)
+        # Most texts occur once. All the sums of such posts are just their count, which is far quicker to find.
+        alone = rows.filter(~pl.col("copied")).group_by(*self._keys, "label").len()
+        self._sums.append(
+            alone.select(*self._keys, "label", **dict.fromkeys(Sums._fields, pl.col("len").cast(pl.Float64)))
+        )
         hits, size = pl.col("hits").cast(pl.Float64), pl.col("size")
-        cells = rows.lazy().group_by(*self._keys, "cluster", "label").len("hits")
+        cells = rows.lazy().filter("copied").group_by(*self._keys, "cluster", "label").len("hits")
         sized = cells.with_columns(size=hits.sum().over(*self._keys, "cluster", pl.col("label") == UNKNOWN))
         sums = sized.group_by(*self._keys, "label").agg(
-            hits=pl.col("hits").sum(),
+            hits=hits.sum(),
             hits_squared=(hits * hits).sum(),
             hits_by_size=(hits * size).sum(),
             clusters=(hits / size).sum(),
@@ -51,7 +62,7 @@ class ShareCounter:
         if self._sums:
             for row in pl.concat(self._sums).group_by(*self._keys, "label").sum().iter_rows():
                 key, (label, *sums) = row[: len(self._keys)], row[len(self._keys) :]
-                found[key][label] = Sums(*sums)
+                found[key][label] = Sums(round(sums[0]), *sums[1:])
         return {key: slice_of(sums, labels) for key, sums in found.items()}
 
     def whole(self, labels: Sequence[str]) -> Slice:

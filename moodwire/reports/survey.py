@@ -1,26 +1,39 @@
 """Takes in results a batch at a time, and keeps what a report needs of them in bounded memory."""
 
 from collections.abc import Collection, Iterable
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
-from typing import Self
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from moodwire.admission.names import listed
 from moodwire.errors import UsageError
-from moodwire.grouping import split_by_topic
-from moodwire.posts import MENTIONS_FIELD, NUMBERED_FIELD, TIME_FIELD, find_names
+from moodwire.grouping import moments, topic_labels
+from moodwire.posts import MENTIONS_FIELD, NUMBERED_FIELD, TIME_FIELD, Posts, find_names
 from moodwire.reports.figures import Slice
 from moodwire.reports.ledger import Ledger
-from moodwire.reports.rows import as_frame, label_column, with_keys
+from moodwire.reports.rows import GROUP_COLUMN, NEEDED_COLUMNS, as_frame
 from moodwire.reports.sample import TextSample
 from moodwire.reports.shares import ShareCounter
-from moodwire.results import Results
+from moodwire.results import Predictions, Results
+from moodwire.threads import in_background
 
-CHUNK_ROWS = 100_000
-CHUNK_BYTES = 24 << 20
+CHUNK_ROWS = 50_000
+CHUNK_CHARACTERS = 10_000_000
+MENTION = pl.col("post") ^ pl.col("name").hash()
+"""The same only for one post under one name."""
 COUNTED = ("post", "cluster", "label", "time", "repost", "name")
+
+
+class Waiting(NamedTuple):
+    posts: Posts
+    predictions: Predictions
+    times: NDArray[np.float64]
 
 
 class Survey(ExitStack):
@@ -31,18 +44,18 @@ class Survey(ExitStack):
         super().__init__()
         self.by = by
         self.posts = self.enter_context(Ledger("post"))
-        self.mentions = self.enter_context(Ledger("post", "name"))
+        self.mentions = self.enter_context(Ledger("mention"))
         self.sample = TextSample()
         self.rows = 0
         self.labels: dict[str, None] = {}
         self.models: dict[str, tuple[str, ...]] = {}
         """The labels of each model that gave a result."""
         self._keep_probabilities = keep_probabilities
-        self._columns: dict[str, None] = {}
-        self._waiting: list[pl.DataFrame] = []
-        self._waiting_mentions: list[pl.DataFrame] = []
-        self._waiting_bytes = 0.0
-        self._stored = 0
+        self.columns: dict[str, None] = {}
+        self._waiting: list[Waiting] = []
+        self._waiting_rows = self._waiting_characters = 0
+        self._storing: Future[None] | None = None
+        self.callback(lambda: self._storing and wait([self._storing]))
 
     def read(self, batches: Iterable[Results]) -> Self:
         for batch in batches:
@@ -51,37 +64,50 @@ class Survey(ExitStack):
         return self
 
     def add(self, batch: Results) -> None:
+        """Batches wait, because Polars is far quicker on many rows at once, and are then stored in the background."""
         if not len(batch):
             return
-        found = batch.predictions
+        found, columns = batch.predictions, batch.posts.columns
         self.labels |= dict.fromkeys(found.classes)
         self.models[found.model] = found.classes
-        self._columns |= dict.fromkeys(batch.posts.columns)
-        frame = as_frame(batch, self.rows, self._column_in(batch.posts.columns))
-        if self._keep_probabilities:
-            if tuple(self.labels) != found.classes:
-                raise UsageError("These results come from models with different labels. Audit one model's window.")
-            frame = frame.with_columns(probabilities=found.probabilities.astype(np.float32))
-        for topic, (rows, own) in split_by_topic(batch.posts, found).items():
-            places = np.array(rows) + (self.rows - self._stored)
-            self._waiting_mentions.append(pl.DataFrame({"place": places, "name": topic, "label": label_column(own)}))
-        self._waiting.append(frame)
-        self._waiting_bytes += frame["text"].estimated_size()
+        self.columns |= dict.fromkeys(columns)
+        if self._keep_probabilities and tuple(self.labels) != found.classes:
+            raise UsageError("These results come from models with different labels. Audit one model's window.")
+        needed = {name: columns[name] for name in NEEDED_COLUMNS if name in columns}
+        if by := self._column_in(columns):
+            needed[GROUP_COLUMN] = columns[by]
+        self._waiting.append(Waiting(Posts(needed), found, moments(batch.posts)))
         self.rows += len(batch)
-        if self.rows - self._stored >= CHUNK_ROWS or self._waiting_bytes >= CHUNK_BYTES:
-            self.flush()
+        self._waiting_rows += len(batch)
+        self._waiting_characters += sum(map(len, batch.posts.texts))
+        if self._waiting_rows >= CHUNK_ROWS or self._waiting_characters >= CHUNK_CHARACTERS:
+            self._start_storing()
 
     def flush(self) -> None:
-        """Stores the batches that have been added. They wait because Polars is far quicker on many rows at once."""
-        if not self._waiting:
-            return
-        rows = with_keys(pl.concat(self._waiting))
-        self.posts.add(rows.select(*COUNTED, "truth", pl.col("^probabilities$")))
-        if self._waiting_mentions:
-            mentions = pl.concat(self._waiting_mentions)
-            self.mentions.add(rows.select(COUNTED)[mentions["place"]].with_columns(mentions["name"], mentions["label"]))
-        self.sample.add(rows)
-        self._waiting, self._waiting_mentions, self._waiting_bytes, self._stored = [], [], 0, self.rows
+        """Call it before reading the ledgers or the sample."""
+        self._start_storing()
+        if self._storing:
+            self._storing.result()
+
+    def _start_storing(self) -> None:
+        if self._storing:
+            self._storing.result()
+        self._storing = in_background(partial(self._store, self._waiting, self.rows - self._waiting_rows))
+        self._waiting, self._waiting_rows, self._waiting_characters = [], 0, 0
+
+    def _store(self, waiting: list[Waiting], first_row: int) -> None:
+        for _, alike in groupby(waiting, lambda batch: batch.predictions.classes):
+            posts, found, times = zip(*alike, strict=True)
+            batch = Results(Posts.join(posts), Predictions.join(found))
+            rows = as_frame(batch, np.concatenate(times), first_row)
+            counted = rows.select(*COUNTED, "truth")
+            if self._keep_probabilities:
+                counted = counted.with_columns(probabilities=batch.predictions.probabilities.astype(np.float32))
+            self.posts.add(counted)
+            if "topics" in batch.posts.columns:
+                self.mentions.add(_mentions(batch, rows.select(COUNTED)))
+            self.sample.add(rows)
+            first_row += len(batch)
 
     def shares(self) -> Slice:
         """The shares of all the posts that have been added."""
@@ -92,11 +118,23 @@ class Survey(ExitStack):
         return counter.whole(list(self.labels))
 
     def check_column(self) -> None:
-        if self.by and not self._column_in(self._columns):
-            names = [name for name in self._columns if name not in (TIME_FIELD, NUMBERED_FIELD, MENTIONS_FIELD)]
+        if self.by and not self._column_in(self.columns):
+            names = [name for name in self.columns if name not in (TIME_FIELD, NUMBERED_FIELD, MENTIONS_FIELD)]
             raise UsageError(f"The posts have no column {self.by!r}. Give --by one of {listed(names, 40)}.")
 
     def _column_in(self, names: Collection[str]) -> str | None:
         """An input's column that has the name of a result's field gains `input_`."""
         found = find_names(names, self.by) or find_names(names, f"input_{self.by}") if self.by else []
         return found[0] if found else None
+
+
+def _mentions(batch: Results, rows: pl.DataFrame) -> pl.DataFrame:
+    """A row for each topic of each post, with the topic's name and the label toward it."""
+    listings = topic_labels(batch.posts, batch.predictions)
+    numbers = {pairs: number for number, pairs in enumerate(dict.fromkeys(listings))}
+    schema = {"listing": pl.Int64, "name": pl.String, "label": pl.Categorical}
+    topics = pl.DataFrame(
+        [(number, *pair) for pairs, number in numbers.items() for pair in pairs], schema, orient="row"
+    )
+    listed = rows.drop("name", "label").with_columns(listing=pl.Series(list(map(numbers.get, listings))))
+    return listed.join(topics, "listing", maintain_order="left").drop("listing").with_columns(mention=MENTION)
