@@ -4,7 +4,9 @@ Doubtful posts are for teaching. They were picked because the model is weak on t
 about other posts: a model that is adapted on them can gain 27 points there while it loses 10 everywhere else.
 """
 
-from moodwire.posts import Posts
+from typing import Any
+
+from moodwire.posts import Posts, Spelling, fold
 
 SHEET_MARK = "moodwire_said"
 """The model's label for a doubtful post. A sheet is known by this column."""
@@ -20,12 +22,17 @@ CANNOT_TELL = (
 )
 
 
+def sheet_column(posts: Posts, name: str) -> list[Any] | None:
+    """One of a sheet's columns, even if a person has changed the letter case or spacing of its name."""
+    return next((column for given, column in posts.columns.items() if fold(given) == fold(name)), None)
+
+
 def how_drawn(posts: Posts) -> list[str | None]:
     """RANDOM or DOUBTFUL for each row of a sheet, and None for a post that is from no sheet."""
-    if DRAWN not in posts.columns:  # All rows of the sheets of version 0.1 are doubtful.
-        return [DOUBTFUL if SHEET_MARK in posts.columns else None] * len(posts)
-    spelled = (str(cell).strip().lower() for cell in posts.columns[DRAWN])
-    return [word if word in (RANDOM, DOUBTFUL) else None for word in spelled]
+    if not (cells := sheet_column(posts, DRAWN)):  # All rows of the sheets of version 0.1 are doubtful.
+        return [DOUBTFUL if sheet_column(posts, SHEET_MARK) else None] * len(posts)
+    words = {cell: Spelling({}).label(str(cell)) for cell in set(cells)}
+    return [words[cell] if words[cell] in (RANDOM, DOUBTFUL) else None for cell in cells]
 
 
 class Judging:
@@ -39,13 +46,13 @@ class Judging:
 
     def among(self, posts: Posts, rows: list[int]) -> list[int]:
         """A sheet of version 0.1 has no random rows. Its rows are still scored, but settle nothing."""
-        if DRAWN in posts.columns:
+        if sheet_column(posts, DRAWN):
             drawn = how_drawn(posts)
             kept = [row for row in rows if drawn[row] != DOUBTFUL]
             self._has_sheet |= any(drawn)
             self._doubtful += len(rows) - len(kept)
             rows = kept
-        elif SHEET_MARK in posts.columns:
+        elif sheet_column(posts, SHEET_MARK):
             self._has_sheet = True
             self._from_old_sheets += len(rows)
             return rows

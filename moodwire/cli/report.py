@@ -71,6 +71,7 @@ def command(
         inputs = Inputs(sources, for_report(options, by), output or "the report")
         chosen = target.model(model or "default")
         material = Material.of_posts(data_name(sources, target.pipeline), inputs, chosen, written, inputs.account)
+        material.model_name = Path(model or "default").name
     elif model:
         raise UsageError("A pipeline's results are labelled already. To try another model on them: moodwire replay")
     else:

@@ -106,7 +106,7 @@ class Sheet:
             "label": [""] * len(rows),
             SHEET_MARK: [row.said for row in rows],
             DRAWN: [row.drawn for row in rows],
-            DRAWN_FROM: [self._posts] * len(rows),
+            DRAWN_FROM: [f"{self._posts} posts"] * len(rows),
         }
 
     def notes(self) -> list[str]:
@@ -119,7 +119,7 @@ class Sheet:
         if len(rows) < self._size:
             notes.append(f"The sheet is short, with {len(rows):,} of {self._size:,} posts: {self._shortage()}.")
         elif doubtful < self._size - self._fewest_random:
-            notes.append(f"Only {doubtful:,} rows are doubtful, and the others are random: {self._shortage()}.")
+            notes.append(f"Too few posts are doubtful, so more random ones fill the sheet: {self._shortage()}.")
         return notes
 
     @property

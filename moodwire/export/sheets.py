@@ -1,5 +1,6 @@
 """Sheets as files: starting one without losing anybody's labels, and reading one that has been filled in."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from moodwire.models.fingerprints import Seen, fingerprints
 from moodwire.posts import Spelling
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
-from moodwire.sheets import DRAWN_FROM, RANDOM, how_drawn
+from moodwire.sheets import DRAWN_FROM, RANDOM, how_drawn, sheet_column
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,10 @@ def read_filled(paths: Sequence[str], label_map: Mapping[str, str] | None = None
                 sheet.texts.append(str(post["text"]))
                 # A reader leaves a column of bare numbers under its own name.
                 sheet.truths.append(spelling.label(str(post.get("truth", post.get("label", "")))))
-                if size := "".join(filter(str.isdecimal, str(post.get(DRAWN_FROM, "")).removesuffix(".0"))):
-                    sheet.drawn_from.add(int(size))
+        sizes = (
+            re.match(r"\s*(\d+)\s+posts", str(cell), re.IGNORECASE) for cell in sheet_column(posts, DRAWN_FROM) or ()
+        )
+        sheet.drawn_from.update(int(size[1]) for size in sizes if size)
     if not sheet.texts:
         raise UsageError(
             f"{sheet.name} has no rows that were drawn at random, and only those can audit. Draw some with "

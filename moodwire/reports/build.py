@@ -48,7 +48,7 @@ def make_report(batches: Iterable[Results], about: About, plan: ReportPlan | Non
     plan, unknowns = plan or ReportPlan(), Unknowns()
     with Survey(plan.by, keep_probabilities=plan.audit is not None) as survey:
         if not survey.read(unknowns.watching(batches)).rows:
-            raise SourceError(" ".join(["There are no posts to report on.", *about.notes]))
+            raise SourceError(" ".join([f"There are no posts to report on in {about.data}.", *about.notes]))
         survey.check_column()
         about.notes += unknowns.notes()
         about.models, about.zone = list(survey.models), str(plan.zone)

@@ -116,6 +116,9 @@ class About(Struct):
     data: str
     window: str | None = None
     models: list[str] = []
+    """Their ids."""
+    model_name: str | None = None
+    """What the user called the model, if they chose it."""
     zone: str = "UTC"
     made: str = ""
     notes: list[str] = []

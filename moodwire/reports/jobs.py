@@ -17,7 +17,7 @@ from moodwire.posts import Posts
 from moodwire.producer.options import SourceOptions
 from moodwire.reports.build import ReportPlan, make_report
 from moodwire.reports.figures import About, Report
-from moodwire.reports.wording import counted, window_name
+from moodwire.reports.wording import counted, show_moment, window_name
 from moodwire.results import Results
 from moodwire.threads import overlapped
 from moodwire.times import Time, to_id
@@ -59,7 +59,11 @@ class Material:
     terms: Sequence[str] = ()
     """Those of a pipeline's own topics, which make no themes."""
     count: int = 0
+    model_name: str | None = None
     _undated: int = 0
+    _outside: int = 0
+    _span: tuple[float, float] = (np.inf, -np.inf)
+    """When the posts outside the window were written."""
 
     @classmethod
     def of_posts(
@@ -99,14 +103,24 @@ class Material:
             if self.written.since is not None or self.written.until is not None:
                 times = moments(batch.posts)
                 self._undated += int(np.isnan(times).sum())
+                if len(outside := times[(times < first) | (times > last)]):
+                    self._outside += len(outside)
+                    self._span = min(self._span[0], outside.min()), max(self._span[1], outside.max())
                 batch = batch.take(np.flatnonzero((first <= times) & (times <= last)).tolist())
             self.count += len(batch)
             if len(batch):
                 yield batch
 
     def notes(self) -> list[str]:
-        undated = f"Left out {counted(self._undated, 'post')} with no date, as --since and --until go by date."
-        return [*self.account(), undated] if self._undated else self.account()
+        notes = []
+        if self._outside:
+            first, last = (show_moment(end, self.written.zone) for end in self._span)
+            notes.append(
+                f"Left out {counted(self._outside, 'post')} from outside the window, written {first} to {last}."
+            )
+        if self._undated:
+            notes.append(f"Left out {counted(self._undated, 'post')} with no date, as --since and --until go by date.")
+        return [*notes, *self.account()]
 
 
 def _filtered(batches: Iterable[Results], options: SourceOptions) -> Iterator[Results]:
@@ -133,7 +147,9 @@ def plan_report(by: str | None, every: str | None, audit: Sequence[str], options
 
 
 def report_on(material: Material, plan: ReportPlan) -> Report:
-    about = About(material.name, window_name(material.written.since, material.written.until))
+    about = About(
+        material.name, window_name(material.written.since, material.written.until), model_name=material.model_name
+    )
 
     def batches() -> Iterator[Results]:
         yield from material

@@ -195,12 +195,13 @@ def provenance(report: Report) -> dict[str, str]:
         posts.append(f"{counted(report.repeats, 'repeated row')} left out")
     if report.timeline and report.timeline.undated:
         posts.append(f"{report.timeline.undated:,} with no date")
+    ids = ", ".join(about.models)
     lines = {
         "Data": about.data,
         "Window": about.window,
         "Written": show_span(report),
         "Posts": "; ".join(posts),
-        "Model": ", ".join(about.models),
+        "Model": f"{about.model_name} ({ids})" if about.model_name else ids,
         "Made": show_day(datetime.fromisoformat(about.made)),
     }
     return {name: value for name, value in lines.items() if value}

@@ -81,7 +81,7 @@ def test_the_format_pages_reader_takes_both_forms(server, cli, pipeline):
 
 
 def test_the_shell_completes_commands_and_options(offline):
-    for words, expected in (("moodwire rep", "replay"), ("moodwire train --al", "--algorithm")):
+    for words, expected in (("moodwire repl", "replay"), ("moodwire train --al", "--algorithm")):
         offline.environment |= {
             "_MOODWIRE_COMPLETE": "bash_complete",
             "COMP_WORDS": words,
