@@ -25,6 +25,11 @@ def is_held_out(found: Fingerprints, fraction: float) -> NDArray[np.bool_]:
     return found < np.float64(fraction * RANGE)
 
 
+def is_sampled(found: Fingerprints, share: float) -> NDArray[np.bool_]:
+    """About that share of the rows. It goes by the middle bits, so that it does not follow the holdout."""
+    return np.asarray((found >> 8) & 0xFFFF < share * 0x10000)
+
+
 @dataclass(frozen=True, eq=False)
 class Seen:
     """The lowest fingerprints of a model's training texts.

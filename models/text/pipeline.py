@@ -98,7 +98,8 @@ class TextPipeline:
         is_pair = (self.first_pair <= rows.used["column"]) & (rows.used["column"] < self.first_vector)
         places = zip(rows.used["token"].tolist(), is_pair.tolist(), strict=True)
         prefixes = ["(not) " if marks & NEGATED else "" for marks in scanned.tokens["marks"].tolist()]
-        return rows, [prefixes[at - paired] + " ".join(words[at - paired : at + 1]) for at, paired in places]
+        spans = ((at - 1 if paired else at, at + 1) for at, paired in places)
+        return rows, [prefixes[first] + " ".join(words[first:end]) for first, end in spans]
 
     def rows_of(self, scanned: Scanned) -> Rows:
         """Takes over `scanned.offsets`, and fills in each token's word and pair."""

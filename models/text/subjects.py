@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from moodwire.admission.mentions import WORD_EDGE
 from moodwire.errors import UsageError
 from moodwire.models.text.texts import cleaned, is_missing
 
@@ -16,10 +17,7 @@ MARK = "⌖"
 WRITTEN_MARK = re.compile(r"[#@]?\$T\$(?: ?['’]s\b)?")
 """How training rows spell it."""
 
-# The letters and digits of scripts that put spaces between words.
-_WORDLIKE = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
-_EDGE = re.compile(rf"(?<!{_WORDLIKE})|(?!{_WORDLIKE})")
-_EDGE_IN_TAG = re.compile(rf"{_EDGE.pattern}|(?<=[a-z0-9])(?=[A-Z])|(?<=[a-z])(?=[0-9])")
+_EDGE_IN_TAG = re.compile(rf"{WORD_EDGE.pattern}|(?<=[a-z0-9])(?=[A-Z])|(?<=[a-z])(?=[0-9])")
 _LINK_TAG_OR_HANDLE = re.compile(r"(https?://\S+|[#@]\w+)")
 
 
@@ -52,7 +50,7 @@ def _marked(text: str, terms: re.Pattern[str]) -> str:
     pieces = _LINK_TAG_OR_HANDLE.split(text)
     for at, piece in enumerate(pieces):
         if at % 2 == 0:
-            pieces[at] = _replaced(piece, terms, _EDGE, MARK)
+            pieces[at] = _replaced(piece, terms, WORD_EDGE, MARK)
         elif piece.startswith("#"):  # the tag's other words still count
             pieces[at] = _replaced(piece, terms, _EDGE_IN_TAG, f"{MARK}#")
         elif piece.startswith("@") and _replaced(piece, terms, _EDGE_IN_TAG, MARK) != piece:

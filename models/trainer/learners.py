@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
+from moodwire.models.fingerprints import is_sampled
 from moodwire.models.scorers.linear import Linear
 from moodwire.models.scorers.neighbours import Neighbours
 from moodwire.models.text.features import FIRST_TERM
@@ -66,7 +67,7 @@ class BayesLearner:
         for part in corpus:
             examples = Examples.of(part, pipeline)
             self._counts += bayes.counts(examples, len(corpus.labels))
-            sample.append(examples.take(examples.fingerprints >> 8 & 0xFFFF <= 0xFFFF * SAMPLED_ROWS / corpus.rows))
+            sample.append(examples.take(is_sampled(examples.fingerprints, SAMPLED_ROWS / corpus.rows)))
         self.examples = Examples.join(sample)
 
     def complete(self, settings: TrainSettings) -> TrainSettings:

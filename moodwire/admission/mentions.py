@@ -13,7 +13,7 @@ Mentions = dict[str, list[str]]
 
 # Letters and digits of the scripts that put spaces between words.
 _WORDLIKE = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
-_EDGE = re.compile(rf"(?<!{_WORDLIKE})|(?!{_WORDLIKE})")
+WORD_EDGE = re.compile(rf"(?<!{_WORDLIKE})|(?!{_WORDLIKE})")
 _START_IN_TAG = re.compile(r"(?<=[#@_])|(?<=[a-z0-9])(?=[A-Z])")
 _END_IN_TAG = re.compile(r"(?<=[a-z])(?=[A-Z0-9])")
 _OPEN_TAG = re.compile(r"[#@]\w*\Z")
@@ -59,8 +59,8 @@ def _folded(text: str) -> str:
 
 def _is_whole(text: str, start: int, end: int) -> bool:
     """Whether a span is whole words. Inside a tag or a handle, a capital starts a word too."""
-    ends_word = _EDGE.match(text, end)
-    if ends_word and _EDGE.match(text, start):
+    ends_word = WORD_EDGE.match(text, end)
+    if ends_word and WORD_EDGE.match(text, start):
         return True
     if not (_START_IN_TAG.match(text, start) and (ends_word or _END_IN_TAG.match(text, end))):
         return False

@@ -18,12 +18,13 @@ from moodwire.errors import UnavailableError, UsageError
 from moodwire.posts import Posts
 from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.results import Result, Results
-from moodwire.store import results
+from moodwire.store import results, topics
 from moodwire.store.backlog import await_backlog
 from moodwire.store.groups import GroupReader
 from moodwire.store.pipeline import Store
 from moodwire.store.selection import Selection
 from moodwire.store.status import status
+from moodwire.store.topics import Topic
 from moodwire.store.window import Window
 from moodwire.threads import in_thread
 from moodwire.times import Time, parse_zone
@@ -217,6 +218,17 @@ class Pipeline:
     def _window(self, since: Time | None, until: Time | None, partial: bool) -> Window:
         self._store.refresh()
         return Window.parse(since, until, partial)
+
+    def track(self, name: str, *terms: str) -> None:
+        """Add a topic, or replace its terms. Without terms, the name is the term."""
+        topics.track(self._store, {name: terms})
+
+    def untrack(self, name: str) -> None:
+        topics.untrack(self._store, [name])
+
+    def topics(self) -> list[Topic]:
+        """Each has a `name`, its `terms`, and the time `since` which it is tracked."""
+        return topics.tracked(self._store)
 
     def status(self) -> dict[str, Any]:
         """What `moodwire status --json` prints."""

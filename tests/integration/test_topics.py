@@ -29,14 +29,13 @@ def test_each_topic_of_a_post_has_its_own_label_wherever_it_is_read(server, cli,
     (tmp_path / "posts.csv").write_text(f'text,toward\n"{MIXED}",mine\nGlobex alone,\n')
     cli("push", "posts.csv", "--track", "acme=road runner", "--track", "globex", *form)
     work(server.url, StandIn(), drain=True)
-    mixed, alone = pipeline.results()
+    mixed, alone = sorted(pipeline.results(), key=lambda result: result.id)
     assert (mixed.label, mixed.toward, alone.toward) == ("neutral", TOWARD, None)
     assert mixed.fields == {"topics": "acme,globex", "input_toward": "mine"}
-    assert [line.get("toward") for line in cli.lines("export")] == [TOWARD, None]
-    cli("export", "-o", "out.csv")
-    assert (
-        json.loads(next(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))["toward"]) == TOWARD
-    )
+    assert {line["id"]: line.get("toward") for line in cli.lines("export")} == {"1": TOWARD, "2": None}
+    cli("export", "-o", "out.csv", "--topic", "acme")
+    [row] = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    assert json.loads(row["toward"]) == TOWARD
     assert [result.text for result in pipeline.results(topic="globex", label="negative")] == [MIXED]
     assert not list(pipeline.results(topic="acme", label=["negative", "neutral"]))
     by_topic = {"acme": {"positive": 1}, "globex": {"negative": 1, "neutral": 1}}
@@ -73,3 +72,12 @@ def test_topics_are_listed_changed_and_limited(cli, store):
     for wrong in ({"one more": []}, {"a,b": []}, {"": []}, {"acme": ["x" * 201]}, {"acme": ["\ud83d"]}):
         with pytest.raises(UsageError):
             topics.track(store, wrong)
+
+
+def test_replay_gives_past_posts_todays_topics_and_their_own_labels(pipeline):
+    pipeline.push([MIXED, "about neither"])
+    pipeline.track("acme", "road runner")
+    pipeline.track("globex")
+    assert [topic.terms for topic in pipeline.topics()] == [("road runner",), ("globex",)]
+    found = pipeline.replay(StandIn())["topics"]
+    assert [found[topic]["models"][0]["labels"][label] for topic, label in TOWARD.items()] == [1, 1]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from moodwire.errors import ModelError
+from moodwire.models.fingerprints import is_sampled
 from moodwire.models.rows import Rows
 from moodwire.models.scorers.linear import Linear
 from moodwire.models.scorers.network import Network
@@ -101,7 +102,7 @@ def _split(corpus: Corpus, reader: Reader) -> tuple[Readings, list[Part]]:
     readings, kept_back = [], []
     for part in corpus:
         has_labels = part.probabilities is None
-        held = (part.fingerprints >> 8 & 0xFFFF < 0x10000 * share) & has_labels & (part.source == 0)
+        held = is_sampled(part.fingerprints, share) & has_labels & (part.source == 0)
         weights = part.weight * (balance if has_labels else 1)
         sequences = reader.rows(part.texts)
         readings.append(Readings.of(sequences, targets_of(part, len(corpus.labels)) * weights, ~held))
