@@ -33,6 +33,7 @@ HERE = Path(__file__).parent
 KERNEL_SOURCES = (
     HERE / "compiled.py",
     HERE / "rows.py",
+    HERE / "trainer/network/layers.py",
     Path(results.__file__),
     *sorted(HERE.glob("scorers/*.py")),
     *sorted(HERE.glob("text/*.py")),
