@@ -8,6 +8,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine
 
 from moodwire.errors import DatabaseError
 from moodwire.sink.rows import Columns
+from moodwire.sink.tables import SKIP_REPEATS
 from moodwire.wire.plain import object_type
 
 CONNECTION_DEFAULTS = {
@@ -54,7 +55,7 @@ class Postgres:
         names = ",".join(columns)
         statement = (
             f"INSERT INTO results ({names}) SELECT {names} FROM json_populate_recordset(NULL::results, %s::json) "
-            "ON CONFLICT DO NOTHING"
+            + SKIP_REPEATS
         )
         return connection.exec_driver_sql(statement, (rows.decode(),)).rowcount
 

@@ -10,6 +10,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 from moodwire.errors import UsageError
 from moodwire.sink.rows import JSON_COLUMNS, Columns
+from moodwire.sink.tables import SKIP_REPEATS
 
 ROWS_A_STATEMENT = 100
 PRAGMAS = (
@@ -78,4 +79,6 @@ def _insert_statement(shared: tuple[str, ...], own: tuple[str, ...], rows: int) 
     """Takes the shared values, and then each row's own."""
     names = ",".join(shared + own)
     values = ",".join([f"({','.join('?' * len(own))})"] * rows)
-    return f"INSERT OR IGNORE INTO results ({names}) SELECT {'?,' * len(shared)} * FROM (VALUES {values})"
+    selected = f"SELECT {'?,' * len(shared)} * FROM (VALUES {values})"
+    # Without a WHERE, SQLite would read the ON as a join's.
+    return f"INSERT INTO results ({names}) {selected} WHERE true {SKIP_REPEATS}"

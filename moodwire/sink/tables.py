@@ -51,6 +51,8 @@ RESULTS = Table(
     Column("toward", _json),
     Column("fields", _json),
 )
+SKIP_REPEATS = "ON CONFLICT (key, pipeline, generation) DO NOTHING"
+"""It names the key, so that a row that breaks a user's own constraint is an error, and is not dropped in silence."""
 _has_account = RESULTS.c.account.is_not(None)
 Index("moodwire_results_id", RESULTS.c.id)
 Index("moodwire_results_account", RESULTS.c.account, sqlite_where=_has_account, postgresql_where=_has_account)

@@ -68,7 +68,8 @@ class Access:
             raise RefusedError(403, "This server answers only to localhost. To serve others, use --host.")
         if path in (OPEN_ON_LOOPBACK if self._on_loopback else OPEN):
             return None
-        if self._is_token(request.headers.get("authorization", "").removeprefix("Bearer ")):
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and self._is_token(credentials.strip()):
             return None
         offered = await _offered_by_browser(request)
         if offered is not None and self._is_token(offered):

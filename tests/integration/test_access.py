@@ -1,10 +1,9 @@
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.servers import KINDS, RedisProcess, free_port, program
+from support.servers import KINDS, RedisProcess, tls_options
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
@@ -44,11 +43,7 @@ def test_the_documented_acl_is_enough_and_all_of_it_is_used(offline, tmp_path, k
 
 
 def test_tls_checks_the_certificate(offline, tmp_path):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "cert.pem", free_port()
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    openssl = program().with_name("openssl")
-    subprocess.run([openssl, *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls = ["--tls-port", port, "--tls-key-file", key, "--tls-cert-file", certificate, "--tls-auth-clients", "no"]
+    tls, port, certificate = tls_options(tmp_path, "IP:127.0.0.1")
     with RedisProcess(tmp_path, *tls):
         url = f"rediss://127.0.0.1:{port}"
         assert round_trip(offline, f"{url}?ssl_ca_certs={certificate}") == ["positive"]

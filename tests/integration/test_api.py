@@ -25,7 +25,7 @@ def served(url, host="127.0.0.1"):
     store, settings = Store(url), ServerSettings(host, 0, "t")
     with (
         serving(Api(lambda: store), API_ALONE, settings, threading.Event()) as link,
-        httpx.Client(base_url=link, headers={"Authorization": "Bearer t"}, timeout=120) as client,
+        httpx.Client(base_url=link, headers={"Authorization": "bearer t"}, timeout=120) as client,
     ):
         yield client
 

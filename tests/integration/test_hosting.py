@@ -1,10 +1,8 @@
 """Under an orchestrator, and on servers that are not the usual one."""
 
-import subprocess
-
 from support.pages import open_page, printed_link
 from support.proxy import Proxy
-from support.servers import RedisProcess, free_port, program, wait_for
+from support.servers import RedisProcess, free_port, tls_options, wait_for
 
 
 def test_a_worker_is_alive_while_redis_is_down_but_not_once_it_has_died(server, cli, pipeline):
@@ -53,11 +51,7 @@ def test_a_server_that_does_not_report_its_memory_works(server, cli):
 
 
 def test_a_tls_cluster_that_announces_addresses_gets_advice_that_works(offline, tmp_path):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "cert.pem", free_port()
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=DNS:localhost"
-    openssl = program().with_name("openssl")
-    subprocess.run([openssl, *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls = ["--tls-port", port, "--tls-key-file", key, "--tls-cert-file", certificate, "--tls-auth-clients", "no"]
+    tls, port, certificate = tls_options(tmp_path, "DNS:localhost")
     cluster = ["--cluster-enabled", "yes", "--cluster-announce-ip", "127.0.0.1"]
     with RedisProcess(tmp_path, *tls, *cluster) as node:
         node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)

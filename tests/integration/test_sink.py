@@ -157,6 +157,17 @@ def test_a_table_that_is_not_ours_or_is_of_a_later_version_is_refused(server, pi
         drain(server.url, database)
 
 
+def test_a_row_that_the_database_refuses_stays_in_redis(server, pipeline, database):
+    drain(server.url, database)
+    database.query("CREATE UNIQUE INDEX theirs ON results (text)")
+    pipeline.push(["same", "same"])
+    label(server.url)
+    with pytest.raises(DatabaseError, match="refuses"):
+        drain(server.url, database)
+    database.query("DROP INDEX theirs")
+    assert drain(server.url, database) == 2
+
+
 def test_a_running_sink_follows_a_pipeline_that_is_dropped_and_made_again(server, cli, tmp_path):
     database = SqliteFile(tmp_path / "results.db")
     sink = cli.start("sink", "sqlite:///results.db")

@@ -36,6 +36,16 @@ def free_port():
             return port
 
 
+def tls_options(folder, name):
+    """Redis's options for TLS with a new certificate for `name`, then the port, and the certificate's file."""
+    key, certificate, port = folder / "key.pem", folder / "cert.pem", free_port()
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName={name}"
+    openssl = program().with_name("openssl")
+    subprocess.run([openssl, *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    options = ["--tls-port", port, "--tls-key-file", key, "--tls-cert-file", certificate, "--tls-auth-clients", "no"]
+    return options, port, certificate
+
+
 def wait_for(condition, seconds=60, what=None):
     """The condition's first true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
