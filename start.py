@@ -19,7 +19,12 @@ ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / "bin"
 OLDEST_PYTHON = (3, 11)
 EXTRAS = {"test": "test", "soak": "test", "lint": "lint", "sink": "sink", "bench": "bench"}
-MODULES = {"bench": ("benchmarks", ROOT), "soak": ("support.soak", ROOT / "tests")}
+OPTION_EXTRAS = {"--vectors": "vectors", "network": "network"}
+MODULES = {
+    "bench": ("benchmarks", ROOT),
+    "lessons": ("moodwire.models.trainer.lessons", ROOT),
+    "soak": ("support.soak", ROOT / "tests"),
+}
 
 
 def install(extra: str) -> None:
@@ -51,7 +56,7 @@ def lint() -> None:
 def main(command: str = "--help", *arguments: str) -> None:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("moodwire needs Python 3.11 or later.")
-    install("vectors" if "--vectors" in arguments else EXTRAS.get(command, ""))
+    install(next((extra for word, extra in OPTION_EXTRAS.items() if word in arguments), EXTRAS.get(command, "")))
     if command == "lint":
         lint()
     elif command == "test":

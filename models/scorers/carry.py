@@ -7,13 +7,27 @@ from numpy.typing import NDArray
 
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.rows import Cells
-from moodwire.models.scorers.lanes import WIDTH, Lanes, larger, load, multiply_add, plus, spread, store, times
+from moodwire.models.scorers.lanes import (
+    WIDTH,
+    Lanes,
+    add_pairs,
+    as_floats,
+    larger,
+    load,
+    multiply_add,
+    no_sums,
+    plus,
+    spread,
+    store,
+    times,
+)
 from moodwire.models.text.features import add
 from moodwire.models.text.scanner import Offsets
 from moodwire.models.text.sequence import Steps
 from moodwire.models.text.table import prefetch
 
 Floats = NDArray[np.float32]
+Shorts = NDArray[np.int16]
 Table = NDArray[np.int8]
 
 KEEP, ADD = 0, WIDTH
@@ -24,9 +38,10 @@ BOTH = 2 * WIDTH
 LARGEST_BYTE = 127
 WINDOW = 128
 """A longer text is carried in pieces of this many steps, and pooled as a whole."""
+LARGEST_STATE = LARGEST_BYTE * WINDOW
 DAMPING = 3
 AT_ONCE = 4
-"""A layer works on this many rows together, so its arrays need AT_ONCE - 1 rows to spare."""
+"""So many steps are mixed together. WINDOW is a multiple of it."""
 CACHE_LINE = 64
 LOOK_AHEAD = 24
 """How many steps early a row of the table is fetched."""
@@ -39,75 +54,74 @@ def advance(state: Lanes, table: Table, at: int) -> Lanes:
 
 
 @step
-def carry(steps: Steps, first: int, count: int, table: Table, states: Floats, mixed: Floats) -> None:
-    """Fills in each step's two states, and starts its row of `mixed` with the word's own input."""
+def carry(steps: Steps, first: int, count: int, table: Table, states: Shorts) -> None:
+    """Fills in each step's two states. None can pass LARGEST_STATE."""
     forward = backward = spread(0)
     for ahead in range(count):
         behind = count - 1 - ahead
         coming = steps[np.uint64(min(first + ahead + LOOK_AHEAD, len(steps) - 1))] * ROW
         for line in range(0, ROW + CACHE_LINE - 1, CACHE_LINE):
             prefetch(table, coming + min(line, ROW - 1))
-        row = steps[np.uint64(first + ahead)] * ROW
-        forward = advance(forward, table, row + FORWARD)
+        forward = advance(forward, table, steps[np.uint64(first + ahead)] * ROW + FORWARD)
         backward = advance(backward, table, steps[np.uint64(first + behind)] * ROW + BACKWARD)
         store(states, ahead * BOTH, forward)
         store(states, behind * BOTH + WIDTH, backward)
-        store(mixed, ahead * WIDTH, load(table, row + OWN))
 
 
 @step
-def add_layer(inputs: Floats, count: int, weights: Floats, outputs: Floats) -> None:
-    """outputs[:count] += inputs[:count] @ weights. Each row of weights is loaded once for AT_ONCE rows."""
+def mix(states: Shorts, count: int, mixing: Shorts, mixed: Floats) -> None:
+    """mixed[:count] = states[:count] @ mixing. Each row of weights is loaded once for AT_ONCE steps."""
     for row in range(0, count, AT_ONCE):
-        at, given = row * WIDTH, inputs[row * BOTH :]
-        one, two = load(outputs, at), load(outputs, at + WIDTH)
-        three, four = load(outputs, at + 2 * WIDTH), load(outputs, at + 3 * WIDTH)
-        for column in range(BOTH):
-            weight = load(weights, column * WIDTH)
-            one = multiply_add(spread(given[column]), weight, one)
-            two = multiply_add(spread(given[column + BOTH]), weight, two)
-            three = multiply_add(spread(given[column + 2 * BOTH]), weight, three)
-            four = multiply_add(spread(given[column + 3 * BOTH]), weight, four)
-        store(outputs, at, one)
-        store(outputs, at + WIDTH, two)
-        store(outputs, at + 2 * WIDTH, three)
-        store(outputs, at + 3 * WIDTH, four)
+        one = two = three = four = no_sums()
+        for column in range(0, BOTH, 2):
+            at, weights = row * BOTH + column, column * WIDTH
+            one = add_pairs(one, states, at, mixing, weights)
+            two = add_pairs(two, states, at + BOTH, mixing, weights)
+            three = add_pairs(three, states, at + 2 * BOTH, mixing, weights)
+            four = add_pairs(four, states, at + 3 * BOTH, mixing, weights)
+        store(mixed, row * WIDTH, as_floats(one))
+        store(mixed, (row + 1) * WIDTH, as_floats(two))
+        store(mixed, (row + 2) * WIDTH, as_floats(three))
+        store(mixed, (row + 3) * WIDTH, as_floats(four))
 
 
 @step
-def pool(
-    steps: Steps, first: int, last: int, table: Table, mixing: Floats, states: Floats, mixed: Floats
-) -> tuple[Lanes, Lanes]:
-    """The damped sum and the maximum of a text's rectified mixing layer."""
-    total = peak = spread(0)
-    for start in range(first, last, WINDOW):
-        count = min(WINDOW, last - start)
-        carry(steps, start, count, table, states, mixed)
-        add_layer(states, count, mixing, mixed)
-        for at in range(count):
-            rectified = larger(load(mixed, at * WIDTH), spread(0))
-            total, peak = plus(total, rectified), larger(peak, rectified)
-    return times(total, spread(1 / math.sqrt(last - first + DAMPING))), peak
+def apply_head(pooled: Floats, head: Floats, bias: Lanes) -> Lanes:
+    """Two sums, so that neither waits for the other."""
+    by_total, by_peak = bias, spread(0)
+    for unit in range(WIDTH):
+        by_total = multiply_add(spread(pooled[unit]), load(head, unit * WIDTH), by_total)
+        by_peak = multiply_add(spread(pooled[WIDTH + unit]), load(head, (WIDTH + unit) * WIDTH), by_peak)
+    return plus(by_total, by_peak)
 
 
 @kernel
 def run_network(
     steps: Steps,
     offsets: Offsets,
-    layers: tuple[Table, Floats, Floats, Floats],
-    scratch: tuple[Floats, Floats, Floats],
+    layers: tuple[Table, Shorts, Floats, Floats, Floats],
+    states: Shorts,
+    mixed: Floats,
     hidden: Floats,
 ) -> None:
-    """Fills `hidden` with WIDTH units for each text, not yet rectified."""
-    table, mixing, head, head_bias = borrowed(layers[0]), borrowed(layers[1]), layers[2], layers[3]
-    steps, states, mixed, pooled = borrowed(steps), borrowed(scratch[0]), borrowed(scratch[1]), scratch[2]
-    texts = len(offsets) - 1
-    for text in range(texts):
-        total, peak = pool(steps, offsets[text], offsets[text + 1], table, mixing, states, mixed)
-        store(pooled, text * BOTH, total)
-        store(pooled, text * BOTH + WIDTH, peak)
-        store(hidden, text * WIDTH, load(head_bias, 0))
-    add_layer(pooled, texts, head, hidden)
+    """Fills `hidden` with WIDTH units for each text, not yet rectified. `states` and `mixed` are scratch space."""
+    table, mixing, head = borrowed(layers[0]), borrowed(layers[1]), borrowed(layers[3])
+    steps, states, mixed = borrowed(steps), borrowed(states), borrowed(mixed)
+    scales, head_bias = load(layers[2], 0), load(layers[4], 0)
+    for text in range(len(offsets) - 1):
+        first, last = offsets[text], offsets[text + 1]
+        total = peak = spread(0)
+        for start in range(first, last, WINDOW):
+            count = min(WINDOW, last - start)
+            carry(steps, start, count, table, states)
+            mix(states, count, mixing, mixed)
+            for at in range(count):
+                own = load(table, steps[np.uint64(start + at)] * ROW + OWN)
+                rectified = larger(multiply_add(load(mixed, at * WIDTH), scales, own), spread(0))
+                total, peak = plus(total, rectified), larger(peak, rectified)
+        store(mixed, 0, times(total, spread(1 / math.sqrt(last - first + DAMPING))))
+        store(mixed, WIDTH, peak)
+        store(hidden, text * WIDTH, apply_head(mixed, head, head_bias))
 
 
 @kernel

@@ -15,22 +15,28 @@ from numba.extending import intrinsic, models, register_model
 Lanes = Any
 
 WIDTH = 32
-VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+VECTOR, WHOLE = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    """Lanes of floats, or sums, whose lanes are int32."""
 
 
-LANES = LanesType()
-register_model(LanesType)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, VECTOR))
+LANES, SUMS = LanesType("Lanes"), LanesType("Sums")
+register_model(LanesType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR if kind == LANES else WHOLE)
+)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int = WIDTH) -> Any:
     items = context.make_array(array_type)(context, builder, array).data
-    vector = ir.VectorType(context.get_data_type(array_type.dtype), WIDTH)
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), count)
     return builder.bitcast(builder.gep(items, [at]), vector.as_pointer())
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    shape = ir.FunctionType(VECTOR, [VECTOR] * len(vectors))
+    return builder.call(get_or_insert_function(builder.module, shape, f"llvm.{name}.v{WIDTH}f32"), vectors)
 
 
 def _load(_context: Any, array: Any, at: Any) -> Any:
@@ -44,8 +50,14 @@ def _load(_context: Any, array: Any, at: Any) -> Any:
 
 
 def _store(_context: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """To an array of float32, or rounded to one of int16."""
+
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _pointer(context, builder, array, *arguments[:2]), align=1)
+        stored = arguments[2]
+        if array.dtype == types.int16:
+            rounded = builder.fptosi(_call(builder, "rint", stored), WHOLE)
+            stored = builder.trunc(rounded, ir.VectorType(ir.IntType(16), WIDTH))
+        builder.store(stored, _pointer(context, builder, array, *arguments[:2]), align=1)
         return context.get_dummy_value()
 
     return types.none(array, types.int64, LANES), generate
@@ -56,17 +68,39 @@ def _spread(_context: Any, number: Any) -> Any:
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+        return builder.shuffle_vector(first, first, WHOLE(None))
 
     return LANES(types.float32), generate
 
 
 def _multiply_add(_context: Any, left: Any, right: Any, added: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(VECTOR, [VECTOR] * 3)
-        return builder.call(get_or_insert_function(builder.module, shape, f"llvm.fmuladd.v{WIDTH}f32"), arguments)
+    return LANES(LANES, LANES, LANES), lambda _context, builder, _signature, given: _call(builder, "fmuladd", *given)
 
-    return LANES(LANES, LANES, LANES), generate
+
+def _no_sums(_context: Any) -> Any:
+    return SUMS(), lambda *_: WHOLE(None)
+
+
+def _add_pairs(_context: Any, sums: Any, inputs: Any, at: Any, weights: Any, row: Any) -> Any:
+    """Lane i gains inputs[at] * weights[row + 2i] + inputs[at + 1] * weights[row + 2i + 1]. Both arrays are of int16.
+
+    Most processors do this in one instruction, and so twice as many products at a time as with floats.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), 2 * WIDTH)
+        pair = builder.load(_pointer(context, builder, inputs, arguments[1], arguments[2], 2), align=1)
+        pairs = builder.shuffle_vector(pair, pair, wide([0, 1] * WIDTH))
+        factors = builder.load(_pointer(context, builder, weights, arguments[3], arguments[4], 2 * WIDTH), align=1)
+        products = builder.mul(builder.sext(pairs, wide), builder.sext(factors, wide))
+        even, odd = (builder.shuffle_vector(products, products, WHOLE([*range(side, 2 * WIDTH, 2)])) for side in (0, 1))
+        return builder.add(arguments[0], builder.add(even, odd))
+
+    return SUMS(SUMS, inputs, types.int64, weights, types.int64), generate
+
+
+def _as_floats(_context: Any, sums: Any) -> Any:
+    return LANES(SUMS), lambda _context, builder, _signature, arguments: builder.sitofp(arguments[0], VECTOR)
 
 
 def _of_two(operation: Callable[[Any, Any, Any], Any]) -> Any:
@@ -80,6 +114,9 @@ load = intrinsic(_load)
 store = intrinsic(_store)
 spread = intrinsic(_spread)
 multiply_add = intrinsic(_multiply_add)
+no_sums = intrinsic(_no_sums)
+add_pairs = intrinsic(_add_pairs)
+as_floats = intrinsic(_as_floats)
 plus = _of_two(lambda builder, left, right: builder.fadd(left, right))
 times = _of_two(lambda builder, left, right: builder.fmul(left, right))
 larger = _of_two(lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right))

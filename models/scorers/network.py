@@ -6,12 +6,23 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from moodwire.models.checks import require, require_array, require_moderate
 from moodwire.models.classifier import Explanation
 from moodwire.models.layout import Array, restore, store
 from moodwire.models.rows import CELL, Rows
-from moodwire.models.scorers.carry import AT_ONCE, BOTH, ROW, WINDOW, Floats, Table, join_units, run_network
+from moodwire.models.scorers.carry import (
+    BOTH,
+    CACHE_LINE,
+    LARGEST_STATE,
+    ROW,
+    WINDOW,
+    Floats,
+    Table,
+    join_units,
+    run_network,
+)
 from moodwire.models.scorers.effects import explain_by_effects
 from moodwire.models.scorers.lanes import WIDTH
 from moodwire.models.scorers.linear import Linear, Probabilities, StoredLinear
@@ -56,9 +67,9 @@ class Network:
     def features(self, sequences: Sequences) -> Rows:
         """What the output layer reads. The rows share their `codes` with the sequences."""
         texts = len(sequences.codes)
-        states, mixed = np.empty(WINDOW * BOTH, np.float32), np.empty(WINDOW * WIDTH, np.float32)
-        pooled, hidden = (np.zeros((texts + AT_ONCE) * width, np.float32) for width in (BOTH, WIDTH))
-        run_network(sequences.steps, sequences.offsets, self._layers, (states, mixed, pooled), hidden)
+        states, mixed = np.empty(WINDOW * BOTH, np.int16), np.empty(WINDOW * WIDTH, np.float32)
+        hidden = np.empty(texts * WIDTH, np.float32)
+        run_network(sequences.steps, sequences.offsets, self._layers, states, mixed, hidden)
         own = sequences.own or Rows(np.zeros(texts + 1, np.int64), NO_CELLS, sequences.codes)
         rows = Rows(np.empty(texts + 1, np.int64), np.empty(own.offsets[-1] + texts * WIDTH, CELL), sequences.codes)
         join_units(own.offsets, own.cells, hidden, self.first_unit, rows.offsets, rows.cells)
@@ -78,7 +89,20 @@ class Network:
 
     @cached_property
     def _layers(self) -> tuple[Any, ...]:
-        return tuple(array.ravel() for array in (self.table, self.mixing, self.head, self.head_bias))
+        """The mixing weights become whole numbers, as large as lets no sum overflow, with each two rows interleaved."""
+        sizes = np.abs(self.mixing)
+        scales = np.maximum(sizes.sum(axis=0) * LARGEST_STATE / 2**30, sizes.max(axis=0) / 2**14) + np.float32(1e-30)
+        mixing = np.rint(self.mixing / scales).astype(np.int16).reshape(-1, 2, WIDTH).transpose(0, 2, 1)
+        return self.table.ravel(), *map(_aligned, (mixing, scales, self.head, self.head_bias))
+
+
+def _aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A flat copy that starts on a cache line. A vector that straddles two takes twice as long to load."""
+    room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
+    copy = room[start : start + array.nbytes].view(array.dtype)
+    copy[:] = array.ravel()
+    return copy
 
 
 class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True, tag="network"):

@@ -15,18 +15,10 @@ from moodwire.models.rows import LABELLED, Rows
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.features import Codes
 from moodwire.models.text.foreign import language_rules, require_scripts
+from moodwire.models.text.naming import ENTRY, SILENT, Entries
 from moodwire.models.text.pipeline import StoredPipeline, TextPipeline
 from moodwire.models.text.scanner import NAMED, Offsets
-from moodwire.models.text.sequence import (
-    ENTRY,
-    FIRST_WORD,
-    SILENT,
-    STEPS_PER_TOKEN,
-    SUBJECT,
-    Entries,
-    Steps,
-    make_steps,
-)
+from moodwire.models.text.sequence import FIRST_WORD, NEW_WORD, STEPS_PER_TOKEN, SUBJECT, Steps, make_steps
 from moodwire.models.text.table import HashTable, Keys, build_table, require_keys
 from moodwire.models.text.texts import Scanned, scan_texts
 from moodwire.results import NO_EVIDENCE
@@ -115,7 +107,12 @@ class Reader:
     @cached_property
     def _tables(self) -> tuple[HashTable, Entries, HashTable, NDArray[Any]]:
         rules = language_rules(self.alphabet.scripts, self.scripts, self.new_word_foreignness, self.foreign_threshold)
-        return build_table(self.word_keys), self.entries, build_table(self.name_pairs), rules
+        return (
+            build_table(self.word_keys),
+            np.concatenate([self.entries, NEW_WORD], dtype=ENTRY),
+            build_table(self.name_pairs),
+            rules,
+        )
 
 
 class StoredReader(msgspec.Struct, forbid_unknown_fields=True, tag="reader"):

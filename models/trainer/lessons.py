@@ -9,7 +9,8 @@ The files in data/lessons are a grammar, with two kinds of line:
 
 In a phrase, `{a|b|}` is a choice and `<slot>` is drawn from a slot. The label `either` gives positive and negative rows
 alike: in those, `<slot=>` means `<slot+>` or `<slot->` as the row's label is, and `<slot!>` means the other one.
-The slots `real+` and `real-` hold short posts from TAUGHT. No row is a near copy of one of CASES, which are for tests.
+The slots `real+` and `real-` hold short posts from TAUGHT, and `sign+` and `sign-` emoji and emoticons.
+No row is a near copy of one of CASES, which are for tests.
 """
 
 import bz2
@@ -23,9 +24,12 @@ from itertools import pairwise
 from pathlib import Path
 from random import Random
 
+from moodwire.models.trainer.lists import read_groups
+
 FOLDER = Path(__file__).with_name("data") / "lessons"
 PROBABILITIES = {"negative": (0.94, 0.05, 0.01), "neutral": (0.05, 0.9, 0.05), "positive": (0.01, 0.05, 0.94)}
 SURE = 0.97
+STRONG_SIGN = 1.8
 NEAR = 0.6
 """A near copy has this share of a case's pairs of words, or of the words that either text has."""
 
@@ -109,9 +113,17 @@ def real_posts(taught: Path) -> dict[str, list[str]]:
     return slots
 
 
+def signs() -> dict[str, list[str]]:
+    groups = read_groups("sign-valence.txt").items()
+    return {
+        "sign+": [sign for valence, found in groups if float(valence) >= STRONG_SIGN for sign in found],
+        "sign-": [sign for valence, found in groups if float(valence) <= -STRONG_SIGN for sign in found],
+    }
+
+
 def lessons(real: dict[str, list[str]], cases: Cases) -> Iterator[tuple[str, str]]:
     lines = [line for path in sorted(FOLDER.glob("*.txt")) for line in path.read_text(encoding="utf-8").splitlines()]
-    return ((text, label) for text, label in Grammar(lines, real).rows() if not cases.has_near_copy(text))
+    return ((text, label) for text, label in Grammar(lines, real | signs()).rows() if not cases.has_near_copy(text))
 
 
 def main(taught: str, cases: str) -> None:

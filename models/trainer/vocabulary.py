@@ -28,7 +28,10 @@ HAS_MEANING = re.compile(r"^[a-z]\D*$|^[^ -~]")
 """Words and emoji get a vector; numbers, emoticons and punctuation do not."""
 DOUBLED = re.compile(r"([a-z])\1")
 SLIP_RATIO = 50
-"""A word with a doubled letter, like "soo", is a slip for the word without it if that is so much more frequent."""
+"""A word with a doubled letter, like "soo", is a slip for the one without if that is so much more frequent.
+
+It goes the other way too: "realy" is a slip for "really".
+"""
 SHORTEST_ALIAS = 4
 HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or|i)")
 """The words that Porter's stemmer may change. It is the slowest part of training `nb`, so it gets no others."""
@@ -148,6 +151,12 @@ def aliases(spellings: dict[int, str], counts: dict[int, int], protected: Contai
                 found[single] = key
         elif key not in protected and counts.get(single, 0) >= SLIP_RATIO * counts.get(key, 1):
             found[key] = single
+        elif (
+            len(spelling) >= SHORTEST_ALIAS
+            and single not in protected
+            and counts.get(key, 0) >= SLIP_RATIO * counts.get(single, 1)
+        ):
+            found[single] = key
     return found
 
 

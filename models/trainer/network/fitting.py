@@ -13,7 +13,8 @@ from moodwire.models.trainer.network.readings import Readings
 LEARNING_RATE = 0.016
 WARM_UP = 0.05
 """The share of the steps over which the rate rises. It then falls in a straight line to nothing."""
-WEIGHT_DECAY = 0.1
+MEMORY_EPOCHS = 1.6
+"""Weight decay is set so that a weight fades over this many epochs. Any quicker, and rare words are forgotten."""
 EPSILON = 1e-5
 LARGEST_GRADIENT = 1.0
 SMALLEST_BATCH, LARGEST_BATCH, BATCHES_AN_EPOCH = 16, 2048, 200
@@ -24,9 +25,10 @@ def fit_network(
 ) -> NetworkModule:
     size = min(max(len(readings) // BATCHES_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
     total = epochs * readings.batch_count(size)
+    decay = 1 / (LEARNING_RATE * MEMORY_EPOCHS * max(readings.batch_count(size), BATCHES_AN_EPOCH))
     with _repeatable():
         module = NetworkModule(row_count, readings.targets.shape[1], vectors)
-        optimiser = torch.optim.AdamW(module.parameters(), eps=EPSILON, weight_decay=WEIGHT_DECAY, fused=True)
+        optimiser = torch.optim.AdamW(module.parameters(), eps=EPSILON, weight_decay=decay, fused=True)
         for done, batch in enumerate(readings.batches(size, epochs, np.random.default_rng(0))):
             share = (done + 0.5) / total
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(share / WARM_UP, (1 - share) / (1 - WARM_UP))

@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 
 from moodwire.models.text.alphabet import build_alphabet
 from moodwire.models.text.blocks import SCRAMBLE
-from moodwire.models.text.reader import Reader
-from moodwire.models.text.sequence import (
+from moodwire.models.text.naming import (
     ALWAYS_NAME,
     ENTRY,
-    FIRST_WORD,
-    HIDDEN,
+    LEFT,
     NEVER_NAME,
     OFTEN_NAME,
+    RIGHT,
     SILENT,
     SOMETIMES_NAME,
-    SUBJECT,
     Entries,
 )
+from moodwire.models.text.reader import Reader
+from moodwire.models.text.sequence import FIRST_WORD, HIDDEN, SUBJECT
 from moodwire.models.text.subjects import MARK
 from moodwire.models.text.table import Keys
 from moodwire.models.trainer.census import Census, take_census
@@ -93,7 +93,8 @@ class Vocabulary:
         pairs = np.array([*names.name_pairs(pairs, pair_usage, usage, uses), *listed_pairs], np.intp).reshape(-1, 2)
         uses[self._among(lists.silent)] = SILENT
         self.entries["use"] = uses
-        self.entries["starts_pair"][pairs[:, 0]] = True
+        self.entries["sides"][pairs[:, 0]] |= LEFT
+        self.entries["sides"][pairs[:, 1]] |= RIGHT
         self.pair_keys = np.unique(self.keys[pairs[:, 0]] * SCRAMBLE + self.keys[pairs[:, 1]])
 
     def number_rows(self) -> list[str]:

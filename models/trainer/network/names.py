@@ -6,14 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.text.sequence import (
-    ALWAYS_NAME,
-    CHARGED,
-    JOINS_NAMES,
-    NEVER_NAME,
-    OFTEN_NAME,
-    SOMETIMES_NAME,
-)
+from moodwire.models.text.naming import ALWAYS_NAME, CHARGED, JOINS_NAMES, NEVER_NAME, OFTEN_NAME, SOMETIMES_NAME
 from moodwire.models.trainer.lists import read_groups, read_lines, single_tokens
 from moodwire.models.trainer.network.usage import Mask, Usage
 

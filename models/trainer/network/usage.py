@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.characters import IS_LOWER, IS_UPPER
+from moodwire.models.text.naming import FRESH_START, GAPS
 from moodwire.models.text.scanner import IN_TAG, SIGN
-from moodwire.models.text.sequence import FRESH_START, GAPS
 from moodwire.models.text.table import Keys
 from moodwire.models.text.texts import Scanned, scan_texts
 from moodwire.models.trainer.corpus import Corpus, Part
