@@ -57,7 +57,8 @@ class Explorer:
         self._scans = Scans()
         self._audited = lru_cache(maxsize=8)(self._with_audit)
 
-    def check(self, query: Query, counts: Rollups, classes: list[str]) -> Asked:
+    def check(self, query: Query, counts: Rollups, classes: tuple[str, ...]) -> Asked:
+        """`classes` are the current model's labels, which are shown even if no post has them."""
         totals = rollups.totals(counts.partitions)
         totals[ALL] = dict.fromkeys(classes, 0) | totals.get(ALL, {})
         tracked = {topic.name: topic for topic in topics.tracked(self._store)}

@@ -6,7 +6,7 @@ goes on from that id downwards, less the first SKIP matches, which have been sho
 
 import re
 import time
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -32,16 +32,20 @@ def reference(page: Reach, key: str) -> str:
     return f"{page.number} {show_id(page.first)} {show_id(page.last)} {key}"
 
 
-def find(store: Store, ref: str) -> Found | None:
-    """None if the result is no longer retained."""
-    parts = re.fullmatch(rf"([0-9]{{1,4}}) ({_ID}) ({_ID}) (\S+)", ref)
-    if not parts or int(parts[1]) >= len(store.partitions):
-        raise UsageError("That names no post of this pipeline. Reload the page.")
-    for page in Reach(store, int(parts[1]), parse_id(parts[2]), parse_id(parts[3])).forward():
-        for batch in page.batches:
-            if parts[4] in (keys := batch.posts.columns["key"]):
-                return Found(batch.take([keys.index(parts[4])]), ref)
-    return None
+def find(store: Store, refs: list[str]) -> dict[str, Results]:
+    """Each result that is still retained, as a batch of one, by its reference. No page is read twice."""
+    wanted: defaultdict[Reach, dict[str, str]] = defaultdict(dict)
+    for ref in refs:
+        parts = re.fullmatch(rf"([0-9]{{1,4}}) ({_ID}) ({_ID}) (\S+)", ref)
+        if not parts or int(parts[1]) >= len(store.partitions):
+            raise UsageError("That names no post of this pipeline. Reload the page.")
+        wanted[Reach(store, int(parts[1]), parse_id(parts[2]), parse_id(parts[3]))][parts[4]] = ref
+    found: dict[str, Results] = {}
+    for reach, by_key in wanted.items():
+        for batch in (batch for page in reach.forward() for batch in page.batches):
+            keys = batch.posts.columns["key"]
+            found |= {by_key[key]: batch.take([row]) for row, key in enumerate(keys) if key in by_key}
+    return found
 
 
 class _Reader:

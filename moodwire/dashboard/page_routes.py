@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -29,6 +29,10 @@ class Labelling(msgspec.Struct):
     post: str
     label: str | None
     draw: Draw | None = None
+
+
+class Shown(msgspec.Struct):
+    posts: Annotated[list[str], msgspec.Meta(max_length=MOST_POSTS)]
 
 
 class TopicChange(msgspec.Struct):
@@ -55,6 +59,7 @@ class PageRoutes:
             Route("/api/sample", self.sample),
             Route("/api/posts.csv", self.csv),
             Route("/api/report.html", self.report),
+            Route("/api/missing", self.missing, methods=["POST"]),
             Route("/api/labels", self.label, methods=["POST"]),
             Route("/api/topics", self.change_topic, methods=["POST"]),
             Route("/api/try", self.try_text, methods=["POST"]),
@@ -92,6 +97,10 @@ class PageRoutes:
 
     def report(self, request: Request) -> Response:
         return self._download(request, "report.html", downloads.write_report)
+
+    async def missing(self, request: Request) -> Response:
+        body = await read_json(request, MAX_BODY_BYTES, Shown)
+        return json_response(await run_in_threadpool(lambda: self.view_for(request).missing(body.posts)))
 
     async def label(self, request: Request) -> Response:
         body = await read_json(request, MAX_BODY_BYTES, Labelling)

@@ -1,6 +1,7 @@
 """What the page shows of one pipeline, and what it can change there."""
 
 import random
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +15,7 @@ from moodwire.dashboard.downloads import Download
 from moodwire.dashboard.explorer import WORK_SECONDS, Asked, Explorer
 from moodwire.dashboard.query import Query
 from moodwire.dashboard.spans import Rollups
-from moodwire.errors import ModelError, MoodwireError, UnavailableError
+from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.grouping import moments, topic_names
 from moodwire.lookup import find_model
 from moodwire.models.classifier import Classifier
@@ -23,7 +24,7 @@ from moodwire.models.labelling import label
 from moodwire.posts import Posts, is_repost
 from moodwire.results import Result, Results
 from moodwire.store import labels
-from moodwire.store.browsing import Reach, is_trimmed, reaches
+from moodwire.store.browsing import Reach, is_trimmed, newest_classes, reaches
 from moodwire.store.labels import Draw
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.registry import Registry
@@ -72,7 +73,7 @@ class View:
             pipelines=pipelines,
             status=report,
             totals=busiest_totals(partitions),
-            classes=self._classes(),
+            classes=list(newest_classes(partitions)),
             starting=starting,
             trouble=trouble,
             alerts=[overview.shown_alert(self.store, alert) for alert in book.active.values()],
@@ -107,19 +108,27 @@ class View:
         given = labels.labels_of(self.store, [member.key for member in members])
         waiting = [member for member, earlier in zip(members, given, strict=True) if not (earlier and earlier.draw)]
         random.shuffle(waiting)  # or the posts that a person has skipped would come first each time
-        found = (listing.find(self.store, member.ref) for member in waiting[:DRAWN_AT_ONCE])
-        return Drawn([self._shown(one.post, one.ref, explain=False) for one in found if one], digest.draw, progress)
+        refs = [member.ref for member in waiting[:DRAWN_AT_ONCE]]
+        found = listing.find(self.store, refs)
+        posts = [self._shown(found[ref], ref, explain=False) for ref in refs if ref in found]
+        return Drawn(posts, digest.draw, progress)
+
+    def missing(self, refs: list[str]) -> list[str]:
+        """Those of a page's posts that have been erased or trimmed since it got them."""
+        found = listing.find(self.store, refs)
+        return [ref for ref in refs if ref not in found]
 
     def give_label(self, ref: str, given: str | None, draw: Draw | None) -> None:
-        if not (found := listing.find(self.store, ref)):
+        if ref not in (found := listing.find(self.store, [ref])):
             raise RefusedError(410, "That post is no longer retained, so it cannot be labelled.")
-        labels.give(self.store, found.post, given, draw)
+        labels.give(self.store, found[ref], given, draw)
 
     def tried(self, text: str) -> ShownPost:
         return self._shown(next(label(self._live_model(), [Posts({"text": [text]})])))
 
     def _check(self, query: Query) -> Asked:
-        return self._explorer.check(query, Rollups(self.reachable(), time.time()), self._classes())
+        partitions = self.reachable()
+        return self._explorer.check(query, Rollups(partitions, time.time()), newest_classes(partitions))
 
     def _reaches(self, asked: Asked) -> list[Reach]:
         return reaches(self.store, asked.counts.locate(asked.scope.span))
@@ -131,11 +140,6 @@ class View:
 
     def _live_model(self) -> Classifier:
         return self._pinned or self._model(Registry(self.store).live() or "default")
-
-    def _classes(self) -> list[str]:
-        with suppress(ModelError):
-            return list(self._live_model().labels)
-        return []
 
     def _with_corrections(self, found: list[listing.Found]) -> list[ShownPost]:
         posts = [self._shown(one.post, one.ref) for one in found]
@@ -164,7 +168,12 @@ class View:
 
     def _words(self, result: Result) -> list[str]:
         """The words that spoke for the label, if the model that gave it can still be had."""
-        with suppress(MoodwireError):
-            model = self._pinned if self._pinned and self._pinned.id == result.model else self._model(result.model)
-            return [] if result.reason else leading_words(model, result.text, WORDS_SHOWN)
+        if result.reason:
+            return []
+        if self._pinned and self._pinned.id == result.model:
+            return leading_words(self._pinned, result.text, WORDS_SHOWN)
+        # Only an id is looked up. Any other name would open a file, or load a Hugging Face model.
+        if re.fullmatch("[0-9a-f]+", result.model):
+            with suppress(MoodwireError):
+                return leading_words(self._model(result.model), result.text, WORDS_SHOWN)
         return []

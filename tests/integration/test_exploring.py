@@ -17,7 +17,7 @@ from moodwire.store import labels, quotes
 from moodwire.store.pipeline import Store
 from moodwire.web.routes import Api
 from support.servers import wait_for
-from support.workers import working
+from support.workers import work, working
 
 DAY, START = 86_400, 1_200_000_000
 TEXTS = {
@@ -70,12 +70,12 @@ def seconds(result):
     return datetime.fromisoformat(result["created_at"]).timestamp()
 
 
-def test_every_selection_has_the_posts_that_export_has(cli, pipeline, page):
+def test_every_selection_has_the_posts_that_export_has(server, cli, pipeline, page):
     cli("init", "--partitions", 3)
     posts = made_posts(9000, 63_000)  # 18 years
     for start in range(0, len(posts), 1000):
         pipeline.push(posts[start : start + 1000], plain=start % 3000 == 0)
-    cli("worker", "--drain")
+    work(server.url, drain=True)
     exported = cli.lines("export")
 
     everything = selected(page)
@@ -111,12 +111,12 @@ def test_every_selection_has_the_posts_that_export_has(cli, pipeline, page):
     assert "topic acme" in page.get("/api/report.html", params=queries[1]).text
 
 
-def test_a_stray_post_squashes_no_chart_and_lines_stop_where_posts_do(cli, pipeline, page):
+def test_a_stray_post_squashes_no_chart_and_lines_stop_where_posts_do(server, cli, pipeline, page):
     pipeline.push(made_posts(1000, 120))
-    cli("worker", "--drain")
+    work(server.url, drain=True)
     cli("train", "sample", "--algorithm", "nb", "--holdout", 0, "--publish")
     pipeline.push([*made_posts(1000, 120, START + 40 * 3600), {"text": "good", "topics": "rare"}])
-    cli("worker", "--drain")
+    work(server.url, drain=True)
     view = selected(page)
     bars, topics = view["chart"]["bars"], {topic["name"]: topic for topic in view["topics"]}
     assert (view["range"], view["chart"]["step_name"], view["figures"]["posts"]) == ("all", "an hour", 2001)
@@ -132,10 +132,10 @@ def test_a_stray_post_squashes_no_chart_and_lines_stop_where_posts_do(cli, pipel
     }
 
 
-def test_shares_leave_out_unknown_and_are_also_given_without_reposts(cli, pipeline, page):
+def test_shares_leave_out_unknown_and_are_also_given_without_reposts(server, cli, pipeline, page):
     reposts = [{"text": "awful", "repost": "true"}, "RT @a: awful"] * 3
     pipeline.push([*reposts, "awful", "wonderful", "lovely", "great", {"text": "hola", "lang": "es"}])
-    cli("worker", "--drain")
+    work(server.url, drain=True)
     view, report = selected(page), cli.json("report")
     negative = next(share for share in view["figures"]["shares"] if share["label"] == "negative")
     assert (view["figures"]["posts"], view["figures"]["unknown"], view["figures"]["reposts"]) == (11, 1, 6)
@@ -144,11 +144,11 @@ def test_shares_leave_out_unknown_and_are_also_given_without_reposts(cli, pipeli
     assert interval == pytest.approx({name: report["labels"]["negative"][name] for name in interval})
 
 
-def test_posts_that_are_gone_are_still_counted_and_said_to_be_gone(cli, pipeline, page):
+def test_posts_that_are_gone_are_still_counted_and_said_to_be_gone(server, cli, pipeline, page):
     cli("init", "--results-cap", "1mb")
     for _ in range(8):
-        cli("push", "-", stdin="".join(f"awful {number} {'x' * 400}\n" for number in range(1000)))
-        cli("worker", "--drain")
+        pipeline.push(f"awful {number} {'x' * 400}" for number in range(1000))
+        work(server.url, drain=True)
     view, retained = selected(page), len(cli.lines("export", "--partial"))
     assert (view["figures"]["posts"], view["findings"]["not_retained"]) == (8000, 8000 - retained)
     assert (retained < 8000, view["findings"]["intervals"]) == (True, {})
@@ -170,9 +170,9 @@ def test_workers_that_are_starting_are_not_reported_missing(server, pipeline):
     assert state() == (False, ["no_workers"])
 
 
-def test_bad_input_gets_its_cause(cli, pipeline, page):
+def test_bad_input_gets_its_cause(server, pipeline, page):
     pipeline.push([{"text": "good", "topics": "acme"}])
-    cli("worker", "--drain")
+    work(server.url, drain=True)
     mistakes = {
         "from=20&to=10": "must end after it starts",
         "range=20-20": "must end after it starts",
@@ -213,7 +213,7 @@ def test_bad_input_gets_its_cause(cli, pipeline, page):
 
 def test_only_random_labels_audit_and_only_where_they_were_drawn_but_all_teach(server, cli, pipeline, page):
     pipeline.push([post | {"author": f"a{at}"} for at, post in enumerate(made_posts(900, 60))])
-    cli("worker", "--drain")
+    work(server.url, drain=True)
     for post in page.get("/api/posts", params={"count": 40}).json()["posts"]:
         page.post("/api/labels", json={"post": post["ref"], "label": "positive"}).raise_for_status()
     assert page.get("/api/posts").json()["posts"][0]["corrected"] == "positive"

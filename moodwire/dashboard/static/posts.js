@@ -5,15 +5,24 @@ import { selection } from "./selection.js";
 import { ask, Poller, urlOf } from "./server.js";
 
 const PAGE = 10;
-const REFRESH_SECONDS = 3;
+const REFRESH_SECONDS = 3, CHECK_SECONDS = 10;
 
 export class Posts extends Component {
   // `trail` has the cursor of each page up to the one shown. `newer` counts the matches since `head`, the first page's top.
   state = { posts: [], trail: [""], older: null, progress: 0, newer: 0 };
   poller = new Poller((isCurrent) => this.step(isCurrent));
 
+  // A post that has been erased leaves the list even while that holds still.
+  checker = new Poller(async () => {
+    const shown = this.state.posts.map((post) => post.ref);
+    const missing = shown.length ? await ask("missing", {}, { posts: shown }).catch(() => []) : [];
+    if (missing.length) this.setState(({ posts }) => ({ posts: posts.filter((post) => !missing.includes(post.ref)) }));
+    return CHECK_SECONDS;
+  });
+
   componentDidMount() {
     this.turnTo([""]);
+    this.checker.restart();
   }
 
   componentDidUpdate(before) {
@@ -22,6 +31,7 @@ export class Posts extends Component {
 
   componentWillUnmount() {
     this.poller.stop();
+    this.checker.stop();
   }
 
   turnTo(trail) {
