@@ -56,8 +56,8 @@ class Seen:
         return self.plus(base.lowest[: MOST_KEPT - 1 - len(self.lowest)])
 
     def surely_has(self, found: Fingerprints) -> NDArray[np.bool_]:
-        return np.isin(found, self.lowest)
+        return np.searchsorted(self.lowest, found, "right") > np.searchsorted(self.lowest, found, "left")
 
     def surely_lacks(self, found: Fingerprints) -> NDArray[np.bool_]:
         known_up_to = int(self.lowest[-1]) if len(self.lowest) == MOST_KEPT else RANGE
-        return ~np.isin(found, self.lowest) & (found < np.int64(known_up_to))
+        return ~self.surely_has(found) & (found < np.int64(known_up_to))

@@ -8,6 +8,8 @@ import numpy as np
 from msgspec.structs import asdict
 
 from moodwire.models.classifier import Classifier
+from moodwire.models.fingerprints import fingerprints
+from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Paired, verdict
 from moodwire.models.scoring.scores import Scorecard, label_positions
 from moodwire.posts import Posts
@@ -45,7 +47,7 @@ class Tallies:
             count for truth, count in Counter(truths).items() if truth and truth not in self._known
         )
         rows = [row for row, truth in enumerate(truths) if truth in self._known and posts.texts[row].strip()]
-        if not (rows := self.judging.among(posts, rows)):
+        if not (rows := self.judging.among(posts, rows, self._trained_on(posts))):
             return
         if len(rows) < len(posts):
             posts, opinions = posts.take(rows), [found.take(rows) for found in opinions]
@@ -53,6 +55,12 @@ class Tallies:
             scorecard.add(posts, found)
         for (first, second), paired in self._paired.items():
             paired.add(posts.columns["truth"], opinions[first], opinions[second])
+
+    def _trained_on(self, posts: Posts) -> set[int]:
+        """The rows that one of the models is known to have learned from."""
+        found = fingerprints(posts.texts)
+        learned = (model.seen.surely_has(found) for model in self._models if isinstance(model, Model))
+        return {row for is_known in learned for row in np.flatnonzero(is_known).tolist()}
 
     def opinions(self) -> list[Opinion]:
         opinions = []

@@ -170,6 +170,10 @@ def test_only_a_sheets_random_rows_audit_and_judge(offline, hidden, tmp_path):
 
     trained = offline.json("train", "sheet.csv", "--from", "default", "-o", "mine.model")
     assert 30 <= trained["against"]["count"] <= 100
+    unseen = offline.json("evaluate", "sheet.csv", "--model", "mine.model")
+    assert unseen["count"] < 30
+    assert "cannot tell" in unseen["notes"][-1]
+    assert "trained on at least 1" in offline("evaluate", "sample", "--model", "mine.model").stderr
     posts, sheet = tmp_path / "posts.csv", tmp_path / "sheet.csv"
     with pytest.raises(UsageError, match="was trained on the rows"):
         moodwire.report(posts, audit=sheet, model=tmp_path / "mine.model")
