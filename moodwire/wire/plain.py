@@ -1,5 +1,6 @@
 """The plain wire form: one post or result an entry, in fields that any Redis client can read."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import compress, groupby
@@ -87,11 +88,7 @@ def transpose(flats: Sequence[Sequence[bytes]]) -> tuple[Sequence[bytes], Sequen
 def decode_results(flats: Sequence[Sequence[bytes]]) -> Iterator[Results]:
     """Plain results, in order, as one batch for each run of results from one model."""
     try:
-        if same := transpose(flats):
-            posts = Posts({name.decode(): list(map(bytes.decode, column)) for name, column in zip(*same, strict=True)})
-        else:
-            texts = [list(map(bytes.decode, flat)) for flat in flats]
-            posts = Posts.from_rows([dict(zip(flat[::2], flat[1::2], strict=True)) for flat in texts])
+        posts = _as_posts(flats)
         start = 0
         for model, run in groupby(posts.columns["model"]):
             stop = start + len(list(run))
@@ -99,6 +96,22 @@ def decode_results(flats: Sequence[Sequence[bytes]]) -> Iterator[Results]:
             start = stop
     except (msgspec.DecodeError, KeyError, TypeError, ValueError) as error:
         raise PayloadError(f"not a result: {error}") from error
+
+
+def _as_posts(flats: Sequence[Sequence[bytes]]) -> Posts:
+    """Entries mostly come in a few shapes, such as with and without `reason`, and each is read a column at a time."""
+    shapes = defaultdict[tuple[bytes, ...], list[int]](list)
+    for row, flat in enumerate(flats):
+        shapes[tuple(flat[::2])].append(row)
+    columns: dict[str, Any] = {}
+    for names, rows in shapes.items():
+        places = np.array(rows)
+        values = list(zip(*(flats[row] for row in rows), strict=True))[1::2]
+        for name, column in zip(map(bytes.decode, names), values, strict=True):
+            if name not in columns:
+                columns[name] = np.full(len(flats), None, object)
+            columns[name][places] = np.array(list(map(bytes.decode, column)), object)
+    return Posts({name: column.tolist() for name, column in columns.items()})
 
 
 def _as_results(model: str, columns: dict[str, list[Any]]) -> Results:

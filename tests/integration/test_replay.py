@@ -4,9 +4,11 @@ import json
 from collections import Counter
 
 import pandas as pd
+import pyarrow.parquet
 import pytest
 
 import moodwire
+from moodwire.export.writers import parquet, write_tables
 from support.commands import json_lines
 from support.servers import wait_for
 
@@ -198,3 +200,17 @@ def test_a_pandas_column_gives_a_frame_with_its_index():
         ]
         == 0.5
     )
+
+
+def test_parquet_takes_columns_and_types_that_come_late(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "GROUP_BYTES", 1)
+    tables = [{"a": [1, 2], "b": [None, None], "d": [True, None]}, {"a": [2.5], "b": [7], "c": ["x"]}, {"c": ["y", 3]}]
+    write_tables(tmp_path / "a.parquet", tables)
+    assert pyarrow.parquet.read_table(tmp_path / "a.parquet").to_pydict() == {
+        "a": ["1", "2", "2.5", None, None],
+        "b": [None, None, 7, None, None],
+        "d": [True, None, None, None, None],
+        "c": [None, None, "x", "y", "3"],
+    }
+    with pytest.raises(moodwire.MoodwireError, match="too large"):
+        write_tables(tmp_path / "b.parquet", [{"a": [2**63]}])

@@ -4,6 +4,7 @@ import gc
 import math
 import sys
 from collections.abc import Iterable
+from itertools import zip_longest
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -11,7 +12,7 @@ import xlsxwriter
 
 from moodwire.errors import UsageError
 from moodwire.export.writers import Columns
-from moodwire.export.writers.whole import surveyed
+from moodwire.spool import Spool
 
 SHEET_ROWS = 1_048_575
 LONGEST_CELL = 32_767
@@ -20,10 +21,17 @@ WIDTHS = {"id": 22, "text": 90}
 
 
 def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
-    with surveyed(tables) as (names, again), TemporaryDirectory() as scratch:
+    """A column can first appear in the last table, so rows wait in a temporary file until the header is known."""
+    names: dict[str, None] = {}
+    with Spool[Columns]() as waiting, TemporaryDirectory() as scratch:
+        for table in tables:
+            names |= dict.fromkeys(table)
+            waiting.append(table)
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheet = _new_sheet(book, names)
-        for number, cells in enumerate(cells for table in again for cells in zip(*table.values(), strict=True)):
+        for number, cells in enumerate(
+            cells for table in waiting for cells in zip_longest(*(table.get(name, ()) for name in names))
+        ):
             if number and number % SHEET_ROWS == 0:
                 sheet = _new_sheet(book, names)
             _write_row(sheet, number % SHEET_ROWS + 1, cells)
