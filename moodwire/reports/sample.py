@@ -33,14 +33,12 @@ class TextSample:
             sample = sample.bottom_k(MOST_TEXTS, by="cluster")
             self._highest_hash = sample.select(pl.col("cluster").max()).item()
         self._sample = sample
-        contenders = (
-            rows.join(self._floors, "label", "left", maintain_order="left")
-            .filter(pl.col("confidence") > pl.col("floor").fill_null(0))
-            .drop("floor")
-        )
-        self._surest = _surest(
-            _distinct(self._surest, _surest(contenders.filter(pl.col("cluster").is_first_distinct())))
-        )
+        self._add_surest(rows)
+
+    def _add_surest(self, rows: pl.DataFrame) -> None:
+        floors = rows.join(self._floors, "label", "left", maintain_order="left")["floor"].fill_null(0)
+        contenders = rows.filter(rows["confidence"] > floors).filter(pl.col("cluster").is_first_distinct())
+        self._surest = _surest(_distinct(self._surest, _surest(contenders)))
         full = self._surest.group_by("label").agg(pl.col("confidence").min(), pl.len()).filter(pl.col("len") == SUREST)
         self._floors = full.select("label", floor="confidence")
 

@@ -55,7 +55,7 @@ class Survey(ExitStack):
         self._waiting: list[Waiting] = []
         self._waiting_rows = self._waiting_characters = 0
         self._storing: Future[None] | None = None
-        self.callback(lambda: self._storing and wait([self._storing]))
+        self.callback(self._await_storing)
 
     def read(self, batches: Iterable[Results]) -> Self:
         for batch in batches:
@@ -95,6 +95,11 @@ class Survey(ExitStack):
         self._storing = in_background(partial(self._store, self._waiting, self.rows - self._waiting_rows))
         self._waiting, self._waiting_rows, self._waiting_characters = [], 0, 0
 
+    def _await_storing(self) -> None:
+        """The ledgers must not be closed while they are written to."""
+        if self._storing:
+            wait([self._storing])
+
     def _store(self, waiting: list[Waiting], first_row: int) -> None:
         for _, alike in groupby(waiting, lambda batch: batch.predictions.classes):
             posts, found, times = zip(*alike, strict=True)
@@ -124,7 +129,9 @@ class Survey(ExitStack):
 
     def _column_in(self, names: Collection[str]) -> str | None:
         """An input's column that has the name of a result's field gains `input_`."""
-        found = find_names(names, self.by) or find_names(names, f"input_{self.by}") if self.by else []
+        if not self.by:
+            return None
+        found = find_names(names, self.by) or find_names(names, f"input_{self.by}")
         return found[0] if found else None
 
 

@@ -198,12 +198,13 @@ def test_a_sheet_takes_unknown_posts_when_most_are_and_says_why_it_is_short(offl
 def test_a_pipelines_report_goes_by_when_posts_were_written(cli, pipeline):
     dates = ["2026-03-01 10:00", "2026-03-02 10:00", "2026-03-03 10:00"]
     pipeline.push([{"text": f"RT @a: awful {date}" if date == dates[2] else "great", "date": date} for date in dates])
+    pipeline.push([{"id": "7", "text": "great", "date": "2026-02-27 10:00"}] * 2, plain=True, again=True)
     cli("worker", "--drain")
     found = cli.json("report", "--since", "2026-03-02", "--every", "1d")
     assert (list(found["periods"]), found["first"]) == (["2026-03-02", "2026-03-03"], "2026-03-02T10:00:00Z")
-    assert pipeline.report(until="2026-03-02").as_dict()["posts"] == 1
+    assert pipeline.report(until="2026-03-02").as_dict()["posts"] == 2
     done = cli("export", "--since", "2026-03-02", "--no-reposts")
-    assert (len(done.stdout.splitlines()), "written before it" in done.stderr) == (2, True)
+    assert (len(done.stdout.splitlines()), "written before it" in done.stderr) == (4, True)
     assert [row["time"][:10] for row in cli.lines("export", "--counts", "1w")] == ["2026-02-23", "2026-03-02"]
 
 
