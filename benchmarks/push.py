@@ -20,7 +20,8 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     for copies in (2, 20):
         with path.open("wb") as file:
-            file.writelines([tweets] * copies)
+            for copy in range(copies):  # with ids of its own, or `push` would drop it as repeats
+                file.write(tweets.replace(b'"id_str": "', b'"id_str": "%d' % (10 + copy)))
         count = tweets.count(b"\n") * copies
         theirs = count / bench.median(lambda: usage(lambda url: peer("pusher", url, path)).seconds)
         rate = count / bench.median(lambda: usage(ours).seconds)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import lru_cache
-from os import PathLike, fspath
+from os import PathLike, fspath, stat
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from moodwire.errors import UsageError
@@ -34,13 +34,24 @@ def load(path: str | PathLike[str] = "default") -> Classifier:
 
 
 def as_model(given: ModelLike | None) -> Classifier:
-    if given is None or isinstance(given, str | PathLike):
-        return _remembered(given) if isinstance(given, str) and given.startswith(PREFIX) else load(given or "default")
-    return given
+    """A model that is given by name is loaded once, and again only if its file changes."""
+    if given is None or (isinstance(given, str) and given in ("", *SHIPPED)):
+        return model_file.shipped(given or "default")
+    return _remembered(given, _file_version(given)) if isinstance(given, str | PathLike) else given
 
 
-_remembered = lru_cache(maxsize=1)(HuggingFaceModel)
-"""So that `classify(text, "hf:NAME")` does not load the weights at each call."""
+@lru_cache(maxsize=4)
+def _remembered(name: str | PathLike[str], _version: object) -> Classifier:
+    model: Classifier = load(name)
+    return model
+
+
+def _file_version(name: str | PathLike[str]) -> tuple[int, ...] | None:
+    try:
+        status = stat(name)  # noqa: PTH116 (a Path would take longer than the prediction)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _respelled(labels: Iterable[Any]) -> list[Any]:
