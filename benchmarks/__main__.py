@@ -1,6 +1,7 @@
 """Runs the benchmarks and prints a Markdown table for each group."""
 
 import argparse
+import compileall
 import os
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 GROUPS = (
     "accuracy",
     "predict",
+    "tradeoff",
     "texts",
     "training",
     "worker",
@@ -17,6 +19,7 @@ GROUPS = (
     "commands",
     "formats",
     "reading",
+    "features",
     "reports",
     "exploring",
     "api",
@@ -39,6 +42,8 @@ def main() -> None:
     if not (given.data / "labelled").is_dir():
         parser.error(f"{given.data} has no labelled/ folder. docs/benchmarks.md says what goes there.")
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", NLTK_DATA=str(given.data.resolve() / "nltk_data"))
+    for package in ("moodwire", "models", "producer", "worker"):  # pip does this for an installed copy, and the peers
+        compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
     from benchmarks.harness import Bench
 
     with TemporaryDirectory() as scratch:
