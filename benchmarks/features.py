@@ -86,7 +86,9 @@ def repeat_rows(bench: Bench) -> Iterator[Row]:
         with bench.redis() as server:
             ids, client = [post["id"] for post in bench.posts(count)], server.client
             batches = [ids[at : at + 1000] for at in range(0, count, 1000)]
-            return count / seconds(lambda: [(client.smismember("ids", one), client.sadd("ids", *one)) for one in batches])
+            return count / seconds(
+                lambda: [(client.smismember("ids", one), client.sadd("ids", *one)) for one in batches]
+            )
 
     for count in SIZES:
         theirs, peer = bench.median(partial(set_rate, count)), "a Redis set of the ids alone, with no posts sent"
@@ -129,7 +131,9 @@ def nested_rows(bench: Bench) -> Iterator[Row]:
             lambda: seconds(lambda: deque(read_posts(str(path), SourceOptions(), Tally()), 0)),
             lambda: seconds(normalised),
         )
-        yield Row(f"reading {count:,} nested records", count / own, "posts/s", "`pandas.json_normalize`", count / theirs)
+        yield Row(
+            f"reading {count:,} nested records", count / own, "posts/s", "`pandas.json_normalize`", count / theirs
+        )
 
 
 def rows(bench: Bench) -> Iterator[Row]:

@@ -18,7 +18,7 @@ from benchmarks.predict import fastest_transformer, tokenized, trained_fasttext
 TITLE = "Accuracy beside speed"
 PICTURE = Path(__file__).parent.parent / "docs/accuracy-and-speed.svg"
 ROBERTA_RECALL = 71.3
-"""Published for RoBERTa-base after fine-tuning, by Barbieri and others in TweetEval (2020). Only its speed is measured."""
+"""Published for the fine-tuned model in TweetEval (Barbieri and others, 2020). Only its speed is measured."""
 OURS, THEIRS = "#0b63c5", "#6b7280"
 
 
@@ -56,7 +56,9 @@ def draw(found: list[Point]) -> None:
         colour = OURS if name.startswith("moodwire") else THEIRS
         axes.plot(rate, recall, "o", color=colour, markersize=8)
         axes.annotate(name, (rate, recall), (8, 0), textcoords="offset points", va="center", color=colour)
-    axes.set(xscale="log", xlim=(10, 3e7), xlabel="Posts a second on one core", ylabel="Macro recall on SemEval-2017, %")
+    axes.set(
+        xscale="log", xlim=(10, 3e7), xlabel="Posts a second on one core", ylabel="Macro recall on SemEval-2017, %"
+    )
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.margins(y=0.1)
     axes.grid(color="#e5e7eb")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from functools import lru_cache
 from os import PathLike, fspath, stat
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from moodwire.errors import UsageError
@@ -37,11 +38,14 @@ def as_model(given: ModelLike | None) -> Classifier:
     """A model that is given by name is loaded once, and again only if its file changes."""
     if given is None or (isinstance(given, str) and given in ("", *SHIPPED)):
         return model_file.shipped(given or "default")
-    return _remembered(given, _file_version(given)) if isinstance(given, str | PathLike) else given
+    if isinstance(given, str | PathLike):
+        name = given if isinstance(given, str) else Path(given)  # a Path is a file, even if it is called `bayes`
+        return _remembered(name, _file_version(name))
+    return given
 
 
 @lru_cache(maxsize=4)
-def _remembered(name: str | PathLike[str], _version: object) -> Classifier:
+def _remembered(name: str | Path, _version: object) -> Classifier:
     model: Classifier = load(name)
     return model
 
