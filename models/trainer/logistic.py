@@ -75,21 +75,21 @@ def fit_logistic(
     """
     rows, (feature_count, labels) = len(examples), scales.shape
     corpora = int(examples.sources.max()) + 1
-    members = sparse.csr_array((np.ones(rows, np.float32), examples.sources, np.arange(rows + 1)), (rows, corpora))
-    features = sparse.hstack([examples.features, members], format="csr")
+    features, members = examples.features, np.eye(corpora, dtype=np.float32)[examples.sources]
     importance, truth = examples.importance(labels), (examples.classes, np.arange(rows))
     given = examples.features @ start.weights + start.bias if start else 0
     unknowns = Unknowns(feature_count, corpora, vectors)
 
     # Preconditioning: each unknown is scaled by its curvature, which cuts the number of steps several times.
-    squares = sparse.csr_array((features.data**2, features.indices, features.indptr), shape=features.shape)
-    mass, scales = unknowns.gather((squares.T @ importance)[:, np.newaxis], power=2), unknowns.scales(scales)
+    mass = np.concatenate([_squared(features).T @ importance, importance @ members])
+    mass, scales = unknowns.gather(mass[:, np.newaxis], power=2), unknowns.scales(scales)
     units = 1 / np.sqrt(1 / freedom + TYPICAL_CURVATURE * mass * scales**2)
     from_units = (scales * units).astype(np.float32)
     stiffness = (units**2 / freedom).astype(np.float32).ravel()
 
     def objective(point: Vector) -> tuple[float, Vector]:
-        scores = np.ascontiguousarray((features @ unknowns.weights(point.reshape(-1, labels) * from_units) + given).T)
+        weights, biases = np.split(unknowns.weights(point.reshape(-1, labels) * from_units), [feature_count])
+        scores = np.ascontiguousarray((features @ weights + members @ biases + given).T)
         scores -= scores.max(axis=0)
         chances = np.exp(scores)
         totals = chances.sum(axis=0)
@@ -97,7 +97,7 @@ def fit_logistic(
         errors = chances / totals
         errors[truth] -= 1
         errors *= importance
-        slopes = unknowns.gather(features.T @ errors.T) * from_units
+        slopes = unknowns.gather(np.vstack([features.T @ errors.T, (errors @ members).T])) * from_units
         pull = stiffness * point
         return float(loss + np.sum(pull * point, dtype=np.float64) / 2), slopes.ravel() + pull
 
@@ -105,3 +105,8 @@ def fit_logistic(
     found = unknowns.weights(best.reshape(-1, labels) * from_units)
     weights, bias = found[:feature_count], found[feature_count]
     return Linear(weights + start.weights, bias + start.bias) if start else Linear(weights, bias)
+
+
+def _squared(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Unlike `matrix.power(2)`, it shares the index arrays."""
+    return sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -23,6 +23,9 @@ from moodwire.models.trainer.settings import TrainSettings
 from moodwire.spool import Spool
 from moodwire.threads import in_background
 
+MOST_ROWS_SIDE_BY_SIDE = 150_000
+"""Calibration is a second fit, which runs beside the first. With more rows they take turns, to spare the memory."""
+
 on_one_thread: ContextDecorator = threadpool_limits.wrap(1, "blas")
 """The number of BLAS threads changes the order of sums, and with it a model's bytes."""
 
@@ -54,6 +57,8 @@ def train(
     settings = learner.complete(settings)
     report("Fitting")
     calibrating = None if settings.is_classic else in_background(partial(calibration.find_sharpness, learner, settings))
+    if calibrating and len(learner.examples) > MOST_ROWS_SIDE_BY_SIDE:
+        calibrating.result()
     scorer, sharpness = learner.fit(settings), 1.0
     if calibrating:
         report("Calibrating")
