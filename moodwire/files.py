@@ -19,7 +19,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     target = path if in_place else path.resolve()
     draft = target if in_place else target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
     try:
-        file = draft.open("wb")
+        file = draft.open("wb") if in_place else draft.open("w+b")
     except OSError as error:
         raise MoodwireError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
     try:

@@ -4,6 +4,8 @@ It works on whole columns as bytes: the csv module, at a character at a time, wo
 """
 
 from collections.abc import Iterable, Sequence
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
@@ -16,7 +18,10 @@ from moodwire.spool import Spool
 
 QUOTE = ord('"')
 MARK = b"\xff"
-"""Separates cells and rows while they are worked on. UTF-8 never holds this byte."""
+"""Separates cells while they are worked on. UTF-8 never holds this byte."""
+LINE_END = b"\r\n"
+SMALL_FILE_BYTES = 8 << 20
+"""The header nearly always settles while the file is small and cheap to write again. Later changes wait for the end."""
 NEEDS_QUOTES = b',"\r\n;\t'
 """A semicolon or tab separates cells in some locales, where what follows it could start a formula."""
 MAY_RUN = np.array([not bytes([byte]).isalnum() and byte != ord(MARK) for byte in range(256)])
@@ -40,7 +45,7 @@ class Encoder:
         self._used_wide_rule = False
 
     def header(self, names: Iterable[str]) -> bytes:
-        """Ask for it after the rows, since it marks which rule their guards follow."""
+        """It marks which rule the guards of the rows so far follow."""
         first, *others = (self.column([name]) for name in names)
         return _rows([first._replace(quote=b'"') if self._used_wide_rule else first, *others], 1)
 
@@ -74,24 +79,63 @@ class Encoder:
 
 
 def _rows(columns: Sequence[Column], count: int) -> bytes:
-    """Each row ends in MARK."""
     varying = [cells for cells, _ in columns if len(cells) > 1]
     form = b",".join(column.form for column in columns)
     flat = [b""] * (count * len(varying))
     for number, cells in enumerate(varying):
         flat[number :: len(varying)] = cells
-    return (form + MARK) * count % tuple(flat)
+    return (form + LINE_END) * count % tuple(flat)
+
+
+class Draft:
+    """A file of rows, whose header may still change: a later row can bring a new column, or need the wider guard."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._header = b""
+        self._parts: list[tuple[int, int]] = []
+        """The size of each batch of rows, and how many columns it has."""
+
+    def add(self, rows: bytes, width: int) -> None:
+        self._parts.append((self._file.write(rows), width))
+
+    def set_header(self, header: bytes, width: int) -> None:
+        """If the header has changed, writes the whole file again, and gives narrower rows their empty cells."""
+        if header == self._header:
+            return
+        with Spool[tuple[bytes, int]]() as moved:
+            self._file.seek(len(self._header))
+            for size, own_width in self._parts:
+                moved.append((self._file.read(size), own_width))
+            self._file.seek(0)
+            self._file.write(header)
+            self._header, self._parts = header, []
+            for rows, own_width in moved:
+                self.add(_widened(rows, width - own_width), width)
+
+
+def _widened(rows: bytes, cells: int) -> bytes:
+    if not cells:
+        return rows
+    pieces = rows.split(b'"')  # every second piece is inside quotes, where a line end is part of a cell
+    pieces[::2] = [piece.replace(LINE_END, b"," * cells + LINE_END) for piece in pieces[::2]]
+    return b'"'.join(pieces)
 
 
 def write(file: BinaryIO, tables: Iterable[Columns], exact: bool = False) -> None:
-    """A column can first appear in the last batch, so rows wait in a temporary file until the header is known."""
+    if not file.readable():  # a pipe or a device, which cannot be written again
+        with TemporaryFile() as whole:
+            write(whole, tables, exact)
+            whole.seek(0)
+            copyfileobj(whole, file)
+        return
     names: dict[str, None] = {}
-    encoder = Encoder(exact)
-    with Spool[tuple[bytes, int]]() as waiting:
-        for table in tables:
-            names |= dict.fromkeys(table)
-            if count := len(next(iter(table.values()))):
-                waiting.append((_rows([encoder.column(table.get(name, [None])) for name in names], count), len(names)))
-        file.write(encoder.header(names).replace(MARK, b"\r\n"))
-        for rows, width in waiting:
-            file.write(rows.replace(MARK, b"," * (len(names) - width) + b"\r\n"))
+    encoder, draft = Encoder(exact), Draft(file)
+    for table in tables:
+        names |= dict.fromkeys(table)
+        if count := len(next(iter(table.values()))):
+            rows = _rows([encoder.column(table.get(name, [None])) for name in names], count)
+            if file.tell() < SMALL_FILE_BYTES:
+                draft.set_header(encoder.header(names), len(names))
+            draft.add(rows, len(names))
+    draft.set_header(encoder.header(names), len(names))

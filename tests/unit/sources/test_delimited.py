@@ -1,6 +1,7 @@
 import csv
 import io
 import itertools
+import os
 import random
 
 import pytest
@@ -161,3 +162,16 @@ def test_what_is_written_is_read_back_exactly(rows):
     comma.write(file := io.BytesIO(), [{"a": texts, "b": others}])
     written = csv.reader(io.StringIO(file.getvalue().decode(), newline=""), strict=True)
     assert list(map(unguard, zip(*written, strict=True))) == [["a", *texts], ["b", *others]]
+
+
+@pytest.mark.parametrize("small_file", [0, comma.SMALL_FILE_BYTES])
+def test_late_rows_can_change_the_header_of_a_file_or_a_pipe(small_file, monkeypatch):
+    monkeypatch.setattr(comma, "SMALL_FILE_BYTES", small_file)
+    tables = [{"a": ['one\r\n"two"', "three"]}, {"a": ["four"], "b": ["x"]}, {"a": [" =5"], "c": [6]}]
+    comma.write(file := io.BytesIO(), tables)
+    assert file.getvalue() == b'"a",b,c\r\n"one\r\n""two""",,\r\n"three",,\r\nfour,x,\r\n\' =5,,6\r\n'
+    reading_end, writing_end = os.pipe()
+    with os.fdopen(reading_end, "rb") as pipe:
+        with os.fdopen(writing_end, "wb") as output:
+            comma.write(output, tables)
+        assert pipe.read() == file.getvalue()
