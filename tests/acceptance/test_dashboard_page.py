@@ -8,8 +8,10 @@ from collections import Counter
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
+import msgspec
 from playwright.sync_api import expect
 
+from moodwire.alerts.book import Alert, Book
 from support.browser import DESKTOP, PHONE, browser_tab, fits, violations
 from support.feeds import STEP_US, Jetstream
 from support.pages import printed_link
@@ -47,7 +49,7 @@ def middle_of_bar(tab, number):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def test_an_old_file_is_explored_and_labelled(cli, tmp_path):
+def test_an_old_file_is_explored_and_labelled(server, cli, tmp_path):
     chance = random.Random(0)
     with (tmp_path / "old.csv").open("w") as file:
         rows = csv.writer(file)
@@ -63,6 +65,10 @@ def test_an_old_file_is_explored_and_labelled(cli, tmp_path):
     cli("worker", "--drain")
     exported = cli.lines("export")
     old = [result for result in exported if "created_at" in result]
+    book = Book()
+    book.raise_(Alert("mood", "zenith", "", START + 7500, usual=0.2, share=0.5, began=START + 7200, posts=12))
+    book.clear("mood:zenith", START + 9000)
+    server.client.hset("moodwire:{main}:alerts", "book", msgspec.json.encode(book))
     link, other_link = (
         printed_link(cli.start("dashboard", "--port", 0, *more)) for more in (["--token", "secret"], [])
     )
@@ -144,6 +150,13 @@ def test_an_old_file_is_explored_and_labelled(cli, tmp_path):
         expect_figures(
             tab, [result for result in old if "2015-03-01T18:30" <= result["created_at"] < "2015-03-02T06:37"]
         )
+
+        tab.locator("#cleared").get_by_role("link", name="See its posts").click()
+        expect(tab).to_have_url(re.compile(f"from={START + 7200}&to={START + 9000}"))
+        incident = [result for result in in_span(tab, old) if result["topics"] == "zenith"]
+        expect_figures(tab, incident)
+        negative = [result["text"] for result in reversed(incident) if result["label"] == "negative"]
+        expect(tab.locator("#posts .text")).to_have_text(negative[:10])
 
         tab.goto(f"{link}?from=20&to=10")
         expect(tab.locator("#mistake")).to_contain_text("must end after it starts")
