@@ -182,7 +182,11 @@ def test_a_feed_is_followed_through_a_turn_and_through_trouble(server, cli, pipe
         # A quarter of an hour's posts come at once, as after a break, and the last two minutes are bad.
         for number in range(past):
             is_bad = chance.random() < (0.7 if number > past - 1200 else 0.1)
-            text = "awful, the milk frother leaks" if is_bad and number > past - 1200 else TEXTS[0 if is_bad else 2]
+            text = (
+                "I hate this terrible milk frother, awful"
+                if is_bad and number > past - 1200
+                else TEXTS[0 if is_bad else 2]
+            )
             sky.post(f"{text} coffee n{number}", f"k{number}")
         cli.start("push", "bluesky", "--url", sky.url)
         expect(tab.locator("#trouble")).to_contain_text(
