@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 
-VARYING = r"^rt +|(?:https?://[!-~]+|@[a-z0-9_]+:?) *"
-"""What differs between a post and its reposts or copies, once it is in lower case."""
+VARYING = r"^'+|^rt +|(?:https?://[!-~]+|@[a-z0-9_]+:?) *"
+"""What differs between a post and its reposts or copies, once it is in lower case.
+
+A leading `'` is CSV's guard against formulas, which stays in the text when a sheet is saved again as a workbook.
+"""
 
 
 def gist(text: str) -> str:

@@ -59,6 +59,9 @@ def make_report(batches: Iterable[Results], about: About, plan: ReportPlan | Non
         if plan.audit:
             sheet = unseen_rows(plan.audit, survey.models, plan.find_model) if plan.find_model else plan.audit
             report.audit = audit_with(survey, sheet, report.overall.posts)
+            if unused := sum(map(bool, plan.audit.truths)) - report.audit.rows:
+                why = "are not among these posts, or the model was trained on them"
+                about.notes.append(f"The audit leaves out {unused:,} of the labelled random rows, which {why}.")
         return report
 
 

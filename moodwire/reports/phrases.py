@@ -57,7 +57,11 @@ def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str]) -> pl.DataFrame:
     )
     is_left_out = is_own | word.str.strip_suffix("'s").is_in([*own, *_listed("mood-words")])
     is_allowed = token.str.contains(_WORD) & ~is_left_out
-    is_content = is_allowed & ~word.is_in(_listed("stopwords")) & word.str.contains(r"\p{L}.*\w|\w.*\p{L}")
+    is_content = (
+        is_allowed
+        & ~word.str.strip_suffix("'s").is_in(_listed("stopwords"))
+        & word.str.contains(r"\p{L}.*\w|\w.*\p{L}")
+    )
     return distinct.select("token", word=word, content=is_content)
 
 

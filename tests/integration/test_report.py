@@ -187,6 +187,16 @@ def test_only_a_sheets_random_rows_audit_and_judge(offline, hidden, tmp_path):
     assert ("cannot tell" in done.stderr, "better" in done.stdout) == (True, False)
 
 
+def test_a_csv_sheet_that_is_saved_as_a_workbook_still_audits(offline, tmp_path):
+    pd.DataFrame({"text": [f"@acme awful delay {number}" for number in range(80)]}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    offline("report", "a.csv", "--to-label", 40, "--random", "-o", "sheet.csv")
+    pd.read_csv(tmp_path / "sheet.csv").assign(label="Neutral").to_excel(tmp_path / "sheet.xlsx", index=False)
+    found = moodwire.report(tmp_path / "a.csv", audit=tmp_path / "sheet.xlsx")
+    assert (found.figures.audit.rows, found.audited["share"].idxmax()) == (40, "neutral")
+
+
 def test_a_sheet_takes_unknown_posts_when_most_are_and_says_why_it_is_short(offline, tmp_path):
     (tmp_path / "a.jsonl").write_text("".join(json.dumps(post) + "\n" for post in some("sehr gut", 30, lang="de")))
     done = offline("report", "a.jsonl", "--to-label", 40)
