@@ -117,7 +117,7 @@ def test_results_are_filtered_counted_and_framed(cli, pipeline, tmp_path):
         "acme is awful,2026-03-01 09:50",
         "globex and acme are awful,2026-03-01 10:00",
     ]
-    (tmp_path / "a.csv").write_text("\n".join(["text,date", *rows]))
+    (tmp_path / "a.csv").write_text("\n".join(["text,date", *rows, ""]))
     cli("push", "a.csv", "--track", "acme,globex")
     cli("worker", "--drain")
     only = ["--label", "Negative", "--topic", "globex", "--min-confidence", 0.4]
