@@ -20,11 +20,12 @@ def predict_posts(model: Classifier, posts: Posts) -> Predictions:
     """Labels whole posts. Those about several topics are read again for each, if the model can do that."""
     found = model.predict(posts.texts, posts.columns.get("lang"))
     if model.reads_toward and "topics" in posts.columns:
-        found.toward = _toward_topics(model, posts, found)
+        found.toward = toward_topics(model, posts, found)
     return found
 
 
-def _toward_topics(model: Classifier, posts: Posts, found: Predictions) -> list[dict[str, str] | None] | None:
+def toward_topics(model: Classifier, posts: Posts, found: Predictions) -> list[dict[str, str] | None] | None:
+    """Each topic's own label, for the posts that are about several. `found` has the whole posts' labels."""
     listings, mentions = posts.columns["topics"], posts.column(MENTIONS_FIELD)
     several = {listed: names for listed in set(listings) if len(names := topic_names(listed)) > 1}
     if not several:

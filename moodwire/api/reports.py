@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from os import PathLike, fspath
+from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,6 +105,10 @@ def report(
     """Reports on a path, a list of Path objects, a DataFrame, or texts or dicts. The rest is as for the command."""
     listed: list[Any] = list(posts) if isinstance(posts, list | tuple) else [posts]
     are_files = isinstance(posts, str) or (bool(listed) and all(isinstance(one, PathLike) for one in listed))
+    if not are_files and listed and all(isinstance(one, str) and isfile(one) for one in listed):  # noqa: PTH113
+        raise UsageError(
+            "A list of strings is taken for texts. For several files, give [Path(name) for name in names]."
+        )
     chosen = for_report(_source_options(options, track, tz, are_files), by)
     plan, written = plan_report(by, every, [fspath(audit)] if audit else [], chosen), Written(since, until, chosen.tz)
     if are_files:
@@ -112,9 +117,16 @@ def report(
         material = Material.of_posts(wording.data_name(paths, ""), inputs, as_model(model), written, inputs.account)
     else:
         notes: dict[str, None] = {}
-        batches = chosen.admission(notes.setdefault).admit_objects(posts)  # type: ignore[arg-type]
+        batches = chosen.admission(notes.setdefault).admit_objects(_with_no_missing_text(posts))
         material = Material.of_posts("Posts from Python", batches, as_model(model), written, lambda: list(notes))
     return Report(report_on(material, plan))
+
+
+def _with_no_missing_text(posts: Any) -> Any:
+    """In a pandas frame or column, a missing text becomes an empty one, which is `unknown`."""
+    if not hasattr(posts, "fillna"):
+        return posts
+    return posts.fillna({"text": ""} if hasattr(posts, "columns") else "")
 
 
 def _source_options(given: dict[str, Any], track: Topics, tz: str, are_files: bool) -> SourceOptions:

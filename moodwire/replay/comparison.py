@@ -120,7 +120,8 @@ class Comparison:
         splits, others = [split_by_topic(posts, found) for found in opinions], set()
         for topic, (rows, _) in splits[0].items():
             if topic in self._topics or len(self._topics) < MOST_TOPICS:
-                self._tallies_of(topic).add(posts.take(rows), [split[topic][1] for split in splits])
+                toward_topic = [split[topic][1] for split in splits]
+                self._tallies_of(topic).add(posts.take(rows), toward_topic, [found.take(rows) for found in opinions])
             else:
                 others.update(rows)
         if rest := sorted(others):

@@ -31,7 +31,8 @@ class Tallies:
         self._flips = {pair: np.zeros((len(labels) + 1,) * 2, np.int64) for pair in combinations(range(len(models)), 2)}
         self._paired = {pair: Paired(labels) for pair in self._flips}
 
-    def add(self, posts: Posts, opinions: Sequence[Predictions]) -> None:
+    def add(self, posts: Posts, opinions: Sequence[Predictions], of_whole_posts: Sequence[Predictions] = ()) -> None:
+        """A truth is the whole post's. So if `opinions` are toward a topic, it is `of_whole_posts` that are scored."""
         self.count += len(posts)
         for counts, found in zip(self._labels, opinions, strict=True):
             counts.update(found.counts())
@@ -39,7 +40,7 @@ class Tallies:
             cells = np.ravel_multi_index((opinions[first].positions, opinions[second].positions), flips.shape)
             flips += np.bincount(cells, minlength=flips.size).reshape(flips.shape)
         if "truth" in posts.columns:
-            self._score(posts, opinions)
+            self._score(posts, of_whole_posts or opinions)
 
     def _score(self, posts: Posts, opinions: Sequence[Predictions]) -> None:
         truths = posts.columns["truth"]

@@ -1,18 +1,20 @@
 """The work of `report`: where its results come from, and the report or sheet that is made of them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
+from functools import cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from moodwire.admission.topics import Filter
-from moodwire.errors import UsageError
+from moodwire.errors import ModelError, UsageError
 from moodwire.export.sheets import read_filled
 from moodwire.grouping import CLOCK_SLACK_SECONDS, moments
 from moodwire.models.classifier import Classifier
-from moodwire.models.labelling import label
+from moodwire.models.labelling import label, toward_topics
 from moodwire.posts import Posts
 from moodwire.producer.options import SourceOptions
 from moodwire.reports.build import ReportPlan, make_report
@@ -79,23 +81,19 @@ class Material:
     ) -> Self:
         """Of `options`, the filters and the limit apply."""
         from moodwire.export.job import Export
-        from moodwire.lookup import find_model
+        from moodwire.lookup import find_stored_model
         from moodwire.store.topics import tracked_terms
         from moodwire.store.window import Window
 
         # No post arrives before it is written, but it may arrive at any later time.
         earliest = max(written.bounds()[0] - CLOCK_SLACK_SECONDS, 0)
         export = Export(store, Window((int(earliest * 1000), 0), None, partial), wait=wait)
+        find_model = cache(lambda name: find_stored_model(name, lambda: store))
         batches = _filtered(export, options)
+        if len(options.track) > 1:
+            batches = (_read_toward_topics(batch, find_model) for batch in batches)
         terms = [term for terms in tracked_terms(store).values() for term in terms]
-        return cls(
-            f"pipeline {store.name}",
-            batches,
-            export.notes,
-            lambda name: find_model(name, lambda: store),
-            written,
-            terms,
-        )
+        return cls(f"pipeline {store.name}", batches, export.notes, find_model, written, terms)
 
     def __iter__(self) -> Iterator[Results]:
         first, last = self.written.bounds()
@@ -133,6 +131,14 @@ def _filtered(batches: Iterable[Results], options: SourceOptions) -> Iterator[Re
         yield Results(posts, batch.predictions.take(rows))
         if (count := count + len(rows)) == options.limit:
             return
+
+
+def _read_toward_topics(batch: Results, find_model: Callable[[str], Classifier]) -> Results:
+    """The workers did not know the report's own topics, so the model that they used reads the posts toward those."""
+    with suppress(ModelError):  # A worker may have used a file that the registry never saw.
+        if "topics" in batch.posts.columns and (model := find_model(batch.predictions.model)).reads_toward:
+            batch.predictions.toward = toward_topics(model, batch.posts, batch.predictions)
+    return batch
 
 
 def for_report(options: SourceOptions, by: str | None) -> SourceOptions:

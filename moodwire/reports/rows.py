@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from moodwire.admission.values import as_texts
 from moodwire.export.shortlist import VARYING
-from moodwire.posts import NUMBERED_FIELD, TIME_FIELD, is_repost
+from moodwire.posts import NUMBERED_FIELD, TIME_FIELD
+from moodwire.producer.publish.repeats import SHORTEST_UNDATED_ID
 from moodwire.results import UNKNOWN, Results
 
-SHORTEST_GLOBAL_ID = 12
-"""A shorter id may be only a number within one file, so without a date it does not identify a post."""
-TEXT_COLUMNS = ("id", "text", "author", "url", "truth", "topics")
-NEEDED_COLUMNS = (*TEXT_COLUMNS, "repost", TIME_FIELD, NUMBERED_FIELD)
+TEXT_COLUMNS = ("id", "text", "author", "url", "truth")
+NEEDED_COLUMNS = (*TEXT_COLUMNS, "topics", "repost", TIME_FIELD, NUMBERED_FIELD)
 GROUP_COLUMN = "moodwire_group"
 
 
@@ -24,12 +23,13 @@ def gist_hash(text: pl.Expr) -> pl.Expr:
 
 
 def as_frame(batch: Results, times: NDArray[np.float64], first_row: int) -> pl.DataFrame:
-    """A row for each post. Copies of one text share a `cluster`, and only repeats of the very same post a `post`."""
+    """A row for each post. Copies of one text share a `cluster`. Rows share a `post` if `push` would drop a repeat."""
     posts, found = batch.posts, batch.predictions
     groups = posts.columns.get(GROUP_COLUMN)
     frame = pl.DataFrame(
         {
-            **{name: _series(posts.columns.get(name), len(posts), pl.String) for name in (*TEXT_COLUMNS, "repost")},
+            **{name: _series(posts.columns.get(name), len(posts), pl.String) for name in TEXT_COLUMNS},
+            "repost": pl.Series(posts.reposts(), dtype=pl.Boolean),
             "name": _series(groups and as_texts(groups), len(posts), pl.String).str.strip_chars(),
             "row": np.arange(first_row, first_row + len(posts), dtype=np.uint64),
             "label": pl.Series([*found.classes, UNKNOWN], dtype=pl.Categorical).gather(found.positions),
@@ -39,15 +39,12 @@ def as_frame(batch: Results, times: NDArray[np.float64], first_row: int) -> pl.D
             "numbered": _series(posts.columns.get(NUMBERED_FIELD), len(posts), pl.Boolean).fill_null(False),
         }
     )
-    marks = frame["repost"].unique().drop_nulls()
-    is_marked = pl.col("repost").is_in([mark for mark in marks if is_repost(mark)]).fill_null(False)
-    has_global_id = pl.col("id").str.len_chars() >= SHORTEST_GLOBAL_ID
+    has_global_id = pl.col("id").str.len_chars() >= SHORTEST_UNDATED_ID
     is_identified = pl.col("id").is_not_null() & ~pl.col("numbered") & (pl.col("written").is_not_null() | has_global_id)
     identity = pl.col("id").hash(1) ^ pl.col("text").hash(2) ^ pl.col("written").hash(3)
     return frame.with_columns(
         cluster=gist_hash(pl.col("text")),
         post=pl.when(is_identified).then(identity).otherwise(pl.col("row")),
-        repost=is_marked | pl.col("text").str.starts_with("RT @"),
     )
 
 

@@ -8,7 +8,7 @@ from moodwire.results import UNKNOWN
 MOST_TEXTS = 30_000
 SUREST = 300
 HASHES = 2**64
-COLUMNS = ("cluster", "id", "text", "label", "confidence", "author", "url", "time", "repost", "name", "topics")
+COLUMNS = ("cluster", "id", "text", "label", "confidence", "author", "url", "time", "repost", "name")
 
 
 class TextSample:
@@ -64,8 +64,6 @@ def _distinct(kept: pl.DataFrame | None, more: pl.DataFrame) -> pl.DataFrame:
     text = pl.col("text")
     # Joining the strings anew also frees the large buffers that they shared with the posts that are not kept.
     ellipsis = pl.when(text.str.len_chars() > LONGEST_TEXT).then(pl.lit("…")).otherwise(pl.lit(""))
-    more = more.with_columns(
-        text.str.head(LONGEST_TEXT) + ellipsis, pl.col("id", "author", "url", "name", "topics") + ""
-    )
+    more = more.with_columns(text.str.head(LONGEST_TEXT) + ellipsis, pl.col("id", "author", "url", "name") + "")
     rows = more if kept is None else pl.concat([kept, more])
     return rows.sort("repost", maintain_order=True).unique("cluster", keep="first", maintain_order=True)

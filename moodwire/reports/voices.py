@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from moodwire.export.shortlist import gist
-from moodwire.grouping import topic_names
 from moodwire.reports.breakdown import NAME, period_of
 from moodwire.reports.figures import Quote, Standout, Theme
 from moodwire.reports.survey import Survey
@@ -27,21 +26,24 @@ class Voices:
         self._surest = surest.join(copies, "cluster", maintain_order="left")
         self._phrases = Phrases(self._texts["text"], ignore)
         self._scale = survey.sample.scale
+        self._mentions = _mentions(survey, texts["cluster"])
 
     def themes(self, label: str) -> list[Theme]:
         return self._themes(pl.col("label") == label, pl.col("label") != label, most=THEMES)
 
-    def themes_among(self, among: pl.Expr, label: str) -> list[Theme]:
+    def themes_among(self, own_labels: pl.Expr, label: str) -> list[Theme]:
         """What sets a group's or topic's posts with this label apart from its other posts, or from all others."""
-        alike, among = pl.col("label") == label, among.fill_null(False)
-        return self._themes(among & alike, among & ~alike, ~(among & alike))
+        inside = own_labels.eq_missing(label)
+        return self._themes(inside, own_labels.is_not_null() & ~inside, ~inside)
 
     def in_group(self, name: str) -> pl.Expr:
-        return NAME.eq(name)
+        """Each text's label if it is in the group, and otherwise null."""
+        return pl.when(NAME.eq(name)).then("label")
 
     def in_topic(self, topic: str) -> pl.Expr:
-        listings = self._texts["topics"].unique().drop_nulls()
-        return pl.col("topics").is_in([listed for listed in listings if topic in topic_names(listed)])
+        """Each text's label toward the topic, or null if it is not about that."""
+        own = pl.concat(self._mentions).filter(pl.col("name") == topic)
+        return pl.col("cluster").replace_strict(own["cluster"], own["label"].cast(pl.String), default=None)
 
     def explain(self, standout: Standout) -> None:
         """Gives it the themes that set its posts apart from those of other periods, and its most repeated posts."""
@@ -65,6 +67,12 @@ class Voices:
 def _copies(survey: Survey, clusters: pl.Series) -> pl.DataFrame:
     kept = pl.col("cluster").is_in(clusters.implode())
     return pl.concat([rows.filter(kept).group_by("cluster").len("copies") for rows in survey.posts.parts("cluster")])
+
+
+def _mentions(survey: Survey, clusters: pl.Series) -> list[pl.DataFrame]:
+    """A row for each topic of each of these texts."""
+    kept, columns = pl.col("cluster").is_in(clusters.implode()), ("cluster", "name")
+    return [rows.filter(kept).unique(columns, keep="first") for rows in survey.mentions.parts(*columns, "label")]
 
 
 def _quotes(posts: pl.DataFrame, most: int) -> list[Quote]:

@@ -104,6 +104,13 @@ def test_groups_are_cut_to_the_largest_and_a_missing_column_lists_the_others():
         report(posts, by="carrier")
 
 
+def test_a_frames_missing_text_is_unknown_and_names_of_files_are_not_taken_for_texts():
+    frame = pd.DataFrame({"text": ["great", None, "awful"]})
+    assert [report(posts).as_dict()["unknown"] for posts in (frame, frame["text"])] == [1, 1]
+    with pytest.raises(UsageError, match="Path"):
+        report([__file__])
+
+
 def test_periods_follow_the_zone_and_weeks_start_on_monday():
     hours = [{"text": f"ok {n}", "date": MONDAY + timedelta(days=26, hours=n)} for n in range(72)]
 

@@ -7,7 +7,13 @@ from contextlib import closing
 
 import pytest
 
+import moodwire
+from moodwire import lookup
 from moodwire.errors import UsageError
+from moodwire.posts import Posts
+from moodwire.producer.options import SourceOptions
+from moodwire.replay.comparison import Comparison
+from moodwire.reports.jobs import Material, Written
 from moodwire.store import rollups, topics
 from moodwire.store.pipeline import Store
 from support.servers import wait_for
@@ -81,3 +87,25 @@ def test_replay_gives_past_posts_todays_topics_and_their_own_labels(pipeline):
     assert [topic.terms for topic in pipeline.topics()] == [("road runner",), ("globex",)]
     found = pipeline.replay(StandIn())["topics"]
     assert [found[topic]["models"][0]["labels"][label] for topic, label in TOWARD.items()] == [1, 1]
+
+
+def test_a_topics_themes_and_scores_go_by_the_right_label():
+    mixed = [f"Acme good, Globex broke guitar {number}" for number in range(30)]
+    calm = [f"Acme good, Globex good, early landing {number}" for number in range(30)]
+    found = moodwire.report([*mixed, *calm], track=["Acme", "Globex"], model=StandIn()).figures.topics
+    assert [theme.phrase for theme in found["Globex"].themes["negative"]] == ["broke guitar"]
+    assert found["Acme"].themes["negative"] == []
+
+    comparison = Comparison([StandIn()])
+    comparison.read([Posts({"text": mixed, "topics": ["Acme,Globex"] * 30, "truth": ["neutral"] * 30})])
+    [opinion] = comparison.findings().topics["Acme"].models
+    assert (opinion.labels["positive"], opinion.scores.accuracy) == (30, 1)  # a truth is the whole post's
+
+
+def test_topics_that_a_report_gives_a_pipelines_posts_get_their_own_labels(server, pipeline, store, monkeypatch):
+    pipeline.push([MIXED])
+    work(server.url, StandIn(), drain=True)
+    monkeypatch.setattr(lookup, "find_stored_model", lambda *_: StandIn())
+    options = SourceOptions(track={"acme": ("road runner",), "globex": ("globex",)})
+    [[result]] = Material.of_pipeline(store, Written(), options)
+    assert result.toward == TOWARD
