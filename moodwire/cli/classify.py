@@ -21,7 +21,7 @@ from moodwire.producer.options import SourceOptions
 @model_option
 @option("--toward", metavar="TERM", help="Judge the mood toward this subject, in the texts that name it.")
 @option("--explain", is_flag=True, help="Show the words that moved the score, or the nearest neighbours.")
-@option("--json", "as_json", is_flag=True, help="Print a result a line, as JSON.")
+@option("--json", "as_json", is_flag=True, help="Print each result as a line of JSON.")
 @source_options
 @target_options
 def command(

@@ -24,9 +24,9 @@ dashboard_options = bundle(
     "page",
     _settings,
     **LISTENING,
-    webhook=option("--webhook", metavar="URL", help="Post alerts here, in Slack's form."),
+    webhook=option("--webhook", metavar="URL", help="Post alerts to this URL, in Slack's format."),
     stall_after=option(
-        "--stall-after", type=click.FloatRange(0), default=60.0, metavar="SECONDS", help="Before a stall is an alert."
+        "--stall-after", type=click.FloatRange(0), default=60.0, metavar="SECONDS", help="Alert on a stall this long."
     ),
 )
 

@@ -26,7 +26,7 @@ def command() -> None:
 @json_option
 @target_options
 def list_letters(ids: tuple[str, ...], first: int | None, as_json: bool, target: Target) -> None:
-    """Show each letter's reason and original. --json prints a letter a line, with the exact bytes in base64."""
+    """Show each letter's reason and original. --json prints each as a line, with the exact bytes in base64."""
     from moodwire.store.dead import letters
     from moodwire.store.status import status
 
@@ -66,7 +66,7 @@ def _as_json(letter: "Letter") -> dict[str, Any]:
 @json_option
 @target_options
 def retry_letters(ids: tuple[str, ...], as_json: bool, target: Target) -> None:
-    """Put letters back on the input, as after an upgrade. One that fails again becomes a new letter."""
+    """Put letters back on the input, such as after an upgrade. One that fails again becomes a new letter."""
     from moodwire.store.dead import retry
 
     retried, kept = retry(target.store, ids)

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 @partial_option
 @selection_options
 @option("--counts", metavar="DURATION", help="Instead of results, their counts by topic and time bucket, such as 1h.")
-@sheet_options("Instead, a sheet of N posts to label: half random, half doubtful.")
+@sheet_options("Write a sheet of N posts to label instead: half random, half doubtful.")
 @exact_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 @target_options

@@ -14,7 +14,7 @@ PATIENCE_SECONDS = 15
 @option("--worker", is_flag=True, help="Instead, check only that a worker on this host is alive, even with Redis down.")
 @target_options
 def command(worker: bool, target: Target) -> None:
-    """Exit 0 if the pipeline moves, and otherwise 1 with the cause. For health checks."""
+    """Exit 0 if the pipeline is working, and otherwise print the cause and exit 1."""
     from moodwire.store.problems import STALLS
     from moodwire.store.status import status
 

@@ -42,7 +42,7 @@ def _field_name(text: str) -> str:
     "--partitions",
     type=click.IntRange(1, MAX_PARTITIONS),
     metavar="N",
-    help="For a cluster. It cannot be changed later (1).",
+    help="Split the pipeline, for a cluster (1). This cannot be changed later.",
 )
 @option("--window", metavar="DURATION", help="Keep processed input this long, for replay (48h).")
 @option("--results-window", metavar="DURATION", help="Keep results this long (30d).")

@@ -15,9 +15,9 @@ ALLOCATIONS_A_COLLECTION = 200_000
 
 # Listed here so that `--help` imports no command.
 COMMANDS = {
-    "run": "Label a file once, start to finish.",
+    "run": "Label every post of a file, and write the results.",
     "report": "Say what share is negative, how sure that is, and why.",
-    "up": "Run a local service until Ctrl-C.",
+    "up": "Run Redis, workers and the dashboard until Ctrl-C.",
     "classify": "Label texts, with no Redis.",
     "push": "Put posts on the stream.",
     "worker": "Label posts from the stream.",

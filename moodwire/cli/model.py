@@ -28,7 +28,7 @@ def _print_id(model_id: str, as_json: bool, remark: str) -> None:
 
 @click.group("model")
 def command() -> None:
-    """The models stored in Redis. A MODEL is a file, a registry id or its start, `default` or `live`."""
+    """The models stored in Redis. A MODEL is a file, a stored model's id, `default`, `bayes` or `live`."""
 
 
 @command.command("list")

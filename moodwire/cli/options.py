@@ -94,19 +94,23 @@ target_options = bundle(
     redis=option("--redis", metavar="URL", help="The Redis server. Without it, the one that `moodwire up` runs."),
     pipeline=option("--pipeline", metavar="NAME", default="main", help="The pipeline on that server."),
 )
-MODEL_HELP = "A file, a registry id or its start, `default`, `bayes`, `live` or `hf:NAME`."
+MODEL_HELP = "`default`, `bayes`, `live`, a model file, a stored model's id or its start, or `hf:NAME`."
 model_option = option("--model", metavar="MODEL", default="default", help=MODEL_HELP)
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
-workers_option = option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Worker processes (1).")
-since_option = option("--since", metavar="TIME", help="From 90m or 24h ago, an ISO date or time, or a stream id.")
-until_option = option("--until", metavar="TIME", help="Up to that time, written as for --since.")
-partial_option = option(
-    "--partial", is_flag=True, help="Accept a window of which a cap has dropped a part, or which is not all labelled."
+workers_option = option(
+    "--workers", type=click.IntRange(1), default=1, metavar="N", help="How many workers to run (1)."
 )
-wait_option = option("--wait", is_flag=True, help="Wait for the window's backlog, even while it is not moving.")
-exact_option = option("--exact", is_flag=True, help="In CSV, put no ' before text that a spreadsheet would run.")
+since_option = option(
+    "--since", metavar="TIME", help="Start here: an age like 24h, an ISO date or time, or a stream id."
+)
+until_option = option("--until", metavar="TIME", help="Stop just before this time, written as for --since.")
+partial_option = option(
+    "--partial", is_flag=True, help="Go on even if some of these posts were dropped at a cap, or are not labelled yet."
+)
+wait_option = option("--wait", is_flag=True, help="Wait until all these posts are labelled, however long it takes.")
+exact_option = option("--exact", is_flag=True, help="In CSV, do not put ' before text that looks like a formula.")
 also_option = option("--also", multiple=True, metavar="PIPELINE", help="Serve this pipeline too. May be repeated.")
-log_option = option("--log", type=click.Choice(["text", "json"]), default="text", help="The form of log lines.")
+log_option = option("--log", type=click.Choice(["text", "json"]), default="text", help="The format of log lines.")
 
 
 def output_option(help_text: str, *names: str, metavar: str = "FILE") -> Decorator:

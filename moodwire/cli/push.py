@@ -18,7 +18,9 @@ from moodwire.producer.options import SAMPLE, SourceOptions
 @click.command("push")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @option(
-    "--plain/--packed", default=None, help="One readable entry a post, as for feeds, or a batch an entry, as for files."
+    "--plain/--packed",
+    default=None,
+    help="Write an entry for each post (as feeds do), or for each batch (as files do).",
 )
 @option("--rate", type=float, metavar="N", help="At most this many posts a second.")
 @option("--speed", type=float, metavar="N", help="Play a dated file at N times the pace at which it was written.")

@@ -33,7 +33,12 @@ if TYPE_CHECKING:
 @click.command("replay")
 @click.argument("sources", nargs=-1, metavar="[SOURCE...]")
 @option(
-    "--model", "models", multiple=True, default=["live"], metavar="MODEL", help="Repeat it to compare with the first."
+    "--model",
+    "models",
+    multiple=True,
+    default=["live"],
+    metavar="MODEL",
+    help="A model to run. Repeat it to compare others with the first.",
 )
 @since_option
 @until_option

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 @until_option
 @wait_option
 @partial_option
-@sheet_options("Instead, a sheet of N posts to label: half random, half doubtful.")
+@sheet_options("Write a sheet of N posts to label instead: half random, half doubtful.")
 @json_option
 @source_options
 @target_options

@@ -33,7 +33,7 @@ TOPICS_SHOWN = 20
 
 @click.command("run")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@output_option("Write here, in the format of the name's ending. Without it, JSON Lines go to standard output.")
+@output_option("A .jsonl, .csv, .parquet or .xlsx file. Without it, JSON Lines go to standard output.")
 @workers_option
 @model_option
 @exact_option

@@ -20,7 +20,7 @@ selection_options = bundle(
     _selection,
     labels=option("--label", "labels", multiple=True, metavar="LABEL", help="Only this label. May be repeated."),
     topics=option("--topic", "topics", multiple=True, metavar="NAME", help="Only this topic. May be repeated."),
-    min_confidence=option("--min-confidence", type=float, default=0.0, metavar="P", help="Only results this sure."),
-    max_confidence=option("--max-confidence", type=float, default=1.0, metavar="P", help="Only results this unsure."),
+    min_confidence=option("--min-confidence", type=float, default=0.0, metavar="P", help="At least this confidence."),
+    max_confidence=option("--max-confidence", type=float, default=1.0, metavar="P", help="At most this confidence."),
     no_reposts=option("--no-reposts", is_flag=True, help="Leave out retweets and boosts."),
 )

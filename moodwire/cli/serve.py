@@ -37,9 +37,9 @@ LISTENING = {
         cls=PortOption,
         type=click.IntRange(0, 65535),
         metavar="N",
-        help="8377, or a free one if that is taken.",
+        help="The port to listen on. Without it, 8377, or a free one if that is taken.",
     ),
-    "token": option("--token", metavar="SECRET", help="What clients must give. Without it, one is made."),
+    "token": option("--token", metavar="SECRET", help="The token that clients must send. Without it, one is made."),
 }
 
 

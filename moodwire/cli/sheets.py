@@ -33,5 +33,5 @@ def sheet_options(help_text: str, with_random: bool = True) -> Decorator:
     }
     if with_random:
         options["random"] = option("--random", is_flag=True, help="Draw the whole sheet at random, as an audit needs.")
-        options["seed"] = option("--seed", type=click.IntRange(0), metavar="N", help="Makes the draw repeatable.")
+        options["seed"] = option("--seed", type=click.IntRange(0), metavar="N", help="Make the draw repeatable.")
     return bundle("sheet_plan", plan, **options)

@@ -19,7 +19,7 @@ from moodwire.producer.options import (
 )
 from moodwire.times import parse_zone
 
-FORMAT_HELP = f"If it is not detected: {', '.join(FORMATS)}."
+FORMAT_HELP = f"The file's format, if it is not detected: {', '.join(FORMATS)}."
 
 
 def _options(
@@ -50,19 +50,21 @@ FILE_OPTIONS = {
     "format": option("--format", type=click.Choice(FORMATS, case_sensitive=False), metavar="NAME", help=FORMAT_HELP),
     "encoding": option("--encoding", metavar="NAME", help="The file's encoding, if it is not UTF-8."),
     "sheet": option(
-        "--sheet", metavar="NAME", help="A workbook's sheet. Without it, the first that has a text column."
+        "--sheet", metavar="NAME", help="The workbook's sheet to read. Without it, the one that has posts."
     ),
-    "text_column": option("--text-column", metavar="NAME", help="The text's column, or a path such as record.text."),
-    "id_column": option("--id-column", metavar="NAME", help="The id's column."),
+    "text_column": option(
+        "--text-column", metavar="NAME", help="The column with the text, or a path like record.text."
+    ),
+    "id_column": option("--id-column", metavar="NAME", help="The column with each post's id."),
     "label_column": option("--label-column", metavar="NAME", help="The column of known labels."),
     "label_map": option(
-        "--label-map", metavar="1-2=negative,3=,...", help="What those labels mean; empty leaves one out."
+        "--label-map", metavar="1-2=negative,3=,...", help="Rename those labels. An empty name leaves one out."
     ),
 }
 DATE_OPTIONS = {
     "date_column": option("--date-column", metavar="NAME", help="The column that says when a post was written."),
-    "date_order": option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2026."),
-    "tz": option("--tz", metavar="ZONE", help="The zone of dates that name none, such as Europe/Berlin (UTC)."),
+    "date_order": option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Day or month first, in 01/02/2026."),
+    "tz": option("--tz", metavar="ZONE", help="The time zone of dates that name none, like Europe/Berlin (UTC)."),
 }
 FILTER_OPTIONS = {
     "track": option(
@@ -81,7 +83,7 @@ FEED_OPTIONS = {
         help="A feed's server. Tokens go in MOODWIRE_X_TOKEN and MOODWIRE_MASTODON_TOKEN.",
     ),
     "stall": option(
-        "--stall", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Reconnect a silent feed."
+        "--stall", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Reconnect after this much silence."
     ),
 }
 

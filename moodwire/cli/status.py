@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command("status")
 @option("--watch", is_flag=True, help="Show it afresh every second, until Ctrl-C.")
-@option("--dismiss", type=click.Choice(FEEDS), help="First stop reporting this lost feed, which is gone for good.")
+@option("--dismiss", type=click.Choice(FEEDS), help="Stop reporting this feed as lost.")
 @json_option
 @target_options
 def command(watch: bool, dismiss: str | None, as_json: bool, target: Target) -> None:

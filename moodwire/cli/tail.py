@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @selection_options
 @option("--follow/--no-follow", default=True, help="Wait for more results (the default), or exit at the end.")
 @option("--group", metavar="NAME", help="Read as this consumer group, from where it stopped: none is missed.")
-@option("--consumer", metavar="NAME", default="reader", help="Give each of a group's readers a lasting name.")
+@option("--consumer", metavar="NAME", default="reader", help="This reader's fixed name, if several share a group.")
 @option("--remove", is_flag=True, help="Delete the --group, so that results are no longer kept for it.")
 @partial_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)

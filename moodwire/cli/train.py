@@ -36,7 +36,12 @@ log = logging.getLogger("moodwire")
 @option("--extra", multiple=True, metavar="SOURCE[=WEIGHT]", help="A supporting corpus, whose rows count less (0.3).")
 @option("--from", "base", metavar="MODEL", help="Adapt this model to the rows, instead of starting from nothing.")
 @option("--teacher", metavar="MODEL", help="Let this model label the posts, so that they need no labels.")
-@option("--holdout", type=float, metavar="FRACTION", help="Rows kept for scoring (0.1; 0 for the classic recipes).")
+@option(
+    "--holdout",
+    type=float,
+    metavar="FRACTION",
+    help="The share of rows kept back for scoring (0.1; classic recipes 0).",
+)
 @settings_options
 @option("--publish", is_flag=True, help="Store the model and make it live, unless it is clearly worse.")
 @option("--force", is_flag=True, help="Publish even a worse model, or one with other labels.")

@@ -43,14 +43,18 @@ settings_options = bundle(
     "settings",
     _settings,
     algorithm=option(
-        "--algorithm", type=click.Choice(choices.ALGORITHMS), help="nb-lr, unless the recipe has its own."
+        "--algorithm",
+        type=click.Choice(choices.ALGORITHMS),
+        help="The kind of model (nb-lr, unless the recipe has its own).",
     ),
     recipe=option("--recipe", type=click.Choice(choices.RECIPES), default="default", help="How texts are read."),
     tune=option("--tune", is_flag=True, help="Search the settings that are not given, by cross-validation."),
     vectors=option("--vectors", is_flag=True, help="Fold in pretrained word vectors. Needs the `vectors` extra."),
     encoder=option("--encoder", metavar="NAME", help="Another sentence-transformers model for --vectors."),
     bias=option("--bias", metavar="LABEL=LOG_ODDS", help="Say a label more or less often, as in neutral=0.2."),
-    languages=option("--language", "languages", multiple=True, metavar="CODE", help="If it is not detected."),
+    languages=option(
+        "--language", "languages", multiple=True, metavar="CODE", help="The posts' language, if it is not detected."
+    ),
     epochs=option("--epochs", type=int, help="network: how often it reads each row (4)."),
     k=option("--k", type=int, help="knn: how many neighbours vote."),
     weighting=option("--weighting", type=click.Choice(choices.WEIGHTINGS), help="knn: how features are weighted."),

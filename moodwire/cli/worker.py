@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 @option("--drain", is_flag=True, help="Exit when nothing is unread or pending.")
 @option("--processes", type=click.IntRange(1), default=1, metavar="N", help="Run this many workers (1).")
 @option("--model", metavar="MODEL", default="live", help=MODEL_HELP)
-@option("--results", type=click.Choice(["same", "plain"]), default="same", help="The input's wire form, or plain.")
+@option(
+    "--results",
+    type=click.Choice(["same", "plain"]),
+    default="same",
+    help="Write results plain or packed as their input was, or all plain.",
+)
 @option("--claim-after", type=float, default=WorkerSettings.claim_after, metavar="SECONDS",
         help="Take over entries that another worker has held for this long.")  # fmt: skip
 @also_option
@@ -36,7 +41,7 @@ def command(
 ) -> None:  # fmt: skip
     """Label posts from the stream. Follows the live model, or uses the shipped one if none is published.
 
-    SIGTERM or Ctrl-C finishes the batch in hand and exits; a second one exits at once.
+    SIGTERM or Ctrl-C finishes the current batch and exits; a second one exits at once.
     """
     from moodwire.local.presence import worker_present
 
