@@ -12,7 +12,9 @@ from moodwire.cli.main import cli as moodwire_cli
 from support.servers import program, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in PATHS}
+REFERENCES = [page for page in PAGES if "guides" not in page]  # test_guides.py follows the guides
 
 
 def blocks(page, language):
@@ -21,11 +23,11 @@ def blocks(page, language):
 
 def commands(page, language):
     lines = (line for block in blocks(page, language) for line in block.replace("\\\n", "").splitlines())
-    found = (re.match(r"(?:moodwire|python3 start\.py) (?!test|bench)([^|]*)", line) for line in lines)
+    found = (re.match(r"(?:moodwire|python3 start\.py) (?!test|bench|is up)([^|]*)", line) for line in lines)
     return [shlex.split(command[1], comments=True) for command in found if command]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page, "sh") or blocks(page, "python")])
+@pytest.mark.parametrize("page", [page for page in REFERENCES if commands(page, "sh") or blocks(page, "python")])
 def test_a_pages_examples_run(offline, page):
     up = offline.start("up", "--port", 0)
     wait_for(lambda: "Dashboard" in up.said())
@@ -46,10 +48,10 @@ def test_every_command_and_link_on_a_page_exists(page):
         assert {word for word in arguments if word.startswith("--")} <= {
             name for option in command.params for name in option.opts + option.secondary_opts
         }
-    folder = ROOT if page == "README.md" else ROOT / "docs"
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
-        assert (folder / target).exists()
-        headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(Path(target).name or page, ""))
+        path = ((ROOT / page).parent / target).resolve() if target else ROOT / page
+        assert path.exists()
+        headings = re.findall(r"(?m)^#+ (.*)", path.read_text() if anchor else "")
         assert not anchor or anchor in {
             re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
         }
@@ -61,7 +63,7 @@ def test_a_client_written_from_the_format_page_alone_can_produce_and_consume(ser
     printed = subprocess.check_output([*client, "great", "awful", ""], text=True).split()
     expected = cli.lines("classify", "--json", "great", "awful", "")
     assert printed == [str(part) for one in expected for part in (one["label"], one["probabilities"]["positive"])]
-    add = shlex.split(blocks("formats.md", "sh")[0])[1:]
+    add = shlex.split(blocks("docs/formats.md", "sh")[0])[1:]
     redis_cli = [program().with_name("redis-cli"), "-p", str(server.port)]
     subprocess.run([*redis_cli, *add], check=True, capture_output=True)
     wait_for(
@@ -76,7 +78,7 @@ def test_the_format_pages_reader_takes_both_forms(server, cli, pipeline):
     pipeline.push(["great", "awful"])
     pipeline.push(["lovely"], plain=True)
     cli("worker", "--drain")
-    printed = subprocess.check_output([sys.executable, "-c", blocks("formats.md", "py")[0], server.url], text=True)
+    printed = subprocess.check_output([sys.executable, "-c", blocks("docs/formats.md", "py")[0], server.url], text=True)
     assert printed.splitlines() == [f"{one.key} {one.label} {one.text}" for one in pipeline.results()]
 
 
