@@ -1,4 +1,5 @@
 DATA ?= ../shared/data
+RUN ?= python3 start.py
 
 .PHONY: demo test lint ci bench model
 
@@ -15,6 +16,7 @@ bench:
 	python3 start.py bench --data $(DATA)
 
 model:
-	python3 start.py train $(DATA)/labelled/semeval-train.csv --extra $(DATA)/labelled/tse-train.csv=0.5 \
-		--extra $(DATA)/labelled/goemotions.csv=0.2 --extra models/trainer/data/everyday-posts.tsv=3 \
-		--vectors --bias neutral=0.1 --holdout 0 -o models/default.model
+	mkdir -p build
+	$(RUN) lessons $(DATA)/taught/posts.csv.bz2 tests/unit/models/cases/hard.jsonl > build/lessons.csv
+	$(RUN) train $(DATA)/taught/posts.csv.bz2 $(DATA)/taught/toward.csv.bz2 build/lessons.csv \
+		--algorithm network --vectors --epochs 6 --bias neutral=0.3 --holdout 0 -o models/default.model

@@ -1,7 +1,10 @@
 """Scores on the public corpora. These do not vary from run to run."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import mean
 
+import pandas
 from sklearn.metrics import recall_score
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
@@ -9,7 +12,10 @@ import moodwire
 from benchmarks.harness import Bench, Row
 
 TITLE = "Accuracy"
-TESTS = ("semeval-2017-test", "tse-test", "vader-tweets")
+REPORTING = "semeval-2017-test"
+CHOOSING = ("tse-test", "vader-tweets", "dynasent-r2-test", "brands-sxsw")
+TOWARD = ("mams-test", "news-test")
+HARD_CASES = Path(__file__).parent.parent / "tests/unit/models/cases/hard.jsonl"
 
 
 def scores(model: moodwire.Model, rows: tuple[list[str], list[str]]) -> dict:
@@ -23,34 +29,57 @@ def vader_recall(texts: Sequence[str], labels: Sequence[str]) -> float:
     return recall_score(labels, said, average="macro")
 
 
-def foreign_share(model: moodwire.Model, texts: Sequence[str]) -> float:
-    return 100 * model.predict(texts).reasons.count("language") / len(texts)
+def unknown_share(model: moodwire.Model, texts: Sequence[str]) -> float:
+    return 100 * model.predict(texts).labels.count("unknown") / len(texts)
+
+
+def share_error(model: moodwire.Model, texts: Sequence[str], labels: Sequence[str]) -> float:
+    """The mean, over the labels, of how many points the model's share is off."""
+    said = model.predict(texts).counts()
+    labelled = len(texts) - said["unknown"]
+    return mean(100 * abs(said[label] / labelled - labels.count(label) / len(labels)) for label in model.labels)
+
+
+def figures(bench: Bench, model: moodwire.Model) -> Iterator[tuple[str, float, str]]:
+    """What is measured of each shipped model, with its unit."""
+    tests = {name: bench.labelled(f"labelled/{name}") for name in (REPORTING, *CHOOSING)}
+    found = {name: scores(model, test) for name, test in tests.items()}
+    for name in tests:
+        yield f"`{name}`", 100 * found[name]["macro_recall"], "%"
+    yield "the mean of those four", mean(100 * found[name]["macro_recall"] for name in CHOOSING), "%"
+    yield "their mean error in label shares", mean(share_error(model, *tests[name]) for name in CHOOSING), "points"
+    errors = [found[name]["calibration"]["expected_error"] for name in CHOOSING]
+    yield "their mean expected calibration error", mean(errors), ""
+    hard = pandas.read_json(HARD_CASES, lines=True)
+    yield "hard cases, share right", 100 * (hard.label == model.predict(hard.text).labels).mean(), "%"
+    for name in TOWARD:
+        rows = pandas.read_csv(bench.data / "toward" / f"{name}.csv", keep_default_na=False)
+        said = model.predict(rows.text, toward=rows.target if model.reads_toward else None).labels
+        yield (
+            f"toward a subject, `{name}`",
+            100 * recall_score(rows.label, said, labels=model.labels, average="macro"),
+            "%",
+        )
+    english = [text for texts, _ in tests.values() for text in texts]
+    yield "posts of the five English sets called `unknown`", unknown_share(model, english), "%"
+    for path in sorted((bench.data / "languages").glob("*-val.csv")):
+        texts, _ = bench.labelled(f"languages/{path.stem}")
+        yield f"{path.stem[:-4].title()} posts called `unknown`", unknown_share(model, texts), "%"
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    model, tests = moodwire.load(), {name: bench.labelled(f"labelled/{name}") for name in TESTS}
-    for name, test in tests.items():
-        found = scores(model, test)
-        yield Row(
-            f"default model, `{name}`, macro recall",
-            100 * found["macro_recall"],
-            "%",
-            "VADER",
-            100 * vader_recall(*test),
-        )
-        yield Row("its expected calibration error", found["calibration"]["expected_error"], "")
-        yield Row("English posts called foreign", foreign_share(model, test[0]), "%")
-    for path in sorted((bench.data / "languages").glob("*-val.csv")):
-        yield Row(
-            f"{path.stem[:-4].title()} posts called foreign",
-            foreign_share(model, bench.labelled(f"languages/{path.stem}")[0]),
-            "%",
-        )
-    for algorithm in ("nb", "nb-lr", "knn"):
+    model, tests = moodwire.load(), {name: bench.labelled(f"labelled/{name}") for name in (REPORTING, "tse-test")}
+    for (job, ours, unit), (_, linear, _) in zip(
+        figures(bench, model), figures(bench, moodwire.load("bayes")), strict=True
+    ):
+        yield Row(f"`default`: {job}", ours, unit, "`bayes`", linear)
+    recall = 100 * scores(model, tests[REPORTING])["macro_recall"]
+    yield Row(f"`default`: `{REPORTING}`", recall, "%", "VADER", 100 * vader_recall(*tests[REPORTING]))
+    for algorithm in ("nb", "nb-lr", "knn", "network"):
         trained = moodwire.train(*bench.labelled("labelled/semeval-train"), algorithm)
         yield Row(
-            f"`{algorithm}` from `semeval-train` alone, on `{TESTS[0]}`",
-            100 * scores(trained, tests[TESTS[0]])["macro_recall"],
+            f"`{algorithm}` from `semeval-train` alone, on `{REPORTING}`",
+            100 * scores(trained, tests[REPORTING])["macro_recall"],
             "%",
         )
     few = [column[::70] for column in bench.labelled("labelled/tse-train")]

@@ -11,13 +11,21 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 import moodwire
 from benchmarks.harness import Bench, Row
-from benchmarks.peers import bayes
+from benchmarks.peers import bayes, roberta
 
 TITLE = "Labelling in Python"
+FASTTEXT = "fastText, on text tokenized beforehand"
 
 
 def tokenized(text: str) -> str:
     return " ".join(re.findall(r"[\w']+|[^\w\s]", re.sub(r"https?://\S+|@\w+", " ", text.lower())))
+
+
+def fastest_transformer(bench: Bench) -> tuple[str, float]:
+    few = bench.tweets[:: len(bench.tweets) // 512]
+    rates = {name: bench.rate(predict, few) for name, predict in roberta.runtimes(bench.scratch).items()}
+    fastest = max(rates, key=rates.__getitem__)
+    return f"RoBERTa-base, batched by length ({fastest})", rates[fastest]
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -30,7 +38,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     vader, few = SentimentIntensityAnalyzer(), bench.tweets[::5]
     vader_rate = bench.rate(lambda texts: list(map(vader.polarity_scores, texts)), few)
     peers = {
-        "fastText, on text tokenized beforehand": bench.rate(fast.predict, list(map(tokenized, bench.tweets))),
+        FASTTEXT: bench.rate(fast.predict, list(map(tokenized, bench.tweets))),
         "scikit-learn Bayes": bench.rate(bayes.fit(texts, labels).predict_proba, bench.tweets),
         "VADER": vader_rate,
     }
@@ -38,6 +46,10 @@ def rows(bench: Bench) -> Iterator[Row]:
     ours = bench.rate(lambda texts: model.predict(texts).labels, bench.tweets)
     for name, rate in peers.items():
         yield Row("`model.predict`", ours, "posts/s", name, rate)
+    yield Row("`model.predict`", ours, "posts/s", *fastest_transformer(bench))
+    linear = moodwire.load("bayes")
+    linear_rate = bench.rate(lambda texts: linear.predict(texts).labels, bench.tweets)
+    yield Row("`model.predict` with `bayes`", linear_rate, "posts/s", FASTTEXT, peers[FASTTEXT])
     singly = bench.rate(lambda texts: list(map(moodwire.classify, texts)), few)
     yield Row("`moodwire.classify`, a text at a time", singly, "posts/s", "VADER", vader_rate)
     knn = moodwire.train(texts, labels, "knn")

@@ -37,7 +37,7 @@ BOTH = 2 * WIDTH
 """The inputs of a layer: the states of both directions, or both ways of pooling."""
 LARGEST_BYTE = 127
 WINDOW = 128
-"""A longer text is carried in pieces of this many steps, and pooled as a whole."""
+"""A longer text is read in pieces of this many steps, as in training, and what they pool is averaged."""
 LARGEST_STATE = LARGEST_BYTE * WINDOW
 DAMPING = 3
 AT_ONCE = 4
@@ -110,17 +110,19 @@ def run_network(
     scales, head_bias = load(layers[2], 0), load(layers[4], 0)
     for text in range(len(offsets) - 1):
         first, last = offsets[text], offsets[text + 1]
-        total = peak = spread(0)
+        total = peaks = spread(0)
         for start in range(first, last, WINDOW):
-            count = min(WINDOW, last - start)
+            count, peak = min(WINDOW, last - start), spread(0)
             carry(steps, start, count, table, states)
             mix(states, count, mixing, mixed)
             for at in range(count):
                 own = load(table, steps[np.uint64(start + at)] * ROW + OWN)
                 rectified = larger(multiply_add(load(mixed, at * WIDTH), scales, own), spread(0))
                 total, peak = plus(total, rectified), larger(peak, rectified)
-        store(mixed, 0, times(total, spread(1 / math.sqrt(last - first + DAMPING))))
-        store(mixed, WIDTH, peak)
+            peaks = multiply_add(peak, spread(count / (last - first)), peaks)
+        pieces = max((last - first) / WINDOW, 1)
+        store(mixed, 0, times(total, spread(1 / (pieces * math.sqrt(min(last - first, WINDOW) + DAMPING)))))
+        store(mixed, WIDTH, peaks)
         store(hidden, text * WIDTH, apply_head(mixed, head, head_bias))
 
 

@@ -25,7 +25,7 @@ FREEDOM_AT_ONE_ROW = 20.0
 """The default C is this over the root of the number of rows."""
 VALENCE_SCALE = 2.0
 """Valence features are few and frequent, so the penalty may hold them more loosely than their ratios would."""
-UNIT_SCALE = 1.0
+UNIT_SCALE = 0.5
 """The same for the hidden units of a network that is being adapted."""
 LEAST_SCALE = 0.15
 """A feature that is equally common in all classes may still matter beside others."""

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from moodwire.errors import UsageError
 from moodwire.languages import primary_subtag
 from moodwire.models import choices
@@ -91,6 +94,13 @@ class TrainSettings:
     @property
     def is_classic(self) -> bool:
         return self.recipe != DEFAULT_RECIPE
+
+    def shifts(self, labels: tuple[str, ...]) -> NDArray[np.float32]:
+        """`bias`, for each of a corpus's labels."""
+        bias = self.bias or {}
+        if lacking := bias.keys() - set(labels):
+            raise UsageError(f"--bias names {min(lacking)!r}, and the labels are {', '.join(labels)}.")
+        return np.array([bias.get(label, 0) for label in labels], np.float32)
 
     def or_else(self, **defaults: Any) -> Self:
         return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import msgspec
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from moodwire.errors import UsageError
@@ -47,7 +46,7 @@ def train(
     algorithm = NETWORK if base and base.algorithm == NETWORK else settings.method
     with Spool[Any]() as spool:
         corpus = (MarkedCorpus if algorithm == NETWORK else Corpus)(batches, spool, extras)
-        shifts = _shifts(settings, corpus.labels)
+        shifts = settings.shifts(corpus.labels)
         report(f"Finding the words of {corpus.rows:,} posts")
         prepared = prepare(corpus, settings, base, report)
     settings, learner = prepared.settings, prepared.learner
@@ -90,10 +89,3 @@ def check_settings(settings: TrainSettings, base: Model | None) -> None:
         if settings.tune:
             raise UsageError("--tune cannot search a network's settings. Leave it out, and try --epochs by hand.")
         require_torch()
-
-
-def _shifts(settings: TrainSettings, labels: tuple[str, ...]) -> Any:
-    bias = settings.bias or {}
-    if lacking := bias.keys() - set(labels):
-        raise UsageError(f"--bias names {min(lacking)!r}, and the labels are {', '.join(labels)}.")
-    return np.array([bias.get(label, 0) for label in labels], np.float32)

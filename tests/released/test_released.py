@@ -13,7 +13,7 @@ from support.pages import metrics, open_page
 from support.servers import KINDS, RedisProcess, wait_for
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
-SHIPPED_AS = {"0.1.0": "default"}
+SHIPPED_AS = {"0.1.0": "bayes"}
 """The name under which a release's default model is shipped today."""
 
 

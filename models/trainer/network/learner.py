@@ -13,7 +13,7 @@ from moodwire.models.scorers.linear import Linear
 from moodwire.models.scorers.network import Network
 from moodwire.models.text.reader import Reader
 from moodwire.models.text.sequence import FIRST_WORD
-from moodwire.models.text.subjects import from_written
+from moodwire.models.text.subjects import MARK, from_written
 from moodwire.models.trainer import wordspace
 from moodwire.models.trainer.corpus import Corpus, Part
 from moodwire.models.trainer.encoder import Encoder, Vectors
@@ -63,7 +63,7 @@ class NetworkLearner:
 
         vectors = _vectors(words, Encoder(settings.encoder, report)) if settings.encoder else None
         report("Making features")
-        readings, kept_back = _split(corpus, reader)
+        readings, kept_back = _split(corpus, reader, settings.shifts(corpus.labels))
         module = fit_network(readings, reader.row_count, vectors, settings.epochs or EPOCHS, report)
         self.network: Network = module.folded()
         self.examples = Examples.join([Examples.of(part, OutputFeatures(reader, self.network)) for part in kept_back])
@@ -93,7 +93,15 @@ def _vectors(words: list[str], encoder: Encoder) -> Vectors:
     return np.pad(VECTOR_LENGTH * wordspace.shortened(encoder.vectors(words)), ((FIRST_WORD, 0), (0, 0)))
 
 
-def _split(corpus: Corpus, reader: Reader) -> tuple[Readings, list[Part]]:
+def _targets(part: Part, shifts: Vectors) -> Vectors:
+    """--bias is for whole posts. It will be added to all scores, so it is taken off the rows about a subject here."""
+    targets = targets_of(part, len(shifts))
+    shifted = targets * np.exp(-shifts.astype(np.float64))
+    is_aimed = np.array([MARK in text for text in part.texts])
+    return np.where(is_aimed[:, np.newaxis], shifted / shifted.sum(axis=1, keepdims=True), targets).astype(np.float32)
+
+
+def _split(corpus: Corpus, reader: Reader, shifts: Vectors) -> tuple[Readings, list[Part]]:
     """The rows to learn from, and those that are kept back."""
     counts = np.array(list(corpus.counts.values()))
     balance = (counts.mean() / counts).astype(np.float32)
@@ -105,7 +113,7 @@ def _split(corpus: Corpus, reader: Reader) -> tuple[Readings, list[Part]]:
         held = is_sampled(part.fingerprints, share) & has_labels & (part.source == 0)
         weights = part.weight * (balance if has_labels else 1)
         sequences = reader.rows(part.texts)
-        readings.append(Readings.of(sequences, targets_of(part, len(corpus.labels)) * weights, ~held))
+        readings.append(Readings.of(sequences, _targets(part, shifts) * weights, ~held))
         texts = [part.texts[row] for row in np.flatnonzero(held)]
         kept_back.append(Part(texts, part.classes[held], part.fingerprints[held], part.source, part.weight))
     return Readings.join(readings), kept_back

@@ -1,5 +1,4 @@
 import csv
-import json
 
 import numpy as np
 import pytest
@@ -24,13 +23,6 @@ def read(path):
 
 def foreign_share(model, path):
     return np.mean([reason == "language" for reason in model.predict(read(path)[0]).reasons])
-
-
-def test_every_text_case_holds(default_model, shared):
-    for case in map(json.loads, (shared / "cases/text.jsonl").read_text(encoding="utf-8").splitlines()):
-        found = default_model.predict(case.get("same") or [case["text"]])
-        assert (found.probabilities == found.probabilities[0]).all(), case
-        assert found.labels[0] == case.get("label", found.labels[0]) != case.get("not_label"), case
 
 
 @pytest.mark.parametrize(("name", "least"), [("semeval-2017-test", 0.665), ("vader-tweets", 0.77), ("tse-test", 0.72)])

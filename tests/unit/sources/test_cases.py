@@ -20,7 +20,7 @@ def test_a_file_is_read_rightly_with_no_options(read_source, case):
     assert (found.times[0] and show_time(found.times[0] * 1000)) == case["first_time"]
     if "truth" in case:
         assert found.truths == case["truth"]
-    if "labels" in case and case["file"] != "escaped-newlines.csv":
+    if "labels" in case:
         assert moodwire.load().predict(found.texts).labels == case["labels"]
 
 
