@@ -82,11 +82,13 @@ def reader(offline):
     return Reader(offline)
 
 
-def test_a_weekly_report_finds_the_bad_day_and_its_audit_holds_the_true_share(reader, tmp_path):
+def test_a_weekly_report_finds_the_bad_day_and_its_audit_corrects_the_share(reader, tmp_path):
     printed = reader.follow("weekly-report.md")
     assert re.search(r"Thursday 12 Mar 2026 stands out: .* “app outage”", printed)
-    low, high = re.search(r"\((\d+)% to (\d+)%\) are negative, .* by an audit of 100", printed).groups()
-    assert int(low) <= 40 <= int(high)  # the share of that week's posts that were written as complaints
+    audited, alone = map(
+        int, re.search(r"posts, (\d+)% .* audit of 100.\nThe model alone says (\d+)%", printed).groups()
+    )
+    assert abs(audited - 40) < min(abs(alone - 40), 5)  # 40% of that week's posts were written as complaints
     assert "by an audit of 100" in (tmp_path / "week.html").read_text()
 
 
