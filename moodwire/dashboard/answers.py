@@ -24,7 +24,6 @@ class ShownAlert(Struct):
     message: str
     raised: float
     began: float
-    measured_until: float
     cleared: float | None
     posts: int
     share: float

@@ -21,6 +21,8 @@ class Download:
     scope: Scope
     batches: Iterator[Results]
     is_trimmed: bool
+    terms: list[str]
+    """These make no themes."""
 
 
 def write_csv(path: Path, download: Download) -> None:
@@ -37,7 +39,7 @@ def write_report(path: Path, download: Download) -> None:
     # As on the page, a topic's posts count with their labels toward that topic.
     batches = map(scope.about_topic, chain([first], download.batches))
     about = About(_name(download), _window(scope), notes=[GONE_NOTE] if download.is_trimmed else [])
-    write_page(path, report_page(make_report(batches, about, ReportPlan(ignore=scope.words))))
+    write_page(path, report_page(make_report(batches, about, ReportPlan(ignore=download.terms))))
 
 
 def _name(download: Download) -> str:

@@ -47,6 +47,11 @@ class Asked:
         return Scope(self.spans.selected, self.query.topic, self.query.words, self.query.label)
 
     @property
+    def terms(self) -> list[str]:
+        """The words that were searched for and those of the tracked topics, which make no themes."""
+        return [*self.query.words, *(term for topic in self.tracked.values() for term in topic.terms)]
+
+    @property
     def classes(self) -> list[str]:
         return sorted({label for counts in self.totals.values() for label in counts} - {UNKNOWN})
 
@@ -110,16 +115,15 @@ class Explorer:
 
     def _scan(self, asked: Asked, timeline: Timeline | None, exact: Series | None, deadline: float) -> Scan:
         scope = replace(asked.scope, label="")
-        ignore = [*scope.words, *(term for tracked in asked.tracked.values() for term in tracked.terms)]
         stretches = asked.counts.locate(scope.span)
 
         def begin() -> Scan:
             counted = sum(labels_only(summed(exact.buckets.values())[ALL]).values()) if exact else 0
-            return Scan(reaches(self._store, stretches), scope, timeline, Digest(scope, counted, ignore))
+            return Scan(reaches(self._store, stretches), scope, timeline, Digest(scope, counted, asked.terms))
 
         # A range such as 15m moves on with the clock, and is still the same selection.
         key = asked.spans.range if timeline else scope.span, scope.topic, scope.words
-        return self._scans.advance(key, (scope.span, stretches, self._trimmed(asked)), begin, deadline)
+        return self._scans.advance(key, (scope.span, stretches, self._removals(asked)), begin, deadline)
 
     def _window_scan(self, asked: Asked, timeline: Timeline, deadline: float) -> Scan:
         scope, stretches = Scope(asked.spans.window, words=asked.query.words), asked.counts.locate(asked.spans.window)
@@ -127,10 +131,14 @@ class Explorer:
         def begin() -> Scan:
             return Scan(reaches(self._store, stretches), scope, timeline, None)
 
-        return self._scans.advance((asked.spans.range, scope.words), (scope.span, stretches), begin, deadline)
+        state = scope.span, stretches, self._removals(asked)
+        return self._scans.advance((asked.spans.range, scope.words), state, begin, deadline)
 
-    def _trimmed(self, asked: Asked) -> list[bytes | None]:
-        return [one.call("HGET", one.keys.state, "results_trimmed_to") for one in asked.counts.partitions]
+    def _removals(self, asked: Asked) -> object:
+        """Something that changes whenever results are trimmed or erased."""
+        first = self._store.first
+        trimmed = [one.call("HGET", one.keys.state, "results_trimmed_to") for one in asked.counts.partitions]
+        return trimmed, first.call("XREVRANGE", first.keys.deletions, "+", "-", "COUNT", 1)
 
     def _with_audit(self, digest: Digest, scope: Scope, label_changes: int) -> Findings | None:
         """`label_changes` only tells the cache when to work this out again."""

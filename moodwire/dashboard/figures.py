@@ -60,7 +60,7 @@ class Bars:
             earlier_models = models or earlier_models
         labels = [*classes, UNKNOWN] if any(UNKNOWN in bar.counts for bar in bars) else classes
         step = self._timeline.step
-        return Chart(step.seconds, step.name, labels, bars, self._timeline.undrawn)
+        return Chart(step.seconds, step.words, labels, bars, self._timeline.undrawn)
 
     def line(self, topic: str, label: str) -> list[Point | None]:
         """The line stops at a bar with no posts, and no point borrows from beyond one."""

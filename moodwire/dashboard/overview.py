@@ -67,7 +67,6 @@ def shown_alert(store: Store, alert: Alert, cleared: float | None = None) -> Sho
         message=f"{causes}." if cleared and causes else alert.message,
         raised=alert.raised,
         began=alert.start,
-        measured_until=alert.raised,
         cleared=cleared,
         posts=alert.posts,
         share=alert.share,

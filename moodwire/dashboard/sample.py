@@ -10,7 +10,7 @@ from moodwire.dashboard.scope import Scope
 from moodwire.grouping import moments
 from moodwire.posts import TIME_FIELD, Posts
 from moodwire.reports.figures import Estimate
-from moodwire.results import NO_EVIDENCE, Predictions, Results
+from moodwire.results import Predictions, Results
 from moodwire.store.browsing import Reach
 from moodwire.store.labels import Draw, Label
 from moodwire.times import parse_id
@@ -38,7 +38,8 @@ class Sample:
     """Every post gets a random number, and those with the lowest are kept."""
 
     def __init__(self) -> None:
-        self._total = 0
+        self._labelled = 0
+        """How many of the posts the model could label."""
         self._classes: set[tuple[str, ...]] = set()
         self._members: list[Member] = []
         self._highest_lot = 1.0
@@ -51,7 +52,7 @@ class Sample:
         return self._members
 
     def add(self, batch: Results, page: Reach) -> None:
-        self._total += len(batch)
+        self._labelled += int((batch.predictions.codes >= 0).sum())
         self._classes.add(batch.predictions.classes)
         lots = self._random.random(len(batch))
         rows = np.flatnonzero(lots <= self._highest_lot)
@@ -63,13 +64,16 @@ class Sample:
             self._highest_lot = self.members[-1].lot
 
     def speaking_for(self, scope: Scope, labels: list[Label]) -> list[Label]:
-        """The labels that are a uniform sample of this selection: those of its posts, from draws that covered it."""
-        if len(self._classes) != 1 or not self._members:
+        """The labels that are a uniform sample of this selection: those of its posts, from draws that covered it.
+
+        A post that the model calls `unknown` is in no share, so it is in no audit either.
+        """
+        if len(self._classes) != 1 or not any(member.code >= 0 for member in self.members):
             return []
         [classes] = self._classes
         draws = {draw for draw in {label.draw for label in labels} if draw and self._is_covered_by(draw, scope)}
         drawn = [label for label in labels if label.draw in draws and tuple(label.probabilities) == classes]
-        if not drawn:
+        if not (drawn := [label for label in drawn if label.said in classes]):
             return []
         columns: dict[str, list[Any]] = {
             "text": [label.text for label in drawn],
@@ -82,10 +86,10 @@ class Sample:
     def audited(self, labels: list[Label]) -> dict[str, Estimate]:
         from moodwire.reports.audit import audit  # SciPy would slow the start of every dashboard
 
-        [classes], members = self._classes, self.members
+        [classes], members = self._classes, [member for member in self.members if member.code >= 0]
         codes, chances = [member.code for member in members], [member.probabilities for member in members]
         everyone = Predictions("", classes, np.array(codes, np.int16), np.array(chances))
-        return audit(_said(labels, classes), [label.label for label in labels], everyone, self._total).shares
+        return audit(_said(labels, classes), [label.label for label in labels], everyone, self._labelled).shares
 
     def _is_covered_by(self, draw: Draw, scope: Scope) -> bool:
         if draw.topic not in ("", scope.topic) or not set(draw.words) <= set(scope.words):
@@ -99,6 +103,6 @@ class Sample:
 
 def _said(labels: list[Label], classes: tuple[str, ...]) -> Predictions:
     """What the model had said of the labelled posts, which was before it could have learned from their labels."""
-    codes = [classes.index(label.said) if label.said in classes else NO_EVIDENCE for label in labels]
+    codes = [classes.index(label.said) for label in labels]
     chances = [list(label.probabilities.values()) for label in labels]
     return Predictions("", classes, np.array(codes, np.int16), np.array(chances))

@@ -106,4 +106,4 @@ def _around(selected: Span, now: float) -> Span:
     margin = max(2 * (selected.end(now) - selected.since), CONTEXT_SECONDS)
     since, until = max(selected.since - margin, 0), selected.end(now) + margin
     step = step_for(min(until, max(now, selected.end(now))) - since)
-    return Span(max(step.start_of(since), 0), step.end_of(until) if until < now else None)
+    return Span(max(step.start(since), 0), step.end_of(until) if until < now else None)

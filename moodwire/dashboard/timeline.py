@@ -91,7 +91,7 @@ def _periods(runs: list[Period], step: Step) -> list[Period]:
     periods: list[Period] = []
     for run in runs:
         drawn_until = periods[-1].until if periods else 0
-        start = max(step.start_of(run.since), drawn_until)
+        start = max(step.start(run.since), drawn_until)
         for since, until in step.bars(start, step.end_of(run.until - 1)):
             periods.append(Period(since, until, after_break=bool(periods) and since > periods[-1].until))
     return periods

@@ -21,7 +21,7 @@ from moodwire.lookup import find_model
 from moodwire.models.classifier import Classifier
 from moodwire.models.explain import leading_words
 from moodwire.models.labelling import label
-from moodwire.posts import Posts, is_repost
+from moodwire.posts import Posts
 from moodwire.results import Result, Results
 from moodwire.store import labels
 from moodwire.store.browsing import Reach, is_trimmed, newest_classes, reaches
@@ -99,7 +99,7 @@ class View:
         scope, stretches = asked.scope, asked.counts.locate(asked.scope.span)
         pages = (page for reach in reaches(self.store, stretches) for page in reach.forward())
         chosen = (scope.choose(batch) for page in pages for batch in page.batches)
-        return Download(self.store.name, scope, filter(len, chosen), is_trimmed(stretches))
+        return Download(self.store.name, scope, filter(len, chosen), is_trimmed(stretches), asked.terms)
 
     def sample(self, query: Query) -> Drawn:
         """Some random posts of the selection that no earlier draw has labelled."""
@@ -163,7 +163,7 @@ class View:
             author=author,
             url=url,
             topics=list(topic_names(post.posts.column("topics")[0])),
-            is_repost=is_repost(result.fields.get("repost")),
+            is_repost=post.posts.reposts()[0],
         )
 
     def _words(self, result: Result) -> list[str]:

@@ -83,7 +83,7 @@ def test_an_old_file_is_explored_and_labelled(server, cli, tmp_path):
         tab.keyboard.press("Enter")
         expect_figures(tab, exported)
         tab.request.get(other_link)  # signing in to another dashboard must not sign this one out
-        expect(tab.locator("#step")).to_contain_text("A bar is an hour")
+        expect(tab.locator("#step")).to_contain_text("a bar for every hour")
         expect(tab.locator("#chart .break")).to_have_count(1)
         tab.get_by_role("button", name="Show all 16").click()
         expect(tab.locator("#topics .topic", has_text="rare9")).to_contain_text(re.compile(r"rare9 1 post(?!s)"))

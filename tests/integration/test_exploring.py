@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
+from moodwire.dashboard import scans
 from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
 from moodwire.store import labels, quotes
@@ -119,7 +120,7 @@ def test_a_stray_post_squashes_no_chart_and_lines_stop_where_posts_do(server, cl
     work(server.url, drain=True)
     view = selected(page)
     bars, topics = view["chart"]["bars"], {topic["name"]: topic for topic in view["topics"]}
-    assert (view["range"], view["chart"]["step_name"], view["figures"]["posts"]) == ("all", "an hour", 2001)
+    assert (view["range"], view["chart"]["step_name"], view["figures"]["posts"]) == ("all", "hour", 2001)
     assert [bar["after_break"] for bar in bars] == [False] * (len(bars) - 1) + [True]
     assert [bar["since"] for bar in bars if bar["new_model"]] == [(START + 40 * 3600) // 3600 * 3600]
     assert [point is None for point in topics["acme"]["line"]] == [not bar["counts"] for bar in bars[:-1]] + [True]
@@ -240,6 +241,29 @@ def test_only_random_labels_audit_and_only_where_they_were_drawn_but_all_teach(s
     assert trained["provenance"]["rows"] == len(given) > 120
     assert quotes.erase(store, lambda quote: quote.author == given[0].author) == 1
     assert labels.all_labels(store) == given[1:]
+
+
+def test_an_audit_leaves_out_unknown_posts_as_the_shares_do(server, pipeline, page):
+    english = [f"{'I love it, wonderful' if number % 5 == 0 else 'awful, I hate it'} {number}" for number in range(60)]
+    pipeline.push([*english, *({"text": f"hola {number}", "lang": "es"} for number in range(240))])
+    work(server.url, drain=True)
+    draw = wait_for(lambda: (found := page.get("/api/sample").json())["progress"] == 1 and found)["draw"]
+    for post in listed(page):
+        if post["text"] in english:
+            page.post("/api/labels", json={"post": post["ref"], "label": post["label"], "draw": draw})
+    assert selected(page)["findings"]["audited"]["negative"]["share"] == pytest.approx(0.8, abs=0.02)
+
+
+def test_a_search_and_its_themes_lose_a_post_that_is_erased(server, cli, pipeline, page, monkeypatch):
+    monkeypatch.setattr(scans, "SHORTEST_REST_SECONDS", 0)
+    monkeypatch.setattr(scans, "RESTS_A_SCAN", 0)
+    pipeline.push([{"text": f"RT @a: awful secret plan {number}", "author": "ann"} for number in range(5)] + ["good"])
+    work(server.url, drain=True)
+    assert [post["is_repost"] for post in listed(page, q="secret")] == [True] * 5
+    assert "secret plan" in str(selected(page, range="all", q="awful"))
+    cli("forget", "--author", "ann")
+    wait_for(lambda: "secret plan" not in str(selected(page, range="all", q="awful")))
+    assert selected(page, range="all", q="awful")["figures"]["posts"] == 0
 
 
 def test_only_the_page_itself_can_use_its_cookie_for_changes(page):

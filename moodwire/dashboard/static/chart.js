@@ -73,7 +73,7 @@ export class Chart extends Component {
     return html`
       <${Measured} height=${HEIGHT}>${(width) => this.plot(labels, width)}<//>
       <div class="under">
-        <span id="step" class="quiet">A bar is ${chart.step_name}. <span id="chart-help">Click one or drag across to see the posts.
+        <span id="step" class="quiet">There is a bar for every ${chart.step_name}. <span id="chart-help">Click one or drag across to see the posts.
           <span class="unseen"> Arrow keys move, Shift extends, Enter selects and Escape clears.</span></span></span>
         <div class="segments small">
           <button aria-pressed=${asShares} onClick=${() => this.setState({ asShares: !asShares })}>As shares</button>

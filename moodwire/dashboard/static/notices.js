@@ -24,11 +24,11 @@ export function Trouble({ overview: { trouble, alerts, starting } }) {
 const titleOf = ({ kind, topic }) => html`${TITLES[kind]}${topic && html`: <bdi>${topic}</bdi>`}`;
 
 // Alerts from before the figures were kept apart have only their message.
-function summary({ kind, message, began, measured_until, posts, share, usual, copies }) {
+function summary({ kind, message, began, raised, posts, share, usual, copies }) {
   if (!posts) return message;
   const figures = `${percent(share)} of ${counted(posts, "post")} were negative, up from ${percent(usual)}`;
   const rest = kind === "viral" ? `with ${number(copies)} copies of one post, ${figures}` : `${figures}, reposts aside`;
-  return `${spanName({ since: began, until: 60 * Math.ceil(measured_until / 60) })}: ${rest}.`;
+  return `${spanName({ since: began, until: 60 * Math.ceil(raised / 60) })}: ${rest}.`;
 }
 
 const postsOf = (alert) => ({ ...NOTHING, ...alert.selection });
