@@ -1,14 +1,17 @@
 """Listing, retrying and purging dead letters."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from moodwire.connection.server import as_dict
 from moodwire.errors import UsageError
 from moodwire.posts import MAX_FIELDS
+from moodwire.store import erased
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.window import Window, partition_pages
+from moodwire.wire.contents import in_letter
+from moodwire.wire.deletions import Deletion, text_digest
 from moodwire.wire.letters import Letter
 
 PURGED_A_CALL = 1000
@@ -43,18 +46,37 @@ def _chosen(store: Store, ids: Collection[str]) -> Iterator[tuple[Place, Letter]
 def retry(store: Store, ids: Collection[str] = ()) -> tuple[int, int]:
     """Put originals back on the input. Returns how many went back, and how many stay because they were cut short."""
     revived = kept = 0
-    for place, letter in _chosen(store, ids):
-        if letter.cut or len(letter.original) > 2 * MAX_FIELDS:
-            kept += 1
-        else:
-            # Back on the input it gets a new entry id, which must not become the post's.
-            named = (
-                []
-                if b"id" in letter.original[::2] or b"text" not in letter.original[::2]
-                else [b"id", letter.entry.encode()]
-            )
-            revived += place.partition.run("revive", {"id": place.letter_id}, *letter.original, *named)
+    for (partition, entry), group in groupby(_chosen(store, ids), lambda one: (one[0].partition, one[1].entry)):
+        of_entry = {place.letter_id: letter for place, letter in group}
+        whole = {letter_id: letter for letter_id, letter in of_entry.items() if _can_go_back(letter)}
+        kept += len(of_entry) - len(whole)
+        _withdraw(partition, entry, whole.values())
+        for letter_id, letter in whole.items():
+            revived += partition.run("revive", {"id": letter_id}, *_with_own_id(letter))
     return revived, kept
+
+
+def _can_go_back(letter: Letter) -> bool:
+    return not letter.cut and len(letter.original) <= 2 * MAX_FIELDS
+
+
+def _withdraw(partition: Partition, entry: str, retried: Collection[Letter]) -> None:
+    """Removes the posts' first copies from the input, or hides them there, so that a replay does not meet both."""
+    for _, fields in partition.call("XRANGE", partition.keys.tweets, entry, entry):
+        if any(list(letter.original) == fields for letter in retried):
+            partition.call("XDEL", partition.keys.tweets, entry)
+        else:
+            posts = (in_letter(letter)[0] for letter in retried)
+            copies = {Deletion(reason="edited", id=one.id, entry=entry, digest=text_digest(one.text)) for one in posts}
+            erased.put_in_force(partition, copies)
+
+
+def _with_own_id(letter: Letter) -> Sequence[bytes]:
+    """Back on the input, a post gets a new entry id, which must not become its id."""
+    names = letter.original[::2]
+    if b"text" in names and b"id" not in names:
+        return [*letter.original, b"id", letter.entry.encode()]
+    return letter.original
 
 
 def purge(store: Store, ids: Collection[str] = ()) -> int:

@@ -1,12 +1,18 @@
 import base64
 import subprocess
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
 
+from moodwire.replay.retained import Retained
+from moodwire.store import dead
+from moodwire.store.pipeline import Store
+from moodwire.store.window import Window
 from support.commands import json_lines
 from support.ledger import Ledger
 from support.servers import wait_for
+from support.workers import StandIn, work
 
 TWEETS, RESULTS = "moodwire:{main}:tweets", "moodwire:{main}:results"
 
@@ -73,3 +79,21 @@ def test_dead_letters_are_listed_retried_and_purged(server, cli, pipeline):
     assert (pipeline.status()["dead"], pipeline.status()["unread"]) == (2, 1)
     assert cli.json("dead", "purge") == {"purged": 2}
     assert pipeline.status()["retention"]["dead"]["bytes"] == 0
+
+
+def test_a_retried_post_is_replayed_once(server, pipeline):
+    def fail_on_poison(texts):
+        if "poison" in texts:
+            raise ValueError("cannot read it")
+
+    server.client.xadd(TWEETS, {"body": "too early"})
+    server.client.xadd(TWEETS, {"text": "poison"})
+    pipeline.push(["good", "poison"])
+    work(server.url, StandIn(fail_on_poison), drain=True)
+    with closing(Store(server.url)) as store:
+        store.set_up(text_field="body")
+        assert dead.retry(store) == (3, 0)
+        work(server.url, drain=True)
+        replayed = sorted(text for posts in Retained(store, Window()) for text in posts.texts)
+    assert replayed == sorted(one.text for one in pipeline.results()) == ["good", "poison", "poison", "too early"]
+    assert pipeline.status()["lost"] == 0
