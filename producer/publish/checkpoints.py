@@ -9,7 +9,7 @@ import msgspec
 from isal.isal_zlib import crc32
 
 from moodwire.posts import Posts
-from moodwire.producer.publish.repeats import FINGERPRINT
+from moodwire.producer.publish.repeats import FINGERPRINT, home_of
 from moodwire.store.pipeline import Partition
 from moodwire.wire.packed import container_header
 
@@ -46,7 +46,7 @@ class Checkpoint:
 class Dealer:
     """Gives each post of a source its partition, the same on every run.
 
-    A post with a fingerprint goes where that says, so that a repeat meets it. The others go in stripes, in turn.
+    A post with a fingerprint goes to the home of its id. The others go in stripes, in turn.
     """
 
     def __init__(self, partitions: int, turn: int = 0) -> None:
@@ -61,10 +61,11 @@ class Dealer:
         if not self._dealt:  # so that small files do not all go to the first partition
             self._turn += crc32(posts.texts[0].encode())
         rows = defaultdict(list)
-        for row, fingerprint in enumerate(posts.column(FINGERPRINT)):
-            # The partition keeps fingerprints by their first bytes, so the last ones choose it.
-            choice = int.from_bytes(fingerprint[-4:]) if fingerprint else self._turn + self._dealt // STRIPE_POSTS
-            rows[choice % self._partitions].append(row)
+        for row, (post_id, fingerprint) in enumerate(zip(posts.column("id"), posts.column(FINGERPRINT), strict=True)):
+            if fingerprint:
+                rows[home_of(post_id, self._partitions)].append(row)
+            else:
+                rows[(self._turn + self._dealt // STRIPE_POSTS) % self._partitions].append(row)
             self._dealt += 1
         for number, own in rows.items():
             yield number, posts.take(own)

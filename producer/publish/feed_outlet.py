@@ -4,7 +4,6 @@ import hashlib
 import threading
 from collections import defaultdict
 from typing import Literal
-from zlib import crc32
 
 from moodwire.admission.dates import Dates
 from moodwire.connection.failures import NotSetUpError, Waiter
@@ -13,7 +12,7 @@ from moodwire.producer.feeds.events import Event
 from moodwire.producer.feeds.listener import REMEMBERED_EVENTS
 from moodwire.producer.publish.outlet import ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publish.publisher import PushSettings
-from moodwire.producer.publish.repeats import FINGERPRINT, fingerprinted
+from moodwire.producer.publish.repeats import FINGERPRINT, fingerprinted, home_of
 from moodwire.store.erasure import next_entry
 from moodwire.store.pipeline import Store
 from moodwire.store.removals import queue_removals
@@ -60,7 +59,7 @@ class FeedOutlet:
                     deletion = Deletion(reason="account", author=plain_author(target), before=max(ends, key=parse_id))
                 else:
                     reason: Literal["edited", "deleted"] = "edited" if event.kind == "edit" else "deleted"
-                    deletion = Deletion(reason=reason, id=target, before=ends[self._home(target)])
+                    deletion = Deletion(reason=reason, id=target, before=ends[home_of(target, len(ends))])
                 by_mark[self._mark(f"{event.name} {target}")] = deletion
         try:
             queue_removals(self._store, by_mark, REMEMBERED_EVENTS)
@@ -68,14 +67,10 @@ class FeedOutlet:
             self._store.set_up()
             raise
 
-    def _home(self, post_id: str) -> int:
-        """A post's id chooses its partition, so that a repeat meets its mark."""
-        return crc32(post_id.encode()) % len(self._outlets)
-
     def _add(self, events: list[Event]) -> None:
         shares = defaultdict(list)
         for event in events:
-            shares[self._home(event.id)].append(event)
+            shares[home_of(event.id, len(self._outlets))].append(event)
         for number, share in shares.items():
             self._add_to(self._outlets[number], share)
 

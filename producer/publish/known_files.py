@@ -16,23 +16,12 @@ from msgspec.structs import replace
 
 from moodwire.producer.publish import old_files
 from moodwire.producer.publish.checkpoints import Checkpoint
+from moodwire.producer.publish.last_post import LastPost
 from moodwire.producer.publish.source_file import SourceFile, digest_of, text_digest
-from moodwire.store.erasure import erase
 from moodwire.store.pipeline import Store
-from moodwire.wire.deletions import Deletion
 
 KEPT_VERSIONS = 50
 """Of a file that keeps changing, copies of so many versions are known."""
-
-
-class LastPost(Struct):
-    """A post from a last line that had no line end, and so may have been half written."""
-
-    before: list[Checkpoint]
-    id: str
-    length: int
-    digest: str
-    entry: str
 
 
 class Known(Struct, omit_defaults=True):
@@ -69,8 +58,8 @@ class KnownFiles:
             stored, copy = self._stored(file)
             known = _parse(stored)
             start = Start(f"file:{secrets.token_hex(12)}") if again else self._decide(file, known, _parse(copy))
-            if half := start.outgrown:
-                erase(self._store, [Deletion(reason="edited", id=half.id, entry=half.entry)])
+            if start.outgrown:
+                start.outgrown.take_back(self._store)
             self._seed(start)
             if self._record(file, stored, _updated(file, known, start)):
                 return start
@@ -95,12 +84,12 @@ class KnownFiles:
         if not any(one.position for one in reached):
             return Start(earlier.checkpoint if earlier.options == options else fresh)
         if earlier.options == options:
-            if file.starts_with(reached):
+            if reached != earlier.ended and file.starts_with(reached):
                 return Start(earlier.checkpoint)
-            if earlier.ended and earlier.ended != reached and file.starts_with(earlier.ended):
-                return Start(fresh, earlier.ended)
-            if earlier.last and _completes(file, earlier.last):
+            if earlier.last and earlier.last.is_outgrown_in(file):
                 return Start(fresh, earlier.last.before, earlier.last)
+            if earlier.ended and file.starts_with(earlier.ended):
+                return Start(earlier.checkpoint) if reached == earlier.ended else Start(fresh, earlier.ended)
         _check_differences(file, earlier, is_copy=copy is not None)
         return Start(fresh)
 
@@ -140,11 +129,6 @@ def _updated(file: SourceFile, known: Known | None, start: Start) -> Known:
     if known and known.checkpoint == start.checkpoint:
         return replace(new, ended=known.ended, last=known.last if known.versions[-1] == file.content else None)
     return new
-
-
-def _completes(file: SourceFile, last: LastPost) -> bool:
-    text = file.text_at(sum(one.position for one in last.before))
-    return text is not None and text_digest(text[: last.length]) == last.digest and file.starts_with(last.before)
 
 
 def _check_differences(file: SourceFile, earlier: Known, is_copy: bool) -> None:

@@ -11,11 +11,12 @@ from moodwire.connection.failures import Waiter
 from moodwire.errors import StreamError, UsageError
 from moodwire.posts import Posts
 from moodwire.producer.publish.checkpoints import Checkpoint, Dealer
-from moodwire.producer.publish.known_files import KnownFiles, LastPost
+from moodwire.producer.publish.known_files import KnownFiles
+from moodwire.producer.publish.last_post import LastPost
 from moodwire.producer.publish.outlet import ENTRY_POSTS, LONG_SOURCE, MOST_ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publish.pace import Pace
 from moodwire.producer.publish.repeats import FINGERPRINT, fingerprinted, repeated_rows
-from moodwire.producer.publish.source_file import SourceFile, text_digest
+from moodwire.producer.publish.source_file import SourceFile
 from moodwire.store.pipeline import Store
 
 log = logging.getLogger("moodwire")
@@ -145,8 +146,7 @@ class Publisher:
         self._push(progress, held[-1:])
         if (added := progress.last_added) is None:
             return None
-        text = held.texts[-1]
-        return LastPost(before, held.columns["id"][-1], len(text), text_digest(text), added)
+        return LastPost.of(fingerprinted(held[-1:]), before, added)
 
     def _push(self, progress: Progress, posts: Posts) -> None:
         posts = fingerprinted(posts) if self._settings.knows_repeats else posts

@@ -1,5 +1,7 @@
 """Which posts are the same post. store/lua/repeats.lua keeps their fingerprints."""
 
+from zlib import crc32
+
 import numpy as np
 from xxhash import xxh3_64_digest
 
@@ -27,6 +29,11 @@ def fingerprinted(posts: Posts) -> Posts:
         for post_id, text, time, is_numbered in zip(columns["id"], posts.texts, times, numbered, strict=True)
     ]
     return Posts(columns)
+
+
+def home_of(post_id: str, partitions: int) -> int:
+    """A post's id chooses its partition, so that a repeat meets it there, whether it comes from a file or a feed."""
+    return crc32(post_id.encode()) % partitions
 
 
 def are_identified(posts: Posts) -> bool:

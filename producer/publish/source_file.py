@@ -9,7 +9,7 @@ import msgspec
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from moodwire.errors import SourceError
-from moodwire.posts import Posts
+from moodwire.posts import Post, Posts
 from moodwire.producer.locations import path_of
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.publish.checkpoints import Checkpoint, measure
@@ -70,10 +70,10 @@ class SourceFile:
         """Whether its first posts are those that left these checkpoints."""
         return measure(self.read(), [one.position for one in checkpoints]) == list(checkpoints)
 
-    def text_at(self, position: int) -> str | None:
+    def post_at(self, position: int) -> Post | None:
         for posts in self.read(limit=position + 1):
             if position < len(posts):
-                return posts.texts[position]
+                return next(posts[position:].rows())
             position -= len(posts)
         return None
 

@@ -7,7 +7,9 @@ import shutil
 
 import pytest
 
+from support.feeds import Jetstream
 from support.servers import KINDS, wait_for
+from support.workers import work
 
 
 @pytest.fixture
@@ -132,6 +134,25 @@ def test_a_half_written_last_line_gives_one_result_when_it_is_whole(cli, pipelin
     assert sorted(result.text for result in pipeline.results()) == [
         f"the {w} post" for w in ("first", "second", "third")
     ]
+
+
+@pytest.mark.parametrize(("column", "value"), [("truth", "negative"), ("author", "annabel")])
+def test_a_line_that_was_cut_after_its_text_gets_its_whole_last_cell(server, cli, pipeline, tmp_path, column, value):
+    whole = f"id,text,{column}\n{10**17},first,{value}\n{10**17 + 1},second,{value}\n"
+    for content in (whole[:-4], whole):
+        (tmp_path / "log.csv").write_text(content)
+        cli("push", "log.csv")
+    work(server.url, drain=True)
+    assert sorted((one.text, one.fields[column]) for one in pipeline.results()) == [("first", value), ("second", value)]
+
+
+def test_an_export_of_what_a_feed_pushed_is_dropped_on_every_partition(server, cli):
+    cli("init", "--partitions", 3)
+    with Jetstream(2, 30) as sky:
+        cli("push", "bluesky", "--url", sky.url, "--limit", 30)
+    work(server.url, drain=True)
+    cli("export", "-o", "saved.csv")
+    assert counts(cli, "saved.csv") == (0, 30)
 
 
 def test_two_producers_of_overlapping_files_push_each_post_once_through_kills_and_lost_replies(cli, ledger, proxy):

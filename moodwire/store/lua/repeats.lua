@@ -1,4 +1,4 @@
--- Part of push.lua and trim.lua: the fingerprints of the posts that the partition has had, to tell repeats by.
+-- Included by other scripts: the fingerprints of the posts that the partition has had, to tell repeats by.
 --
 -- A Redis set would take some 60 bytes for each. So `repeats` is a hash of numbered buckets, and a bucket is a string
 -- of 12-byte records: a fingerprint of 8 bytes, and the Unix time at which it was added. The table grows by linear
