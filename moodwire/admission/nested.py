@@ -42,9 +42,18 @@ def flattened(records: list[Record], paths: Iterable[str] = ()) -> Columns:
 def _leaves(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
         if not isinstance(value, dict):
-            yield f"{prefix}{key}", value
+            yield f"{prefix}{key}", unformatted(value) if key == "text" else value
         elif depth:
             yield from _leaves(value, f"{prefix}{key}.", depth - 1)
+
+
+def unformatted(value: Any) -> Any:
+    """Joins a formatted text, which is a list like Telegram's `["So ", {"type": "bold", "text": "good"}]`."""
+    if not isinstance(value, list) or not any(isinstance(part, dict) and "type" in part for part in value):
+        return value
+    parts = [part.get("text") if isinstance(part, dict) else part for part in value]
+    texts = [part for part in parts if isinstance(part, str)]
+    return "".join(texts) if len(texts) == len(parts) else value
 
 
 def value_at(value: Any, path: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from moodwire.admission.names import PASSED_FIELDS, unused
-from moodwire.admission.nested import Columns, column_at, opened, repost_marks, with_whole_texts
+from moodwire.admission.nested import Columns, column_at, opened, repost_marks, unformatted, with_whole_texts
 from moodwire.admission.text_column import DELETED, Sample
 from moodwire.admission.values import as_field, as_texts
 from moodwire.errors import UsageError
@@ -140,10 +140,10 @@ def _may_lack_text(texts: list[Any]) -> bool:
 
 
 def _without_objects(cells: list[Any]) -> list[str | None]:
-    """An object or a list is never a text."""
+    """An object is never a text, and nor is a list, unless it has the parts of a formatted one."""
     if set(map(type, cells)) <= {str, type(None)}:
         return cells
-    return as_texts([None if isinstance(cell, dict | list) else cell for cell in cells])
+    return as_texts([None if isinstance(cell, dict | list) else cell for cell in map(unformatted, cells)])
 
 
 def _joined(*parts: str | None) -> str | None:

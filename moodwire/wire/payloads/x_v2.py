@@ -8,6 +8,9 @@ from msgspec import Raw
 from moodwire.errors import PayloadError
 from moodwire.wire.payloads.common import Found, Platform, Values, x_post
 
+FEWEST_ID_DIGITS = 15
+"""Every post since November 2010 has so many."""
+
 
 class Note(msgspec.Struct, gc=False):
     text: str | None = None
@@ -33,6 +36,13 @@ class Post(msgspec.Struct, gc=False):
     author: User | None = None
     edit_history_tweet_ids: list[str | int] | None = None
     edit_history_post_ids: list[str | int] | None = None
+    public_metrics: Raw = Raw()
+
+    @property
+    def has_own_fields(self) -> bool:
+        """Whether it has any field that only X writes."""
+        references, note = self.referenced_tweets or self.referenced_posts, self.note_tweet or self.note_post
+        return bool(references or note or self.public_metrics or self.versions)
 
     @property
     def whole_text(self) -> str | None:
@@ -63,22 +73,27 @@ class Line(Post, gc=False):
     errors: Raw = Raw()
     meta: Raw = Raw()
     twarc: Raw = msgspec.field(default=Raw(), name="__twarc")
-    public_metrics: Raw = Raw()
+    matching_rules: Raw = Raw()
 
 
 def read(line: Line) -> Found | None:
     if line.text is not None:
-        own = (line.referenced_tweets, line.referenced_posts, line.note_tweet, line.note_post, line.public_metrics)
-        is_flat = any(own) or line.twarc or line.versions
-        return [values(line, {}, {})] if is_flat else None
+        return [values(line, {}, {})] if line.has_own_fields or line.twarc else None
     if not line.data:
         return "notice" if line.id is None and (line.errors or line.meta) else None
     posts, includes = line.data if isinstance(line.data, list) else [line.data], line.includes or Includes()
     if not all(str(post.id).isdecimal() and post.text is not None for post in posts):
         return None
+    if not (line.includes or line.matching_rules or line.twarc or any(map(_is_surely_from_x, posts))):
+        return None
     originals = {str(post.id): post for post in (*posts, *includes.tweets, *includes.posts)}
     names = {user.id: user.username for user in includes.users}
     return [values(post, originals, names) for post in posts]
+
+
+def _is_surely_from_x(post: Post) -> bool:
+    """Anyone's API may put an `id` and a `text` under `data`. X writes its long ids as strings."""
+    return post.has_own_fields or (isinstance(post.id, str) and len(post.id) >= FEWEST_ID_DIGITS)
 
 
 def values(post: Post, originals: Mapping[str, Post], names: Mapping[str | None, str | None]) -> Values:

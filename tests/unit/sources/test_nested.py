@@ -141,3 +141,12 @@ def test_an_object_on_the_stream_that_is_no_tweet_is_an_ordinary_one():
     assert (post["id"], post["text"]) == ("at://1", TEXTS[0])
     with pytest.raises(PayloadError):
         decode(b'{"post": {"likes": 2}}')
+
+
+@pytest.mark.parametrize("first", [TEXTS[0], [{"type": "italic", "text": TEXTS[0]}]])
+def test_a_formatted_text_is_its_parts_joined(read, first):
+    formatted = ["The lid ", {"type": "bold", "text": "broke"}, " and I am furious"]
+    messages = [{"id": row, "from": "pat", "text": text} for row, text in enumerate([first, formatted], 1)]
+    found = read("result.json", json.dumps({"name": "A chat", "messages": messages}, indent=1))
+    assert (found.texts, found.ids) == (TEXTS, ["1", "2"])
+    assert decode(json.dumps(messages[1]).encode())[0]["text"] == TEXTS[1]

@@ -84,6 +84,14 @@ def test_own_records_with_a_platforms_names_keep_their_fields(read):
     assert (post["text"], post["data"], post["author_id"]) == ("a &amp; b", "[1]", "2")
 
 
+@pytest.mark.parametrize(("post_id", "is_from_x"), [(7, False), ("7", False), (10**18, False), (str(10**18), True)])
+def test_a_bare_post_under_data_is_from_x_only_with_an_id_as_x_writes_them(read, post_id, is_from_x):
+    line = json.dumps({"data": {"id": post_id, "text": "a &amp; b", "stars": 5}})
+    for [post] in (read("a.jsonl", line).posts, payloads.decode(line.encode())):
+        assert str(post["id"]) == str(post_id)
+        assert (post["text"], post.get("data.stars")) == (("a & b", None) if is_from_x else ("a &amp; b", 5))
+
+
 def test_a_broken_or_cut_off_item_costs_only_itself(read):
     found = read("a.json", '[\n{"text": "a ] \\" }"},\n{"text": "b\n},\n"c", 7,\n{"text": "d"},\n{"text": "cut')
     assert (found.texts, list(found.rejected)) == (['a ] " }', "c", "d"], [2, 4, 6])
