@@ -11,7 +11,7 @@ from typing import Any, Self
 Value = str | int | float | bool | None
 Post = dict[str, Value]
 
-TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "truth")
+TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "repost_of", "truth")
 """Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
 TIME_FIELD = "moodwire_time"
 """When a post was written, in Unix seconds. Charts and counts go by it; without it, they go by arrival."""

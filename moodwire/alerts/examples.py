@@ -9,6 +9,7 @@ from moodwire.store import quotes, results
 from moodwire.store.pipeline import Store
 from moodwire.store.quotes import Quote
 from moodwire.store.selection import Selection
+from moodwire.wire.deletions import identities
 
 EXAMPLES, LONGEST_EXAMPLE = 3, 280
 THEMES = 5
@@ -26,10 +27,10 @@ class Evidence:
         """The texts of the topic's latest negative posts from that time on, the most confident first."""
         found = []
         for batch in results.latest(self._store, SAMPLED_POSTS, Selection(("negative",), _named(topic)).apply):
-            for moment, result, author in zip(moments(batch.posts), batch, batch.posts.column("author"), strict=True):
+            for moment, result, identity in zip(moments(batch.posts), batch, identities(batch.posts), strict=True):
                 if moment >= since:
                     found.append(result)
-                    quote = Quote(id=result.id, author=author, entry=result.entry, text=result.text[:LONGEST_EXAMPLE])
+                    quote = Quote(**identity._replace(text=result.text[:LONGEST_EXAMPLE])._asdict())
                     self._quotes[quote.text] = quote
         return [result.text for result in sorted(found, key=lambda result: -result.confidence)]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from moodwire.admission.values import as_texts
 from moodwire.grouping import moments
 from moodwire.results import Results
 from moodwire.sink.tables import LONGEST_INDEXED, RESULTS
@@ -28,10 +29,11 @@ def table_columns(batch: Results, pipeline: str, generation: int) -> Columns:
     columns["probabilities"] = probability_objects(batch.predictions)
     if authors := columns.get("author"):
         columns["account"] = [author and account_of(author) for author in authors]
-    ids = columns["id"]
-    if max(map(len, filter(None, ids)), default=0) > LONGEST_INDEXED:
-        others["id"] = [one if one and len(one) > LONGEST_INDEXED else None for one in ids]
-        columns["id"] = [one and one[:LONGEST_INDEXED] for one in ids]
+    for name in columns.keys() & {"id", "repost_of"}:
+        ids = columns[name] = as_texts(columns[name])
+        if max(map(len, filter(None, ids)), default=0) > LONGEST_INDEXED:
+            others[name] = [one if one and len(one) > LONGEST_INDEXED else None for one in ids]
+            columns[name] = [one and one[:LONGEST_INDEXED] for one in ids]
     if others:
         columns["fields"] = _objects(others)
     return columns

@@ -4,7 +4,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Column, Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from moodwire.sink.database import Database
 from moodwire.sink.rows import Columns, account_of
@@ -41,7 +41,7 @@ class Share:
             return sum(self._database.dialect.insert(connection, columns) for columns in batches)
 
     def erase(self, deletions: Sequence[Deletion]) -> int:
-        """Deletes the rows that they cover, in every generation of the pipeline, and returns how many."""
+        """Deletes the covered rows and their reposts, in every generation of the pipeline, and returns how many."""
         as_stored = self._database.dialect.as_stored
         by_id, by_account = defaultdict(list), defaultdict(list)
         for deletion in deletions:
@@ -51,20 +51,30 @@ class Share:
                 by_account[as_stored(account_of(deletion.author))].append(deletion)
         with self._database.transaction() as connection:
             self._take_turn(connection, self._erasures + 1)
-            erased = self._delete(connection, RESULTS.c.id, by_id)
+            original = RESULTS.alias("original").c
+            is_original = original.id == RESULTS.c.repost_of, original.pipeline == self._pipeline
+            erased = self._delete(connection, original.account, by_account, *is_original)
             erased += self._delete(connection, RESULTS.c.account, by_account)
+            erased += self._delete(connection, RESULTS.c.repost_of, by_id)
+            erased += self._delete(connection, RESULTS.c.id, by_id)
         self._erasures += 1
         if erased:
             self._database.wipe_deleted()
         return erased
 
-    def _delete(self, connection: Connection, column: Column[str], deletions: dict[str, list[Deletion]]) -> int:
+    def _delete(
+        self,
+        connection: Connection,
+        column: ColumnElement[str],
+        deletions: dict[str, list[Deletion]],
+        *conditions: ColumnElement[bool],
+    ) -> int:
         """Entry ids do not sort as text, so the rows that a deletion's `before` covers are chosen here."""
         row, is_own = RESULTS.c, RESULTS.c.pipeline == self._pipeline
-        named = select(column, row.entry, row.key, row.generation).where(is_own, column.in_(deletions))
+        named = select(column, row.entry, row.key, row.generation).where(is_own, column.in_(deletions), *conditions)
         covered = [
             {"its_key": key, "its_generation": generation}
-            for name, entry, key, generation in connection.execute(named)
+            for name, entry, key, generation in connection.execute(named.distinct())
             if any(deletion.covers_entry(entry) for deletion in deletions[name])
         ]
         if covered:

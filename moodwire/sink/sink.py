@@ -121,7 +121,7 @@ class Sink:
         for delivery in deliveries:
             if delivery:
                 load.add(delivery, self._store)
-            if not delivery or load.is_full:
+            if not delivery or (delivery.ends_read and load.is_full):
                 yield load
                 load = Load()
         yield load

@@ -47,15 +47,17 @@ RESULTS = Table(
     Column("account", Text),
     Column("lang", Text),
     Column("topics", Text),
+    Column("repost_of", Text),
     Column("probabilities", _json, nullable=False),
     Column("toward", _json),
     Column("fields", _json),
 )
 SKIP_REPEATS = "ON CONFLICT (key, pipeline, generation) DO NOTHING"
 """It names the key, so that a row that breaks a user's own constraint is an error, and is not dropped in silence."""
-_has_account = RESULTS.c.account.is_not(None)
 Index("moodwire_results_id", RESULTS.c.id)
-Index("moodwire_results_account", RESULTS.c.account, sqlite_where=_has_account, postgresql_where=_has_account)
+for _column in (RESULTS.c.account, RESULTS.c.repost_of):
+    _is_filled = _column.is_not(None)
+    Index(f"moodwire_results_{_column.name}", _column, sqlite_where=_is_filled, postgresql_where=_is_filled)
 
 SINKS = Table(
     "moodwire_sinks",

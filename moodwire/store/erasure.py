@@ -64,14 +64,16 @@ class Eraser:
         self._quoted: tuple[int, set[Identity]] = -1, set()
 
     def find(self, deletions: Collection[Deletion]) -> Found:
-        """Changes no post."""
+        """Changes no post, and leaves out those that an earlier erasure has hidden."""
         found = Found()
         for directory in self._directories:
+            hidden = erased.current(directory.partition)
             for stream in STREAMS:
                 for match in _matches(directory, stream, deletions):
-                    found.add(match)
-                    if not match.is_whole:
-                        found.shared.append(match)
+                    if shown := [post for post in match.posts if not hidden.covering(post)]:
+                        found.add(match._replace(posts=shown))
+                        if not match.is_whole:
+                            found.shared.append(match)
         self._find_quotes(Deletions(deletions), found)
         return found
 
@@ -141,4 +143,4 @@ def _to_hide(partition: Partition, shared: list[Match]) -> set[Deletion]:
 
 
 def _identity(quote: quotes.Quote) -> Identity:
-    return Identity(quote.id, quote.author, quote.entry or "0-0", quote.text)
+    return Identity(quote.id, quote.author, quote.entry or "0-0", quote.text, quote.repost_of)

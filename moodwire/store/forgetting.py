@@ -40,19 +40,29 @@ def forget(
         raise MoodwireError(f"There is no pipeline {store.name} on that server. Check --pipeline and --redis.")
     eraser, now = Eraser(store), max(map(next_entry, store.partitions), key=parse_id)
     deletions = _deletions(ids, authors, now)
-    first_look = eraser.find(deletions)
-    # Reposts name the original's id, and not its author.
-    own_ids = {post.id for post in first_look.distinct if post.id and not _is_row_number(post.id)}.difference(ids)
-    searched = [*deletions, *(Deletion(reason="forgotten", id=one, before=now) for one in own_ids)]
-    if dry_run:
-        found = eraser.find(searched) if own_ids else first_look
-    else:
+    found = eraser.find(deletions)
+    if reposted := _reposted(eraser, found.distinct, ids):
+        deletions += _deletions(reposted, (), now)
+        found = eraser.find(deletions)
+    if not dry_run:
         store.set_up()
         for partition in store.partitions:
-            erased.put_in_force(partition, _lasting(deletions, first_look))
-        found = eraser.erase(searched)
+            erased.put_in_force(partition, _lasting(deletions, found))
+        found = eraser.erase(deletions)
         announce(store, [*deletions, *found.for_reposts()])
     return _report(store, found, dry_run), found.distinct
+
+
+def _reposted(eraser: Eraser, posts: list[Identity], named: Collection[str]) -> set[str]:
+    """The ids that a repost names, of the posts that were found by their author.
+
+    Their other ids get no deletion, because another author's post in another file may have the same one.
+    """
+    ids = {post.id for post in posts if post.id and not _is_row_number(post.id)}.difference(named)
+    if not ids:
+        return set()
+    related = eraser.find([Deletion(reason="forgotten", id=one) for one in ids])
+    return ids.intersection(post.repost_of for post in related.distinct)
 
 
 def _is_row_number(post_id: str) -> bool:

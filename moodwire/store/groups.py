@@ -29,6 +29,8 @@ class Delivery(NamedTuple):
 
     batches: list[Results]
     acknowledge: Callable[[], None]
+    ends_read: bool
+    """Whether the reader holds no further results. Those that it holds may be erased before they are handed out."""
 
 
 class GroupReader:
@@ -75,7 +77,7 @@ class GroupReader:
                     acknowledge = partial(
                         Waiter(stop).persist, partial(self.acknowledge, partition, [entry[0] for entry in part])
                     )
-                    yield Delivery(list(decode(part, partition)), acknowledge)
+                    yield Delivery(list(decode(part, partition)), acknowledge, ends_read=part[-1] is entries[-1])
             if idle and not follow and not failure:
                 return
             if idle:

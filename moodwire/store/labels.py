@@ -13,6 +13,7 @@ from moodwire.sheets import DOUBTFUL, DRAWN, RANDOM
 from moodwire.store import quotes
 from moodwire.store.pipeline import Store
 from moodwire.store.quotes import Quote
+from moodwire.wire.deletions import identities
 
 MOST_LABELS = 100_000
 LONGEST_TEXT = 20_000
@@ -55,12 +56,10 @@ def give(store: Store, post: Results, label: str | None, draw: Draw | None = Non
     [earlier] = quotes.fetch(store, [name], Label)
     if not earlier and store.first.call("HLEN", store.first.keys.quotes) >= MOST_LABELS:
         raise UsageError(f"A pipeline keeps {MOST_LABELS:,} labels. Label further posts in a sheet: export --to-label")
-    author, lang, topics = (post.posts.column(field)[0] for field in ("author", "lang", "topics"))
+    [identity] = identities(post.posts)
+    lang, topics = (post.posts.column(field)[0] for field in ("lang", "topics"))
     given = Label(
-        id=result.id,
-        author=author,
-        entry=result.entry,
-        text=result.text[:LONGEST_TEXT],
+        **identity._replace(text=result.text[:LONGEST_TEXT])._asdict(),
         label=label,
         given_at=time.time(),
         draw=draw or (earlier.draw if earlier else None),

@@ -24,6 +24,7 @@ class Quote(msgspec.Struct, kw_only=True):
     entry: str | None = None
     """The input entry that the post came in."""
     text: str
+    repost_of: str | None = None
 
 
 Kind = TypeVar("Kind", bound=Quote)

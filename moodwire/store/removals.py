@@ -49,10 +49,8 @@ class Removals:
         self._store.first.run("removals", {"checked": {"from": checked, "to": list(queued)[-1]}, "needless": needless})
 
     def _are_all_needed(self) -> bool:
-        """A group that reads the deletions may have a copy of a result that Redis has trimmed."""
-        first, partitions = self._store.first, self._store.partitions
-        has_trimmed = any(one.call("HEXISTS", one.keys.state, "results_trimmed_to") for one in partitions)
-        return has_trimmed and bool(first.call("XINFO", "GROUPS", first.keys.deletions))
+        """A group that reads the deletions may have a copy of a result that has been trimmed or dropped."""
+        return bool(self._store.first.call("XINFO", "GROUPS", self._store.first.keys.deletions))
 
     def _read(self, start: str, end: str) -> dict[str, Deletion]:
         entries = self._store.first.call("XRANGE", self._store.first.keys.removals, start, end, "COUNT", A_ROUND)

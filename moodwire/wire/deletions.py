@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
+from moodwire.admission.values import as_texts
 from moodwire.errors import StreamError
 from moodwire.posts import Posts
 from moodwire.times import parse_id
@@ -118,4 +119,5 @@ class Deletions:
 
 
 def identities(posts: Posts) -> list[Identity]:
-    return list(map(Identity, *map(posts.column, Identity._fields)))
+    """A result of release 0.1.0 may have a user's own `repost_of`, of any type."""
+    return list(map(Identity, *(as_texts(posts.column(name)) for name in Identity._fields)))

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from moodwire.store import directory, quotes
+from moodwire.store import directory, labels, quotes, results
 from moodwire.store.deletions import Deletion, DeletionReader
 from moodwire.store.erasure import erase, next_entry
 from moodwire.store.forgetting import forget
@@ -15,6 +15,7 @@ from moodwire.store.groups import GroupReader, remove_group
 from moodwire.store.pipeline import Store
 from moodwire.store.removals import Removals, queue_removals
 from moodwire.store.retention import Retention
+from moodwire.store.window import Window
 from support.feeds import TOKEN, Jetstream, Mastodon, X
 from support.pages import open_page
 from support.servers import KINDS, RedisProcess, wait_for
@@ -189,6 +190,7 @@ def test_a_post_in_a_packed_entry_is_hidden_from_every_reader_and_cannot_return(
     assert "secret 3" in cli("forget", *named, "--dry-run").stdout
     said = cli("forget", *named).stdout
     assert ("Erased 4 posts" in said, "stay in packed entries" in said, "by 20" in said) == (True, True, True)
+    assert "secret" not in cli("forget", *named, "--dry-run").stdout
     work(server.url, drain=True, plain_results=True)
     assert texts(pipeline) == ["good"] * 4
     assert [result.key for result in pipeline.results()][:2] == keys
@@ -202,13 +204,23 @@ def test_a_post_in_a_packed_entry_is_hidden_from_every_reader_and_cannot_return(
     assert (again["pushed"], again["forgotten"], again["already"]) == (2, 2, 0)
 
 
-@pytest.mark.parametrize("named", [{"ids": ["original-post"]}, {"authors": ["eve"]}])
+@pytest.mark.parametrize("named", [{"ids": [str(10**17)]}, {"authors": ["eve"]}])
 def test_reposts_go_with_their_original(server, pipeline, store, named):
-    repost = {"id": "repost", "text": "secret", "author": "bob", "repost": "true", "repost_of": "original-post"}
-    pipeline.push([{"id": "original-post", "text": "secret", "author": "eve"}, repost, "stays"], plain=True)
+    repost = {"id": "repost", "text": "secret", "author": "bob", "repost": "true", "repost_of": 10**17}
+    pipeline.push([{"id": 10**17, "text": "secret", "author": "eve"}, repost])
+    pipeline.push("stays")
     work(server.url, drain=True)
+    [both] = [batch for batch in results.read(store, Window()) if len(batch) == 2]
+    labels.give(store, both.take([1]), "negative")
     assert forget(store, **named)[0].results == 2
     assert (keys_with(server, "secret"), texts(pipeline), announced(server)[-1]["id"]) == ([], ["stays"], "repost")
+    assert pipeline.push(repost | {"id": "a later repost"}) == 0
+
+
+def test_forgetting_an_author_spares_others_posts_with_the_same_id(server, pipeline, store):
+    pipeline.push([{"id": "r1", "text": "secret", "author": "eve"}, {"id": "r1", "text": "stays", "author": "bob"}])
+    work(server.url, drain=True)
+    assert (forget(store, authors=["eve"])[0].posts, texts(pipeline)) == (1, ["stays"])
 
 
 def test_a_forgotten_row_number_does_not_turn_away_another_files_post(server, cli, pipeline, store, tmp_path):
@@ -259,12 +271,8 @@ def test_deletes_of_unknown_posts_read_no_old_entry_even_after_a_restart(server,
     assert server.client.xlen(store.first.keys.removals) == 0
 
 
-def test_a_group_hears_of_deletes_whose_results_redis_has_trimmed(server, pipeline, store, monkeypatch):
+def test_a_group_hears_of_deletes_whose_results_redis_no_longer_has(server, store, monkeypatch):
     monkeypatch.setattr("moodwire.store.deletions.KEPT", 1)
-    store.set_up(results_window=1, window=1)
-    pipeline.push(["copied to a database"])
-    work(server.url, drain=True)
-    wait_for(lambda: Retention(store, store.first).trim() and not server.client.xlen(RESULTS))
     reader, old = DeletionReader(store, "sink"), [Deletion(reason="deleted", id=str(n), before="5-0") for n in range(4)]
     queue_removals(store, {one.id: one for one in old[:3]}, 9)
     Removals(store).carry_out()

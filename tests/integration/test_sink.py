@@ -11,6 +11,7 @@ from moodwire.errors import DatabaseError
 from moodwire.sink.database import Database
 from moodwire.sink.share import OvertakenError, Share
 from moodwire.sink.sink import Sink
+from moodwire.store.erasure import erase, next_entry
 from moodwire.store.forgetting import forget
 from moodwire.store.pipeline import Store
 from moodwire.wire.deletions import Deletion
@@ -134,6 +135,38 @@ def test_a_forgotten_post_leaves_the_table_and_is_not_written_later(server, pipe
         forget(store, ids=["post\0" + "2", "unwritten"], authors=["émile"])
     assert drain(server.url, database) == 1
     assert sorted(database.query("SELECT text FROM results")) == [("another pipeline's",), ("kept",), ("secret3",)]
+
+
+@pytest.mark.parametrize("named", [{"ids": ["original"]}, {"authors": ["eve"]}])
+def test_reposts_leave_the_table_with_their_original_when_redis_has_neither(server, pipeline, database, named):
+    original = {"id": "original", "text": "secret", "author": "eve"}
+    pipeline.push([original, {"text": "secret", "repost_of": "original"}, {"text": "kept", "repost_of": "another"}])
+    label(server.url)
+    assert drain(server.url, database) == 3
+    with closing(Store(server.url)) as store:
+        store.empty()
+        forget(store, **named)
+    drain(server.url, database)
+    assert database.query("SELECT text FROM results") == [("kept",)]
+
+
+def test_a_post_that_is_deleted_after_the_sink_has_read_it_is_not_left_in_the_table(
+    server, pipeline, tmp_path, monkeypatch
+):
+    def delete_first(share, batches):
+        with closing(Store(server.url)) as store:
+            if any("c" in columns["text"] for columns in batches):
+                erase(store, [Deletion(reason="deleted", id="d", before=next_entry(store.first))])
+        return write(share, batches)
+
+    for text in "abcd":  # the sink reads one entry first, and then several at a time
+        pipeline.push({"id": text, "text": text})
+        label(server.url)
+    write, database = Share.write, SqliteFile(tmp_path / "results.db")
+    monkeypatch.setattr(Share, "write", delete_first)
+    monkeypatch.setattr("moodwire.sink.sink.COMMIT_ROWS", 1)
+    drain(server.url, database)
+    assert sorted(database.query("SELECT text FROM results")) == [("a",), ("b",), ("c",)]
 
 
 def test_a_sink_drops_the_results_in_hand_if_another_has_applied_deletions(database):
