@@ -83,11 +83,17 @@ class Material:
         from moodwire.export.job import Export
         from moodwire.lookup import find_stored_model
         from moodwire.store.topics import tracked_terms
-        from moodwire.store.window import Window
+        from moodwire.store.window import TrimWatch, Window
 
-        # No post arrives before it is written, but it may arrive at any later time.
-        earliest = max(written.bounds()[0] - CLOCK_SLACK_SECONDS, 0)
-        export = Export(store, Window((int(earliest * 1000), 0), None, partial), wait=wait)
+        def arrived_from(seconds: float) -> Window:
+            return Window((round(max(seconds, 0) * 1000), 0), None, partial)
+
+        # A post arrives at any time after it is written, or just before if its clock is fast. That slack is given up
+        # where the cap has cut into it, or the --since that the message about a hole suggests would be refused too.
+        window = arrived_from(written.bounds()[0] - CLOCK_SLACK_SECONDS)
+        if TrimWatch(store, "results", replace(window, partial=True)).dropped:
+            window = arrived_from(written.bounds()[0])
+        export = Export(store, window, wait=wait)
         find_model = cache(lambda name: find_stored_model(name, lambda: store))
         batches = _filtered(export, options)
         if len(options.track) > 1:

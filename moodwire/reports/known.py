@@ -1,5 +1,6 @@
 """The parts of a report that rest on people's labels: those that came with the posts, and those of an audit."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
@@ -67,7 +68,7 @@ def audit_with(survey: Survey, sheet: FilledSheet, total: int) -> Audit:
     matched, population = [], []
     for rows in survey.posts.parts("cluster", "label", "probabilities"):
         matched.append(rows.filter(pl.col("cluster").is_in(drawn["cluster"].implode())).unique("cluster", keep="first"))
-        population.append(rows.filter(pl.col("post").hash() % -(-total // MOST_AUDITED) == 0))
+        population.append(rows.filter(pl.col("post").hash() % math.ceil(total / MOST_AUDITED) == 0))
     found = drawn.join(pl.concat(matched), "cluster", maintain_order="left")
     _check_source(sheet, len(found), total, survey.rows)
     labelled, labels = found.drop_nulls("truth"), list(survey.labels)
@@ -92,10 +93,12 @@ def _check_source(sheet: FilledSheet, found: int, total: int, rows: int) -> None
 
 def _as_judged(population: pl.DataFrame, sampled: pl.DataFrame) -> pl.DataFrame:
     """People skip what they cannot read, so `unknown` posts count only as far as the sampled ones were labelled."""
-    is_unknown, judged = pl.col("label") == UNKNOWN, pl.col("truth").is_not_null()
-    rates = sampled.select(unknown=judged.filter(is_unknown).mean(), all=judged.mean()).fill_null(0).row(0)
+    is_unknown, is_judged = pl.col("label") == UNKNOWN, pl.col("truth").is_not_null()
+    unknown_rate, known_rate = (
+        sampled.filter(side).select(is_judged.mean()).item() or 0 for side in (is_unknown, ~is_unknown)
+    )
     unknown = population.filter(is_unknown)
-    kept = round(len(unknown) * min(rates[0] / rates[1], 1)) if rates[1] else 0
+    kept = round(len(unknown) * unknown_rate / known_rate) if unknown_rate < known_rate else len(unknown)
     return pl.concat([population.filter(~is_unknown), unknown.head(kept)])
 
 

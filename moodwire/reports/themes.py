@@ -113,12 +113,6 @@ def find_themes(
     return Phrases(distinct["text"], ignore).themes(is_inside, ~is_inside, most=most)
 
 
-def theme_pattern(phrase: str) -> re.Pattern[str]:
-    """Finds a theme's phrase in a text."""
-    words = (re.escape(word).replace("'", "['’]") for word in phrase.split())
-    return re.compile(r"(?<![\w@])" + r"\s+".join(words) + r"(?!\w)", re.IGNORECASE)
-
-
 def _stem(phrase: str) -> str:
     """Enough to take `delay`, `delays` and `delayed` for one theme."""
     return re.sub(r"(?<=\w{3})(ing|ed|es|e|s|'s)\b", "", phrase)

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
@@ -11,12 +13,15 @@ import pandas as pd
 import pytest
 
 import moodwire
-from moodwire.errors import UsageError
+from moodwire.admission.mentions import MentionFinder
+from moodwire.errors import IncompleteError, UsageError
 from moodwire.models.scoring.intervals import wilson
 from moodwire.reports import sample, survey
 from moodwire.reports.audit import audit
-from moodwire.reports.themes import find_themes, theme_pattern
+from moodwire.reports.themes import find_themes
 from moodwire.results import NO_EVIDENCE, Predictions
+from support.servers import wait_for
+from support.workers import work
 
 LABELS = ("negative", "neutral", "positive")
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
@@ -148,7 +153,8 @@ def test_themes_name_subjects_and_not_moods_or_the_topic():
     themes = find_themes([*inside, *["RT @a: a viral joke about penguins"] * 200], outside, ["acme"], most=20)
     by_phrase = {theme.phrase: theme for theme in themes}
     assert by_phrase.keys() == {"on hold", "cancelled flight", "lost bag"}
-    assert all(theme.posts == 30 == sum(map(bool, map(theme_pattern(theme.phrase).search, inside))) for theme in themes)
+    for theme in themes:  # A click on a theme in the dashboard searches for it like this.
+        assert theme.posts == 30 == len(MentionFinder({"theme": [theme.phrase]}).find(inside))
 
 
 def test_an_audit_holds_the_truth_about_95_times_in_100_and_beats_the_labels_alone():
@@ -165,6 +171,14 @@ def test_an_audit_holds_the_truth_about_95_times_in_100_and_beats_the_labels_alo
         widths.append(found.high - found.low)
     assert 0.9 <= np.mean(held) <= 0.99
     assert np.mean(widths) < 0.8 * np.ptp(wilson(true_share, 200))
+
+
+def test_unknown_posts_count_in_an_audit_as_far_as_they_were_labelled(tmp_path):
+    posts = [*some("great", 150), *some("zzz", 150)]
+    labels = ["positive"] * 150 + ["negative", ""] * 75
+    pd.DataFrame(posts).assign(label=labels, drawn="random").to_csv(tmp_path / "sheet.csv", index=False)
+    audited = report(posts, audit=tmp_path / "sheet.csv").audited
+    assert audited["share"]["negative"] == pytest.approx(75 / 225, abs=0.01)
 
 
 def test_only_a_sheets_random_rows_audit_and_judge(offline, hidden, tmp_path):
@@ -223,6 +237,20 @@ def test_a_pipelines_report_goes_by_when_posts_were_written(cli, pipeline):
     done = cli("export", "--since", "2026-03-02", "--no-reposts")
     assert (len(done.stdout.splitlines()), "written before it" in done.stderr) == (4, True)
     assert [row["time"][:10] for row in cli.lines("export", "--counts", "1w")] == ["2026-02-23", "2026-03-02"]
+
+
+def test_a_report_on_a_window_with_a_hole_names_a_cure_that_works(server, cli, pipeline):
+    cli("init", "--results-cap", "1mb")
+    for _ in range(4):
+        pipeline.push(f"awful {number} {'x' * 400}" for number in range(1000))
+        work(server.url, drain=True)
+    with pytest.raises(IncompleteError) as refused:
+        pipeline.report()
+    since = re.search(r"--since (\S+),", str(refused.value))[1]
+    wait_for(lambda: time.time() > datetime.fromisoformat(since).timestamp())
+    pipeline.push("great")
+    work(server.url, drain=True)
+    assert pipeline.report(since).as_dict()["labels"]["positive"]["count"] == 1
 
 
 def test_true_labels_stand_beside_the_models(offline, tmp_path):
