@@ -83,7 +83,8 @@ class TrainSettings:
                 )
             if name in NOT_CLASSIC and self.is_classic:
                 raise UsageError(f"The recipe {self.recipe} has no {_option(name)}. Leave it out.")
-        if self.threshold is not None and (self.select or self.is_classic or "none") == "none":
+        selects = self.is_classic if self.select is None else self.select != "none"
+        if self.threshold is not None and not selects:
             raise UsageError("--threshold needs --select variance or --select pearson.")
 
     @property

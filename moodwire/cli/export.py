@@ -22,6 +22,7 @@ from moodwire.cli.selection import selection_options
 from moodwire.cli.sheets import sheet_options
 from moodwire.cli.terminal import print_notes
 from moodwire.errors import UsageError
+from moodwire.export.writers import format_of
 from moodwire.times import parse_duration
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def command(
     if seconds == 0 or (counts and sheet_plan):
         raise UsageError("Give either --counts, with a second or more, or --to-label.")
     sheet, file = sheet_plan.start(output) if sheet_plan else None, output or sys.stdout.buffer
+    format_of(file)  # so that a wrong name is refused before the wait for a backlog
     export = Export(target.store, Window.parse(since, until, partial), selection, wait)
     with progress(lambda: (f"{export.count:,} results", None), bool(output) or not sys.stdout.isatty()):
         if sheet:

@@ -26,11 +26,12 @@ def command(ids: tuple[str, ...], authors: tuple[str, ...], dry_run: bool, as_js
 
     report, posts = forget(target.store, ids, authors, dry_run)
     if as_json:
-        return print_json(report)
+        print_json(report)
+        return
     if dry_run and posts:
         rows = [(post.id or "", post.author or "", post.text[:TEXT_SHOWN]) for post in posts[:POSTS_SHOWN]]
         click.echo(table([("Id", "Author", "Text"), *([printable(cell) for cell in row] for row in rows)], "<<<"))
-    return click.echo("\n".join(_lines(report)))
+    click.echo("\n".join(_lines(report)))
 
 
 def _lines(report: "Forgotten") -> list[str]:

@@ -1,5 +1,6 @@
 """What a request selects, checked. static/selection.js keeps the same parameters in the page's URL."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class Span(Struct, frozen=True):
 
     def widened_to(self, width: int) -> "Span":
         """The smallest span of whole buckets that covers this one."""
-        return Span(self.since - self.since % width, self.until and self.until + -self.until % width)
+        return Span(self.since - self.since % width, self.until and math.ceil(self.until / width) * width)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Training as a job: read the rows, train on most, score on the rest, save the model, and perhaps publish it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,6 +12,7 @@ from moodwire.models.labelling import evaluate, left_out_notes
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Difference
 from moodwire.models.trainer.train import train as fit
+from moodwire.posts import Posts
 from moodwire.producer.inputs import Inputs
 from moodwire.replay.retained import Retained
 from moodwire.sheets import CANNOT_TELL, FEWEST_JUDGING
@@ -47,6 +48,7 @@ class Training:
         self._teacher = Teacher(find_model(plan.teacher, open_store)) if plan.teacher else None
         self._rows = TrainingRows()
         self._stage = ""
+        self._stream_notes: list[str] = []
         self.digest: str | None = None
         """Of the rows, once they are read."""
 
@@ -80,11 +82,7 @@ class Training:
         extras = [
             (Inputs([name], replace(plan.options, labelled=True), plan.output), weight) for name, weight in plan.extras
         ]
-        streamed = (
-            Retained(self._open_store(), Window.parse(plan.since, None, partial=True), plan.options)
-            if plan.stream
-            else ()
-        )
+        streamed = self._streamed() if plan.stream else ()
         if self._teacher:
             self._check_teacher(self._teacher.model.labels)
             rows.add(self._teacher.label(chain(inputs, streamed)))
@@ -95,6 +93,13 @@ class Training:
         for extra, weight in extras:
             rows.add_extra(read_labelled(inputs, extra.sources), weight)
         rows.check()
+
+    def _streamed(self) -> Iterator[Posts]:
+        """Whatever the stream still holds is worth learning from, so a hole is only noted."""
+        window = Window.parse(self._plan.since, None, partial=True)
+        retained = Retained(self._open_store(), window, self._plan.options)
+        yield from retained
+        self._stream_notes = retained.notes()
 
     def _check_teacher(self, labels: tuple[str, ...]) -> None:
         """Before the teacher spends hours on answers that cannot be used."""
@@ -125,10 +130,8 @@ class Training:
         rows, fraction, base, teacher = self._rows, self._plan.fraction, self._base, self._teacher
         scores = evaluate(model, rows.held_out(fraction)) if any(rows.held_out(fraction)) else None
         rival = base or (model_file.shipped() if self._registry and not self._registry.live() else None)
-        against, notes = (
-            self._against(rival, model),
-            [*self._inputs.account(), *left_out_notes(rows.left_out()), *rows.notes()],
-        )
+        against = self._against(rival, model)
+        notes = [*self._inputs.account(), *self._stream_notes, *left_out_notes(rows.left_out()), *rows.notes()]
         if rows.has_sheet:
             scores = scores if scores and scores.count >= FEWEST_JUDGING else None
             if fraction and not (scores or against):

@@ -1,1 +1,1 @@
-"""Training a network. Only `layers` and `fitting` import PyTorch."""
+"""Training a network. Only `layers`, `module` and `fitting` import PyTorch."""
