@@ -1,6 +1,7 @@
 """Pages of an API, and other JSON objects that wrap a list of posts."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -9,14 +10,16 @@ from typing import Any
 import msgspec
 
 from moodwire.admission.names import TEXT, TITLE, listed, rank
-from moodwire.admission.nested import SEARCHED_DEPTH, Record, flattened, value_at
+from moodwire.admission.nested import SEARCHED_DEPTH, Record, flattened
 from moodwire.admission.text_column import TextFinder
 from moodwire.errors import PayloadError, UsageError
 from moodwire.posts import find_names, fold
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.options import COLUMN_OPTIONS
 from moodwire.producer.reading import Block, Reading
+from moodwire.wire.payloads import x_v2
 from moodwire.wire.payloads.parsing import OBJECT, parse
+from moodwire.wire.payloads.platforms import read_as
 
 JUDGED_RECORDS = 50
 USUAL_LISTS = {"data", "items", "results", "records", "rows", "posts", "tweets", "reviews", "feed", "messages", "value"}
@@ -29,8 +32,7 @@ def unwrapped(blocks: Iterator[Block], reading: Reading) -> Iterator[Block]:
     """The same blocks or, if the first holds pages, blocks in which each of the pages' records stands for a line."""
     if (first := next(blocks, None)) is None:
         return
-    pages = sound_records(first.lines[:JUDGED_RECORDS])
-    if (records_of := _unwrapper(pages, reading)) is None:
+    if (records_of := _unwrapper(first.lines[:JUDGED_RECORDS], reading)) is None:
         yield from chain([first], blocks)
         return
     reading.in_items, number = True, 1
@@ -41,10 +43,11 @@ def unwrapped(blocks: Iterator[Block], reading: Reading) -> Iterator[Block]:
         number += len(lines)
 
 
-def _unwrapper(pages: list[Record], reading: Reading) -> Callable[[Record], list[Any]] | None:
+def _unwrapper(lines: list[bytes], reading: Reading) -> Callable[[Record], list[Any]] | None:
     """The function that gives a page's records, or None if these are no pages."""
-    if any(map(_is_from_x, pages)):
+    if any(map(_is_from_x, lines)):
         return None
+    pages = sound_records(lines)
     if len(pages) == 1 and _keyed_records(pages[0]):
         return lambda page: _keyed_records(page) or [page]
     if (path := _list_of_posts(pages, reading)) is None:
@@ -70,16 +73,16 @@ def _are_numbered(keys: Record) -> bool:
 def sound_records(lines: list[bytes]) -> list[Record]:
     records = []
     for line in lines:
-        try:
+        with suppress(PayloadError):
             records.append(parse(line, OBJECT))
-        except PayloadError:
-            continue
     return records
 
 
-def _is_from_x(page: Record) -> bool:
+def _is_from_x(line: bytes) -> bool:
     """X's pages are read as a whole, as their posts need what `includes` holds."""
-    return "data" in page and ("includes" in page or value_at(page, "meta.result_count") is not None)
+    with suppress(PayloadError):
+        return isinstance(read_as(x_v2.PLATFORM, line), list)
+    return False
 
 
 def _lines_in(line: bytes, records_of: Callable[[Record], list[Any]], reading: Reading) -> list[bytes]:

@@ -82,18 +82,15 @@ def read(line: Line) -> Found | None:
     if not line.data:
         return "notice" if line.id is None and (line.errors or line.meta) else None
     posts, includes = line.data if isinstance(line.data, list) else [line.data], line.includes or Includes()
-    if not all(str(post.id).isdecimal() and post.text is not None for post in posts):
+    if not all(isinstance(post.id, str) and post.id.isdecimal() and post.text is not None for post in posts):
         return None
-    if not (line.includes or line.matching_rules or line.twarc or any(map(_is_surely_from_x, posts))):
+    # Anyone's API may put an `id` and a `text` under `data`.
+    has_signs = any(post.has_own_fields or len(str(post.id)) >= FEWEST_ID_DIGITS for post in posts)
+    if not (has_signs or line.includes or line.matching_rules or line.twarc):
         return None
     originals = {str(post.id): post for post in (*posts, *includes.tweets, *includes.posts)}
     names = {user.id: user.username for user in includes.users}
     return [values(post, originals, names) for post in posts]
-
-
-def _is_surely_from_x(post: Post) -> bool:
-    """Anyone's API may put an `id` and a `text` under `data`. X writes its long ids as strings."""
-    return post.has_own_fields or (isinstance(post.id, str) and len(post.id) >= FEWEST_ID_DIGITS)
 
 
 def values(post: Post, originals: Mapping[str, Post], names: Mapping[str | None, str | None]) -> Values:

@@ -50,6 +50,7 @@ PAGES = {
     "lines": lambda records: "\n".join(map(json.dumps, records)),
     "array": lambda records: json.dumps(records),
     "data": lambda records: json.dumps({"data": records, "message": "Fetched all of the posts", "meta": {}}),
+    "like X's": lambda records: json.dumps({"data": records, "includes": {}, "meta": {"result_count": 2}}),
     "deep": lambda records: json.dumps({"response": {"query": {"n": 2}, "children": records}}, indent=2),
     "page a line": lambda records: "\n".join(json.dumps({"feed": part}) for part in ([], records[:1], records[1:])),
     "titled": lambda records: json.dumps({"title": "All that was said of it", "users": [{"bio": OTHER}], "x": records}),

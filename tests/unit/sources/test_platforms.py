@@ -33,6 +33,7 @@ def page(noun):
     ("payload", "expected"),
     [
         (page("tweet"), {"id": "2", "text": WHOLE, "author": "b", "repost": "true"}),
+        ({"data": [{"id": str(10**18), "text": LONG}]}, {"text": WHOLE}),
         (page("post"), {"id": "2", "text": WHOLE}),
         (CUT | {"referenced_tweets": [{"type": "retweeted", "id": "1", "text": LONG}]}, {"id": "2", "text": WHOLE}),
         (
