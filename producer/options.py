@@ -12,6 +12,7 @@ from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS, label_range
 
 if TYPE_CHECKING:
     from moodwire.admission.admit import Admission
+    from moodwire.admission.topics import Filter
 
 JSON_FORMATS = ("jsonl", "json")
 FORMATS = (
@@ -83,10 +84,13 @@ class SourceOptions:
     def admission(self, note: Callable[[str], None] = lambda text: None) -> "Admission":
         from moodwire.admission.admit import Admission
         from moodwire.admission.dates import Dates
+
+        return Admission(Dates(self.date_order, self.tz, self.date_column, note=note), self.filter())
+
+    def filter(self) -> "Filter":
         from moodwire.admission.topics import Filter
 
-        dates = Dates(self.date_order, self.tz, self.date_column, note=note)
-        return Admission(dates, Filter(self.track, self.exclude, self.lang, self.no_reposts))
+        return Filter(self.track, self.exclude, self.lang, self.no_reposts)
 
     def url_of(self, feed: str) -> str | None:
         return self.urls.get(feed) or self.urls.get(ANY_FEED)

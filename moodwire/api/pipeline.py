@@ -207,7 +207,8 @@ class Pipeline:
         """A report on the results of the posts that were written between `since` and `until`."""
         from moodwire.api.reports import Report
         from moodwire.producer.options import SourceOptions
-        from moodwire.reports.jobs import Material, Written, plan_report, report_on
+        from moodwire.reports.jobs import plan_report, report_on
+        from moodwire.reports.material import Material, Written
 
         self._store.refresh()
         options = SourceOptions(tz=parse_zone(tz))

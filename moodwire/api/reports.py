@@ -13,7 +13,8 @@ from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions, parse_track
 from moodwire.reports import figures, wording
-from moodwire.reports.jobs import Material, Written, for_report, plan_report, report_on
+from moodwire.reports.jobs import for_report, plan_report, report_on
+from moodwire.reports.material import Material, Written
 from moodwire.reports.pages import report_page, write_page
 from moodwire.times import Time, parse_zone
 

@@ -28,7 +28,7 @@ from moodwire.producer.options import SourceOptions
 
 if TYPE_CHECKING:
     from moodwire.export.sheets import SheetPlan
-    from moodwire.reports.jobs import Material
+    from moodwire.reports.material import Material
 
 
 @click.command("report")
@@ -57,7 +57,8 @@ def command(
     written, and days are those of --tz.
     """
     from moodwire.cli.figures import shown_report
-    from moodwire.reports.jobs import Material, Written, for_report, plan_report, report_on
+    from moodwire.reports.jobs import for_report, plan_report, report_on
+    from moodwire.reports.material import Material, Written
     from moodwire.reports.pages import report_page, write_page
     from moodwire.reports.wording import data_name
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from moodwire.admission.mentions import MentionFinder
-from moodwire.admission.topics import Filter
 from moodwire.errors import SourceError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
@@ -26,7 +25,7 @@ class Retained:
     def __iter__(self) -> Iterator[Posts]:
         """Each batch has `id` and `entry`, and its other fields under the names they have in a result."""
         options = self._options or SourceOptions()
-        chosen = Filter(options.track, options.exclude, options.lang, options.no_reposts)
+        chosen = options.filter()
         spelling = Spelling(options.label_map)
         topics = MentionFinder(terms) if (terms := tracked_terms(self._store)) else None
         for number, page in numbered_pages(self._store, "tweets", self._window, self.watch):

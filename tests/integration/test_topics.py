@@ -13,7 +13,7 @@ from moodwire.errors import UsageError
 from moodwire.posts import Posts
 from moodwire.producer.options import SourceOptions
 from moodwire.replay.comparison import Comparison
-from moodwire.reports.jobs import Material, Written
+from moodwire.reports.material import Material, Written
 from moodwire.store import rollups, topics
 from moodwire.store.pipeline import Store
 from support.servers import wait_for
