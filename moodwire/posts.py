@@ -79,6 +79,9 @@ class Posts:
     def take(self, rows: Sequence[int]) -> Self:
         return type(self)({name: [column[row] for row in rows] for name, column in self.columns.items()})
 
+    def without(self, rows: Collection[int]) -> Self:
+        return self.take([row for row in range(len(self)) if row not in rows]) if rows else self
+
     def rows(self) -> Iterator[Post]:
         for values in zip(*self.columns.values(), strict=True):
             yield {name: value for name, value in zip(self.columns, values, strict=True) if value is not None}

@@ -59,12 +59,12 @@ class Inbox:
             if held:
                 return self.held(len(innocent)) if innocent else Suspect(held[0][0].decode())
             self._holds_entries = False
-        mid_sweep = self._cursor != "0-0"
-        return Batch(self._read(count, ">", *(() if mid_sweep else ("BLOCK", self._block_ms))), fresh=True)
+        is_sweeping = self._cursor != "0-0"
+        return Batch(self._read(">", count, 0 if is_sweeping else self._block_ms), fresh=True)
 
     def held(self, count: int) -> Batch:
         """The oldest of the consumer's own pending entries."""
-        return Batch(self._read(count, "0"))
+        return Batch(self._read("0", count))
 
     def look_back(self) -> None:
         """Reads the consumer's own pending entries next. After a failure, it may hold entries that it never saw."""
@@ -89,12 +89,8 @@ class Inbox:
         if lost:
             log.warning("Another client deleted %d unfinished posts.", lost, extra={"event": "lost"})
 
-    def _read(self, count: int, position: str, *options: str | int) -> list[Entry]:
-        reply = self._partition.call(
-            *("XREADGROUP", "GROUP", GROUP, self._consumer, "COUNT", count, *options),
-            *("STREAMS", self._partition.keys.tweets, position),
-        )
-        return reply[0][1] if reply else []
+    def _read(self, position: str, count: int, block_ms: int = 0) -> list[Entry]:
+        return self._partition.read_group(self._partition.keys.tweets, GROUP, self._consumer, position, count, block_ms)
 
 
 class ReadSize:

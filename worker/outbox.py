@@ -41,13 +41,14 @@ class Outbox:
     def commit(self, batch: Batch, decoded: Decoded, predictions: Sequence[Predictions]) -> Committed | Overtaken:
         """Leaves out the posts that have been erased, however lately."""
         in_force = erased.last_known(self._partition)
-        while (
-            outcome := self._try(batch, without_erased(in_force.deletions, decoded, predictions), in_force.version)
-        ) is None:
+        while True:
+            outcomes = without_erased(in_force.deletions, decoded, predictions)
+            if outcome := self._try(batch, outcomes, in_force.version):
+                return outcome
             in_force = erased.refresh(self._partition)
-        return outcome
 
     def _try(self, batch: Batch, outcomes: Outcomes, version: str) -> Committed | Overtaken | None:
+        """None if more deletions have come into force since that `version`. Nothing is written then."""
         decoded, predictions, emptied = outcomes
         outputs, rollups = [], Increments()
         for parcel, found in zip(decoded.parcels, predictions, strict=True):

@@ -87,7 +87,7 @@ class Suspects:
             del post["entry"]
             letters.append(Letter.of(trial.entry, reason, flat_fields(post)))
         if failing:
-            parcel.posts = parcel.posts.take([row for row in range(len(parcel.posts)) if row not in failing])
+            parcel.posts = parcel.posts.without(failing)
             parcel.encoded = {}
         return letters
 

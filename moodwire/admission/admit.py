@@ -36,8 +36,7 @@ class Admission:
         except UnicodeEncodeError:
             posts = _mended(posts)
             rejected = find_faults(posts)
-        if rejected:
-            posts = posts.take([row for row in range(len(posts)) if row not in rejected])
+        posts = posts.without(rejected)
         kept = self.filter.apply(posts) if self.filter else posts
         return Admitted(self.dates.apply(kept), rejected, len(posts) - len(kept))
 

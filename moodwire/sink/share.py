@@ -1,4 +1,4 @@
-"""One pipeline's share of a database: its rows, and the consumer group through which they come."""
+"""One pipeline's part of a database: its rows, and the consumer group through which they come."""
 
 import secrets
 from collections import defaultdict

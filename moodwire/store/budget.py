@@ -15,7 +15,8 @@ SHARE_OF_SYSTEM = 0.25
 OVERDRAFT = 1.25
 """While another pipeline holds more than its even share, all of them together may hold this much of the budget."""
 REFRESH_SECONDS = 0.5
-LEDGER_FIELDS = [f"{stream}_{total}" for total in ("bytes", "freed") for stream in ("tweets", "results", "dead")]
+TAKEN_FIELDS = ("waiting_bytes", "tweets_bytes", "results_bytes", "dead_bytes")
+FREED_FIELDS = ("tweets_freed", "results_freed", "dead_freed")
 
 
 class ServerMemory(NamedTuple):
@@ -82,7 +83,6 @@ class Budget:
 
 
 def _held_by(partition: Partition) -> int:
-    counts = [
-        int(count or 0) for count in partition.call("HMGET", partition.keys.state, "waiting_bytes", *LEDGER_FIELDS)
-    ]
-    return sum(counts[:4]) - sum(counts[4:])
+    stored = partition.call("HMGET", partition.keys.state, *TAKEN_FIELDS, *FREED_FIELDS)
+    counts = [int(count or 0) for count in stored]
+    return sum(counts[: len(TAKEN_FIELDS)]) - sum(counts[len(TAKEN_FIELDS) :])

@@ -5,20 +5,19 @@ from collections.abc import Sequence
 from moodwire.connection.failures import NotSetUpError
 from moodwire.store.pipeline import Store
 from moodwire.wire.deletions import Deletion
-
-__all__ = ["Deletion", "DeletionReader", "announce"]
+from moodwire.wire.plain import Entry
 
 KEPT = 50_000
-"""So many stay on the stream, for at most the results' window. One that a group has not acknowledged always stays."""
-A_CALL = 1000
+"""The most deletions that stay on the stream, apart from those that a group has not acknowledged."""
+DELETIONS_A_CALL = 1000
 
 
 def announce(store: Store, deletions: Sequence[Deletion], queued_as: Sequence[str] = ()) -> None:
-    """`queued_as` has their ids among the feeds' removals, which they leave in the same step."""
-    for start in range(0, len(deletions), A_CALL):
+    """`queued_as` has their ids in the feeds' queue (removals.py), from which the same script takes them."""
+    for start in range(0, len(deletions), DELETIONS_A_CALL):
         plan = {
-            "deletions": [deletion.fields() for deletion in deletions[start : start + A_CALL]],
-            "done": queued_as[start : start + A_CALL],
+            "deletions": [deletion.fields() for deletion in deletions[start : start + DELETIONS_A_CALL]],
+            "done": queued_as[start : start + DELETIONS_A_CALL],
             "window_ms": store.settings.results_window * 1000,
             "most": KEPT,
         }
@@ -45,7 +44,7 @@ class DeletionReader:
         return [Deletion.from_fields(fields) for _, fields in entries if fields]
 
     def acknowledge(self) -> None:
-        """Those of the last read."""
+        """Acknowledges what the last `read` gave."""
         if self._given:
             self._store.first.call("XACK", self._key, self._group, *self._given)
             self._given = []
@@ -54,8 +53,5 @@ class DeletionReader:
         self._store.set_up()
         self._store.first.run("join", {"group": self._group, "start": "0", "deletions": True})
 
-    def _read(self, position: str) -> list[tuple[bytes, list[bytes]]]:
-        reply = self._store.first.call(
-            "XREADGROUP", "GROUP", self._group, self._consumer, "COUNT", A_CALL, "STREAMS", self._key, position
-        )
-        return reply[0][1] if reply else []
+    def _read(self, position: str) -> list[Entry]:
+        return self._store.first.read_group(self._key, self._group, self._consumer, position, DELETIONS_A_CALL)

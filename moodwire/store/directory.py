@@ -67,10 +67,10 @@ def hashes_of(posts: Collection[Identity] | Collection[Deletion], *more_ids: str
 
 
 class Directory:
-    """One partition's."""
+    """The blocks of one partition's streams."""
 
     def __init__(self, store: Store, partition: Partition, saves: bool = False, after: Id = (0, 0)) -> None:
-        """Entries up to `after` may be passed over."""
+        """With `saves`, new blocks are stored in Redis. Entries up to `after` need not be searched."""
         self._store, self.partition, self._saves = store, partition, saves
         self._blocks: dict[str, list[Block]] = {which: [] for which in STREAMS}
         self._tails = {which: Tail(after, after) for which in STREAMS}
@@ -115,7 +115,7 @@ class Directory:
         self._tails[which] = Tail(block.last, block.last)
 
     def _save(self, which: Which, block: Block) -> None:
-        """Redis takes it only if it follows the last saved block. Otherwise, `_load` brings the other process's."""
+        """Redis refuses it if another process has saved a block for these entries. `_load` then reads that one."""
         if self._saves:
             plan = {"stream": which, "after": show_id(block.after), "last": show_id(block.last), "v": VERSION.decode()}
             try:

@@ -1,7 +1,7 @@
 """The deletions that stay in force on a partition, which readers, workers and producers all apply.
 
 Redis cannot change an entry, so a post that shares one with others stays in it until it is trimmed. A deletion on
-the stream `erased` hides it until then. That of `forget` stays for good, and also turns the post away if it returns.
+the stream `erased` hides it until then. A deletion from `forget` stays for good, and refuses the post if it returns.
 """
 
 import threading
@@ -55,7 +55,8 @@ def refresh(partition: Partition) -> InForce:
 
 
 def put_in_force(partition: Partition, deletions: set[Deletion]) -> None:
-    """Also drops those whose posts have been trimmed, once they are many, since every process then reads all again."""
+    """Also drops the deletions whose posts have been trimmed. That makes every process read the rest again, so it
+    waits until they are over a quarter of all."""
     if not deletions:
         return
     entries = dict(refresh(partition).entries)

@@ -26,7 +26,7 @@ class Match(NamedTuple):
     posts: list[Identity]
     deletions: set[Deletion]
     is_whole: bool
-    """Whether nothing else in it is needed."""
+    """Whether it holds no other post that is still wanted, so that it can be removed."""
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Found:
     posts: defaultdict[str, set[Identity]] = field(default_factory=lambda: defaultdict(set))
     """By place: `tweets`, `results`, `dead` or `quotes`."""
     deletions: set[Deletion] = field(default_factory=set)
-    """Those that cover any of them."""
+    """The deletions that cover at least one of those posts."""
     shared: list[Match] = field(default_factory=list)
     """The entries that stay, because they hold other posts too."""
     newest_ms: dict[str, int] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Found:
         return list({(post.id, post.entry): post for posts in self.posts.values() for post in posts}.values())
 
     def for_reposts(self) -> list[Deletion]:
-        """What to announce beside the deletions themselves, since a copy of the results may know only ids."""
+        """A deletion for each repost that was found, for the copies of the results that do not keep `repost_of`."""
         reasons = {deletion.id: deletion.reason for deletion in self.deletions}
         reposts = (post for post in self.distinct if post.repost_of and post.repost_of in reasons)
         return [Deletion(reason=reasons[post.repost_of], id=post.id, entry=post.entry) for post in reposts]
@@ -128,7 +128,7 @@ def _matches(directory: Directory, stream: Which, deletions: Collection[Deletion
 
 
 def _remove(partition: Partition, stream: Which, matches: list[Match]) -> list[Match]:
-    """Returns those whose entries stay."""
+    """Removes the entries that it can, and returns the matches whose entries stay."""
     whole, kept = [match.entry for match in matches if match.is_whole], set[str]()
     for start in range(0, len(whole), ENTRIES_A_CALL):
         plan = {"stream": stream, "ids": whole[start : start + ENTRIES_A_CALL]}
@@ -137,7 +137,7 @@ def _remove(partition: Partition, stream: Which, matches: list[Match]) -> list[M
 
 
 def _to_hide(partition: Partition, shared: list[Match]) -> set[Deletion]:
-    """The deletions that must stay in force, because those that are do not hide these posts yet."""
+    """The deletions to put in force, for the posts in these entries that are not hidden yet."""
     hidden = erased.current(partition) if shared else Deletions()
     return {one for match in shared if not all(map(hidden.covering, match.posts)) for one in match.deletions}
 

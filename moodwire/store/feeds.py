@@ -37,7 +37,7 @@ class FeedReport(Struct, kw_only=True):
     topics: list[str] = []
     """Those of its own `--track`."""
     salt: str
-    """Of the marks by which its events are known again. A feed that carries on from another keeps that one's."""
+    """Goes into the hashes by which repeated events are known. A feed that carries on from another keeps its salt."""
     cursor: Cursor = Cursor()
     pushed: int = 0
     state: Literal["running", "stopped", "failed"] = "running"
@@ -65,17 +65,10 @@ def reports(store: Store) -> Iterator[Stored]:
 
 def released_reports(store: Store, feed: str) -> Iterator[Stored]:
     """Release 0.1.0 kept only a cursor, among the files' checkpoints, under a name that ends in the salt."""
-    position = None
-    while position != b"0":
-        position, found = store.first.call(
-            "HSCAN", store.first.keys.checkpoints, position or 0, "MATCH", f"feed:{feed}:*", "COUNT", 1000
-        )
-        for name, stored in as_dict(found).items():
-            at, _, cursor = stored.partition(b" ")
-            report = FeedReport(
-                feed=feed, salt=name.rpartition(":")[2], cursor=msgspec.json.decode(cursor, type=Cursor)
-            )
-            yield Stored(name, int(at), report)
+    for name, stored in store.first.scan(store.first.keys.checkpoints, f"feed:{feed}:*"):
+        at, _, cursor = stored.partition(b" ")
+        salt = name.rpartition(":")[2]
+        yield Stored(name, int(at), FeedReport(feed=feed, salt=salt, cursor=msgspec.json.decode(cursor, type=Cursor)))
 
 
 def feed_states(store: Store, now_ms: int) -> list[FeedState]:
@@ -105,6 +98,7 @@ def dismiss_feed(store: Store, feed: str) -> None:
 
 
 def _has_ended(stored: Stored, now_ms: int) -> bool:
+    """`now_ms` is rounded down to a second, which is allowed for, so that this agrees with `status`."""
     is_silent = now_ms - stored.at_ms >= (SILENT_SECONDS - 1) * 1000
     return stored.report.state == "failed" or (stored.report.state == "running" and is_silent)
 

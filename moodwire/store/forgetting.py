@@ -66,7 +66,7 @@ def _reposted(eraser: Eraser, posts: list[Identity], named: Collection[str]) -> 
 
 
 def _is_row_number(post_id: str) -> bool:
-    """Whether it may be one, and so be the id of other files' posts too."""
+    """Whether the id could be a row number, which posts from other files would have too."""
     return post_id.isdecimal() and len(post_id) <= LONGEST_ROW_NUMBER
 
 
@@ -77,7 +77,7 @@ def _deletions(ids: Collection[str], authors: Collection[str], now: str) -> list
 
 
 def _lasting(deletions: list[Deletion], found: Found) -> set[Deletion]:
-    """What turns the posts away if they return. One with a row number is known by that and its text."""
+    """The deletions that refuse the posts if they return. A post with a row number is known by that and its text."""
     numbers = {deletion.id for deletion in deletions if not deletion.lasts}
     numbered = (post for post in found.distinct if post.id in numbers)
     by_text = {Deletion(reason="forgotten", id=post.id, digest=text_digest(post.text)) for post in numbered}

@@ -90,7 +90,7 @@ class GroupReader:
             if partition in self._behind and (entries := self._read(partition, self._given.get(partition, b"0"))):
                 return entries
             self._behind.discard(partition)
-            return self._read(partition, b">", *(("BLOCK", block_ms) if block_ms else ()))
+            return self._read(partition, b">", block_ms)
         except UnavailableError as error:
             self._behind.add(partition)
             if isinstance(error, NotSetUpError):
@@ -104,16 +104,14 @@ class GroupReader:
     def _join(self, partition: Partition) -> None:
         partition.run("join", {"group": self._group, "start": self._start})
 
-    def _read(self, partition: Partition, position: bytes, *options: str | int) -> list[Entry]:
-        reply = partition.call(
-            *("XREADGROUP", "GROUP", self._group, self._consumer, "COUNT", self._count, *options),
-            *("STREAMS", partition.keys.results, position),
-        )
-        entries: list[Entry] = reply[0][1] if reply else []
+    def _read(self, partition: Partition, position: bytes, block_ms: int = 0) -> list[Entry]:
+        """The next read asks for about READ_BYTES, going by the largest entry of this one."""
+        key = partition.keys.results
+        entries = partition.read_group(key, self._group, self._consumer, position, self._count, block_ms)
         if entries:
             self._given[partition] = entries[-1][0]
-            each = max(len(entry[1][1]) if entry[1] else 0 for entry in entries) + 1
-            self._count = max(min(4 * len(entries), READ_BYTES // each, MOST_ENTRIES), 1)
+            largest = max(len(entry[1][1]) if entry[1] else 0 for entry in entries) + 1
+            self._count = max(min(4 * len(entries), READ_BYTES // largest, MOST_ENTRIES), 1)
         return entries
 
 

@@ -1,6 +1,7 @@
 """A pipeline in Redis, and its partitions."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -14,9 +15,11 @@ from moodwire.connection.server import Argument, Script, Server, as_dict
 from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.store.keys import PIPELINES, PartitionKeys, check_pipeline_name
 from moodwire.store.settings import FORMAT, Settings
+from moodwire.wire.plain import Entry
 
+FIELDS_A_SCAN = 500
 ENROL = b"#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
-"""A script only so that it works on a full Redis."""
+"""Lists a pipeline on its server. It is a script only because a full Redis would refuse a bare HSET."""
 
 
 @cache
@@ -46,6 +49,21 @@ class Partition:
         return self.server.run(
             load_script(script), self.keys, msgspec.msgpack.encode(plan or {}), *blobs, confirm=confirm
         )
+
+    def read_group(
+        self, stream: str, group: str, consumer: str, position: str | bytes, count: int, block_ms: int = 0
+    ) -> list[Entry]:
+        """New entries for the position `>`. For an id, the consumer's pending entries after it."""
+        waiting: list[Argument] = ["BLOCK", block_ms] if block_ms else []
+        reply = self.call("XREADGROUP", "GROUP", group, consumer, "COUNT", count, *waiting, "STREAMS", stream, position)
+        return reply[0][1] if reply else []
+
+    def scan(self, key: str, pattern: str) -> Iterator[tuple[str, bytes]]:
+        """The fields of a hash whose names match, with their values. One may come twice."""
+        cursor = None
+        while cursor != b"0":
+            cursor, page = self.call("HSCAN", key, cursor or 0, "MATCH", pattern, "COUNT", FIELDS_A_SCAN)
+            yield from as_dict(page).items()
 
     def info(self, *sections: str) -> dict[str, str]:
         return self.server.info(self.keys.tweets, *sections)

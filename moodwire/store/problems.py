@@ -13,7 +13,7 @@ STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind", "f
 
 
 class Signs(NamedTuple):
-    """What problems are told by, apart from the figures in the status."""
+    """Signs of trouble that are not among the figures of the status."""
 
     slow_readers: list[str]
     unreachable: list[str]

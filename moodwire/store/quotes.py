@@ -13,7 +13,6 @@ from moodwire.store.pipeline import Store
 VERSION = 1
 CHANGES = "changes"
 """The one field that is no quote. It counts the changes, so that a reader can tell when to read again."""
-FIELDS_A_CALL = 500
 RELEASED_EXAMPLE_LENGTH = 280
 
 
@@ -49,15 +48,8 @@ def fetch(store: Store, names: Sequence[str], kind: type[Kind]) -> list[Kind | N
 
 def scan(store: Store, pattern: str, kind: type[Kind]) -> Iterator[tuple[str, Kind]]:
     """The quotes whose names match, a page at a time. One may come twice."""
-    cursor = b"0"
-    while True:
-        cursor, flat = store.first.call(
-            "HSCAN", store.first.keys.quotes, cursor, "MATCH", pattern, "COUNT", FIELDS_A_CALL
-        )
-        for name, value in zip(flat[::2], flat[1::2], strict=True):
-            yield name.decode(), msgspec.json.decode(value, type=kind)
-        if cursor == b"0":
-            return
+    for name, value in store.first.scan(store.first.keys.quotes, pattern):
+        yield name, msgspec.json.decode(value, type=kind)
 
 
 def erase(store: Store, is_gone: Callable[[Quote], bool]) -> int:
@@ -68,7 +60,10 @@ def erase(store: Store, is_gone: Callable[[Quote], bool]) -> int:
 
 
 def erase_unnamed(store: Store, texts: Collection[str]) -> None:
-    """Release 0.1.0 kept only the start of an example's text, in the alerts' book, until a dashboard moves it here."""
+    """Drops the alerts' examples from release 0.1.0 that quote these texts.
+
+    Those have no id, only the start of a text. They are in the alerts' book until a dashboard moves them here.
+    """
     starts, first = {text[:RELEASED_EXAMPLE_LENGTH] for text in texts if text}, store.first
     if not starts:
         return

@@ -12,7 +12,7 @@ from moodwire.store.erasure import Eraser
 from moodwire.store.pipeline import Store
 from moodwire.wire.deletions import Deletion
 
-A_ROUND = 5000
+DELETIONS_A_ROUND = 5000
 
 
 def queue_removals(store: Store, by_mark: Mapping[str, Deletion], remembered: int) -> None:
@@ -37,7 +37,7 @@ class Removals:
             announce(self._store, found.for_reposts())
             announce(self._store, list(queued.values()), list(queued))
             count = len(found.distinct)
-        return count, max(len(unchecked), len(queued)) < A_ROUND
+        return count, max(len(unchecked), len(queued)) < DELETIONS_A_ROUND
 
     def _checked_to(self) -> str:
         first = self._store.first
@@ -53,5 +53,7 @@ class Removals:
         return bool(self._store.first.call("XINFO", "GROUPS", self._store.first.keys.deletions))
 
     def _read(self, start: str, end: str) -> dict[str, Deletion]:
-        entries = self._store.first.call("XRANGE", self._store.first.keys.removals, start, end, "COUNT", A_ROUND)
+        entries = self._store.first.call(
+            "XRANGE", self._store.first.keys.removals, start, end, "COUNT", DELETIONS_A_ROUND
+        )
         return {entry.decode(): Deletion.from_fields(fields) for entry, fields in entries}

@@ -29,7 +29,7 @@ SEARCHED_POSTS = 20_000
 POLL_SECONDS = 0.05
 """One read cannot wait on several partitions, so those are polled."""
 MOST_ENTRIES = 200
-"""For a read that cannot tell how large the entries will be."""
+"""The most entries that one read asks for when their size is not known."""
 
 
 def is_packed(entry: Entry) -> bool:

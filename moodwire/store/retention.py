@@ -10,7 +10,7 @@ MB = 1 << 20
 SHARES = {"tweets": 0.40, "results": 0.55, "dead": 0.05}
 SMALLEST_DEFAULT_CAPS = {"tweets": 8 * MB, "results": 16 * MB, "dead": 5 * MB}
 REPEATS_SHARE = 0.3
-"""Of the results' cap. A fingerprint is far smaller than a result, so it is kept for longer than its result."""
+"""The fingerprints' cap, as a share of the results'. They are far smaller than results, and so outlast them."""
 RELIEF = 0.05
 """The share of `maxmemory` that trimming tries to free on a full Redis."""
 CHECKPOINT_SECONDS = 180 * DAY

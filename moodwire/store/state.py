@@ -32,7 +32,7 @@ class FeedState(Struct):
     server: str
     topics: list[str]
     pushed: int
-    """Since its start."""
+    """Posts that it has pushed since it started."""
     seen_seconds: float
     lost: str | None
     """Why no posts come from it, if that has lasted."""

@@ -93,10 +93,9 @@ def status(store: Store) -> Status:
 def _signs(store: Store, snapshots: list[Snapshot], unreachable: list[str]) -> Signs:
     now = snapshots[0].numbers["now"]
     forgotten_to = max(snapshot.numbers["repeats_capped_to"] for snapshot in snapshots) * 1000
+    holders = [snapshot.state.get("results_held_by") for snapshot in snapshots]
     return Signs(
-        slow_readers=[
-            group.decode(errors="replace") for one in snapshots if (group := one.state.get("results_held_by"))
-        ],
+        slow_readers=[group.decode(errors="replace") for group in holders if group],
         unreachable=unreachable,
         dropped_unread=sum(snapshot.numbers["results_unread"] for snapshot in snapshots),
         forgotten_to=forgotten_to if forgotten_to > now - store.settings.results_window * 1000 else None,

@@ -176,14 +176,9 @@ def partition_pages(partition: Partition, which: Which, window: Window, watch: T
     return read(window.since)
 
 
-def pages(store: Store, which: Which, window: Window, watch: TrimWatch | None = None) -> Pages:
-    """The same from all partitions, in about the order of arrival."""
-    return (entries for _, entries in numbered_pages(store, which, window, watch))
-
-
 def numbered_pages(
     store: Store, which: Which, window: Window, watch: TrimWatch | None = None
 ) -> Iterator[tuple[int, list[Entry]]]:
-    """Each page with the number of its partition."""
+    """The pages of all partitions, in about the order of arrival, each with the number of its partition."""
     readers = [zip(repeat(one.number), partition_pages(one, which, window, watch)) for one in store.partitions]
     return read_ahead(iter(heapq.merge(*readers, key=lambda page: parse_id(page[1][0][0]))))

@@ -111,8 +111,7 @@ class Deletions:
         }
 
     def left_of(self, posts: Posts) -> Posts:
-        gone = self.rows_in(posts)
-        return posts.take([row for row in range(len(posts)) if row not in gone]) if gone else posts
+        return posts.without(self.rows_in(posts))
 
     def _covered_authors(self, authors: Iterable[Any]) -> set[str]:
         return {author for author in set(authors) if author and plain_author(author) in self._by_author}

@@ -68,9 +68,8 @@ def decode(entries: Sequence[Entry], text_field: str = "") -> Decoded:
     decoded = Decoded(deleted=[entry_id.decode() for entry_id, flat in entries if not flat])
     present = [entry for entry in entries if entry[1]]
     decoded.inputs = len(present)
-    decoded.size = sum(map(len, chain.from_iterable(flat for _, flat in present))) + packed.ENTRY_OVERHEAD * len(
-        present
-    )
+    field_bytes = sum(map(len, chain.from_iterable(flat for _, flat in present)))
+    decoded.size = field_bytes + packed.ENTRY_OVERHEAD * len(present)
     if present and not _add_alike(decoded, present, their_field):
         by_fields = defaultdict(list)
         for entry in present:

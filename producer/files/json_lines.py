@@ -61,11 +61,8 @@ class JsonLines:
         self._keys: set[str] = set()
         self._has_payloads = False
         self._gave_payloads = False
-        self._maps_payloads = options.text_column in (None, "text", "full_text") and options.id_column in (
-            None,
-            "id",
-            "id_str",
-        )
+        takes_usual_text = options.text_column in (None, "text", "full_text")
+        self._maps_payloads = takes_usual_text and options.id_column in (None, "id", "id_str")
         self._wanted = [path for path in (options.label_column, options.date_column, *options.wanted_columns) if path]
         """What the options ask for besides a payload's usual fields."""
         self._extends_payloads = options.labelled or not set(self._wanted) <= set(FIELDS)

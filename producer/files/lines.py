@@ -31,8 +31,10 @@ def read_blocks(chunks: Iterator[bytes], reading: Reading) -> Iterator[Block]:
             if not unfinished.endswith(b"\n"):
                 unfinished = b"" if dropping else unfinished
                 continue
-            lines = [] if dropping else [unfinished]
-            number, unfinished, dropping = number + dropping, b"", False
+            lines = [unfinished]
+            if dropping:
+                number, lines = number + 1, []
+            unfinished, dropping = b"", False
             while lines := lines + list(islice(buffer, BLOCK_LINES - len(lines))):
                 if not lines[-1].endswith(b"\n"):
                     unfinished = lines.pop()

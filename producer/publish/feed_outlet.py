@@ -21,7 +21,7 @@ from moodwire.wire.deletions import Deletion, plain_author
 
 
 class FeedOutlet:
-    """The script that applies an event also notes a mark for it, and refuses an event whose mark it has."""
+    """Each event has a hash, its mark. The script that applies an event stores the mark, and refuses a known one."""
 
     def __init__(self, store: Store, settings: PushSettings, stop: threading.Event) -> None:
         self._store, self._plain = store, settings.plain

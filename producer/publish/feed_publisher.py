@@ -28,7 +28,7 @@ FLUSH_SECONDS = 3.0
 
 
 class FeedPublisher:
-    """The cursor is saved after the events, so after a crash it can only be behind, and what it repeats is dropped."""
+    """The cursor is saved after its events. So a crash loses none, and those that come again are dropped."""
 
     def __init__(self, store: Store, settings: PushSettings, listener: Listener) -> None:
         self._store, self._settings, self._listener = store, settings, listener

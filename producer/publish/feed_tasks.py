@@ -19,6 +19,8 @@ OUTAGE_QUIET_SECONDS = 5.0
 
 
 class Erasing:
+    """Carries out the queued deletes every few seconds, until the feed has ended and none is left."""
+
     def __init__(self, store: Store, halt: threading.Event) -> None:
         self._store, self._halt = store, halt
         self.all_queued = threading.Event()
@@ -50,7 +52,7 @@ class Erasing:
 
 
 class TopicFollower:
-    """A feed with its own `--track` keeps to that."""
+    """Gives a feed the pipeline's topics as they change, unless it has a `--track` of its own."""
 
     def __init__(self, store: Store, listener: Listener, halt: threading.Event) -> None:
         self._store, self._listener, self._halt = store, listener, halt

@@ -17,11 +17,12 @@ from msgspec.structs import replace
 from moodwire.producer.publish import old_files
 from moodwire.producer.publish.checkpoints import Checkpoint
 from moodwire.producer.publish.last_post import LastPost
-from moodwire.producer.publish.source_file import SourceFile, digest_of, text_digest
+from moodwire.producer.publish.source_file import SourceFile, digest_of
 from moodwire.store.pipeline import Store
+from moodwire.wire.deletions import text_digest
 
 KEPT_VERSIONS = 50
-"""Of a file that keeps changing, copies of so many versions are known."""
+"""When a file keeps changing, a copy is recognised if it is of one of its last so many versions."""
 
 
 class Known(Struct, omit_defaults=True):

@@ -7,10 +7,10 @@ from msgspec import Struct
 from moodwire.posts import TIME_FIELD, Posts
 from moodwire.producer.publish.checkpoints import Checkpoint
 from moodwire.producer.publish.repeats import FINGERPRINT
-from moodwire.producer.publish.source_file import SourceFile, text_digest
+from moodwire.producer.publish.source_file import SourceFile
 from moodwire.store.erasure import erase
 from moodwire.store.pipeline import Store
-from moodwire.wire.deletions import Deletion
+from moodwire.wire.deletions import Deletion, text_digest
 
 WORKED_OUT = ("id", "truth", TIME_FIELD)
 """Fields that may be worked out from a cell, so that the half's value need not be the start of the whole's."""

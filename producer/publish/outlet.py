@@ -88,9 +88,8 @@ class Outlet:
 
         If any of the posts have been forgotten, nothing is added, and the verdict is `forgotten`, with their rows.
         """
-        if forgotten := self._waiter.persist(partial(erased.refresh, self._partition)).deletions.rows_in(
-            outgoing.posts
-        ):
+        in_force = self._waiter.persist(partial(erased.refresh, self._partition))
+        if forgotten := in_force.deletions.rows_in(outgoing.posts):
             return b"forgotten", forgotten
         verdict, detail = self._offer(outgoing, guard, is_file)
         if verdict == b"no room":  # the cap may have been raised, or results may be past their window

@@ -174,11 +174,11 @@ class Publisher:
     def _add(self, progress: Progress, number: int, posts: Posts) -> Posts:
         """Adds the first of the posts, less any repeats and forgotten ones. Returns those that are done with."""
         share, again = progress.shares[number], self._settings.again
-        repeats = set() if again else repeated_rows(posts.column(FINGERPRINT))
+        left_out = set() if again else repeated_rows(posts.column(FINGERPRINT))
         forgotten: set[int] = set()
         while True:
-            rows = [row for row in range(len(posts)) if row not in repeats] if repeats else range(len(posts))
-            outgoing = Outgoing(posts.take(rows) if repeats else posts, self._settings.plain)
+            rows = [row for row in range(len(posts)) if row not in left_out] if left_out else range(len(posts))
+            outgoing = Outgoing(posts.without(left_out), self._settings.plain)
             done = posts if len(outgoing.posts) == len(rows) else posts[: rows[len(outgoing.posts)]]
             reached = share.reached.after(done)
             move = {"name": progress.checkpoint, "expected": share.stored.position, **asdict(reached)}
@@ -186,9 +186,9 @@ class Publisher:
             verdict, detail = share.outlet.add(outgoing, guard, progress.is_file)
             if verdict == b"forgotten":
                 forgotten.update(rows[row] for row in detail)
-                repeats |= forgotten
+                left_out |= forgotten
             elif verdict == b"repeats":
-                repeats.update(rows[row] for row in outgoing.rows_of(detail))
+                left_out.update(rows[row] for row in outgoing.rows_of(detail))
             else:
                 break
         if verdict == b"moved":
@@ -198,7 +198,8 @@ class Publisher:
             return posts[:0]
         share.stored = share.reached = reached
         self.pushed += len(outgoing.posts)
-        self.forgotten += (turned_away := sum(row < len(done) for row in forgotten))
+        turned_away = sum(row < len(done) for row in forgotten)
+        self.forgotten += turned_away
         self.already += len(done) - len(outgoing.posts) - turned_away
         if outgoing.posts:
             progress.last_added = detail.decode()

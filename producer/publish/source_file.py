@@ -16,6 +16,7 @@ from moodwire.producer.publish.checkpoints import Checkpoint, measure
 from moodwire.producer.publish.repeats import are_identified, fingerprinted
 from moodwire.producer.sources import read_bytes, read_posts
 from moodwire.producer.tally import Tally
+from moodwire.wire.deletions import text_digest
 
 OPENING_POSTS = 16
 
@@ -97,7 +98,3 @@ class SourceFile:
             "answer from the file alone, use `moodwire report`. Or give another --pipeline, or start afresh with "
             "`moodwire drop`."
         )
-
-
-def text_digest(text: str) -> str:
-    return xxh3_128_hexdigest(text.encode())[:12]

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from moodwire.store import directory, labels, quotes, results
-from moodwire.store.deletions import Deletion, DeletionReader
+from moodwire.store.deletions import DeletionReader
 from moodwire.store.erasure import erase, next_entry
 from moodwire.store.forgetting import forget
 from moodwire.store.groups import GroupReader, remove_group
@@ -16,6 +16,7 @@ from moodwire.store.pipeline import Store
 from moodwire.store.removals import Removals, queue_removals
 from moodwire.store.retention import Retention
 from moodwire.store.window import Window
+from moodwire.wire.deletions import Deletion
 from support.feeds import TOKEN, Jetstream, Mastodon, X
 from support.pages import open_page
 from support.servers import KINDS, RedisProcess, wait_for

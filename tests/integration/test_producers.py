@@ -44,7 +44,7 @@ def test_the_text_field_holds_a_text_or_json_and_takes_effect_at_once(server, cl
     assert found.keys() == {"too early", "{braces} and [brackets]", "a tweet", "an event", "its own text"}
     assert (found["a tweet"].fields["author"], found["an event"].id) == ("ann", "7")
     assert found["{braces} and [brackets]"].fields == {"kafka_topic": "reviews"}
-    assert cli.json("replay")["count"] >= 5  # the retried post is on the input twice
+    assert cli.json("replay")["count"] == 5
     assert cli.json("forget", "--author", "ann")["input"] == 1
     assert cli.json("init", "--text-field", "text")["settings"]["text_field"] == ""
 
