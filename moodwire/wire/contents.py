@@ -6,7 +6,8 @@ from contextlib import suppress
 import msgspec
 
 from moodwire.errors import PayloadError
-from moodwire.wire import entries, packed, payloads
+from moodwire.posts import Posts
+from moodwire.wire import entries, foreign, packed, payloads
 from moodwire.wire.deletions import Identity, identities
 from moodwire.wire.letters import Letter
 from moodwire.wire.plain import Entry
@@ -16,7 +17,7 @@ def posts_in(stream: str, entry: Entry, text_field: str) -> list[Identity]:
     """`text_field` is the pipeline's setting of that name."""
     if stream == "tweets":
         return _in_input(entry, text_field)
-    return _in_result(entry) if stream == "results" else _in_dead(entry)
+    return _in_result(entry) if stream == "results" else _in_dead(entry, text_field)
 
 
 def _in_input(entry: Entry, text_field: str) -> list[Identity]:
@@ -37,17 +38,20 @@ def _in_result(entry: Entry) -> list[Identity]:
     return []
 
 
-def _in_dead(entry: Entry) -> list[Identity]:
+def _in_dead(entry: Entry, text_field: str) -> list[Identity]:
     with suppress(KeyError, msgspec.DecodeError):
-        return in_letter(Letter.from_fields({name.decode(): value for name, value in _named(entry[1]).items()}))
+        letter = Letter.from_fields({name.decode(): value for name, value in _named(entry[1]).items()})
+        return in_letter(letter, text_field)
     return []
 
 
-def in_letter(letter: Letter) -> list[Identity]:
-    found = [_plain(fields := _named(letter.original), letter.entry)]
+def in_letter(letter: Letter, text_field: str = "") -> list[Identity]:
+    """The post that its fields describe, and then any that can be read from a payload in it."""
+    fields = _named(letter.original)
+    found = [_plain(fields, letter.entry)]
     with suppress(PayloadError, KeyError):
-        for post in payloads.decode(fields[b"json"]):
-            found.append(Identity(str(post.get("id")), str(post.get("author") or ""), letter.entry))
+        for post in payloads.decode(foreign.with_message_named(fields, text_field.encode())[b"json"]):
+            found += identities(Posts.from_rows([post | {"entry": letter.entry}]))
     return found
 
 

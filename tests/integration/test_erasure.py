@@ -224,6 +224,13 @@ def test_forgetting_an_author_spares_others_posts_with_the_same_id(server, pipel
     assert (forget(store, authors=["eve"])[0].posts, texts(pipeline)) == (1, ["stays"])
 
 
+def test_forget_reads_the_text_field_of_a_letter_that_died_before_it_was_set(server, store):
+    server.client.xadd(TWEETS, {"body": json.dumps({"id": 7, "text": "secret", "author": "eve"})})
+    work(server.url, drain=True)
+    store.set_up(text_field="body")
+    assert (forget(store, authors=["eve"])[0].dead, keys_with(server, "secret")) == (1, [])
+
+
 def test_a_forgotten_row_number_does_not_turn_away_another_files_post(server, cli, pipeline, store, tmp_path):
     (tmp_path / "a.txt").write_text("secret\ngood\n")
     (tmp_path / "b.txt").write_text("another first line\n")
