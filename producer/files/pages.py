@@ -19,7 +19,6 @@ from moodwire.producer.options import COLUMN_OPTIONS
 from moodwire.producer.reading import Block, Reading
 from moodwire.wire.payloads import x_v2
 from moodwire.wire.payloads.parsing import OBJECT, parse
-from moodwire.wire.payloads.platforms import read_as
 
 JUDGED_RECORDS = 50
 USUAL_LISTS = {"data", "items", "results", "records", "rows", "posts", "tweets", "reviews", "feed", "messages", "value"}
@@ -81,7 +80,8 @@ def sound_records(lines: list[bytes]) -> list[Record]:
 def _is_from_x(line: bytes) -> bool:
     """X's pages are read as a whole, as their posts need what `includes` holds."""
     with suppress(PayloadError):
-        return isinstance(read_as(x_v2.PLATFORM, line), list)
+        page: x_v2.Line = parse(line, x_v2.PLATFORM.decoder)
+        return page.has_posts and page.is_surely_from_x
     return False
 
 

@@ -17,11 +17,11 @@ class Recogniser:
 
     def read(self, raw: bytes) -> Found | None:
         """For JSON that could be anyone's: its posts, its kind of notice, or None unless a platform wrote it."""
-        if (found := read_as(self._last, raw)) is not None and not isinstance(found, str):
+        if (found := _as_from(self._last, raw)) is not None and not isinstance(found, str):
             return found
         record = parse(raw, OBJECT)
         for platform in PLATFORMS:
-            if not platform.marks.isdisjoint(record) and (found := read_as(platform, raw)) is not None:
+            if not platform.marks.isdisjoint(record) and (found := _as_from(platform, raw)) is not None:
                 if platform is x_v2.PLATFORM and found == "notice" and not x_v2.PAGE_KEYS.issuperset(record):
                     continue
                 self._last = platform
@@ -29,8 +29,7 @@ class Recogniser:
         return x_v1.notice_kind(record)
 
 
-def read_as(platform: Platform, raw: bytes) -> Found | None:
-    """None if the JSON is not from that platform."""
+def _as_from(platform: Platform, raw: bytes) -> Found | None:
     try:
         return platform.read(parse(raw, platform.decoder))
     except ShapeError:

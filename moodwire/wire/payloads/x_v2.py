@@ -75,18 +75,31 @@ class Line(Post, gc=False):
     twarc: Raw = msgspec.field(default=Raw(), name="__twarc")
     matching_rules: Raw = Raw()
 
+    @property
+    def posts(self) -> list[Post]:
+        return [self.data] if isinstance(self.data, Post) else self.data or []
+
+    @property
+    def has_posts(self) -> bool:
+        return bool(self.data) and all(str(post.id).isdecimal() and post.text is not None for post in self.posts)
+
+    @property
+    def is_surely_from_x(self) -> bool:
+        """Anyone's API may put an `id` and a `text` under `data`. X's ids are strings, and it leaves other signs."""
+        if not all(isinstance(post.id, str) for post in self.posts):
+            return False
+        has_signs = any(post.has_own_fields or len(str(post.id)) >= FEWEST_ID_DIGITS for post in self.posts)
+        return bool(has_signs or self.includes or self.matching_rules or self.twarc)
+
 
 def read(line: Line) -> Found | None:
+    """A list of posts needs no sign of X, because an entry of the stream has no other way to hold several."""
     if line.text is not None:
         return [values(line, {}, {})] if line.has_own_fields or line.twarc else None
     if not line.data:
         return "notice" if line.id is None and (line.errors or line.meta) else None
-    posts, includes = line.data if isinstance(line.data, list) else [line.data], line.includes or Includes()
-    if not all(isinstance(post.id, str) and post.id.isdecimal() and post.text is not None for post in posts):
-        return None
-    # Anyone's API may put an `id` and a `text` under `data`.
-    has_signs = any(post.has_own_fields or len(str(post.id)) >= FEWEST_ID_DIGITS for post in posts)
-    if not (has_signs or line.includes or line.matching_rules or line.twarc):
+    posts, includes = line.posts, line.includes or Includes()
+    if not line.has_posts or not (line.is_surely_from_x or isinstance(line.data, list)):
         return None
     originals = {str(post.id): post for post in (*posts, *includes.tweets, *includes.posts)}
     names = {user.id: user.username for user in includes.users}
