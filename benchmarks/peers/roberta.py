@@ -16,7 +16,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 NAME = "FacebookAI/roberta-base"
 BATCH = 32
-INPUTS = ("input_ids", "attention_mask")
+INPUTS = ["input_ids", "attention_mask"]
 
 Predict = Callable[[list[str]], list[Any]]
 
