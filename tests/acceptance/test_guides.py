@@ -117,10 +117,12 @@ def test_a_service_gets_labels_fills_a_database_and_erases(reader):
     assert printed.endswith("left: r-2\n")
 
 
-def test_a_model_is_adapted_promoted_and_trained_for_another_language(reader, tmp_path):
+def test_a_model_is_adapted_promoted_and_trained_for_another_language(reader, offline, tmp_path):
     things = "el servicio", "el vuelo", "el hotel", "el viaje", "el precio", "el asiento", "el café", "el trato"
     words = {"negative": ("horrible", "muy malo", "un desastre"), "positive": ("genial", "muy bueno", "un placer")}
+    words["neutral"] = "el lunes", "el martes", "a las tres"
     rows = [f"{thing} fue {word},{label}" for label in words for word in words[label] for thing in things]
     (tmp_path / "opiniones.csv").write_text("\n".join(["text,label", *rows, ""]))
     assert "The new one is better than the old model" in reader.follow("your-own-model.md")
     assert (tmp_path / "changes.html").exists()
+    assert offline.json("classify", "--model", "spanish.model", "la cena fue horrible")["label"] == "negative"
