@@ -25,7 +25,7 @@ def foreign_share(model, path):
     return np.mean([reason == "language" for reason in model.predict(read(path)[0]).reasons])
 
 
-@pytest.mark.parametrize(("name", "least"), [("semeval-2017-test", 0.665), ("vader-tweets", 0.77), ("tse-test", 0.72)])
+@pytest.mark.parametrize(("name", "least"), [("semeval-2017-test", 0.69), ("vader-tweets", 0.78), ("tse-test", 0.75)])
 def test_the_default_model_keeps_its_macro_recall(default_model, shared, name, least):
     assert scores(default_model, shared / f"data/labelled/{name}.csv").macro_recall >= least
 
