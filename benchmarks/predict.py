@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import fasttext
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -21,6 +23,16 @@ def tokenized(text: str) -> str:
     return " ".join(re.findall(r"[\w']+|[^\w\s]", re.sub(r"https?://\S+|@\w+", " ", text.lower())))
 
 
+def trained_fasttext(bench: Bench) -> Any:
+    texts, labels = bench.labelled("labelled/semeval-train")
+    corpus = bench.scratch / "fasttext.txt"
+    corpus.write_text(
+        "".join(f"__label__{label} {tokenized(text)}\n" for text, label in zip(texts, labels, strict=True))
+    )
+    return fasttext.train_supervised(str(corpus), dim=10, wordNgrams=2, thread=1, verbose=0)
+
+
+@cache
 def fastest_transformer(bench: Bench) -> tuple[str, float]:
     few = bench.tweets[:: len(bench.tweets) // 512]
     rates = {name: bench.rate(predict, few) for name, predict in roberta.runtimes(bench.scratch).items()}
@@ -30,11 +42,7 @@ def fastest_transformer(bench: Bench) -> tuple[str, float]:
 
 def rows(bench: Bench) -> Iterator[Row]:
     texts, labels = bench.labelled("labelled/semeval-train")
-    corpus = bench.scratch / "fasttext.txt"
-    corpus.write_text(
-        "".join(f"__label__{label} {tokenized(text)}\n" for text, label in zip(texts, labels, strict=True))
-    )
-    fast = fasttext.train_supervised(str(corpus), dim=10, wordNgrams=2, thread=1, verbose=0)
+    fast = trained_fasttext(bench)
     vader, few = SentimentIntensityAnalyzer(), bench.tweets[::5]
     vader_rate = bench.rate(lambda texts: list(map(vader.polarity_scores, texts)), few)
     peers = {
