@@ -14,12 +14,29 @@ QUOTE = '"'
 
 
 class Records(NamedTuple):
-    cells: list[list[str] | None]
-    """None for a record that was rejected."""
+    cells: list[str]
+    """Those of all the records in turn. A list for each record would keep the garbage collector busy."""
+    widths: list[int | None]
+    """How many cells each record has, or None for one that was rejected."""
     lines: list[int]
     """The line on which each record starts."""
     unended: bool
     """Whether the file stops in the last of these records with no line end."""
+
+    def rows(self) -> Iterator[list[str] | None]:
+        remaining = iter(self.cells)
+        return (None if width is None else list(islice(remaining, width)) for width in self.widths)
+
+    def batches(self, size: int) -> Iterator["Records"]:
+        """An unclosed quote holds back many blocks, which then come all at once."""
+        if len(self.lines) <= size:
+            yield self
+            return
+        remaining = iter(self.cells)
+        for start in range(0, len(self.lines), size):
+            widths, is_last = self.widths[start : start + size], start + size >= len(self.lines)
+            cells = list(islice(remaining, sum(filter(None, widths))))
+            yield Records(cells, widths, self.lines[start : start + size], self.unended and is_last)
 
 
 class Splitter:
@@ -49,14 +66,16 @@ class Splitter:
     def _split(self, final: bool) -> Records:
         """Splits the waiting lines. Unless this is `final`, those of an open quoted cell go on waiting."""
         lines, first = self._waiting, self._first
-        cells: list[list[str] | None] = []
+        cells: list[str] = []
+        widths: list[int | None] = []
         starts: list[int] = []
         used = 0
         while used < len(lines):
             offset, reader = used, self._reader(islice(lines, used, None))
             try:
                 for record in reader:
-                    cells.append(record)
+                    cells += record
+                    widths.append(len(record))
                     starts.append(first + used)
                     end = offset + reader.line_num
                     if end - used > 2:
@@ -68,11 +87,13 @@ class Splitter:
                 # The line on which the reader gave up may start a sound record. Those before it are read one by one,
                 # as starting again from each of them would take quadratic time.
                 stop = max(used + 1, offset + reader.line_num - 1)
-                cells += [self._alone(lines[row], first + row) for row in range(used, stop)]
+                for alone in (self._alone(lines[row], first + row) for row in range(used, stop)):
+                    cells += alone or ()
+                    widths.append(None if alone is None else len(alone))
                 starts += range(first + used, first + stop)
                 used = stop
         self._waiting, self._first = lines[used:], first + used
-        return Records(cells, starts, unended=used > 0 and not lines[used - 1].endswith("\n"))
+        return Records(cells, widths, starts, unended=used > 0 and not lines[used - 1].endswith("\n"))
 
     def _reader(self, lines: Iterable[str]) -> Any:
         return csv.reader(lines, delimiter=self._header.separator, skipinitialspace=self._header.spaced, strict=True)

@@ -22,18 +22,11 @@ def read_under(header: Header, first: Block, blocks: Iterator[Block], reading: R
     fields = Fields(reading, header.sample(first.lines))
     grid = Grid(header, names.index(fields.roles.bodies[0]), reading)
     for records in Splitter(header, reading).records(reading.paced(chain([first], blocks))):
-        for part in _in_batches(records):
+        for part in records.batches(BLOCK_LINES):
             columns, lines, numbers = grid.columns(part)
             if lines:
                 named = dict(zip(names, map(header.unguarded, columns), strict=True))
                 yield fields.posts(Table(named, lines), numbers)
-
-
-def _in_batches(records: Records) -> Iterator[Records]:
-    """An unclosed quote holds back many blocks, which then come all at once."""
-    for start in range(0, len(records.cells), BLOCK_LINES):
-        part = slice(start, start + BLOCK_LINES)
-        yield Records(records.cells[part], records.lines[part], records.unended and part.stop >= len(records.cells))
 
 
 class Grid:
@@ -48,12 +41,12 @@ class Grid:
 
     def columns(self, records: Records) -> tuple[list[list[Any]], Sequence[int], Sequence[int]]:
         """The columns, and each row's line and number."""
-        columns = self._transposed(records.cells)
+        columns = self._transposed(records)
         if columns and not self._may_skip_some(columns[self._text]):
             self._count += len(records.lines)
             return columns, records.lines, range(self._count - len(records.lines) + 1, self._count + 1)
         rows, lines, numbers = [], [], []
-        for cells, line in zip(records.cells, records.lines, strict=True):
+        for cells, line in zip(records.rows(), records.lines, strict=True):
             if cells is not None and (kind := self._skipped_as(cells)):
                 self._reading.tally.skip(kind)
                 continue
@@ -64,13 +57,11 @@ class Grid:
                 numbers.append(self._count)
         return list(map(list, zip(*rows, strict=True))), lines, numbers
 
-    def _transposed(self, rows: list[Any]) -> list[list[Any]] | None:
+    def _transposed(self, records: Records) -> list[list[Any]] | None:
         """The columns, if all the rows have the header's width."""
-        try:
-            columns = list(map(list, zip(*rows, strict=True)))
-        except (ValueError, TypeError):  # rows of different widths, or a rejected one
+        if set(records.widths) != {self._width}:
             return None
-        return columns if len(columns) == self._width else None
+        return [records.cells[position :: self._width] for position in range(self._width)]
 
     def _may_skip_some(self, texts: list[str]) -> bool:
         return not all(texts) or any(map(str.isspace, texts)) or self._header.cells[self._text] in texts
