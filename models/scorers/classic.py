@@ -39,7 +39,14 @@ def tweet_stems(text: str, stopwords: frozenset[str]) -> list[str]:
 
 
 def review_words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    """Most of what lies between spaces is only letters, and needs no regular expression."""
+    words = []
+    for piece in text.lower().split():
+        if piece.isalpha():
+            words.append(piece)
+        else:
+            words += _WORD.findall(piece)
+    return words
 
 
 @dataclass(frozen=True, eq=False)
