@@ -51,7 +51,7 @@ class Admission:
                 yield self.admit(offered[:row]).posts
                 raise UsageError(
                     f"Post {count + row + 1} is refused ({admitted.rejected[row]}). A post is a string, or has one "
-                    "under 'text'. Those before it were pushed."
+                    "under 'text'. Only those before it were taken."
                 )
             count += len(chunk)
             yield admitted.posts

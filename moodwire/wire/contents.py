@@ -9,7 +9,7 @@ from moodwire.errors import PayloadError
 from moodwire.posts import Posts
 from moodwire.wire import entries, foreign, packed, payloads
 from moodwire.wire.deletions import Identity, identities
-from moodwire.wire.letters import Letter
+from moodwire.wire.letters import Letter, flat_fields
 from moodwire.wire.plain import Entry
 
 
@@ -41,7 +41,16 @@ def _in_result(entry: Entry) -> list[Identity]:
 def _in_dead(entry: Entry, text_field: str) -> list[Identity]:
     with suppress(KeyError, msgspec.DecodeError):
         letter = Letter.from_fields({name.decode(): value for name, value in _named(entry[1]).items()})
-        return in_letter(letter, text_field)
+        return [*in_letter(letter, text_field), *_packed_in(letter)]
+    return []
+
+
+def _packed_in(letter: Letter) -> list[Identity]:
+    """The posts of a packed entry that became a dead letter as a whole."""
+    with suppress(PayloadError, KeyError):
+        columns = packed.split_cells(packed.split_columns(_named(letter.original)[packed.FIELD]))
+        posts = (flat_fields(dict(zip(columns, cells, strict=True))) for cells in zip(*columns.values(), strict=True))
+        return [_plain(_named(post), letter.entry) for post in posts]
     return []
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from moodwire.posts import Posts
 from moodwire.store import directory, labels, quotes, results
 from moodwire.store.deletions import DeletionReader
 from moodwire.store.erasure import erase, next_entry
@@ -17,6 +18,8 @@ from moodwire.store.removals import Removals, queue_removals
 from moodwire.store.retention import Retention
 from moodwire.store.window import Window
 from moodwire.wire.deletions import Deletion
+from moodwire.wire.letters import Letter
+from moodwire.wire.packed import pack_posts
 from support.feeds import TOKEN, Jetstream, Mastodon, X
 from support.pages import open_page
 from support.servers import KINDS, RedisProcess, wait_for
@@ -228,6 +231,14 @@ def test_forget_reads_the_text_field_of_a_letter_that_died_before_it_was_set(ser
     server.client.xadd(TWEETS, {"body": json.dumps({"id": 7, "text": "secret", "author": "eve"})})
     work(server.url, drain=True)
     store.set_up(text_field="body")
+    assert (forget(store, authors=["eve"])[0].dead, keys_with(server, "secret")) == (1, [])
+
+
+def test_forget_looks_inside_a_packed_entry_that_died_whole(server, store):
+    store.set_up()
+    packed = pack_posts(Posts({"text": ["secret"], "author": ["eve"]}))
+    letter = Letter.of("1-0", "poison", [b"packed", packed])
+    store.first.call("XADD", store.first.keys.dead, "*", *letter.fields(), "original", letter.packed_original())
     assert (forget(store, authors=["eve"])[0].dead, keys_with(server, "secret")) == (1, [])
 
 
