@@ -61,6 +61,7 @@ def main(command: str = "--help", *arguments: str) -> None:
         lint()
     elif command == "test":
         os.chdir(ROOT)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the other tests' core
         os.execv(BIN / "pytest", [BIN / "pytest", "--numprocesses=2", "--dist=worksteal", *arguments])
     elif command in MODULES:
         module, folder = MODULES[command]

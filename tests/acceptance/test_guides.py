@@ -26,7 +26,7 @@ SQLITE = "import sqlite3, sys; [print(*row, sep='|') for row in sqlite3.connect(
 def outline(text):
     """What is left of an output without the parts that change with the model and the run."""
     text = re.sub(r"“[^”]*”|\b[0-9a-f]{12}\b|[-+]?\d+(?:[.,]\d+)*", "0", text)
-    return re.sub(r"[ █-▏]+", "", text)
+    return re.sub(r"[ █-▏]+", "", text.replace("p < ", "p = "))
 
 
 class Reader:

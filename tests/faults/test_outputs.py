@@ -84,7 +84,10 @@ def test_a_csv_file_of_the_first_release_reads_back_as_it_was_meant(offline, tmp
 
 
 def test_a_closed_terminal_leaves_no_partial_file(offline, tmp_path):
-    process = offline.start("run", "-", "-o", "out.csv", stdin=subprocess.PIPE)
+    def heed_hang_ups():  # the tests themselves may run under nohup
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    process = offline.start("run", "-", "-o", "out.csv", stdin=subprocess.PIPE, preexec_fn=heed_hang_ups)
     deadline = time.monotonic() + 120
     while not list(tmp_path.glob(".out.csv.*.partial")):
         assert time.monotonic() < deadline

@@ -62,7 +62,7 @@ def test_a_filled_sheet_is_kept_and_the_next_one_has_other_posts(cli, tmp_path):
     cli("worker", "--drain")
     assert "5 posts" in cli("export", "--to-label", 5, "-o", "one.csv").stderr
     header, *posts = rows("one.csv")
-    filled = "\n".join([",".join(header), *(f"{post[0]},{post[1]},neutral,{post[3]}" for post in posts)])
+    filled = "\n".join([",".join(header), *(",".join([*post[:2], "neutral", *post[3:]]) for post in posts)])
     (tmp_path / "one.csv").write_text(filled)
     assert "--except" in cli("export", "--to-label", 5, "-o", "one.csv", code=2).stderr
     cli("export", "--to-label", 5, "-o", "two.csv", "--except", "one.csv")

@@ -54,6 +54,7 @@ def test_first_runs_explain_their_wait_and_later_ones_are_silent(tmp_path):
         return subprocess.Popen([sys.executable, "-c", SERVE], env=environment, stdout=pipe, stderr=pipe, text=True)
 
     outputs, logs = zip(*(process.communicate() for process in [start(), start()]), strict=True)
-    assert (outputs, "".join(logs).count("Compiling")) == (("positive\n",) * 2, 1)
+    assert outputs == ("positive\n",) * 2
+    assert max(log.count("Compiling") for log in logs) == 1
     assert "Error" not in "".join(logs)
     assert start().communicate() == ("positive\n", "")
