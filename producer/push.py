@@ -2,19 +2,17 @@
 
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
-from moodwire.posts import Posts
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.locations import can_be_read_again
 from moodwire.producer.publish.publisher import Publisher, PushSettings, RewindError
 from moodwire.producer.publish.source_file import SourceFile
 from moodwire.producer.sources import listen
 from moodwire.store.pipeline import Store
-from moodwire.threads import read_ahead, together
+from moodwire.threads import together
 
 
 class Pushing:
@@ -87,13 +85,11 @@ class Pushing:
         for source in self._inputs.sources:
             if source in self._feeds:
                 continue
+            read = partial(self._inputs.read, source, marks_numbered=True, needs_dates=True)
             if can_be_read_again(source):
-                self._files.push_file(SourceFile(source, self._inputs.options), partial(self._read_ahead, source))
+                self._files.push_file(SourceFile(source, self._inputs.options), read)
             else:
-                self._files.push_new(self._inputs.read(source, marks_numbered=True, needs_dates=True))
-
-    def _read_ahead(self, source: str) -> Iterator[Posts]:
-        return read_ahead(self._inputs.read(source, marks_numbered=True, needs_dates=True))
+                self._files.push_new(read())
 
 
 def push_demo(store: Store) -> None:

@@ -12,6 +12,7 @@ from moodwire.errors import MoodwireError
 
 INTERRUPTED = 130
 ALLOCATIONS_A_COLLECTION = 200_000
+SWITCH_SECONDS = 0.0005
 
 # Listed here so that `--help` imports no command.
 COMMANDS = {
@@ -91,6 +92,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A batch is thousands of short-lived lists with no cycles among them, so the collector can run far less often.
     gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    # A thread that talks to Redis needs the interpreter's lock after each send, and would wait 5 ms for a busy one.
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         cli(prog_name="moodwire")
     finally:

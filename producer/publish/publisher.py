@@ -18,6 +18,7 @@ from moodwire.producer.publish.pace import Pace
 from moodwire.producer.publish.repeats import FINGERPRINT, fingerprinted, repeated_rows
 from moodwire.producer.publish.source_file import SourceFile
 from moodwire.store.pipeline import Store
+from moodwire.threads import read_ahead
 
 log = logging.getLogger("moodwire")
 
@@ -104,7 +105,7 @@ class Publisher:
         """Push a source that cannot be read again. Its checkpoint only keeps a lost reply from doubling posts."""
         shares = [Share(outlet, Checkpoint()) for outlet in self._outlets]
         progress = Progress(f"once:{secrets.token_hex(12)}", shares, Dealer(len(shares), secrets.randbits(16)), False)
-        for posts in batches:
+        for posts in self._marked(batches):
             self._push(progress, posts)
         for partition in self._store.partitions:
             self._waiter.persist(partial(partition.call, "HDEL", partition.keys.checkpoints, progress.checkpoint))
@@ -127,13 +128,17 @@ class Publisher:
             log.info("Resuming %s after its first %s posts.", file.name, f"{done:,}", extra={"event": "resuming"})
         progress, last = Progress(start.checkpoint, shares, Dealer(len(shares)), True), None
         self._pace.restart()
+        batches = read_ahead(self._marked(read()))
         if file.is_unended and file.options.limit is None:
-            last = self._push_unended(progress, read())
+            last = self._push_unended(progress, batches)
         else:
-            for posts in read():
+            for posts in batches:
                 self._push(progress, posts)
         if file.options.limit is None:
             persist(lambda: known.finish(file, progress.reached, last))
+
+    def _marked(self, batches: Iterable[Posts]) -> Iterator[Posts]:
+        return map(fingerprinted, batches) if self._settings.knows_repeats else iter(batches)
 
     def _push_unended(self, progress: Progress, batches: Iterable[Posts]) -> LastPost | None:
         """The last post gets an entry of its own, so that it can be taken back if its line proves half written."""
@@ -149,7 +154,6 @@ class Publisher:
         return LastPost.of(fingerprinted(held[-1:]), before, added)
 
     def _push(self, progress: Progress, posts: Posts) -> None:
-        posts = fingerprinted(posts) if self._settings.knows_repeats else posts
         while posts:
             if behind := [share.behind for share in progress.shares if share.behind]:
                 piece = posts[: min(behind)]

@@ -52,9 +52,7 @@ local function look_up(fingerprints, since)
     homes[#homes + 1] = number
     if not contents[number] then numbers[#numbers + 1], contents[number] = number, '' end
   end
-  local fields = {}
-  for i, number in ipairs(numbers) do fields[i] = string.format('%d', number) end
-  for i, records in ipairs(call('HMGET', repeats, unpack(fields))) do contents[numbers[i]] = records or '' end
+  for i, records in ipairs(call('HMGET', repeats, unpack(numbers))) do contents[numbers[i]] = records or '' end
 
   local stamp = struct.pack('<I4', math.floor(now_ms() / 1000))
   for position, number in ipairs(homes) do
@@ -74,7 +72,7 @@ local function look_up(fingerprints, since)
     for from = 1, #numbers, FIELDS_A_CALL do
       local flat = {}
       for i = from, math.min(from + FIELDS_A_CALL - 1, #numbers) do
-        flat[#flat + 1], flat[#flat + 2] = fields[i], contents[numbers[i]]
+        flat[#flat + 1], flat[#flat + 2] = numbers[i], contents[numbers[i]]
       end
       call('HSET', repeats, unpack(flat))
     end
