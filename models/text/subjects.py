@@ -9,9 +9,6 @@ from moodwire.admission.mentions import WORD_EDGE
 from moodwire.errors import UsageError
 from moodwire.models.text.texts import cleaned, is_missing
 
-Subject = str | Sequence[str] | None
-"""A term, or several terms for the same subject."""
-
 MARK = "⌖"
 """Stands for the subject in what a network reads. It is one token, whatever is beside it."""
 WRITTEN_MARK = re.compile(r"[#@]?\$T\$(?: ?['’]s\b)?")
@@ -27,10 +24,11 @@ def with_marks(texts: list[Any], subjects: list[Any]) -> list[Any]:
         raise UsageError(
             f"There are {len(texts)} texts and {len(subjects)} subjects. Give `toward` a term, or None, for each text."
         )
-    return [
-        _marked(cleaned(text), _pattern(terms)) if (terms := _terms(subject)) else text
-        for text, subject in zip(texts, subjects, strict=True)
-    ]
+    marked = []
+    for text, subject in zip(texts, subjects, strict=True):
+        terms = _pattern(_terms(subject))
+        marked.append(_marked(text if type(text) is str else cleaned(text), terms) if terms else text)
+    return marked
 
 
 def from_written(text: str) -> str:
@@ -38,17 +36,23 @@ def from_written(text: str) -> str:
 
 
 def _terms(subject: object) -> tuple[str, ...]:
+    """A subject is a term, or several terms for the same thing."""
+    if isinstance(subject, str):
+        return (subject,)
     given: Sequence[Any] = subject if isinstance(subject, list | tuple) else [] if is_missing(subject) else [subject]
     if not all(isinstance(term, str) for term in given):
         raise UsageError(f"A subject must be a str or None, not {subject!r:.40}. Give the word that names it.")
-    bare = (re.sub("['’]s$", "", term.strip()).lstrip("#@") for term in given)
-    return tuple(sorted(filter(str.strip, bare), key=len, reverse=True))
+    return tuple(given)
 
 
 def _marked(text: str, terms: re.Pattern[str]) -> str:
     """Terms count as whole words in any letter case, and as words of a #tag or a @handle."""
+    if not terms.search(text):
+        return text
     pieces = _LINK_TAG_OR_HANDLE.split(text)
     for at, piece in enumerate(pieces):
+        if not terms.search(piece):
+            continue
         if at % 2 == 0:
             pieces[at] = _replaced(piece, terms, WORD_EDGE, MARK)
         elif piece.startswith("#"):  # the tag's other words still count
@@ -59,11 +63,17 @@ def _marked(text: str, terms: re.Pattern[str]) -> str:
 
 
 def _replaced(text: str, terms: re.Pattern[str], edge: re.Pattern[str], mark: str) -> str:
-    return terms.sub(lambda found: mark if all(edge.match(text, at) for at in found.span()) else found[0], text)
+    def replacement(found: re.Match[str]) -> str:
+        return mark if edge.match(text, found.start()) and edge.match(text, found.end()) else found[0]
+
+    return terms.sub(replacement, text)
 
 
 @lru_cache(maxsize=1024)
-def _pattern(terms: tuple[str, ...]) -> re.Pattern[str]:
+def _pattern(given: tuple[str, ...]) -> re.Pattern[str] | None:
+    bare = (re.sub("['’]s$", "", term.strip()).lstrip("#@") for term in given)
+    if not (terms := sorted(filter(str.strip, bare), key=len, reverse=True)):
+        return None
     spelled = "|".join(r"[\s_-]*".join(map(_spelled, term.split())) for term in terms)
     return re.compile(rf"(?:{spelled})(?:['’]s\b)?", re.IGNORECASE)
 
