@@ -111,7 +111,7 @@ def endurance_rows(bench: Bench) -> Iterator[Row]:
         yield Row("an idle worker, of a core", 100 * (cpu(worker.pid) - before) / (time.monotonic() - started), "%")
         early_page, sizes = page_seconds(bench, server.url), []
         for _ in range(5):
-            execute(MOODWIRE, "push", csv_file(bench, 2_000_000), "--again", "--redis", server.url)
+            pipeline.push(post["text"] for post in bench.posts(2_000_000))  # a file would stop at the cap
             drained(pipeline)
             sizes.append(psutil.Process(worker.pid).memory_info().rss / 2**20)
         assert pipeline.status()["processed"] == 10_010_000

@@ -36,7 +36,7 @@ def hundred_topics(bench: Bench) -> list[str]:
 
 def toward_rows(bench: Bench) -> Iterator[Row]:
     model, texts = moodwire.load(), [text for text in bench.tweets if "miliband" in text.lower()]
-    toward = bench.rate(partial(model.predict, toward="Miliband"), texts)
+    toward = bench.rate(lambda texts: model.predict(texts, toward=["Miliband"] * len(texts)), texts)
     yield Row("`model.predict` toward a subject", toward, "posts/s", "the whole post", bench.rate(model.predict, texts))
     for count in SIZES:
         command = [MOODWIRE, "classify", "--json", "--input", csv_file(bench, count)]
