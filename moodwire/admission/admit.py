@@ -28,11 +28,11 @@ class Admission:
     dates: Dates
     filter: Filter | None = None
 
-    def admit(self, offered: Posts) -> Admitted:
+    def admit(self, offered: Posts, packed_bytes: int | None = None) -> Admitted:
         """A column that needs no change stays the same list, so a caller may keep its encoded form."""
         posts = Posts({name: as_field(name, column) for name, column in offered.columns.items()})
         try:
-            rejected = find_faults(posts)
+            rejected = find_faults(posts, packed_bytes)
         except UnicodeEncodeError:
             posts = _mended(posts)
             rejected = find_faults(posts)

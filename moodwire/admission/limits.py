@@ -9,13 +9,17 @@ ROWS_A_CHECK = 1000
 _pack = msgspec.msgpack.Encoder().encode
 
 
-def find_faults(posts: Posts) -> dict[int, str]:
-    """Why each unfit post is refused, by row. Raises UnicodeEncodeError for half a surrogate pair."""
+def find_faults(posts: Posts, packed_bytes: int | None = None) -> dict[int, str]:
+    """Why each unfit post is refused, by row. Raises UnicodeEncodeError for half a surrogate pair.
+
+    For posts that came as msgpack, their `packed_bytes` spares encoding them again to learn their size.
+    """
+    if packed_bytes and _all_fit(posts, packed_bytes):
+        return {}
     faults: dict[int, str] = {}
     for start in range(0, len(posts), ROWS_A_CHECK):
         part = posts if len(posts) <= ROWS_A_CHECK else posts[start : start + ROWS_A_CHECK]
-        # If so many posts together are within the limits, each is. That clears nearly every batch in one call.
-        if len(_pack(part.columns)) > MAX_TEXT_BYTES or len(part.columns) > MAX_FIELDS or _lacks_text(part):
+        if not _all_fit(part, len(_pack(part.columns))):
             faults |= {row: fault for row, post in enumerate(part.rows(), start) if (fault := _fault(post))}
     return faults
 
@@ -28,6 +32,11 @@ def size_fault(fields: int, text_bytes: int = 0, post_bytes: int = 0) -> str | N
     if post_bytes > MAX_POST_BYTES:
         return f"too large: a post may have {MAX_POST_BYTES:,} bytes, and this has {post_bytes:,}"
     return None
+
+
+def _all_fit(posts: Posts, packed_bytes: int) -> bool:
+    """If some posts together are within the limits, each is. That clears nearly every batch in one step."""
+    return packed_bytes <= MAX_TEXT_BYTES and len(posts.columns) <= MAX_FIELDS and not _lacks_text(posts)
 
 
 def _lacks_text(posts: Posts) -> bool:

@@ -80,9 +80,15 @@ def decode(entries: Sequence[Entry], text_field: str = "") -> Decoded:
     return decoded
 
 
-def _add_parcel(decoded: Decoded, offered: Posts, entries: list[str], encoded: Mapping[str, Raw] | None = None) -> None:
+def _add_parcel(
+    decoded: Decoded,
+    offered: Posts,
+    entries: list[str],
+    encoded: Mapping[str, Raw] | None = None,
+    packed_bytes: int | None = None,
+) -> None:
     """Admits posts that have their ids. `entries` has each one's entry id, and `encoded` a packed entry's columns."""
-    posts, rejected, _ = _ADMISSION.admit(offered)
+    posts, rejected, _ = _ADMISSION.admit(offered, packed_bytes)
     if rejected:
         for (row, reason), post in zip(rejected.items(), offered.take(list(rejected)).rows(), strict=True):
             decoded.letters.append(Letter.of(entries[row], reason, flat_fields(post)))
@@ -164,7 +170,7 @@ def _add_packed(decoded: Decoded, entry: str, blob: bytes) -> None:
         posts.columns["id"] = [f"{entry}.{row}" if own is None else own for row, own in enumerate(ids)]
         encoded.pop("id", None)
     decoded.inputs += count - 1
-    _add_parcel(decoded, posts, [entry] * len(posts), encoded)
+    _add_parcel(decoded, posts, [entry] * len(posts), encoded, len(blob))
 
 
 def _readable_rows(decoded: Decoded, entry: str, encoded: Mapping[str, Raw]) -> Iterator[Post]:
