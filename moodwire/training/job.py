@@ -157,7 +157,7 @@ class Training:
         if rows.has_sheet:
             found = compare_on_enough(rival, model, rows, fraction, self._train)
             return found if found.count >= FEWEST_JUDGING else None
-        found = compare(rival, model, rows.held_out(fraction))
+        found = compare(rival, model, rows, fraction)
         return found if found.count else None
 
     def _publish(self, registry: Registry, model: Model, report: TrainingReport) -> None:

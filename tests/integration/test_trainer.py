@@ -1,9 +1,16 @@
 import csv
 import random
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import moodwire
+from moodwire.models.file import from_bytes
+from moodwire.models.fingerprints import MOST_KEPT, Seen, fingerprints
+from moodwire.posts import Posts
+from moodwire.training.checking import compare
+from moodwire.training.rows import TrainingRows
 from support.ledger import Ledger
 from support.servers import wait_for
 
@@ -36,6 +43,22 @@ def test_the_same_rows_give_the_same_bytes_and_a_holdout_score(offline, tmp_path
     assert (tmp_path / "a.model").read_bytes() == (tmp_path / "b.model").read_bytes()
     assert report["provenance"]["rows"] + report["holdout"]["count"] == 400
     assert (20 < report["holdout"]["count"] < 60, report["holdout"]["accuracy"]) == (True, 1)
+
+
+def test_a_model_of_very_many_rows_is_compared_on_every_held_out_row_unless_it_learned_from_them(offline, tmp_path):
+    report = offline.json("train", write(tmp_path / "a.csv", 600), "-o", "new.model")
+    new, held_out = from_bytes((tmp_path / "new.model").read_bytes(), "new"), report["holdout"]["count"]
+    texts = [row["text"] for row in rows(600)]
+    own = np.sort(fingerprints(texts))
+
+    def compared(learned):
+        lowest = Seen(np.arange(MOST_KEPT - len(learned), dtype=np.uint32)).plus(learned)
+        with TrainingRows() as training:
+            training.add([Posts({"text": texts, "truth": [row["label"] for row in rows(600)]})])
+            return compare(replace(new, seen=lowest), new, training, 0.1).count
+
+    assert compared(own[:0]) == held_out
+    assert compared(own[:5]) == 0
 
 
 @pytest.mark.parametrize("algorithm", ["nb", "nb-lr", "knn"])
