@@ -13,7 +13,10 @@ from moodwire.models.scoring.scores import MISTAKES, Scorecard, Scores
 from moodwire.posts import MENTIONS_FIELD, Posts, passing_names
 from moodwire.results import UNKNOWN, Predictions, Results
 
-NO_LABELLED_POSTS = "No post has both a text and a label. Name the columns: --text-column, --label-column."
+NO_LABELLED_POSTS = (
+    "No post has both a text and a label. If this is a sheet to label, fill in its column `label` and save it. "
+    "Otherwise name the columns: --text-column, --label-column."
+)
 
 
 def predict_posts(model: Classifier, posts: Posts) -> Predictions:

@@ -30,7 +30,7 @@ def _sections(report: Report) -> Iterator[str]:
     if report.topics:
         yield _slices("By topic", report.topics, labels)
     if timeline:
-        yield _slices(f"Every {timeline.every} ({report.about.zone})", overall.periods, labels)
+        yield _slices(f"Every {timeline.every} ({report.about.zone})", overall.periods, labels, latest=True)
         for standout in timeline.standouts:
             head = (
                 f"Stands out: {wording.show_period(standout.period, timeline)}, with {wording.show_standout(standout)}."
@@ -58,17 +58,21 @@ def _overall(report: Report) -> str:
     return table(rows, "<>" + ">" * len(columns) + "<")
 
 
-def _slices(title: str, slices: Mapping[str, Slice], labels: Sequence[str]) -> str:
+def _slices(title: str, slices: Mapping[str, Slice], labels: Sequence[str], latest: bool = False) -> str:
+    """Of too many slices it shows the first or, with `latest`, the last."""
+
     def row(name: str, one: Slice) -> tuple[str, ...]:
         cells = (_estimate(one.labels[label]) if one.labelled else "-" for label in labels)
         return printable(name, NAME_WIDTH), f"{one.posts:,}", f"{one.unknown:,}", *cells
 
     rows = [("", "Posts", "unknown", *map(printable, labels))]
-    for name, one in list(slices.items())[:MOST_ROWS]:
+    every = list(slices.items())
+    for name, one in every[-MOST_ROWS:] if latest else every[:MOST_ROWS]:
         rows.append(row(name, one))
         if one.without_reposts:
             rows.append(row("  without reposts", one.without_reposts))
-    more = f"\n  and {len(slices) - MOST_ROWS:,} more, which --json has" if len(slices) > MOST_ROWS else ""
+    others = "earlier" if latest else "more"
+    more = f"\n  and {len(slices) - MOST_ROWS:,} {others}, which --json has" if len(slices) > MOST_ROWS else ""
     return f"{printable(title)}\n{table(rows, '<>>' + '>' * len(labels))}{more}"
 
 

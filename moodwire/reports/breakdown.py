@@ -16,6 +16,8 @@ CANDIDATES = 5000
 """The commonest names of each part of a ledger. The commonest of all are found among them."""
 
 NAME = pl.col("name").replace("", None).fill_null(MISSING)
+GROUP = NAME.str.to_lowercase()
+"""Values of a column that differ only in letter case are one group."""
 
 
 def period_of(starts: dict[str, int]) -> pl.Expr:
@@ -58,10 +60,16 @@ def overall(ledger: Ledger, labels: Sequence[str], with_reposts: bool, starts: d
     return counts.slices(labels, with_reposts, starts)[()]
 
 
-def by_name(ledger: Ledger, labels: Sequence[str], with_reposts: bool, starts: dict[str, int]) -> dict[str, Slice]:
-    """The largest first. Past MOST_NAMES the rest are summed, and there a post counts once whatever its names."""
-    largest, counts = _largest(ledger), Breakdown("name")
-    name = NAME.cast(pl.Enum(list(dict.fromkeys([*largest, OTHER]))), strict=False).fill_null(OTHER)
+def by_name(
+    ledger: Ledger, key: pl.Expr, labels: Sequence[str], with_reposts: bool, starts: dict[str, int]
+) -> dict[str, Slice]:
+    """The largest first. Past MOST_NAMES the rest are summed, and there a post counts once whatever its names.
+
+    Rows with the same `key` count together, under their commonest name.
+    """
+    names, counts = _largest(ledger, key), Breakdown("name")
+    largest = list(names.values())
+    name = key.replace_strict(names, default=OTHER).cast(pl.Enum(list(dict.fromkeys([*largest, OTHER]))))
     for rows in ledger.parts("post", "cluster", "label", "time", "repost", "name"):
         rows = rows.with_columns(name=name, period=period_of(starts))
         if (rows["name"] == OTHER).any():
@@ -71,8 +79,16 @@ def by_name(ledger: Ledger, labels: Sequence[str], with_reposts: bool, starts: d
     return dict(sorted(found.items(), key=lambda item: (item[0] == OTHER, -item[1].posts, item[0])))
 
 
-def _largest(ledger: Ledger) -> list[str]:
+def _largest(ledger: Ledger, key: pl.Expr) -> dict[str, str]:
+    """The commonest keys, each with its commonest name."""
     counts = Counter[str]()
     for rows in ledger.parts("name"):
         counts.update(dict(rows.group_by(NAME).len().top_k(CANDIDATES, by=["len", "name"]).iter_rows()))
-    return sorted(counts, key=lambda name: (-counts[name], name))[:MOST_NAMES]
+    names = pl.DataFrame(list(counts.items()), {"name": pl.String, "posts": pl.Int64}, orient="row")
+    keys = (
+        names.sort("posts", "name", descending=[True, False])
+        .group_by(key=key)
+        .agg(pl.col("name").first(), pl.col("posts").sum())
+        .sort("posts", "name", descending=[True, False])
+    )
+    return dict(keys.head(MOST_NAMES).select("key", "name").iter_rows())

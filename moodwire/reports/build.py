@@ -79,8 +79,8 @@ def _count(survey: Survey, about: About, plan: ReportPlan) -> Report:
         last=int(times[-1]) if timeline else None,
         timeline=timeline,
         by=plan.by,
-        groups=breakdown.by_name(survey.posts, *how) if plan.by else {},
-        topics=breakdown.by_name(survey.mentions, *how),
+        groups=breakdown.by_name(survey.posts, breakdown.GROUP, *how) if plan.by else {},
+        topics=breakdown.by_name(survey.mentions, breakdown.NAME, *how),
         strongest={},
         repeats=survey.rows - overall.posts,
     )

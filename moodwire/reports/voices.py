@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from moodwire.export.shortlist import gist
-from moodwire.reports.breakdown import NAME, period_of
+from moodwire.reports.breakdown import GROUP, period_of
 from moodwire.reports.figures import Quote, Standout, Theme
 from moodwire.reports.survey import Survey
 from moodwire.reports.themes import THEMES, Phrases
@@ -38,7 +38,7 @@ class Voices:
 
     def in_group(self, name: str) -> pl.Expr:
         """Each text's label if it is in the group, and otherwise null."""
-        return pl.when(NAME.eq(name)).then("label")
+        return pl.when(GROUP.eq(pl.lit(name).str.to_lowercase())).then("label")
 
     def in_topic(self, topic: str) -> pl.Expr:
         """Each text's label toward the topic, or null if it is not about that."""

@@ -109,6 +109,22 @@ def test_groups_are_cut_to_the_largest_and_a_missing_column_lists_the_others():
         report(posts, by="carrier")
 
 
+def test_groups_that_differ_in_letter_case_are_one_under_the_commonest_spelling():
+    posts = [*some("ok", 2, shop="KÖLN"), *some("awful", 5, shop="Köln"), *some("great", 6, shop="Bonn")]
+    groups = report(posts, by="shop").as_dict()["details"]["groups"]
+    assert [(name, one["posts"]) for name, one in groups.items()] == [("Köln", 7), ("Bonn", 6)]
+
+
+def test_the_terminal_shows_the_latest_periods_and_an_empty_sheet_is_named_as_the_cause(offline, tmp_path):
+    days = [f"{MONDAY + timedelta(days=number):%Y-%m-%d}" for number in range(45)]
+    pd.DataFrame({"text": [f"good {day}" for day in days], "date": days}).to_csv(tmp_path / "a.csv", index=False)
+    shown = offline("report", "a.csv", "--every", "1d").stdout
+    assert re.findall(r"^  (2026-\S+)", shown, re.MULTILINE) == days[5:]
+    assert "and 5 earlier" in shown
+    offline("report", "a.csv", "--to-label", 10, "-o", "sheet.csv")
+    assert "fill in its column `label`" in offline("evaluate", "sheet.csv", code=1).stderr
+
+
 def test_a_frames_missing_text_is_unknown_and_names_of_files_are_not_taken_for_texts():
     frame = pd.DataFrame({"text": ["great", None, "awful"]})
     assert [report(posts).as_dict()["unknown"] for posts in (frame, frame["text"])] == [1, 1]
