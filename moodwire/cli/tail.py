@@ -10,6 +10,7 @@ import click
 from moodwire.cli import signals
 from moodwire.cli.options import Target, option, partial_option, since_option, target_options
 from moodwire.cli.selection import selection_options
+from moodwire.cli.terminal import print_notes
 from moodwire.errors import UsageError
 
 if TYPE_CHECKING:
@@ -62,4 +63,9 @@ def command(
         elif since:
             write_results(out, selection.apply(results.noting_dates(results.read_whole(store, window), window)))
         else:
-            write_results(out, results.latest(store, last, selection.apply))
+            latest = results.latest(store, last, selection.apply)
+            write_results(out, latest)
+            if last and not latest:
+                print_notes(
+                    "No recent result matches. `moodwire status` lists the labels, and `track list` the topics."
+                )

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from moodwire.errors import MoodwireError, PayloadError, UsageError
 from moodwire.wire.payloads.parsing import parse
 
-Body = TypeVar("Body")
+Body = TypeVar("Body", bound=msgspec.Struct)
 
 WORTH_RETRYING = (429, 503)
 RETRY_SECONDS = 2
@@ -66,5 +66,6 @@ async def read_json(request: Request, limit: int, form: type[Body]) -> Body:
         body: Body = parse(await read_body(request, limit), _decoder_for(form))
     except PayloadError as error:
         cause = "compressed" if "content-encoding" in request.headers else str(error)[:300]
-        raise UsageError(f"The body is not the JSON that this route takes. It is {cause}.") from error
+        fields = " and ".join(f"`{field.name}`" for field in msgspec.structs.fields(form))
+        raise UsageError(f"The body must be a JSON object with {fields}. It is {cause}.") from error
     return body

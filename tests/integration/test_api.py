@@ -123,6 +123,7 @@ def test_bad_requests_get_their_cause_and_push_nothing(api, pipeline):
             (b"\xff\xfe", 400, "UTF-8"),
             ('["good"]', 400, "object"),
             ('{"text": "good"}', 400, "`text`"),
+            ('{"text": "good"}', 400, f"with `{field}`"),
             (json.dumps({field: "good"}), 400, "array"),
             (json.dumps({field: ["good", 7]}), 400, "[1]"),
             (f'{{"{field}": [{{"a": {"[" * 100_000}', 400, "JSON"),

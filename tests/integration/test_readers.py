@@ -25,6 +25,7 @@ def test_a_group_reader_that_stops_midway_gets_the_rest_and_its_unfinished_batch
     second = [result["id"] for result in cli.lines("tail", "--group", "app", "--no-follow")]
     assert (len(second), set(first + second)) == (2000, set(ledger.ids))
     assert list(pipeline.results(group="app")) == []
+    assert "No recent result matches" in cli("tail", "--label", "negativ", "--no-follow").stderr
     assert len(list(pipeline.results(group="other"))) == 3000
     cli("tail", "--group", "other", "--remove")
     assert [reader["group"] for reader in pipeline.status()["readers"]] == ["app"]
