@@ -61,6 +61,17 @@ class Inputs:
         """For work that runs behind the reading."""
         return self.share_read and self.share_read * posts / max(self.tally.read, 1)
 
+    def _filters(self) -> str:
+        given = self.options
+        filters = {
+            "topic": given.track,
+            "excluded word": given.exclude,
+            "language": given.lang,
+            "being a repost": given.no_reposts,
+        }
+        used = [name for name, value in filters.items() if value]
+        return f", by {' or '.join(used)}" if used else ""
+
     def account(self) -> list[str]:
         """What was taken for what, and every line that did not become a post."""
         tally = self.tally
@@ -69,7 +80,7 @@ class Inputs:
         if more_notes := len(notes) - len(lines):
             lines.append(f"There are {more_notes:,} more notes like these.")
         if tally.filtered:
-            lines.append(f"Filtered out {tally.filtered:,}.")
+            lines.append(f"Filtered out {tally.filtered:,}{self._filters()}.")
         if skipped := +tally.skipped:
             kinds = ", ".join(f"{count:,} {kind}" for kind, count in skipped.most_common())
             lines.append(f"Skipped {skipped.total():,} ({kinds}).")

@@ -66,6 +66,8 @@ def problems(report: Status, signs: Signs) -> list[Problem]:
 
 def _lost_feed(feed: FeedState) -> str:
     name = f"{feed.feed} at {feed.server}" if feed.server else feed.feed
+    if feed.topics:
+        name += f" for {', '.join(feed.topics)}"
     return f"The feed {name} is lost. {feed.lost} If it is gone for good: moodwire status --dismiss {feed.feed}"
 
 
