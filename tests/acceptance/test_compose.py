@@ -90,7 +90,7 @@ def test_the_services_start_scale_train_and_stop(compose, tmp_path):
     with httpx.Client(follow_redirects=True) as browser, moodwire.Pipeline(url) as main:
         api = link.partition("?")[0] + "api/overview"
         assert (browser.get(api).status_code, browser.get(link).status_code) == (401, 200)
-        wait_for(lambda: browser.get(api).json()["totals"])
+        wait_for(lambda: browser.get(api).json()["totals"], 300)  # the new install compiles its kernels first
         assert (browser.get(api).json()["status"]["pipeline"], main.status()["processed"]) == ("sample", 0)
         assert (start("worker", check=True).wait(), start("dashboard", check=True).wait()) == (0, 0)
 
