@@ -40,32 +40,28 @@ def temporary_pipeline(
         model = stack.enter_context(_for_workers(model, open_store))
         arguments = ["--quiet", f"--model={model}", f"--claim-after={CLAIM_SECONDS}"]
         if redis:  # the keys must be deleted after the workers stop, or they would make them again
-            store = stack.enter_context(_temporary_store(redis, name))
+            store = stack.enter_context(_new_store(redis, name, deletes=True))
             children = stack.enter_context(worker_processes(redis, name, workers, *arguments, gentle=False))
             yield TemporaryPipeline(store, [children.check])
         else:
             server = stack.enter_context(throwaway_server())
             children = stack.enter_context(worker_processes(server.url, name, workers, *arguments, gentle=False))
-            store = stack.enter_context(closing(_new_store(server.url, name)))
+            store = stack.enter_context(_new_store(server.url, name, deletes=False))
             yield TemporaryPipeline(store, [children.check, server.check])
 
 
-def _new_store(url: str, name: str) -> "Store":
+@contextmanager
+def _new_store(url: str, name: str, deletes: bool) -> Iterator["Store"]:
     from moodwire.store.pipeline import Store
 
-    store = Store(url, name)
-    store.set_up(window=1, results_window=1)
-    return store
-
-
-@contextmanager
-def _temporary_store(url: str, name: str) -> Iterator["Store"]:
-    with closing(_new_store(url, name)) as store:
+    with closing(Store(url, name)) as store:
         try:
+            store.set_up(window=1, results_window=1)
             yield store
         finally:
-            with suppress(StreamError):
-                store.delete()
+            if deletes:
+                with suppress(StreamError):
+                    store.delete()
 
 
 @contextmanager
