@@ -13,7 +13,7 @@ from moodwire.models.choices import SHIPPED
 from moodwire.models.classifier import Classifier
 from moodwire.models.huggingface import PREFIX, HuggingFaceModel
 from moodwire.models.model import Model
-from moodwire.posts import Posts
+from moodwire.posts import Posts, Spelling, is_sentiment
 from moodwire.results import REASONS, UNKNOWN, Result
 
 if TYPE_CHECKING:
@@ -61,7 +61,6 @@ def _file_version(name: str | PathLike[str]) -> tuple[int, ...] | None:
 def _respelled(labels: Iterable[Any]) -> list[Any]:
     """`Positive` and `neg` become the names that scores and alerts go by, as in a file. Other labels stay."""
     from moodwire.models.text.texts import as_list
-    from moodwire.posts import Spelling, is_sentiment
 
     given = as_list(labels, "labels")
     names = {label for label in given if isinstance(label, str)}
