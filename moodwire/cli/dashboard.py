@@ -38,12 +38,13 @@ dashboard_options = bundle(
 @target_options
 def command(page: "DashboardSettings", also: tuple[str, ...], log: str, target: Target) -> None:
     """Serve the live page, the HTTP API, /metrics and /healthz, and raise alerts, until Ctrl-C."""
+    from moodwire.connection.failures import patiently
     from moodwire.dashboard.server import serving
     from moodwire.dashboard.view import View
     from moodwire.web.routes import Api
 
     logs.set_up(log)
-    views = [View(store) for store in target.stores(also)]
+    views = [View(store) for store in patiently(lambda: target.stores(also))]
     with signals.stop_request() as stop, serving(views, Api(lambda: target.store), page, stop) as link:
         logging.getLogger("moodwire").info("The dashboard is at %s", link, extra={"event": "listening"})
         while not stop.wait(WAKE_SECONDS):

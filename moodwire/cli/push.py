@@ -1,6 +1,5 @@
 """moodwire push"""
 
-import threading
 from contextlib import suppress
 
 import click
@@ -45,12 +44,12 @@ def command(
         if sources != (SAMPLE,):
             raise UsageError("--demo is for the source `sample` alone.")
         with suppress(KeyboardInterrupt):
-            push_demo(patiently(lambda: Target(target.redis, SAMPLE).store, threading.Event()))
+            push_demo(patiently(lambda: Target(target.redis, SAMPLE).store))
         return
     inputs, settings = Inputs(sources, options), PushSettings(rate=rate, speed=speed, again=again)
     if inputs.feeds and (rate or speed):
         raise UsageError("A feed has its own pace. Leave out --rate and --speed.")
-    pushing = Pushing(patiently(lambda: target.store, threading.Event()), inputs, settings, plain)
+    pushing = Pushing(patiently(lambda: target.store), inputs, settings, plain)
     try:
         with progress(lambda: (f"{pushing.pushed:,} posts pushed", pushing.share)):
             pushing.run()

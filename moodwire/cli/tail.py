@@ -40,12 +40,13 @@ def command(
     target: Target,
 ) -> None:
     """Print results as JSON Lines as they come, until Ctrl-C."""
+    from moodwire.connection.failures import patiently
     from moodwire.export.handover import hand_over
     from moodwire.export.output import write_results
     from moodwire.store import groups, results
     from moodwire.store.window import Window
 
-    window, store = Window.parse(since, None, partial), target.store
+    window, store = Window.parse(since, None, partial), patiently(lambda: target.store)
     if remove:
         if group is None or not groups.remove_group(store, group):
             raise UsageError("--remove needs the --group of a reader. `moodwire status` lists them.")

@@ -128,9 +128,9 @@ class Waiter:
                 return outcome
 
 
-def patiently(attempt: Callable[[], T], stop: threading.Event) -> T:
-    """For a command's first contact with Redis. Waits for a server that is still loading, but not for an absent one."""
-    waiter = Waiter(stop)
+def patiently(attempt: Callable[[], T], stop: threading.Event | None = None) -> T:
+    """For a lasting command's first contact with Redis. Waits for a server that is loading, but not an absent one."""
+    waiter = Waiter(stop or threading.Event())
     while True:
         try:
             return attempt()

@@ -3,7 +3,8 @@ import signal
 import pytest
 
 from support import rigged
-from support.servers import wait_for
+from support.commands import Commands
+from support.servers import RedisProcess, free_port, wait_for
 from support.soak import Plan, soak
 
 
@@ -75,6 +76,17 @@ def test_sigterm_exits_0_while_redis_is_down(server, cli, ledger):
     wait_for(lambda: "Cannot reach" in worker.said())
     worker.terminate()
     assert worker.wait(30) == 0
+
+
+def test_lasting_commands_that_start_while_redis_loads_its_data_wait_for_it(tmp_path):
+    with RedisProcess(tmp_path) as server, Commands(tmp_path, server.url) as cli:
+        server.restart_slowly()
+        worker, tail, push = cli.start("worker"), cli.start("tail"), cli.start("push", "sample", "--limit", 3)
+        sink, page = cli.start("sink", "sqlite:///results.db"), cli.start("dashboard", "--port", free_port())
+        wait_for(lambda: all("is not ready" in one.said() for one in cli.started))
+        server.client.config_set("key-load-delay", 0)
+        wait_for(lambda: len(tail.printed().splitlines()) == 3)
+        assert (push.wait(30), worker.poll(), sink.poll(), page.poll()) == (0, None, None, None)
 
 
 @pytest.mark.parametrize("kind", ["redis-8"])

@@ -71,12 +71,21 @@ class RedisProcess:
 
     def start(self):
         self.process = subprocess.Popen(list(map(str, self.command)))
-        wait_for(self._answers, what="the server answers")
+        wait_for(lambda: self._answers(self.client.ping), what="the server answers")
 
-    def _answers(self):
+    def restart_slowly(self):
+        """It is left loading its data, and goes on so until its `key-load-delay` is set to 0."""
+        self.client.mset({f"filler {number}": random.randbytes(1024) for number in range(5000)})
+        self.client.save()
+        self.kill()
+        slowly = ["--key-load-delay", 50_000, "--loading-process-events-interval-bytes", 1024]
+        self.process = subprocess.Popen(list(map(str, self.command + slowly)))
+        wait_for(lambda: self._answers(lambda: self.client.info()["loading"]), what="the server is loading")
+
+    def _answers(self, ask):
         assert self.process.poll() is None, (self.folder / "log").read_text()
         with suppress(redis.RedisError):
-            return self.client.ping()
+            return ask()
 
     def kill(self, number=signal.SIGKILL):
         self.process.send_signal(number)

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -48,6 +49,13 @@ class Plan:
     dropped_replies: int = 50
     script_flushes: int = 5
     seed: int = 1
+
+
+def failed_to_start(process):
+    """A command that starts just as Redis goes down exits with a message. Any other failure is a fault."""
+    code = process.poll()
+    assert not code or re.search("Error: (Cannot reach|Redis at .* is not ready)", process.said()), process.said()
+    return bool(code)
 
 
 class Soak:
@@ -122,14 +130,11 @@ class Soak:
         assert sorted(post for _, post in pairs) == sorted(self.ledger.ids), "the reader lacks a post, or has two keys"
 
     def replace_failed_starts(self):
-        """A command that starts while Redis is down exits with a message. Any other exit is a failure."""
-        for process in (*self.workers, *self.producers.values(), self.reader[0], self.feed):
-            assert not process.poll() or "Error: Cannot reach" in process.said(), (process.poll(), process.said())
-        self.workers = [worker if worker.poll() is None else self.worker() for worker in self.workers]
-        self.producers = {path: self.producer(path) if one.poll() else one for path, one in self.producers.items()}
-        if self.feed.poll():
+        self.workers = [self.worker() if failed_to_start(one) else one for one in self.workers]
+        self.producers |= {path: self.producer(path) for path, one in self.producers.items() if failed_to_start(one)}
+        if failed_to_start(self.feed):
             self.feed = self.start_feed(self.sky)
-        if self.reader[0].poll():
+        if failed_to_start(self.reader[0]):
             self.reader = self.start_reader()
 
     def working(self):
