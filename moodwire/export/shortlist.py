@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 
-VARYING = r"^'+|^rt +|(?:https?://[!-~]+|@[a-z0-9_]+:?) *"
+OPENING, VARYING = r"^(?:'+|rt +)", r"(?:https?://[!-~]+|@[a-z0-9_]+:?) *"
 """What differs between a post and its reposts or copies, once it is in lower case.
 
 A leading `'` is CSV's guard against formulas, which stays in the text when a sheet is saved again as a workbook.
@@ -18,7 +18,7 @@ A leading `'` is CSV's guard against formulas, which stays in the text when a sh
 
 def gist(text: str) -> str:
     """What a post and its reposts have in common."""
-    return re.sub(VARYING, "", text.lower()).strip()
+    return re.sub(f"{OPENING}|{VARYING}", "", text.lower()).strip()
 
 
 class Shortlist(Generic[Item]):

@@ -1,54 +1,65 @@
 """Results as Polars frames: the few columns that a report counts by, with hashes in place of texts."""
 
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from moodwire.admission.values import as_texts
-from moodwire.export.shortlist import VARYING
+from moodwire.export.shortlist import OPENING, VARYING
+from moodwire.grouping import moments
 from moodwire.posts import NUMBERED_FIELD, TIME_FIELD
 from moodwire.producer.publish.repeats import SHORTEST_UNDATED_ID
 from moodwire.results import UNKNOWN, Results
 
 TEXT_COLUMNS = ("id", "text", "author", "url", "truth")
-NEEDED_COLUMNS = (*TEXT_COLUMNS, "topics", "repost", TIME_FIELD, NUMBERED_FIELD)
-GROUP_COLUMN = "moodwire_group"
+TYPES = {
+    **dict.fromkeys((*TEXT_COLUMNS, "name"), pl.String),
+    "time": pl.Float64,
+    "written": pl.Float64,
+    "numbered": pl.Boolean,
+}
+"""Of the columns that some batches lack."""
 
 
 def gist_hash(text: pl.Expr) -> pl.Expr:
     """The same for a post, its reposts and its copies. It hashes what `shortlist.gist` gives."""
-    return text.str.to_lowercase().str.replace_all(VARYING, "").str.strip_chars().hash()
+    return text.str.to_lowercase().str.replace(OPENING, "").str.replace_all(VARYING, "").str.strip_chars().hash()
 
 
-def as_frame(batch: Results, times: NDArray[np.float64], first_row: int) -> pl.DataFrame:
-    """A row for each post. Copies of one text share a `cluster`. Rows share a `post` if `push` would drop a repeat."""
+def as_frame(batch: Results, by: str | None) -> pl.DataFrame:
+    """A batch's cells, with those of the column `by` as `name`. Copying them is quickest while they are new."""
     posts, found = batch.posts, batch.predictions
-    groups = posts.columns.get(GROUP_COLUMN)
-    frame = pl.DataFrame(
-        {
-            **{name: _series(posts.columns.get(name), len(posts), pl.String) for name in TEXT_COLUMNS},
-            "repost": pl.Series(posts.reposts(), dtype=pl.Boolean),
-            "name": _series(groups and as_texts(groups), len(posts), pl.String).str.strip_chars(),
-            "row": np.arange(first_row, first_row + len(posts), dtype=np.uint64),
-            "label": pl.Series([*found.classes, UNKNOWN], dtype=pl.Categorical).gather(found.positions),
-            "confidence": found.confidence,
-            "time": pl.Series(times, nan_to_null=True).cast(pl.Int64),
-            "written": _series(posts.columns.get(TIME_FIELD), len(posts), pl.Float64),
-            "numbered": _series(posts.columns.get(NUMBERED_FIELD), len(posts), pl.Boolean).fill_null(False),
-        }
+    cells = {name: posts.columns.get(name) for name in TEXT_COLUMNS} | {
+        "name": as_texts(posts.columns[by]) if by else None,
+        "written": posts.columns.get(TIME_FIELD),
+        "numbered": posts.columns.get(NUMBERED_FIELD),
+    }
+    return pl.DataFrame(
+        [
+            *(pl.Series(name, column, TYPES[name], strict=False) for name, column in cells.items() if column),
+            pl.Series("repost", posts.reposts(), pl.Boolean),
+            pl.Series("label", found.positions),
+            pl.Series("confidence", found.confidence),
+            pl.Series("time", moments(posts)),
+        ]
     )
+
+
+def as_rows(frames: list[pl.DataFrame], classes: Sequence[str], first_row: int) -> pl.DataFrame:
+    """A row for each post. Copies of one text share a `cluster`. Rows share a `post` if `push` would drop a repeat."""
     has_global_id = pl.col("id").str.len_chars() >= SHORTEST_UNDATED_ID
     is_identified = pl.col("id").is_not_null() & ~pl.col("numbered") & (pl.col("written").is_not_null() | has_global_id)
     identity = pl.col("id").hash(1) ^ pl.col("text").hash(2) ^ pl.col("written").hash(3)
-    return frame.with_columns(
-        cluster=gist_hash(pl.col("text")),
-        post=pl.when(is_identified).then(identity).otherwise(pl.col("row")),
+    joined = pl.concat([*frames, pl.DataFrame(schema=TYPES)], how="diagonal", rechunk=True, parallel=False)
+    return (
+        joined.lazy()
+        .with_columns(pl.col("numbered").fill_null(False))
+        .with_columns(
+            name=pl.col("name").str.strip_chars(),
+            label=pl.lit(pl.Series([*classes, UNKNOWN], dtype=pl.Categorical)).gather(pl.col("label")),
+            time=pl.col("time").fill_nan(None).cast(pl.Int64),
+            cluster=gist_hash(pl.col("text")),
+            post=pl.when(is_identified).then(identity).otherwise(first_row + pl.int_range(pl.len(), dtype=pl.UInt64)),
+        )
+        .collect()
     )
-
-
-def _series(column: list[Any] | None, count: int, dtype: type[pl.DataType]) -> pl.Series:
-    if column is None:
-        return pl.Series(dtype=dtype).clear(count)
-    return pl.Series(column, dtype=dtype, strict=False)

@@ -19,7 +19,7 @@ class TextSample:
         self._surest: pl.DataFrame | None = None
         self._highest_hash = HASHES - 1
         self._floors = pl.DataFrame(schema={"label": pl.Categorical, "floor": pl.Float64})
-        """The confidence that a post must beat to be among its label's surest."""
+        """The confidence that a post must beat to be among its label's surest. That of an unknown post is 0."""
 
     @property
     def scale(self) -> float:
@@ -27,8 +27,8 @@ class TextSample:
         return HASHES / (self._highest_hash + 1)
 
     def add(self, rows: pl.DataFrame) -> None:
-        rows = rows.select(COLUMNS).filter(pl.col("label") != UNKNOWN)
-        sample = _distinct(self._sample, rows.filter(pl.col("cluster") <= self._highest_hash))
+        rows, is_labelled = rows.select(COLUMNS), pl.col("label") != UNKNOWN
+        sample = _distinct(self._sample, rows.filter(is_labelled, pl.col("cluster") <= self._highest_hash))
         if len(sample) > MOST_TEXTS:
             sample = sample.bottom_k(MOST_TEXTS, by="cluster")
             self._highest_hash = sample.select(pl.col("cluster").max()).item()
@@ -36,8 +36,8 @@ class TextSample:
         self._add_surest(rows)
 
     def _add_surest(self, rows: pl.DataFrame) -> None:
-        floors = rows.join(self._floors, "label", "left", maintain_order="left")["floor"].fill_null(0)
-        contenders = rows.filter(rows["confidence"] > floors).filter(pl.col("cluster").is_first_distinct())
+        floor = pl.col("label").replace_strict(self._floors["label"], self._floors["floor"], default=0)
+        contenders = rows.filter(pl.col("confidence") > floor).filter(pl.col("cluster").is_first_distinct())
         self._surest = _surest(_distinct(self._surest, _surest(contenders)))
         full = self._surest.group_by("label").agg(pl.col("confidence").min(), pl.len()).filter(pl.col("len") == SUREST)
         self._floors = full.select("label", floor="confidence")

@@ -9,31 +9,30 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from moodwire.admission.names import listed
 from moodwire.errors import UsageError
-from moodwire.grouping import moments, topic_labels
-from moodwire.posts import MENTIONS_FIELD, NUMBERED_FIELD, TIME_FIELD, Posts, find_names
+from moodwire.grouping import TopicLabels, topic_labels
+from moodwire.posts import MENTIONS_FIELD, NUMBERED_FIELD, TIME_FIELD, find_names
 from moodwire.reports.figures import Slice
 from moodwire.reports.ledger import Ledger
-from moodwire.reports.rows import GROUP_COLUMN, NEEDED_COLUMNS, as_frame
+from moodwire.reports.rows import as_frame, as_rows
 from moodwire.reports.sample import TextSample
 from moodwire.reports.shares import ShareCounter
 from moodwire.results import Predictions, Results
 from moodwire.threads import in_background
 
 CHUNK_ROWS = 50_000
-CHUNK_CHARACTERS = 10_000_000
+CHUNK_BYTES = 12 << 20
 MENTION = pl.col("post") ^ pl.col("name").hash()
 """The same only for one post under one name."""
 COUNTED = ("post", "cluster", "label", "time", "repost", "name")
 
 
 class Waiting(NamedTuple):
-    posts: Posts
+    frame: pl.DataFrame
     predictions: Predictions
-    times: NDArray[np.float64]
+    topics: list[TopicLabels]
 
 
 class Survey(ExitStack):
@@ -53,7 +52,7 @@ class Survey(ExitStack):
         self._keep_probabilities = keep_probabilities
         self.columns: dict[str, None] = {}
         self._waiting: list[Waiting] = []
-        self._waiting_rows = self._waiting_characters = 0
+        self._waiting_rows = self._waiting_bytes = 0
         self._storing: Future[None] | None = None
         self.callback(self._await_storing)
 
@@ -73,14 +72,13 @@ class Survey(ExitStack):
         self.columns |= dict.fromkeys(columns)
         if self._keep_probabilities and tuple(self.labels) != found.classes:
             raise UsageError("These results come from models with different labels. Audit one model's window.")
-        needed = {name: columns[name] for name in NEEDED_COLUMNS if name in columns}
-        if by := self._column_in(columns):
-            needed[GROUP_COLUMN] = columns[by]
-        self._waiting.append(Waiting(Posts(needed), found, moments(batch.posts)))
+        frame = as_frame(batch, self._column_in(columns))
+        topics = topic_labels(batch.posts, found) if "topics" in columns else []
+        self._waiting.append(Waiting(frame, found, topics))
         self.rows += len(batch)
         self._waiting_rows += len(batch)
-        self._waiting_characters += sum(map(len, batch.posts.texts))
-        if self._waiting_rows >= CHUNK_ROWS or self._waiting_characters >= CHUNK_CHARACTERS:
+        self._waiting_bytes += int(frame.estimated_size())
+        if self._waiting_rows >= CHUNK_ROWS or self._waiting_bytes >= CHUNK_BYTES:
             self._start_storing()
 
     def flush(self) -> None:
@@ -93,7 +91,7 @@ class Survey(ExitStack):
         if self._storing:
             self._storing.result()
         self._storing = in_background(partial(self._store, self._waiting, self.rows - self._waiting_rows))
-        self._waiting, self._waiting_rows, self._waiting_characters = [], 0, 0
+        self._waiting, self._waiting_rows, self._waiting_bytes = [], 0, 0
 
     def _await_storing(self) -> None:
         """The ledgers must not be closed while they are written to."""
@@ -101,18 +99,19 @@ class Survey(ExitStack):
             wait([self._storing])
 
     def _store(self, waiting: list[Waiting], first_row: int) -> None:
-        for _, alike in groupby(waiting, lambda batch: batch.predictions.classes):
-            posts, found, times = zip(*alike, strict=True)
-            batch = Results(Posts.join(posts), Predictions.join(found))
-            rows = as_frame(batch, np.concatenate(times), first_row)
+        for classes, run in groupby(waiting, lambda batch: batch.predictions.classes):
+            alike = list(run)
+            rows = as_rows([batch.frame for batch in alike], classes, first_row)
             counted = rows.select(*COUNTED, "truth")
             if self._keep_probabilities:
-                counted = counted.with_columns(probabilities=batch.predictions.probabilities.astype(np.float32))
+                chances = np.concatenate([batch.predictions.probabilities for batch in alike], dtype=np.float32)
+                counted = counted.with_columns(probabilities=chances)
             self.posts.add(counted)
-            if "topics" in batch.posts.columns:
-                self.mentions.add(_mentions(batch, rows.select(COUNTED)))
+            if any(batch.topics for batch in alike):
+                listings = [pairs for batch in alike for pairs in batch.topics or [()] * len(batch.frame)]
+                self.mentions.add(_mentions(listings, rows.select(COUNTED)))
             self.sample.add(rows)
-            first_row += len(batch)
+            first_row += len(rows)
 
     def shares(self) -> Slice:
         """The shares of all the posts that have been added."""
@@ -135,9 +134,8 @@ class Survey(ExitStack):
         return found[0] if found else None
 
 
-def _mentions(batch: Results, rows: pl.DataFrame) -> pl.DataFrame:
+def _mentions(listings: list[TopicLabels], rows: pl.DataFrame) -> pl.DataFrame:
     """A row for each topic of each post, with the topic's name and the label toward it."""
-    listings = topic_labels(batch.posts, batch.predictions)
     numbers = {pairs: number for number, pairs in enumerate(dict.fromkeys(listings))}
     schema = {"listing": pl.Int64, "name": pl.String, "label": pl.Categorical}
     topics = pl.DataFrame(

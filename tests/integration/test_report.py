@@ -16,7 +16,7 @@ import moodwire
 from moodwire.admission.mentions import MentionFinder
 from moodwire.errors import IncompleteError, UsageError
 from moodwire.models.scoring.intervals import wilson
-from moodwire.reports import sample, survey
+from moodwire.reports import ledger, sample, survey
 from moodwire.reports.audit import audit
 from moodwire.reports.themes import find_themes
 from moodwire.results import NO_EVIDENCE, Predictions
@@ -77,7 +77,8 @@ def test_unknown_is_no_part_of_a_share_and_copies_are_one_cluster():
     assert found["without_reposts"]["negative"]["high"] == pytest.approx(high)
 
 
-def test_a_post_counts_once_across_repeats_topics_and_chunks(monkeypatch):
+@pytest.mark.parametrize("held_bytes", [ledger.HELD_BYTES, 40_000], ids=["in memory", "in files"])
+def test_a_post_counts_once_across_repeats_topics_and_chunks(monkeypatch, held_bytes):
     posts = [
         {
             "id": str(number),
@@ -88,6 +89,7 @@ def test_a_post_counts_once_across_repeats_topics_and_chunks(monkeypatch):
         for number in range(2400)
     ]
     whole = report(posts).as_dict()
+    monkeypatch.setattr(ledger, "HELD_BYTES", held_bytes)
     monkeypatch.setattr(survey, "CHUNK_ROWS", 500)
     monkeypatch.setattr(sample, "MOST_TEXTS", 100)
     found = report([*posts, *posts[:1500]]).as_dict()
