@@ -14,9 +14,9 @@ from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.blocks import Bytes
 from moodwire.models.text.scanner import PADDING, TOKEN, Offsets, Tokens, scan
 
-CHUNK_TEXTS = 512
-CHUNK_CHARACTERS = 1 << 17
-"""A chunk's working arrays then stay in the processor's cache, however large the batch."""
+CHUNK_TEXTS = 4096
+CHUNK_CHARACTERS = 1 << 19
+"""These bound a chunk's working arrays. Smaller chunks would have a thread wait more for the interpreter's lock."""
 
 encode_into = msgspec.msgpack.Encoder().encode_into
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from moodwire.errors import UsageError
@@ -69,7 +70,9 @@ class DateReader:
         return seconds if seconds and EARLIEST_SECONDS <= seconds < LATEST_SECONDS else None
 
     def _iso_column(self, cells: list[Any]) -> list[int]:
-        moments = map(datetime.fromisoformat, cells)
+        moments = list(map(datetime.fromisoformat, cells))
+        if all(map(attrgetter("tzinfo"), moments)):
+            return list(map(int, map(datetime.timestamp, moments)))
         if self._zone is UTC:
             return [int(one.timestamp() if one.tzinfo else (one - _EPOCH).total_seconds()) for one in moments]
         return [int(one.replace(tzinfo=one.tzinfo or self._zone).timestamp()) for one in moments]

@@ -13,6 +13,7 @@ from moodwire.errors import MoodwireError
 INTERRUPTED = 130
 ALLOCATIONS_A_COLLECTION = 200_000
 SWITCH_SECONDS = 0.0005
+REUSED_BYTES = 8 << 20
 
 # Listed here so that `--help` imports no command.
 COMMANDS = {
@@ -94,6 +95,8 @@ def main() -> None:
     gc.set_threshold(ALLOCATIONS_A_COLLECTION)
     # A thread that talks to Redis needs the interpreter's lock after each send, and would wait 5 ms for a busy one.
     sys.setswitchinterval(SWITCH_SECONDS)
+    # glibc reuses blocks up to the size of the largest one freed so far. Each batch would otherwise map new pages.
+    bytes(REUSED_BYTES)
     try:
         cli(prog_name="moodwire")
     finally:

@@ -11,6 +11,10 @@ _NARROW = re.compile(r"'*[=+\-@\t\r]")
 _WIDE = re.compile(r"'*(?:[\t\r]|[\s\u200b\ufeff]*[=+\-@＝＋－＠])")
 _NUMBER = re.compile(r" *[+-](?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?%? *", re.ASCII)
 
+SURE_STARTS = b"=@"
+DOUBTFUL_STARTS = bytes([*range(ord(" ") + 1), *b"'+-\xc2\xe1\xe2\xe3\xef"])
+"""By its first byte in UTF-8, a cell is sure to need the guard, may need it, or else does not."""
+
 
 def guard(column: list[Any]) -> list[Any]:
     """Puts `'` before each string that would run, and before each that `unguard` would otherwise shorten."""

@@ -10,10 +10,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from moodwire.admission.values import as_text
 from moodwire.export.writers import Columns
-from moodwire.producer.files.spreadsheet import guard, needs_wide_rule
+from moodwire.producer.files.spreadsheet import DOUBTFUL_STARTS, SURE_STARTS, guard, needs_wide_rule
 from moodwire.spool import Spool
 
 QUOTE = ord('"')
@@ -24,8 +25,8 @@ SMALL_FILE_BYTES = 8 << 20
 """The header nearly always settles while the file is small and cheap to write again. Later changes wait for the end."""
 NEEDS_QUOTES = b',"\r\n;\t'
 """A semicolon or tab separates cells in some locales, where what follows it could start a formula."""
-MAY_RUN = np.array([not bytes([byte]).isalnum() and byte != ord(MARK) for byte in range(256)])
-"""By a cell's first byte. One that is empty, or starts with a letter or digit, is safe."""
+MAY_RUN, MUST_RUN = (np.isin(np.arange(256), list(starts)) for starts in (DOUBTFUL_STARTS, SURE_STARTS))
+"""By a cell's first byte."""
 
 
 class Column(NamedTuple):
@@ -66,16 +67,22 @@ class Encoder:
         joined = MARK.join([b"", *cells, b""])
         data = np.frombuffer(joined, np.uint8)
         marks = np.flatnonzero(data == ord(MARK))
-        rows = [] if self._exact else np.flatnonzero(MAY_RUN[data[marks[:-1] + 1]]).tolist()
-        for row, guarded in zip(rows, guard([texts[row] for row in rows]), strict=True):
-            if guarded is not texts[row]:
-                cells[row] = guarded.encode()
-                self._used_wide_rule |= needs_wide_rule(guarded)
+        if not self._exact:
+            self._guard(cells, texts, data[marks[:-1] + 1])
         if not any(special in joined for special in NEEDS_QUOTES):
             return Column(cells)
         for row in set((marks.searchsorted(np.flatnonzero(data == QUOTE)) - 1).tolist()):
             cells[row] = cells[row].replace(b'"', b'""')
         return Column(cells, b'"')
+
+    def _guard(self, cells: list[bytes], texts: list[str], first_bytes: NDArray[np.uint8]) -> None:
+        for row in np.flatnonzero(MUST_RUN[first_bytes]).tolist():
+            cells[row] = b"'" + cells[row]
+        rows = np.flatnonzero(MAY_RUN[first_bytes]).tolist()
+        for row, guarded in zip(rows, guard([texts[row] for row in rows]), strict=True):
+            if guarded is not texts[row]:
+                cells[row] = guarded.encode()
+                self._used_wide_rule |= needs_wide_rule(guarded)
 
 
 def _rows(columns: Sequence[Column], count: int) -> bytes:
