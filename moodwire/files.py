@@ -5,6 +5,8 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from moodwire.errors import MoodwireError
@@ -37,3 +39,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         if not in_place:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def rewritable(file: BinaryIO) -> Iterator[BinaryIO]:
+    """The file itself or, for a pipe or a device, a temporary one that is copied to it once the block has ended."""
+    if file.readable():
+        yield file
+        return
+    with TemporaryFile() as whole:
+        yield whole
+        whole.seek(0)
+        copyfileobj(whole, file)

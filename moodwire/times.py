@@ -10,6 +10,7 @@ from moodwire.errors import UsageError
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 LAST_SEQUENCE = 2**64 - 1
 X_TIME = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:[0-5]\d (?:[+-]\d{4}|[A-Z]{3}) \d{4}", re.ASCII)
+_ISO_SECONDS = {f":{second:02} ": f":{second:02}Z" for second in range(60)}
 
 Time = str | date | timedelta
 Id = tuple[int, int]
@@ -101,10 +102,9 @@ def iso_time(given: str | None) -> str | None:
     """A platform's timestamp in ISO form and UTC, to the second. None if it cannot be read."""
     if given is None:
         return None
-    if X_TIME.fullmatch(given):
-        # Parsing a date costs as much as decoding the tweet, so the tweets of one minute share the work.
-        minute = _iso_minute(given[:16], given[20:])
-        return minute and f"{minute}{given[16:19]}Z"
+    # Parsing X's date costs as much as decoding the tweet, so the tweets of one minute share the work.
+    if (second := _ISO_SECONDS.get(given[16:20])) and (minute := _iso_minute(given[:16], given[20:31])):
+        return minute + second
     try:
         return f"{_in_utc(datetime.fromisoformat(given)).isoformat(timespec='seconds')}Z"
     except (ValueError, OverflowError):
@@ -115,8 +115,10 @@ def iso_time(given: str | None) -> str | None:
 def _iso_minute(minute: str, zone_and_year: str) -> str | None:
     from email.utils import parsedate_to_datetime  # slow to import, and seldom needed
 
+    if not X_TIME.fullmatch(start := f"{minute}:00 {zone_and_year}"):
+        return None
     try:
-        return _in_utc(parsedate_to_datetime(f"{minute}:00 {zone_and_year}")).isoformat(timespec="minutes")
+        return _in_utc(parsedate_to_datetime(start)).isoformat(timespec="minutes")
     except (ValueError, OverflowError):
         return None
 

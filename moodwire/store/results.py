@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, islice
+from operator import itemgetter
 
 from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import StoppedError, Waiter
@@ -41,9 +42,9 @@ def decode(entries: Sequence[Entry], partition: Partition | None) -> Iterator[Re
 
     `partition` is the one that they are from. None is for a temporary pipeline, which needs no keys and erases nothing.
     """
-    hidden = erased.current(partition) if partition and any(map(is_packed, entries)) else Deletions()
-    for in_packs, alike in groupby((entry for entry in entries if entry[1]), is_packed):
-        run = list(alike)
+    runs = [(in_packs, list(alike)) for in_packs, alike in groupby(filter(itemgetter(1), entries), is_packed)]
+    hidden = erased.current(partition) if partition and any(in_packs for in_packs, _ in runs) else Deletions()
+    for in_packs, run in runs:
         for part in [[entry] for entry in run] if in_packs else [run]:
             for batch in _decode_or_pass_over(part, partition.number if partition else None):
                 if not (gone := hidden.rows_in(batch.posts)):

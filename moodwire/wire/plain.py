@@ -1,9 +1,10 @@
 """The plain wire form: one post or result an entry, in fields that any Redis client can read."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -17,6 +18,8 @@ from moodwire.wire.packed import ENTRY_OVERHEAD, Encoded, container_header
 
 Entry = Sequence[Any]
 """As Redis returns one: its id, then alternating names and values."""
+Fields = tuple[Sequence[bytes], Sequence[Sequence[bytes]]]
+"""The names of some entries' fields, and a column of values for each."""
 
 _json = msgspec.json.Encoder()
 _CODES = {reason: code for code, reason in REASONS.items()}
@@ -75,8 +78,8 @@ def encode_results(results: Results) -> Encoded:
     return _encode(columns, len(results))
 
 
-def transpose(flats: Sequence[Sequence[bytes]]) -> tuple[Sequence[bytes], Sequence[Sequence[bytes]]] | None:
-    """The names and the columns of values of entries that all have the same fields, or else None."""
+def transpose(flats: Sequence[Sequence[bytes]]) -> Fields | None:
+    """None unless all the entries have the same fields."""
     if len(set(map(len, flats))) > 1:
         return None
     parts = list(zip(*flats, strict=True))
@@ -100,22 +103,39 @@ def decode_results(flats: Sequence[Sequence[bytes]]) -> Iterator[Results]:
 
 def _as_posts(flats: Sequence[Sequence[bytes]]) -> Posts:
     """Entries mostly come in a few shapes, such as with and without `reason`, and each is read a column at a time."""
-    shapes = defaultdict[tuple[bytes, ...], list[int]](list)
-    for row, flat in enumerate(flats):
-        shapes[tuple(flat[::2])].append(row)
-    columns: dict[str, Any] = {}
-    for names, rows in shapes.items():
-        places = np.array(rows)
-        values = list(zip(*(flats[row] for row in rows), strict=True))[1::2]
-        for name, column in zip(map(bytes.decode, names), values, strict=True):
-            if name not in columns:
-                columns[name] = np.full(len(flats), None, object)
-            columns[name][places] = np.array(list(map(bytes.decode, column)), object)
-    return Posts({name: column.tolist() for name, column in columns.items()})
+    shapes = list(_shapes(flats, range(len(flats)), len))
+    posts = Posts.join([Posts(_result_columns(*fields)) for _, fields in shapes])
+    if len(shapes) == 1:
+        return posts
+    in_order = itemgetter(*np.argsort([row for rows, _ in shapes for row in rows]).tolist())
+    return Posts({name: list(in_order(column)) for name, column in posts.columns.items()})
+
+
+def _shapes(
+    flats: Sequence[Sequence[bytes]], rows: Iterable[int], kind_of: Callable[[Sequence[bytes]], object]
+) -> Iterator[tuple[list[int], Fields]]:
+    """The rows of each shape, with their fields. `kind_of` tells shapes apart, and where it fails their names do."""
+    kinds = defaultdict(list)
+    for row in rows:
+        kinds[kind_of(flats[row])].append(row)
+    for alike in kinds.values():
+        if fields := transpose([flats[row] for row in alike]):
+            yield alike, fields
+        else:
+            yield from _shapes(flats, alike, lambda flat: tuple(flat[::2]))
+
+
+def _result_columns(names: Sequence[bytes], columns: Sequence[Sequence[bytes]]) -> dict[str, list[Any]]:
+    """The probabilities stay bytes, and what follows from them is not read."""
+    return {
+        name.decode(): list(column if name == b"probabilities" else map(bytes.decode, column))
+        for name, column in zip(names, columns, strict=True)
+        if name not in (b"confidence", b"score")
+    }
 
 
 def _as_results(model: str, columns: dict[str, list[Any]]) -> Results:
-    chances = msgspec.json.decode(f"[{','.join(columns['probabilities'])}]", type=list[dict[str, float]])
+    chances = msgspec.json.decode(b"[%b]" % b",".join(columns["probabilities"]), type=list[dict[str, float]])
     classes = tuple(chances[0])
     index = {label: code for code, label in enumerate(classes)}
     reasons = columns.get("reason") or [None] * len(chances)
@@ -123,7 +143,8 @@ def _as_results(model: str, columns: dict[str, list[Any]]) -> Results:
         _CODES[reason] if label == UNKNOWN else index[label]
         for label, reason in zip(columns["label"], reasons, strict=True)
     ]
-    found = Predictions(model, classes, np.array(codes, np.int16), np.array([list(row.values()) for row in chances]))
+    probabilities = np.fromiter(chain.from_iterable(map(dict.values, chances)), np.float64)
+    found = Predictions(model, classes, np.array(codes, np.int16), probabilities.reshape(len(codes), len(classes)))
     others = {name: column for name, column in columns.items() if name not in RESULT_FIELDS or name == "key"}
     if cells := columns.get("toward"):
         toward = [cell and _topic_labels(cell) for cell in cells]

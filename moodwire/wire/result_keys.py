@@ -3,9 +3,9 @@
 It comes from the input, so a result that is lost in a failover and made again has the same key.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from moodwire.posts import Posts
 from moodwire.results import Results
@@ -16,8 +16,8 @@ def keyed(results: Results, partition: int) -> Results:
     prefix, entries = _prefix(partition), results.posts.columns["entry"]
     if entries[0] == entries[-1]:
         start = f"{prefix}{entries[0]}."
-        return _with(results, key=[f"{start}{row}" for row in range(len(entries))])
-    keys, places = [], Counter[str]()
+        return _with(results, key=[start + place for place in _numerals(len(entries).bit_length())[: len(entries)]])
+    keys, places = [], dict.fromkeys(entries, 0)
     for entry in entries:
         keys.append(f"{prefix}{entry}.{places[entry]}")
         places[entry] += 1
@@ -38,6 +38,11 @@ def keyed_if_old(results: Results, partition: int, result_ids: Sequence[bytes]) 
     rows = zip(keys, are_ours, result_ids, strict=True)
     results = _with(results, key=[key if is_ours else f"{prefix}{result.decode()}" for key, is_ours, result in rows])
     return _with(results, input_key=own) if any(own) else results
+
+
+@cache
+def _numerals(bits: int) -> list[str]:
+    return list(map(str, range(1 << bits)))
 
 
 def _prefix(partition: int) -> str:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 
 from moodwire.connection.failures import Waiter
-from moodwire.errors import StreamError, UsageError
+from moodwire.errors import SourceError, StreamError, UsageError
 from moodwire.posts import Posts
 from moodwire.producer.publish.checkpoints import Checkpoint, Dealer
 from moodwire.producer.publish.known_files import KnownFiles
@@ -21,6 +21,8 @@ from moodwire.store.pipeline import Store
 from moodwire.threads import read_ahead
 
 log = logging.getLogger("moodwire")
+
+MOST_GATHERED = 4
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class Publisher:
             log.info("Resuming %s after its first %s posts.", file.name, f"{done:,}", extra={"event": "resuming"})
         progress, last = Progress(start.checkpoint, shares, Dealer(len(shares)), True), None
         self._pace.restart()
-        batches = read_ahead(self._marked(read()))
+        batches = read_ahead(self._marked(_gathered(read())))
         if file.is_unended and file.options.limit is None:
             last = self._push_unended(progress, batches)
         else:
@@ -210,3 +212,18 @@ class Publisher:
             self._pace.sent(len(outgoing.posts))
             self._on_added(outgoing.posts, detail.decode())
         return done
+
+
+def _gathered(batches: Iterable[Posts]) -> Iterator[Posts]:
+    """Joins small batches, as each entry has a fixed cost. A block of raw payloads holds only a few hundred posts."""
+    held: list[Posts] = []
+    try:
+        for posts in batches:
+            held.append(posts)
+            if len(held) == MOST_GATHERED or sum(map(len, held)) >= ENTRY_POSTS:
+                yield Posts.join(held)
+                held = []
+    except SourceError:
+        yield Posts.join(held)
+        raise
+    yield Posts.join(held)

@@ -4,8 +4,6 @@ It works on whole columns as bytes: the csv module, at a character at a time, wo
 """
 
 from collections.abc import Iterable, Sequence
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 
 from moodwire.admission.values import as_text
 from moodwire.export.writers import Columns
+from moodwire.files import rewritable
 from moodwire.producer.files.spreadsheet import DOUBTFUL_STARTS, SURE_STARTS, guard, needs_wide_rule
 from moodwire.spool import Spool
 
@@ -130,19 +129,14 @@ def _widened(rows: bytes, cells: int) -> bytes:
 
 
 def write(file: BinaryIO, tables: Iterable[Columns], exact: bool = False) -> None:
-    if not file.readable():  # a pipe or a device, which cannot be written again
-        with TemporaryFile() as whole:
-            write(whole, tables, exact)
-            whole.seek(0)
-            copyfileobj(whole, file)
-        return
     names: dict[str, None] = {}
-    encoder, draft = Encoder(exact), Draft(file)
-    for table in tables:
-        names |= dict.fromkeys(table)
-        if count := len(next(iter(table.values()))):
-            rows = _rows([encoder.column(table.get(name, [None])) for name in names], count)
-            if file.tell() < SMALL_FILE_BYTES:
-                draft.set_header(encoder.header(names), len(names))
-            draft.add(rows, len(names))
-    draft.set_header(encoder.header(names), len(names))
+    with rewritable(file) as whole:
+        encoder, draft = Encoder(exact), Draft(whole)
+        for table in tables:
+            names |= dict.fromkeys(table)
+            if count := len(next(iter(table.values()))):
+                rows = _rows([encoder.column(table.get(name, [None])) for name in names], count)
+                if whole.tell() < SMALL_FILE_BYTES:
+                    draft.set_header(encoder.header(names), len(names))
+                draft.add(rows, len(names))
+        draft.set_header(encoder.header(names), len(names))

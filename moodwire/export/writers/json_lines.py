@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from itertools import repeat
 from typing import BinaryIO
 
 import msgspec
+import numpy as np
 
 from moodwire.export.writers import Columns
 from moodwire.wire.plain import object_type
 
+LAST_ASCII = 0x7F
 # JSON escapes the ASCII control codes. A terminal also acts on these, and some readers split lines at them.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -29,9 +30,9 @@ def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
 
 def _on_one_line(lines: bytes) -> bytes:
     """Python's `splitlines`, among others, would split at these."""
+    data = np.frombuffer(lines, np.uint8)
+    beyond_ascii = data[data > LAST_ASCII].tobytes()  # far less to search
     for separator in "\x85\u2028\u2029":
-        encoded = separator.encode()
-        # A search for one byte is many times quicker than one for several.
-        if encoded[-1] in lines and any(map(bytes.endswith, lines.split(encoded[-1:]), repeat(encoded[:-1]))):
+        if (encoded := separator.encode()) in beyond_ascii:
             lines = lines.replace(encoded, b"\\u%04x" % ord(separator))
     return lines

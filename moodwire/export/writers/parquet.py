@@ -1,11 +1,11 @@
 """Parquet. A column whose values are of mixed types becomes text.
 
-A Parquet file has one schema, but a later table may bring a new column or type. So rows go to a draft, and a change of
-schema starts another. Usually there is one, which is then the file. Several are rewritten to the last schema.
+A Parquet file has one schema, but a later table may bring a new column or type. So a change of schema starts a new
+draft. The first draft is the file itself, and usually the only one. Several are rewritten to the last schema.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO, Any, BinaryIO
@@ -15,6 +15,7 @@ import polars as pl
 from moodwire.admission.values import as_text
 from moodwire.errors import UsageError
 from moodwire.export.writers import Columns
+from moodwire.files import rewritable
 from moodwire.threads import overlapped
 
 try:
@@ -29,10 +30,11 @@ SELDOM_REPEATED = ("id", "text", "key", "confidence", "score")
 
 
 def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
-    with Drafts() as drafts:
-        for _ in overlapped(drafts.add, _groups(tables), 1):
+    schema = Schema()
+    with rewritable(file) as whole, Drafts(whole) as drafts:
+        for _ in overlapped(drafts.add, map(schema.widened_for, _groups(tables)), 1):
             pass
-        drafts.finish(file)
+        drafts.finish(schema)
 
 
 def _groups(tables: Iterable[Columns]) -> Iterator[list[pl.DataFrame]]:
@@ -50,7 +52,11 @@ def _groups(tables: Iterable[Columns]) -> Iterator[list[pl.DataFrame]]:
 
 def _series(name: str, column: list[Any]) -> pl.Series:
     """A column with no value has the type Null, which settles nothing."""
+    if name in ("confidence", "score") and column and isinstance(column[0], float):
+        return pl.Series(name, column, pl.Float64)
     if column and isinstance(column[0], str):
+        if column[0] is column[-1] and column.count(column[0]) == len(column):
+            return pl.Series(name, column[:1], pl.String).new_from_index(0, len(column))
         with suppress(TypeError):  # Only a string is taken for a string, so the types need no look first.
             return pl.Series(name, column, pl.String)
     kinds = set(map(type, column)) - {type(None)}
@@ -62,39 +68,20 @@ def _series(name: str, column: list[Any]) -> pl.Series:
         raise UsageError("A number is too large for Parquet. Export to .jsonl or .csv.") from error
 
 
-class Drafts(ExitStack):
+class Schema:
+    """Every column so far, each in the type that it has come to."""
+
     def __init__(self) -> None:
-        super().__init__()
         self._types: dict[str, Any] = {}
-        self._drafts: list[IO[bytes]] = []
-        self._writer: Any = None
 
-    def add(self, frames: list[pl.DataFrame]) -> None:
-        for frame in frames:
-            for name, kind in frame.schema.items():
-                kinds = {kind, self._types.get(name, pl.Null)} - {pl.Null}
-                self._types[name] = pl.String if len(kinds) > 1 else next(iter(kinds), pl.Null)
-        table = _as_arrow(pl.concat(map(self._fitted, frames), rechunk=True))
-        if self._writer is None or self._writer.schema != table.schema:
-            if self._writer:
-                self._writer.close()
-            self._drafts.append(self.enter_context(TemporaryFile()))  # noqa: SIM115
-            self._writer = self.enter_context(_writer(self._drafts[-1], table.schema))
-        self._writer.write_table(table)
-
-    def finish(self, file: BinaryIO) -> None:
-        self._writer.close()
-        if len(self._drafts) == 1:
-            self._drafts[0].seek(0)
-            copyfileobj(self._drafts[0], file)
-            return
-        with _writer(file, self._writer.schema) as writer:
-            for draft in map(pyarrow.parquet.ParquetFile, self._drafts):
-                for group in range(draft.num_row_groups):
-                    writer.write_table(_as_arrow(self._fitted(pl.DataFrame(draft.read_row_group(group)))))
+    def widened_for(self, frames: list[pl.DataFrame]) -> Any:
+        """Takes in the frames' columns and types, and gives their rows as one Arrow table."""
+        for name, kind in dict.fromkeys(pair for frame in frames for pair in frame.schema.items()):
+            kinds = {kind, self._types.get(name, pl.Null)} - {pl.Null}
+            self._types[name] = pl.String if len(kinds) > 1 else next(iter(kinds), pl.Null)
+        return _as_arrow(pl.concat(map(self._fitted, frames), rechunk=False))
 
     def _fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """With every column so far, each in the type that it has come to."""
         columns = []
         for name, kind in self._types.items():
             column = frame.get_column(name, default=None)
@@ -107,6 +94,39 @@ class Drafts(ExitStack):
         return pl.DataFrame(columns)
 
 
+class Drafts(ExitStack):
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__()
+        self._file = file
+        self._drafts: list[IO[bytes]] = []
+        self._writing = ExitStack()
+        self._writer: Any = None
+
+    def add(self, table: Any) -> None:
+        if self._writer is None or self._writer.schema != table.schema:
+            self._writing.close()
+            self._drafts.append(self._new_draft() if self._drafts else self._file)
+            self.push(self._writing)  # after its draft, so that it is closed first
+            self._writer = self._writing.enter_context(_writer(self._drafts[-1], table.schema))
+        self._writer.write_table(table)
+
+    def finish(self, schema: Schema) -> None:
+        self._writing.close()
+        if len(self._drafts) == 1:
+            return
+        self._drafts[0] = self._new_draft()
+        self._file.seek(0)
+        copyfileobj(self._file, self._drafts[0])
+        self._file.truncate(self._file.seek(0))
+        with _writer(self._file, self._writer.schema) as writer:
+            for draft in map(pyarrow.parquet.ParquetFile, self._drafts):
+                for group in range(draft.num_row_groups):
+                    writer.write_table(schema.widened_for([pl.DataFrame(draft.read_row_group(group))]))
+
+    def _new_draft(self) -> IO[bytes]:
+        return self.enter_context(TemporaryFile())
+
+
 def _as_arrow(frame: pl.DataFrame) -> Any:
     """With the plain string type, which every reader knows."""
     table = frame.to_arrow()
@@ -114,6 +134,13 @@ def _as_arrow(frame: pl.DataFrame) -> Any:
     return table.cast(pyarrow.schema(fields))
 
 
-def _writer(file: IO[bytes], schema: Any) -> Any:
+@contextmanager
+def _writer(file: IO[bytes], schema: Any) -> Iterator[Any]:
+    """It writes in large pieces, since each write to a Python file waits for the interpreter's lock."""
     repeated = [name for name in schema.names if name not in SELDOM_REPEATED]
-    return pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=repeated, write_statistics=repeated)
+    buffered = pyarrow.BufferedOutputStream(pyarrow.PythonFile(file, "w"), GROUP_BYTES)
+    try:
+        with pyarrow.parquet.ParquetWriter(buffered, schema, use_dictionary=repeated, write_statistics=repeated) as one:
+            yield one
+    finally:
+        buffered.detach()

@@ -22,57 +22,69 @@ local function power_above(number)
   return 2 ^ exponent
 end
 
+local unpack_number, sub, find = struct.unpack, string.sub, string.find
+
 local function bucket_of(records, at, size, span)
-  local number = struct.unpack('<I4', records, at) % span
+  local number = unpack_number('<I4', records, at) % span
   return number < size and number or number - span / 2
 end
 
-local function added_at(records, at) return (struct.unpack('<I4', records, at + FINGERPRINT_BYTES)) end
+local function added_at(records, at) return (unpack_number('<I4', records, at + FINGERPRINT_BYTES)) end
 
 -- Moves about half of the oldest unsplit bucket to a new one at the end.
 local function split_bucket(layout)
   local new, span = layout.size, power_above(layout.size)
   local old = new - span / 2
-  local records, stay, move = call('HGET', repeats, old) or '', {}, {}
+  local records, stay, move, stayed, moved = call('HGET', repeats, old) or '', {}, {}, 0, 0
   layout.size = new + 1
   for at = 1, #records, RECORD_BYTES do
-    local side = bucket_of(records, at, layout.size, span) == old and stay or move
-    side[#side + 1] = string.sub(records, at, at + RECORD_BYTES - 1)
+    if unpack_number('<I4', records, at) % span == old then
+      stayed = stayed + 1
+      stay[stayed] = sub(records, at, at + RECORD_BYTES - 1)
+    else
+      moved = moved + 1
+      move[moved] = sub(records, at, at + RECORD_BYTES - 1)
+    end
   end
-  if #move > 0 then call('HSET', repeats, old, table.concat(stay), new, table.concat(move)) end
+  if moved > 0 then call('HSET', repeats, old, table.concat(stay), new, table.concat(move)) end
 end
 
 -- Looks up a run of fingerprints. Returns the positions, from 1, of those added since a time, and a function that
 -- adds them all.
 local function look_up(fingerprints, since)
-  local layout, numbers, homes, contents, found = read_layout(), {}, {}, {}, {}
-  local span = power_above(layout.size)
-  for at = 1, #fingerprints, FINGERPRINT_BYTES do
-    local number = bucket_of(fingerprints, at, layout.size, span)
-    homes[#homes + 1] = number
-    if not contents[number] then numbers[#numbers + 1], contents[number] = number, '' end
+  local layout, posts, found = read_layout(), #fingerprints / FINGERPRINT_BYTES, {}
+  local size, span = layout.size, power_above(layout.size)
+  local numbers, places, homes, used = {}, {}, {}, 0 -- the buckets in use, the place of each, and each post's place
+  for position = 1, posts do
+    local number = bucket_of(fingerprints, (position - 1) * FINGERPRINT_BYTES + 1, size, span)
+    if not places[number] then
+      used = used + 1
+      numbers[used], places[number] = number, used
+    end
+    homes[position] = places[number]
   end
-  for i, records in ipairs(call('HMGET', repeats, unpack(numbers))) do contents[numbers[i]] = records or '' end
+  local contents = call('HMGET', repeats, unpack(numbers))
 
   local stamp = struct.pack('<I4', math.floor(now_ms() / 1000))
-  for position, number in ipairs(homes) do
-    local fingerprint = string.sub(fingerprints, (position - 1) * FINGERPRINT_BYTES + 1, position * FINGERPRINT_BYTES)
-    local records = contents[number]
-    local at = string.find(records, fingerprint, 1, true)
+  for position = 1, posts do
+    local fingerprint = sub(fingerprints, (position - 1) * FINGERPRINT_BYTES + 1, position * FINGERPRINT_BYTES)
+    local records = contents[homes[position]] or ''
+    local at = find(records, fingerprint, 1, true)
     if at and at % RECORD_BYTES == 1 then
       if added_at(records, at) >= since then found[#found + 1] = position end
-      records = string.sub(records, 1, at - 1) .. string.sub(records, at + RECORD_BYTES)
+      records = sub(records, 1, at - 1) .. sub(records, at + RECORD_BYTES)
     else
       layout.records = layout.records + 1
     end
-    contents[number] = records .. fingerprint .. stamp
+    contents[homes[position]] = records .. fingerprint .. stamp
   end
 
   return found, function()
-    for from = 1, #numbers, FIELDS_A_CALL do
+    for skipped = 0, used - 1, FIELDS_A_CALL do
       local flat = {}
-      for i = from, math.min(from + FIELDS_A_CALL - 1, #numbers) do
-        flat[#flat + 1], flat[#flat + 2] = numbers[i], contents[numbers[i]]
+      for i = 1, math.min(FIELDS_A_CALL, used - skipped) do
+        flat[2 * i - 1] = numbers[skipped + i]
+        flat[2 * i] = contents[skipped + i]
       end
       call('HSET', repeats, unpack(flat))
     end
