@@ -25,8 +25,8 @@ from moodwire.worker.settings import WorkerSettings
 log = logging.getLogger("moodwire")
 
 BEAT_SECONDS = 1.0
-FEWEST_LANES = 3
-"""While one lane waits for Redis, another classifies, and a third has the next command ready for it."""
+FEWEST_LANES = 5
+"""Redis answers all the lanes that wait for it at once. With fewer, it would then idle while they classify."""
 STUCK_SECONDS = 300.0
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.rows import Cells
 from moodwire.models.scorers.lanes import (
+    CACHE_LINE,
     WIDTH,
     Lanes,
     add_pairs,
@@ -42,7 +43,6 @@ LARGEST_STATE = LARGEST_BYTE * WINDOW
 DAMPING = 3
 AT_ONCE = 4
 """So many steps are mixed together. WINDOW is a multiple of it."""
-CACHE_LINE = 64
 LOOK_AHEAD = 24
 """How many steps early a row of the table is fetched."""
 

@@ -7,15 +7,27 @@ vectors, which it splits to fit any processor. Arrays must be contiguous, and `a
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
 
 Lanes = Any
 
 WIDTH = 32
+CACHE_LINE = 64
 VECTOR, WHOLE = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
+
+
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy that starts on a cache line. A vector that straddles two takes twice as long to load or store."""
+    room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
+    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[:] = array
+    return copy
 
 
 class LanesType(types.Type):  # type: ignore[misc]
@@ -77,6 +89,15 @@ def _multiply_add(_context: Any, left: Any, right: Any, added: Any) -> Any:
     return LANES(LANES, LANES, LANES), lambda _context, builder, _signature, given: _call(builder, "fmuladd", *given)
 
 
+def _choose(_context: Any, bits: Any, where_set: Any, elsewhere: Any) -> Any:
+    """Lane i comes from `where_set` if bit i is."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), WIDTH)), *arguments[1:])
+
+    return LANES(types.uint32, LANES, LANES), generate
+
+
 def _no_sums(_context: Any) -> Any:
     return SUMS(), lambda *_: WHOLE(None)
 
@@ -114,6 +135,7 @@ load = intrinsic(_load)
 store = intrinsic(_store)
 spread = intrinsic(_spread)
 multiply_add = intrinsic(_multiply_add)
+choose = intrinsic(_choose)
 no_sums = intrinsic(_no_sums)
 add_pairs = intrinsic(_add_pairs)
 as_floats = intrinsic(_as_floats)

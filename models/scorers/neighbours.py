@@ -13,10 +13,11 @@ from moodwire.models.choices import METRICS
 from moodwire.models.classifier import Explanation
 from moodwire.models.layout import Array, restore, store
 from moodwire.models.rows import Rows
+from moodwire.models.scorers.lanes import WIDTH, aligned
 from moodwire.models.scorers.linear import Probabilities
 from moodwire.models.scorers.search import FEATURE, SPARSE, VOTING, Floats, Numbers, search_rows
 
-DENSE_SHARE = 0.08
+DENSE_SHARE = 0.05
 """A feature that more of the rows have is quicker to add as a whole column than posting by posting."""
 NEIGHBOURS_SHOWN = 10
 STORED_ARRAYS = ("feature_weights", "starts", "posting_rows", "posting_values", "classes", "say")
@@ -129,9 +130,9 @@ class Neighbours:
 
     def _scratch(self) -> tuple[Any, ...]:
         rows, k = len(self.classes), self.voting.k
-        sizes = rows, math.ceil(math.sqrt(rows * k)), k
+        sizes = _whole_vectors(rows), min(_whole_vectors(math.sqrt(rows * k)), rows), k
         amounts = np.zeros(len(self.feature_weights), np.float32)
-        return amounts, *(np.empty(size, np.float32) for size in sizes), np.empty(rows + 1, np.int32)
+        return amounts, *(aligned(np.empty(size, np.float32)) for size in sizes), np.empty(rows + 1, np.int32)
 
     @cached_property
     def _index(self) -> tuple[Any, ...]:
@@ -146,12 +147,18 @@ class Neighbours:
         common = np.flatnonzero((np.diff(self.starts) > DENSE_SHARE * rows) & (features["level"] != 0))
         features["dense"] = SPARSE
         features["dense"][common] = np.arange(len(common))
-        dense = np.zeros((len(common), rows), np.uint8)
+        dense = np.zeros((len(common), _whole_vectors(rows) // WIDTH), np.uint32)
         for column, feature in zip(dense, features[common], strict=True):
-            column[self.posting_rows[feature["first"] : feature["end"]]] = 1
+            having = np.zeros(_whole_vectors(rows), np.bool_)
+            having[self.posting_rows[feature["first"] : feature["end"]]] = True
+            column[:] = np.packbits(having, bitorder="little").view(np.uint32)
         rules = np.array([tuple(getattr(voting, name) for name in VOTING.names or ())], VOTING)
         postings = self.posting_rows.astype(np.uint32), self.posting_values.copy(), dense
-        return features, postings, lengths.astype(np.float32), self.classes, self.say, rules
+        return features, postings, aligned(lengths.astype(np.float32)), self.classes, self.say, rules
+
+
+def _whole_vectors(count: float) -> int:
+    return math.ceil(count / WIDTH) * WIDTH
 
 
 class StoredNeighbours(msgspec.Struct, forbid_unknown_fields=True, tag="neighbours"):

@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from moodwire.models.checks import require, require_array, require_moderate
 from moodwire.models.classifier import Explanation
@@ -14,7 +13,6 @@ from moodwire.models.layout import Array, restore, store
 from moodwire.models.rows import CELL, Rows
 from moodwire.models.scorers.carry import (
     BOTH,
-    CACHE_LINE,
     LARGEST_STATE,
     ROW,
     WINDOW,
@@ -24,7 +22,7 @@ from moodwire.models.scorers.carry import (
     run_network,
 )
 from moodwire.models.scorers.effects import explain_by_effects
-from moodwire.models.scorers.lanes import WIDTH
+from moodwire.models.scorers.lanes import WIDTH, aligned
 from moodwire.models.scorers.linear import Linear, Probabilities, StoredLinear
 from moodwire.models.text.features import Codes
 from moodwire.models.text.reader import Reader, Sequences
@@ -93,16 +91,7 @@ class Network:
         sizes = np.abs(self.mixing)
         scales = np.maximum(sizes.sum(axis=0) * LARGEST_STATE / 2**30, sizes.max(axis=0) / 2**14) + np.float32(1e-30)
         mixing = np.rint(self.mixing / scales).astype(np.int16).reshape(-1, 2, WIDTH).transpose(0, 2, 1)
-        return self.table.ravel(), *map(_aligned, (mixing, scales, self.head, self.head_bias))
-
-
-def _aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """A flat copy that starts on a cache line. A vector that straddles two takes twice as long to load."""
-    room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % CACHE_LINE
-    copy = room[start : start + array.nbytes].view(array.dtype)
-    copy[:] = array.ravel()
-    return copy
+        return self.table.ravel(), *(aligned(array).ravel() for array in (mixing, scales, self.head, self.head_bias))
 
 
 class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True, tag="network"):

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from moodwire.models.compiled import kernel, step
 from moodwire.models.rows import Cells
+from moodwire.models.scorers.lanes import WIDTH, choose, load, plus, spread, store
 from moodwire.models.scorers.linear import Probabilities, to_probabilities, to_uniform
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.int32]
-Postings = tuple[NDArray[np.uint32], Floats, NDArray[np.uint8]]
+Postings = tuple[NDArray[np.uint32], Floats, NDArray[np.uint32]]
 """Their rows, their values, and the dense columns."""
 
 FEATURE = np.dtype(
@@ -24,7 +25,7 @@ FEATURE = np.dtype(
 )
 """A feature's postings are those from `first` to `end`. Its `level` is their value if all have one, or else 0.
 
-A common feature with a level also has the column `dense`, of a 0 or 1 for each row.
+A common feature with a level also has the column `dense`, with a bit for each row.
 """
 VOTING = np.dtype(
     [
@@ -48,8 +49,9 @@ def add_feature(closeness: Floats, amount: float, feature: Any, postings: Postin
     gain = amount * feature["level"]
     if feature["dense"] != SPARSE:
         column = dense[feature["dense"]]
-        for row in range(len(column)):
-            closeness[row] += gain * np.float32(column[row])
+        for at in range(len(column)):
+            before = load(closeness, at * WIDTH)
+            store(closeness, at * WIDTH, choose(column[at], plus(before, spread(gain)), before))
     elif gain != 0:
         for at in range(np.uint64(feature["first"]), np.uint64(feature["end"])):
             closeness[rows[at]] += gain
@@ -77,7 +79,7 @@ def measure(
 def floor_under(values: Floats, k: int) -> float:
     """A number that at least k of the values reach, and few more. Counting has no branch to mispredict; a heap has."""
     low = high = values[0]
-    for at in range(len(values)):
+    for at in range(k):
         low, high = min(low, values[at]), max(high, values[at])
     for _ in range(HALVINGS):
         middle, reaching = np.float32((low + high) / 2), np.int32(0)
@@ -118,7 +120,7 @@ def nearest(closeness: Floats, lengths: Floats, cosine: bool, peaks: Floats, hea
     for group in range(groups):
         if peaks[group] >= floor:
             for row in range(group, len(closeness), groups):
-                found[count] = row
+                found[np.uint64(count)] = row
                 count += closeness[np.uint64(row)] >= floor
     for row in found[:count]:
         keep_if_larger(heap, closeness[row])
@@ -152,7 +154,10 @@ def search_rows(
     codes: NDArray[np.int16],
     probabilities: Probabilities,
 ) -> int:
-    """Labels each text by its neighbours' vote. The last text's stay in `scratch`, and their number is returned."""
+    """Labels each text by its neighbours' vote. The last text's stay in `scratch`, and their number is returned.
+
+    `closeness` has room for whole vectors of rows.
+    """
     features, postings, lengths, classes, say, voting = index
     amounts, closeness, peaks, heap, found = scratch
     rules, count = voting[0], 0
@@ -163,6 +168,6 @@ def search_rows(
         for row in range(len(closeness)):
             closeness[row] = 0
         measure(closeness, cells[offsets[text] : offsets[text + 1]], amounts, rules["presence"], features, postings)
-        count = nearest(closeness, lengths, rules["cosine"], peaks, heap, found)
+        count = nearest(closeness[: len(lengths)], lengths, rules["cosine"], peaks, heap, found)
         codes[text] = vote(probabilities[text], found[:count], closeness, classes, say, rules)
     return count
