@@ -70,10 +70,14 @@ def kernel(function: Function) -> Function:
     with _caching_in(folder):
         compiled = numba.njit(cache=folder is not None, nogil=True, error_model="numpy")(function)
 
+    is_ready = False
+
     @wraps(compiled, updated=())
     def call(*arguments: Any) -> Any:
-        if not compiled.signatures:
+        nonlocal is_ready
+        if not is_ready:
             _prepare(compiled, tuple(map(numba.typeof, arguments)))
+            is_ready = True
         return compiled(*arguments)
 
     return cast(Function, call)

@@ -33,7 +33,10 @@ def load(path: str | Path) -> Model:
 
 @cache
 def _shipped(name: str) -> Model:
-    return load(Path(__file__).with_name(f"{name}.model"))
+    data = Path(__file__).with_name(f"{name}.model").read_bytes()
+    model = from_bytes(data, f"The shipped model {name}")
+    vars(model)["id"] = layout.content_id(data)  # every command would otherwise write the model again to learn it
+    return model
 
 
 def shipped(name: str = "default") -> Model:
