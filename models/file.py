@@ -1,6 +1,7 @@
 """Loading a model file, and refusing one that cannot be trusted."""
 
 import json
+import mmap
 from functools import cache
 from pathlib import Path
 
@@ -33,7 +34,12 @@ def load(path: str | Path) -> Model:
 
 @cache
 def _shipped(name: str) -> Model:
-    data = Path(__file__).with_name(f"{name}.model").read_bytes()
+    """The file is mapped, so that a machine's workers share one copy of the network's table in its caches.
+
+    A user's file is read instead, as it might be overwritten while in use.
+    """
+    with Path(__file__).with_name(f"{name}.model").open("rb") as file:
+        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     model = from_bytes(data, f"The shipped model {name}")
     vars(model)["id"] = layout.content_id(data)  # every command would otherwise write the model again to learn it
     return model
@@ -49,7 +55,7 @@ def shipped_name(model_id: str) -> str | None:
     return next((name for name in SHIPPED if shipped(name).id.startswith(model_id.lower())), None)
 
 
-def from_bytes(data: bytes, name: str = "The model") -> Model:
+def from_bytes(data: bytes | memoryview, name: str = "The model") -> Model:
     """`name` is what an error calls these bytes."""
     content = unseal(data, name)
     try:
@@ -65,11 +71,11 @@ def from_bytes(data: bytes, name: str = "The model") -> Model:
         raise ModelError(f"{name} is inconsistent: {error}. {CURE}") from error
 
 
-def is_signed(data: bytes) -> bool:
-    return data.startswith(layout.SIGNATURE, 1)
+def is_signed(data: bytes | memoryview) -> bool:
+    return data[1 : 1 + len(layout.SIGNATURE)] == layout.SIGNATURE
 
 
-def unseal(data: bytes, name: str) -> memoryview:
+def unseal(data: bytes | memoryview, name: str) -> memoryview:
     if not is_signed(data):
         fault = "is not a moodwire model" if data else "is empty"
         raise ModelError(f"{name} {fault}. Give a file that `moodwire train` wrote.")

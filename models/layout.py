@@ -54,7 +54,7 @@ def seal(content: Content) -> bytes:
     return msgspec.msgpack.encode(Envelope(FORMAT, VERSION, checksum(packed), memoryview(packed)))
 
 
-def content_id(sealed: bytes) -> str:
+def content_id(sealed: bytes | memoryview) -> str:
     return msgspec.msgpack.decode(sealed, type=Envelope).checksum[:ID_DIGITS]
 
 
@@ -62,10 +62,14 @@ def store(array: NDArray[Any]) -> Array:
     return Array(array.dtype.str, array.shape, memoryview(array.tobytes()))
 
 
-def restore(array: Array) -> NDArray[Any]:
-    """A copy, so that it is aligned and the file's bytes can be let go."""
+def view(array: Array) -> NDArray[Any]:
+    """The array where it lies in the file's content, which may not be aligned."""
     require(array.type in ARRAY_TYPES, f"an array has the type {array.type!r}")
-    return np.frombuffer(array.data, array.type).reshape(array.shape).copy()
+    return np.frombuffer(array.data, array.type).reshape(array.shape)
+
+
+def restore(array: Array) -> NDArray[Any]:
+    return view(array).copy()
 
 
 def store_records(records: NDArray[Any]) -> dict[str, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from moodwire.models.checks import require, require_array, require_moderate
 from moodwire.models.classifier import Explanation
-from moodwire.models.layout import Array, restore, store
+from moodwire.models.layout import Array, restore, store, view
 from moodwire.models.rows import CELL, Rows
 from moodwire.models.scorers.carry import (
     BOTH,
@@ -91,7 +91,9 @@ class Network:
         sizes = np.abs(self.mixing)
         scales = np.maximum(sizes.sum(axis=0) * LARGEST_STATE / 2**30, sizes.max(axis=0) / 2**14) + np.float32(1e-30)
         mixing = np.rint(self.mixing / scales).astype(np.int16).reshape(-1, 2, WIDTH).transpose(0, 2, 1)
-        return self.table.ravel(), *(aligned(array).ravel() for array in (mixing, scales, self.head, self.head_bias))
+        table = self.table.ravel()
+        table.flags.writeable = False  # as a stored one is, so that the kernel is compiled once
+        return table, *(aligned(array).ravel() for array in (mixing, scales, self.head, self.head_bias))
 
 
 class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True, tag="network"):
@@ -102,5 +104,5 @@ class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True, tag="network"):
     output: StoredLinear
 
     def restore(self) -> Network:
-        table, mixing, head, head_bias = map(restore, (self.table, self.mixing, self.head, self.head_bias))
-        return Network(table, mixing, head, head_bias, self.output.restore())
+        mixing, head, head_bias = map(restore, (self.mixing, self.head, self.head_bias))
+        return Network(view(self.table), mixing, head, head_bias, self.output.restore())
