@@ -15,8 +15,8 @@ PARTICLES = ["no", "on", "off"]
 CONNECTORS = ["a", "and", "at", "for", "in", "my", "not", "of", "on", "our", "the", "to"]
 """May stand in the middle of three words, as in `waste of time`."""
 
-# Links, handles, HTML entities and punctuation are tokens too, so that no phrase reaches across one.
-_TOKEN = r"https?://\S+|@\w+|&\w+;|#?\w+(?:['-]\w+)*|[^\w\s]+"
+# Links, handles, HTML entities, placeholders like {link} and punctuation are tokens too. No phrase reaches across one.
+_TOKEN = r"https?://\S+|@\w+|&\w+;|[^\w\s]*[{<\[]\w+[}>\]]|#?\w+(?:['-]\w+)*|[^\w\s]+"
 _WORD = r"^#?\w[\w'-]{0,29}$"
 
 

@@ -1,5 +1,6 @@
 """CSV and its relatives: a header, then rows of cells between commas, semicolons, tabs or bars."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -10,6 +11,9 @@ from moodwire.producer.files.header import Header
 from moodwire.producer.files.header_search import find_header
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.reading import Block, Reading, Table
+
+TOTAL = re.compile(r"\s*(?:grand |sub-?)?totals?:?[\W\d]*", re.IGNORECASE)
+"""The cells of a spreadsheet's row of sums."""
 
 
 def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
@@ -69,6 +73,8 @@ class Grid:
     def _skipped_as(self, cells: list[str]) -> str | None:
         if not any(map(str.strip, cells)):
             return "blank"
+        if TOTAL.fullmatch("\n".join(cells)) and not "".join(cells[self._text : self._text + 1]).strip():
+            return "total"
         return "header" if self._width > 1 and cells == self._header.cells else None
 
     def _fitted(self, cells: list[str], line: int, unended: bool) -> Sequence[str | None] | None:

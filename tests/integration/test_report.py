@@ -166,7 +166,7 @@ def test_the_bad_day_stands_out_with_its_theme_and_a_stray_date_changes_nothing(
 
 def test_themes_name_subjects_and_not_moods_or_the_topic():
     troubles = ["been on hold for {} hours", "cancelled flight {}, now what", "not one word on my lost bag {}"]
-    inside = [f"@acme awful flight! {trouble.format(n)} #AcmeFail" for n in range(30) for trouble in troubles]
+    inside = [f"@acme awful flight! {trouble.format(n)} {{link}} #AcmeFail" for n in range(30) for trouble in troubles]
     outside = [f"@acme the flight is now boarding at gate {n}, not late" for n in range(90)]
     themes = find_themes([*inside, *["RT @a: a viral joke about penguins"] * 200], outside, ["acme"], most=20)
     by_phrase = {theme.phrase: theme for theme in themes}

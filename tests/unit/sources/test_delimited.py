@@ -33,6 +33,8 @@ CLEAN = 'id,text,label\n7,"good, really",positive\n8,NA,negative\n'
         "label|text|id\npositive|good, really|7\nnegative|NA|8\n",
         'id, text, label\n7, "good, really", positive\n8, NA, negative\n',
         CLEAN.replace("\n8", "\nid,text,label\n8"),
+        CLEAN + "Total,,2\n",
+        CLEAN + '\nGrand total:,,"1,250.50"\n',
     ],
 )
 def test_a_table_gives_the_same_posts_however_it_was_saved(read, name, saved):
