@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -73,20 +73,23 @@ class Bench:
     def median(self, measure: Callable[[], float]) -> float:
         return statistics.median(measure() for _ in range(self.runs))
 
-    def in_turns(self, ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
-        """Two medians from alternate runs, so that a slow spell of the machine falls on both."""
-        first, second = zip(*((ours(), theirs()) for _ in range(self.runs)), strict=True)
-        return statistics.median(first), statistics.median(second)
+    def in_turns(self, *measures: Callable[[], float]) -> list[float]:
+        """The median of each, from alternate runs, so that a slow spell of the machine falls on all."""
+        rounds = [[measure() for measure in measures] for _ in range(self.runs)]
+        return list(map(statistics.median, zip(*rounds, strict=True)))
 
-    def rate(self, work: Callable[[list[str]], Any], texts: Sequence[str]) -> float:
-        """Texts a second. Each run gets new strings, as Python keeps an old one's hash and UTF-8."""
-        work(list(texts[:100]))
+    def rates(self, *jobs: tuple[Callable[[list[str]], Any], Sequence[str]]) -> list[float]:
+        """Texts a second, for each work on its texts. A run gets new strings, as Python keeps an old one's UTF-8."""
 
-        def once() -> float:
+        def once(work: Callable[[list[str]], Any], texts: Sequence[str]) -> float:
+            work(list(texts[:100]))
             fresh = [text.encode().decode() for text in texts]
             return len(fresh) / seconds(lambda: work(fresh))
 
-        return self.median(once)
+        return self.in_turns(*(partial(once, *job) for job in jobs))
+
+    def rate(self, work: Callable[[list[str]], Any], texts: Sequence[str]) -> float:
+        return self.rates((work, texts))[0]
 
     @contextmanager
     def redis(self) -> Iterator[RedisProcess]:

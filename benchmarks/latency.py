@@ -4,6 +4,7 @@ import select
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from benchmarks.harness import Bench, Row, peer, running
 from benchmarks.worker import RESULTS, TWEETS, fill, ours
@@ -35,18 +36,16 @@ def delays(bench: Bench, server: RedisProcess, rate: int) -> list[float]:
 
 
 def p99(bench: Bench, command: Callable[[str], Sequence[object]], rate: int) -> float:
-    def once() -> float:
-        with bench.redis() as server:
-            fill(bench, server, 100, True)
-            with running(*command(server.url)):
-                wait_for(lambda: server.client.xlen(RESULTS) == 100)
-                return statistics.quantiles(delays(bench, server, rate), n=100)[98] * 1000
-
-    return bench.median(once)
+    with bench.redis() as server:
+        fill(bench, server, 100, True)
+        with running(*command(server.url)):
+            wait_for(lambda: server.client.xlen(RESULTS) == 100)
+            return statistics.quantiles(delays(bench, server, rate), n=100)[98] * 1000
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    for rate in (1000, 300):  # the peer may not keep up with the first, and its latency is then that of a queue
-        theirs = p99(bench, lambda url: peer("fast_stream", url), rate)
-        job = f"p99 at {rate:,} posts/s"
-        yield Row(job, p99(bench, ours, rate), "ms", "FastStream, a message at a time, VADER", theirs)
+    for rate in (300, 1000):  # FastStream is near its limit at the second
+        commands = ours, partial(peer, "fast_stream"), partial(peer, "relay")
+        own, theirs, least = bench.in_turns(*(partial(p99, bench, command, rate) for command in commands))
+        yield Row(f"p99 at {rate:,} posts/s", own, "ms", "FastStream, a message at a time, VADER", theirs)
+        yield Row(f"p99 at {rate:,} posts/s", own, "ms", "a loop that only copies the entries", least)

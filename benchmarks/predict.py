@@ -44,24 +44,27 @@ def rows(bench: Bench) -> Iterator[Row]:
     texts, labels = bench.labelled("labelled/semeval-train")
     fast = trained_fasttext(bench)
     vader, few = SentimentIntensityAnalyzer(), bench.tweets[::5]
-    vader_rate = bench.rate(lambda texts: list(map(vader.polarity_scores, texts)), few)
+    model, linear = moodwire.load(), moodwire.load("bayes")
+    ours, linear_rate, fast_rate, singly, vader_rate = bench.rates(
+        (lambda texts: model.predict(texts).labels, bench.tweets),
+        (lambda texts: linear.predict(texts).labels, bench.tweets),
+        (fast.predict, list(map(tokenized, bench.tweets))),
+        (lambda texts: list(map(moodwire.classify, texts)), few),
+        (lambda texts: list(map(vader.polarity_scores, texts)), few),
+    )
     peers = {
-        FASTTEXT: bench.rate(fast.predict, list(map(tokenized, bench.tweets))),
+        FASTTEXT: fast_rate,
         "scikit-learn Bayes": bench.rate(bayes.fit(texts, labels).predict_proba, bench.tweets),
         "VADER": vader_rate,
     }
-    model = moodwire.load()
-    ours = bench.rate(lambda texts: model.predict(texts).labels, bench.tweets)
     for name, rate in peers.items():
         yield Row("`model.predict`", ours, "posts/s", name, rate)
     yield Row("`model.predict`", ours, "posts/s", *fastest_transformer(bench))
-    linear = moodwire.load("bayes")
-    linear_rate = bench.rate(lambda texts: linear.predict(texts).labels, bench.tweets)
     yield Row("`model.predict` with `bayes`", linear_rate, "posts/s", FASTTEXT, peers[FASTTEXT])
-    singly = bench.rate(lambda texts: list(map(moodwire.classify, texts)), few)
     yield Row("`moodwire.classify`, a text at a time", singly, "posts/s", "VADER", vader_rate)
     knn = moodwire.train(texts, labels, "knn")
     brute = make_pipeline(TfidfVectorizer(), KNeighborsClassifier(100, algorithm="brute", metric="cosine"))
-    theirs = bench.rate(brute.fit(texts, labels).predict_proba, bench.tweets[::10])
-    job = f"`knn`, {len(texts):,} training rows"
-    yield Row(job, bench.rate(knn.predict, bench.tweets), "posts/s", "scikit-learn brute-force cosine", theirs)
+    ours, theirs = bench.rates(
+        (knn.predict, bench.tweets), (brute.fit(texts, labels).predict_proba, bench.tweets[::10])
+    )
+    yield Row(f"`knn`, {len(texts):,} training rows", ours, "posts/s", "scikit-learn brute-force cosine", theirs)

@@ -23,8 +23,9 @@ def rows(bench: Bench) -> Iterator[Row]:
             for copy in range(copies):  # with ids of its own, or `push` would drop it as repeats
                 file.write(tweets.replace(b'"id_str": "', b'"id_str": "%d' % (10 + copy)))
         count = tweets.count(b"\n") * copies
-        theirs = count / bench.median(lambda: usage(lambda url: peer("pusher", url, path)).seconds)
-        rate = count / bench.median(lambda: usage(ours).seconds)
-        yield Row(f"{count:,} raw tweets", rate, "posts/s", "`json.loads` and pipelined XADD", theirs)
+        own, theirs = bench.in_turns(
+            lambda: usage(ours).seconds, lambda: usage(lambda url: peer("pusher", url, path)).seconds
+        )
+        yield Row(f"{count:,} raw tweets", count / own, "posts/s", "`json.loads` and pipelined XADD", count / theirs)
         yield Row(f"{count:,} raw tweets, peak memory", usage(ours).megabytes, "MB")
     path.unlink()

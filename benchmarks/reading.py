@@ -35,25 +35,25 @@ def export_row(bench: Bench, pipeline: moodwire.Pipeline, at: list[str], ending:
     """The peer has no start-up, and nothing to fetch."""
     path, frame = bench.scratch / f"out.{ending}", pipeline.frame().select_dtypes(exclude="datetimetz")
     writers = {"jsonl": partial(frame.to_json, orient="records", lines=True), "xlsx": frame.to_excel}
-    theirs = seconds(partial(writers.get(ending) or getattr(frame, f"to_{ending}"), path))
-    took = bench.median(lambda: execute(MOODWIRE, "export", "-o", path, *at).seconds)
+    write = partial(writers.get(ending) or getattr(frame, f"to_{ending}"), path)
+    took, theirs = bench.in_turns(lambda: execute(MOODWIRE, "export", "-o", path, *at).seconds, lambda: seconds(write))
     job = f"`export` of {what} to `.{ending}`"
     return Row(job, len(frame) / took, "posts/s", "pandas, from memory", len(frame) / theirs)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     peaks = {}
-    for count, plain in ((100_000, False), (1_000_000, False), (100_000, True)):
+    for count, plain in ((100_000, False), (1_000_000, False), (100_000, True), (1_000_000, True)):
         with bench.redis() as server, moodwire.Pipeline(server.url) as pipeline:
             fill(bench, server, count, plain)
             execute(*ours(server.url), "--drain")
             at = ["--redis", server.url]
             if not plain:
                 peaks[count] = [execute(MOODWIRE, name, *at).megabytes for name in ("replay", "export")]
-            if plain or count == 1_000_000:
+            if count == (100_000 if plain else 1_000_000):
                 form = "plain" if plain else "packed"
                 rate = count / bench.median(lambda: seconds(pipeline.replay))
-                theirs = drain_rate(bench, ours, count, plain)
+                theirs = bench.median(partial(drain_rate, bench, ours, count, plain))
                 yield Row(f"replay, {form}", rate, "posts/s", "a worker on the same entries", theirs)
             for ending in ("jsonl",) if plain else ("xlsx",) if count < 1_000_000 else ("jsonl", "csv", "parquet"):
                 yield export_row(bench, pipeline, at, ending, f"{count:,} {'plain' if plain else 'packed'} results")

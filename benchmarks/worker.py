@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import moodwire
@@ -26,15 +27,12 @@ def result_rate(server: RedisProcess, count: int) -> float:
 
 
 def drain_rate(bench: Bench, command: Callable[[str], Sequence[object]], count: int, plain: bool) -> float:
-    def once() -> float:
-        with bench.redis() as server:
-            fill(bench, server, count, plain)
-            entries = server.client.xlen(TWEETS)
-            with running(*command(server.url)):
-                wait_for(lambda: server.client.xlen(RESULTS) >= entries, 600)
-            return result_rate(server, count)
-
-    return bench.median(once)
+    with bench.redis() as server:
+        fill(bench, server, count, plain)
+        entries = server.client.xlen(TWEETS)
+        with running(*command(server.url)):
+            wait_for(lambda: server.client.xlen(RESULTS) >= entries, 600)
+        return result_rate(server, count)
 
 
 def redis_share(bench: Bench, count: int) -> float:
@@ -60,15 +58,20 @@ def bayes_model(bench: Bench) -> Path:
 
 def rows(bench: Bench) -> Iterator[Row]:
     model, loop = bayes_model(bench), "redis-py and scikit-learn loop"
-    theirs = drain_rate(bench, lambda url: peer("loop", url, model, "packed"), 300_000, False)
-    yield Row("packed entries", drain_rate(bench, ours, 2_000_000, False), "posts/s", loop, theirs)
-    plain = drain_rate(bench, ours, 300_000, True)
-    for name, command, count in (
-        (loop, lambda url: peer("loop", url, model, "plain"), 100_000),
-        ("FastStream, batches, scikit-learn", lambda url: peer("fast_stream", url, model), 60_000),
-        ("FastStream, a message at a time, VADER", lambda url: peer("fast_stream", url), 8000),
-    ):
-        yield Row("plain entries", plain, "posts/s", name, drain_rate(bench, command, count, True))
+    own, theirs = bench.in_turns(
+        partial(drain_rate, bench, ours, 2_000_000, False),
+        partial(drain_rate, bench, lambda url: peer("loop", url, model, "packed"), 300_000, False),
+    )
+    yield Row("packed entries", own, "posts/s", loop, theirs)
+    peers = {
+        loop: (lambda url: peer("loop", url, model, "plain"), 100_000),
+        "FastStream, batches, scikit-learn": (lambda url: peer("fast_stream", url, model), 60_000),
+        "FastStream, a message at a time, VADER": (lambda url: peer("fast_stream", url), 8000),
+    }
+    jobs = (ours, 300_000), *peers.values()
+    own, *others = bench.in_turns(*(partial(drain_rate, bench, *job, True) for job in jobs))
+    for name, theirs in zip(peers, others, strict=True):
+        yield Row("plain entries", own, "posts/s", name, theirs)
     yield Row("Redis's share of a core, plain entries", bench.median(lambda: redis_share(bench, 300_000)), "%")
     with bench.redis() as server:
         fill(bench, server, 1_000_000, False)
