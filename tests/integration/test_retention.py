@@ -73,6 +73,14 @@ def test_a_producer_waits_for_workers_and_says_why(cli, ledger, tmp_path):
     ledger.check()
 
 
+def test_entries_that_are_larger_than_the_room_that_trimming_leaves_get_in(cli, pipeline, tmp_path):
+    cli("init", "--input-cap", "1mb")
+    (tmp_path / "long.txt").write_text("".join(f"{'good ' * 80}{number}\n" for number in range(6000)))
+    cli.start("worker")
+    assert cli.start("push", "long.txt").wait(60) == 0
+    wait_for(lambda: len(list(pipeline.results())) == 6000)
+
+
 def test_workers_wait_for_a_reader_that_then_misses_nothing(cli, ledger, pipeline):
     cli("init", "--results-cap", "1mb")
     assert list(pipeline.results(group="billing")) == []

@@ -106,6 +106,8 @@ local function account(name, last_id, bytes, posts)
   if call('HINCRBY', state, name .. '_bytes', bytes) - counter(name .. '_marked') >= MARK_BYTES then mark(name) end
 end
 
+local HEADROOM = 0.85 -- trimming input below its cap leaves room for producers
+
 local function held_bytes(name)
   local waiting = name == 'tweets' and math.max(counter('waiting_bytes'), 0) or 0
   return counter(name .. '_bytes') - counter(name .. '_freed') + waiting

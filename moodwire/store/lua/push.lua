@@ -76,8 +76,10 @@ if plan.posts == 0 then
   return {'added', '-'}
 end
 if plan.results and would_push_out_results() then return {'no room', held_bytes('results')} end
-local held = held_bytes('tweets')
-if held > 0 and held + plan.bytes > plan.cap then return {'full', call('HGET', state, 'tweets_held_by') or GROUP} end
+-- Trimming frees no more than its headroom, so an entry that is larger than that may pass the cap.
+if held_bytes('tweets') > math.max(plan.cap - plan.bytes, HEADROOM * plan.cap) then
+  return {'full', call('HGET', state, 'tweets_held_by') or GROUP}
+end
 
 local id = add_posts()
 if plan.results then note_file_entries(plan.widths and #plan.widths or 1) end

@@ -5,7 +5,6 @@
 --   how many results this call dropped that no group had read}.
 -- include repeats.lua
 local MARKS_A_CALL, RECORDS_A_CALL, LONGEST_UNMARKED_MS = 500, 5000, 60000
-local HEADROOM = 0.85 -- trimming input below its cap leaves room for producers
 local MOST_DROPS = 200
 local now, more = now_ms(), 0
 
