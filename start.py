@@ -62,7 +62,8 @@ def main(command: str = "--help", *arguments: str) -> None:
     elif command == "test":
         os.chdir(ROOT)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the other tests' core
-        os.execv(BIN / "pytest", [BIN / "pytest", "--numprocesses=2", "--dist=worksteal", *arguments])
+        # The tests wait for about half of their time, so three processes fit on two cores.
+        os.execv(BIN / "pytest", [BIN / "pytest", "--numprocesses=3", "--dist=worksteal", *arguments])
     elif command in MODULES:
         module, folder = MODULES[command]
         os.execve(BIN / "python", [BIN / "python", "-m", module, *arguments], os.environ | {"PYTHONPATH": str(folder)})

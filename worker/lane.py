@@ -27,8 +27,9 @@ from moodwire.worker.trimmer import Trimmer
 log = logging.getLogger("moodwire")
 
 DRAIN_BLOCK_MS = 20
-LONGEST_BATCH_SECONDS = 0.5
-BATCHES_A_CLAIM = 10
+LONGEST_ROUND_SECONDS = 1.0
+"""In a round, each of the worker's lanes labels one batch."""
+ROUNDS_A_CLAIM = 4
 RENEWALS_A_CLAIM = 4
 QUIET_SECONDS = 0.5
 
@@ -58,7 +59,7 @@ class Lane:
         self._outbox = Outbox(shared.store, partition, consumer, settings.plain_results)
         self._suspects = Suspects(partition, shared.store.first, shared.name)
         self._trimmer = Trimmer(Retention(shared.store, partition), shared.lanes)
-        self._read_size = ReadSize(min(settings.claim_after / BATCHES_A_CLAIM, LONGEST_BATCH_SECONDS) / shared.lanes)
+        self._read_size = ReadSize(min(settings.claim_after / ROUNDS_A_CLAIM, LONGEST_ROUND_SECONDS) / shared.lanes)
         self._needs_repair = False
         self._spent = 0.0
         self.processed = 0

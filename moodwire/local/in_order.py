@@ -22,7 +22,8 @@ from moodwire.store.window import page
 from moodwire.threads import in_background
 from moodwire.wire.letters import Letter
 
-ENTRIES_IN_FLIGHT = 32
+ENTRIES_IN_FLIGHT = 64
+"""Enough for the reading to go on while the workers start."""
 LOOK_MS = 200
 PATIENCE_SECONDS = 120
 LETTERS_KEPT = 20

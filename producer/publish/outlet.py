@@ -16,7 +16,7 @@ from moodwire.store.retention import Retention
 from moodwire.wire import packed, plain
 
 ENTRY_POSTS = 1000
-MOST_ENTRY_POSTS, LONG_SOURCE = 4000, 100_000
+MOST_ENTRY_POSTS, LONG_SOURCE = 4000, 20_000
 """Larger entries cost less for each post, but only a long source has enough of them to keep many workers busy."""
 ENTRY_BYTES = 1 << 20
 QUIET_SECONDS = 1.0

@@ -79,9 +79,9 @@ class Schema:
         for name, kind in dict.fromkeys(pair for frame in frames for pair in frame.schema.items()):
             kinds = {kind, self._types.get(name, pl.Null)} - {pl.Null}
             self._types[name] = pl.String if len(kinds) > 1 else next(iter(kinds), pl.Null)
-        return _as_arrow(pl.concat(map(self._fitted, frames), rechunk=False))
+        return _as_arrow(pl.concat(map(self.fitted, frames), rechunk=False))
 
-    def _fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
         columns = []
         for name, kind in self._types.items():
             column = frame.get_column(name, default=None)
@@ -121,7 +121,7 @@ class Drafts(ExitStack):
         with _writer(self._file, self._writer.schema) as writer:
             for draft in map(pyarrow.parquet.ParquetFile, self._drafts):
                 for group in range(draft.num_row_groups):
-                    writer.write_table(schema.widened_for([pl.DataFrame(draft.read_row_group(group))]))
+                    writer.write_table(_as_arrow(schema.fitted(pl.DataFrame(draft.read_row_group(group)))))
 
     def _new_draft(self) -> IO[bytes]:
         return self.enter_context(TemporaryFile())
