@@ -177,3 +177,10 @@ def test_late_rows_can_change_the_header_of_a_file_or_a_pipe(small_file, monkeyp
         with os.fdopen(writing_end, "wb") as output:
             comma.write(output, tables)
         assert pipe.read() == file.getvalue()
+
+
+def test_the_writer_guards_what_the_rule_does_whatever_a_cell_starts_with():
+    texts = [chr(code) + rest for code in (*range(0xD800), *range(0xE000, 0x10000)) for rest in ("a", "=a")]
+    comma.write(file := io.BytesIO(), [{"a": texts}])
+    _, *rows = csv.reader(io.StringIO(file.getvalue().decode(), newline=""))
+    assert [cell for (cell,) in rows] == guard(texts)
