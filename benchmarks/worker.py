@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import moodwire
+from benchmarks.commands import csv_file
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer, running
 from benchmarks.peers import bayes
 from tests.support.servers import RedisProcess, wait_for
@@ -74,6 +75,6 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield Row("plain entries", own, "posts/s", name, theirs)
     yield Row("Redis's share of a core, plain entries", bench.median(lambda: redis_share(bench, 300_000)), "%")
     with bench.redis() as server:
-        fill(bench, server, 1_000_000, False)
         fill(bench, server, 100_000, True)
+        execute(MOODWIRE, "push", csv_file(bench, 1_000_000), "--redis", server.url, "--again")
         yield Row("peak memory, both forms", execute(*ours(server.url), "--drain").megabytes, "MB")

@@ -13,7 +13,8 @@ from moodwire.errors import MoodwireError
 INTERRUPTED = 130
 ALLOCATIONS_A_COLLECTION = 200_000
 SWITCH_SECONDS = 0.0005
-REUSED_BYTES = 8 << 20
+MALLOC_SETTINGS = {-8: 1, -3: 16 << 20, -1: 32 << 20}
+"""glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: all threads reuse the memory that a batch has freed."""
 
 # Listed here so that `--help` imports no command.
 COMMANDS = {
@@ -86,6 +87,15 @@ def cli() -> None:
 
     logs.set_up()
     signals.interrupt_on_sigterm()
+    _tune_malloc()
+
+
+def _tune_malloc() -> None:
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for setting in MALLOC_SETTINGS.items():
+            mallopt(*setting)
 
 
 def main() -> None:
@@ -95,8 +105,6 @@ def main() -> None:
     gc.set_threshold(ALLOCATIONS_A_COLLECTION)
     # A thread that talks to Redis needs the interpreter's lock after each send, and would wait 5 ms for a busy one.
     sys.setswitchinterval(SWITCH_SECONDS)
-    # glibc reuses blocks up to the size of the largest one freed so far. Each batch would otherwise map new pages.
-    bytes(REUSED_BYTES)
     try:
         cli(prog_name="moodwire")
     finally:
