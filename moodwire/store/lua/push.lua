@@ -37,6 +37,13 @@ local function record(id)
   call('ZREMRANGEBYRANK', seen, 0, -plan.remembered - 1)
 end
 
+-- Trimming frees only its headroom. So the finished posts that it leaves hold up no entry, even a larger one.
+local function is_full()
+  local held = held_bytes('tweets')
+  if held <= HEADROOM * plan.cap then held = math.max(counter('waiting_bytes'), 0) end
+  return held > 0 and held + plan.bytes > plan.cap
+end
+
 -- A consumer group needs no such care: results that it has not read are never dropped.
 local function would_push_out_results()
   if next(groups_of(results)) then return false end
@@ -76,11 +83,7 @@ if plan.posts == 0 then
   return {'added', '-'}
 end
 if plan.results and would_push_out_results() then return {'no room', held_bytes('results')} end
--- Trimming frees no more than its headroom, so an entry that is larger than that may pass the cap.
-if held_bytes('tweets') > math.max(plan.cap - plan.bytes, HEADROOM * plan.cap) then
-  return {'full', call('HGET', state, 'tweets_held_by') or GROUP}
-end
-
+if is_full() then return {'full', call('HGET', state, 'tweets_held_by') or GROUP} end
 local id = add_posts()
 if plan.results then note_file_entries(plan.widths and #plan.widths or 1) end
 if remember then remember() end
