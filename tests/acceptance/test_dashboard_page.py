@@ -205,7 +205,8 @@ def test_a_feed_is_followed_through_a_turn_and_through_trouble(server, cli, pipe
         expect(tab.locator("#alerts .phrases")).to_contain_text("milk frother")
         assert (violations(tab), fits(tab)) == ([], True)
         tab.locator("#alerts").get_by_role("link", name="See its posts").click()
-        expect(tab.locator("#posts .text")).to_have_text([re.compile("milk frother")] * 10)
+        # Batches are committed in any order, so the latest may be from the minute in which the turn began.
+        expect(tab.locator("#posts .text")).to_have_text([re.compile(r"awful.* n[78]\d{3}$")] * 10)
 
         tab.get_by_role("button", name="15m").click()
         tab.get_by_role("button", name="Clear negative").click()
