@@ -1,6 +1,7 @@
 """Pushing raw X v1.1 tweets from a file: whole commands, start-up included."""
 
 import gzip
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 
 from benchmarks.harness import MOODWIRE, RAW_TWEETS, Bench, Row, Usage, execute, peer
@@ -12,6 +13,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     tweets, path = gzip.decompress((bench.data / RAW_TWEETS).read_bytes()), bench.scratch / "tweets.jsonl"
 
     def usage(command: Callable[[str], Sequence[object]]) -> Usage:
+        with path.open("rb") as file:  # each side finds the file in the page cache
+            hashlib.file_digest(file, "sha1")
         with bench.redis() as server:
             return execute(*command(server.url))
 

@@ -20,8 +20,8 @@ SUSPECT_DELIVERIES = 2
 MOST_ENTRIES = 1000
 MOST_POSTS = 4000
 MOST_BYTES = 2 << 20
-BEFORE_PACKS = 16
-"""Reads are counted in entries, and a packed entry holds a thousand posts. So reads are short while any is unread."""
+BEFORE_PACKS = 8
+"""Reads are counted in entries, and a packed entry holds thousands of posts. So reads are short while any is unread."""
 GROWTH = 4
 
 
@@ -99,12 +99,19 @@ class ReadSize:
     def __init__(self, seconds_a_batch: float) -> None:
         self._seconds = seconds_a_batch
         self.count = 1
+        self._packs_ahead = False
+
+    @property
+    def may_be_large(self) -> bool:
+        """Whether the next read is sized for plain entries, and could meet packed ones."""
+        return self._packs_ahead and self.count > GROWTH
 
     def learn(self, entries: int, posts: int, size: int, seconds: float, packs_ahead: bool) -> None:
         with_room = int(entries * min(MOST_POSTS / max(posts, 1), MOST_BYTES / max(size, 1), GROWTH))
         # Rounded up: a small batch's time is mostly fixed costs, and rounding down would keep it small for ever.
         in_time = math.ceil(entries * self._seconds / max(seconds, 1e-6))
         self.count = max(min(with_room, in_time, BEFORE_PACKS if packs_ahead else MOST_ENTRIES), 1)
+        self._packs_ahead = packs_ahead
 
     def forget(self) -> None:
         self.count = 1

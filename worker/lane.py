@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -51,10 +51,12 @@ class Shared:
 
 
 class Lane:
-    def __init__(self, shared: Shared, partition: Partition, number: int) -> None:
+    def __init__(self, shared: Shared, partition: Partition, number: int, large_read: threading.Lock) -> None:
+        """Of a partition's lanes, only the one that holds `large_read` risks a batch of many packed entries."""
         settings, consumer = shared.settings, f"{shared.name}/{number}"
         self._shared = shared
         self._partition = partition
+        self._large_read = large_read
         self._inbox = Inbox(partition, consumer, settings.claim_after, DRAIN_BLOCK_MS if settings.drain else BLOCK_MS)
         self._outbox = Outbox(shared.store, partition, consumer, settings.plain_results)
         self._suspects = Suspects(partition, shared.store.first, shared.name)
@@ -70,7 +72,8 @@ class Lane:
         with suppress(StoppedError):
             while not self._shared.stop.is_set():
                 try:
-                    self._step()
+                    with self._large_read if self._read_size.may_be_large else nullcontext():
+                        self._step()
                 except UnavailableError as error:
                     self._needs_repair |= isinstance(error, NotSetUpError)
                     self._inbox.look_back()

@@ -41,7 +41,8 @@ class Worker:
         models = Waiter(stop).persist(lambda: LiveModel(Registry(store), model))
         topics, labeller = Waiter(stop).persist(lambda: LiveTopics(store)), Labeller(settings.claim_after)
         self._shared = Shared(name, store, settings, models, stop, len(partitions), topics, labeller)
-        self._lanes = [Lane(self._shared, partition, number) for number, partition in enumerate(partitions)]
+        locks = {partition: threading.Lock() for partition in store.partitions}
+        self._lanes = [Lane(self._shared, one, number, locks[one]) for number, one in enumerate(partitions)]
         self._last_beat = (time.monotonic(), 0)
 
     @property

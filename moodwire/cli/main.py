@@ -13,7 +13,7 @@ from moodwire.errors import MoodwireError
 INTERRUPTED = 130
 ALLOCATIONS_A_COLLECTION = 200_000
 SWITCH_SECONDS = 0.0005
-MALLOC_SETTINGS = {-8: 1, -3: 16 << 20, -1: 32 << 20}
+MALLOC_SETTINGS = {-8: 1, -3: 8 << 20, -1: 16 << 20}
 """glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: all threads reuse the memory that a batch has freed."""
 
 # Listed here so that `--help` imports no command.
