@@ -20,7 +20,7 @@ SUSPECT_DELIVERIES = 2
 MOST_ENTRIES = 1000
 MOST_POSTS = 4000
 MOST_BYTES = 2 << 20
-BEFORE_PACKS = 8
+BEFORE_PACKS = 12
 """Reads are counted in entries, and a packed entry holds thousands of posts. So reads are short while any is unread."""
 GROWTH = 4
 

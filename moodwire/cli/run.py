@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from moodwire.local.run import RunSummary, TrueLabels
 
 TOPICS_SHOWN = 20
+SWITCH_SECONDS = 0.005
+"""The reading and the writing thread are both busy, and lose less by long turns than by handing over often."""
 
 
 @click.command("run")
@@ -52,6 +54,7 @@ def command(
     started = time.monotonic()
     from moodwire.local.temporary import temporary_pipeline
 
+    sys.setswitchinterval(SWITCH_SECONDS)
     inputs = Inputs(sources, options, output)
     format_of(output or sys.stdout.buffer)
     with temporary_pipeline(target.redis, workers, model, lambda: target.store) as pipeline:
