@@ -1,6 +1,7 @@
 """Turning what a caller passes into chunks of texts, and a chunk into tokens."""
 
 import math
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +15,11 @@ from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.blocks import Bytes
 from moodwire.models.text.scanner import PADDING, TOKEN, Offsets, Tokens, scan
 
-CHUNK_TEXTS = 4096
+CHUNK_TEXTS = 1024
 CHUNK_CHARACTERS = 1 << 19
-"""These bound a chunk's working arrays. Smaller chunks would have a thread wait more for the interpreter's lock."""
+"""These bound a chunk's working arrays, which then mostly stay in the processor's cache."""
+BACKGROUND_CHUNK_TEXTS = 4096
+"""A background thread loses more by waiting for the interpreter's lock after each kernel."""
 
 encode_into = msgspec.msgpack.Encoder().encode_into
 
@@ -62,8 +65,9 @@ def cleaned(text: object) -> str:
 
 
 def chunks(texts: list[Any]) -> list[list[Any]]:
-    if len(texts) > CHUNK_TEXTS:
-        parts = [texts[start : start + CHUNK_TEXTS] for start in range(0, len(texts), CHUNK_TEXTS)]
+    most = CHUNK_TEXTS if threading.current_thread() is threading.main_thread() else BACKGROUND_CHUNK_TEXTS
+    if len(texts) > most:
+        parts = [texts[start : start + most] for start in range(0, len(texts), most)]
     elif len(texts) > 1 and characters_in(texts) > CHUNK_CHARACTERS:
         parts = [texts[: len(texts) // 2], texts[len(texts) // 2 :]]
     else:
