@@ -35,7 +35,7 @@ KERNEL_SOURCES = (
     HERE / "rows.py",
     HERE / "trainer/network/layers.py",
     Path(results.__file__),
-    *sorted(HERE.glob("scorers/*.py")),
+    *sorted(HERE.glob("kinds/*.py")),
     *sorted(HERE.glob("text/*.py")),
 )
 BLAS_MODULE = "scipy.linalg.cython_blas"

@@ -6,8 +6,8 @@ import numpy as np
 
 from moodwire.errors import ModelError
 from moodwire.models.classifier import Classifier
+from moodwire.models.kinds.classic import ClassicPipeline
 from moodwire.models.model import Model
-from moodwire.models.scorers.classic import ClassicPipeline
 
 LEADING_SHARE = 0.25
 

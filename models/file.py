@@ -9,11 +9,11 @@ import msgspec
 
 from moodwire.errors import ModelError
 from moodwire.models import layout
-from moodwire.models.checks import require
 from moodwire.models.choices import SHIPPED
-from moodwire.models.fingerprints import Seen
 from moodwire.models.kinds import KINDS
+from moodwire.models.layout import require
 from moodwire.models.model import Model
+from moodwire.models.seen import Seen
 
 CURE = "Copy it again from its source, or make a new one with `moodwire train`."
 

@@ -1,13 +1,14 @@
-"""The layout of a model file. docs/text.md describes it for other readers."""
+"""The layout of a model file, and the checks on its arrays. docs/text.md describes it for other readers.
+
+Kernels do not check array bounds, so each part of a model checks its arrays when it is made or loaded.
+"""
 
 import hashlib
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
-
-from moodwire.models.checks import require
+from numpy.typing import DTypeLike, NDArray
 
 FORMAT = "moodwire model"
 VERSION = 1
@@ -15,6 +16,9 @@ SIGNATURE = msgspec.msgpack.encode("format") + msgspec.msgpack.encode(FORMAT)
 """What follows the first byte of a model file, in every version."""
 ID_DIGITS = 12
 ARRAY_TYPES = {"|u1", "|i1", "<u2", "<i4", "<u4", "<u8", "<f4"}
+
+LARGEST_NUMBER = 1e6
+"""Far above any trained weight, and low enough that no text's sum can overflow."""
 
 
 class Header(msgspec.Struct):
@@ -85,3 +89,27 @@ def restore_records(columns: dict[str, Array], dtype: np.dtype[Any], count: int)
         require((column.dtype, column.shape) == (dtype[name], records.shape), f"the words' {name} column does not fit")
         records[name] = column
     return records
+
+
+class InconsistentError(ValueError):
+    """The parts of a model do not fit together."""
+
+
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise InconsistentError(fault)
+
+
+def require_array(name: str, array: NDArray[Any], dtype: DTypeLike, shape: tuple[int | None, ...]) -> None:
+    """None in `shape` stands for any length."""
+    require(array.dtype == dtype, f"{name} have the wrong type")
+    fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+    require(fits, f"{name} have the wrong shape")
+
+
+def require_indices(name: str, array: NDArray[Any], low: int, end: int) -> None:
+    require(array.size == 0 or (low <= array.min() and array.max() < end), f"{name} are out of range")
+
+
+def require_moderate(name: str, numbers: Any) -> None:
+    require(np.all(np.abs(numbers) <= LARGEST_NUMBER), f"{name} are not numbers of a usable size")

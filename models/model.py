@@ -15,11 +15,11 @@ from moodwire.errors import UsageError
 from moodwire.files import replacing
 from moodwire.languages import names_only_others
 from moodwire.models import layout
-from moodwire.models.checks import require
 from moodwire.models.classifier import Explanation, cannot_read_toward
-from moodwire.models.fingerprints import Seen
 from moodwire.models.kinds import Pipeline, Scorer
-from moodwire.models.scorers.network import Network
+from moodwire.models.kinds.network import Network
+from moodwire.models.layout import require
+from moodwire.models.seen import Seen
 from moodwire.models.text.reader import Reader
 from moodwire.models.text.subjects import with_marks
 from moodwire.models.text.texts import as_list, chunks, is_missing

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from moodwire.models.checks import require, require_array, require_indices
+from moodwire.models.layout import require, require_array, require_indices
 from moodwire.models.text.blocks import Bytes
 from moodwire.models.text.characters import (
     CODE_POINTS,

@@ -9,9 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import UsageError
-from moodwire.models.checks import LARGEST_NUMBER, require, require_array, require_indices, require_moderate
 from moodwire.models.choices import DEFAULT_RECIPE
-from moodwire.models.layout import Array, restore, restore_records, store, store_records
+from moodwire.models.layout import (
+    LARGEST_NUMBER,
+    Array,
+    require,
+    require_array,
+    require_indices,
+    require_moderate,
+    restore,
+    restore_records,
+    store,
+    store_records,
+)
 from moodwire.models.rows import CELL, Rows
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.features import (

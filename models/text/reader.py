@@ -8,9 +8,18 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.checks import require, require_array, require_indices, require_moderate
 from moodwire.models.choices import DEFAULT_RECIPE
-from moodwire.models.layout import Array, restore, restore_records, store, store_records
+from moodwire.models.layout import (
+    Array,
+    require,
+    require_array,
+    require_indices,
+    require_moderate,
+    restore,
+    restore_records,
+    store,
+    store_records,
+)
 from moodwire.models.rows import LABELLED, Rows
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.features import Codes

@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from moodwire.models.checks import require, require_array
 from moodwire.models.compiled import step
+from moodwire.models.layout import require, require_array
 from moodwire.models.text.blocks import ALL_BITS, HALF
 
 Keys = NDArray[np.uint64]

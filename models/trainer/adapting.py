@@ -8,9 +8,9 @@ import numpy as np
 from moodwire.errors import ModelError, UsageError
 from moodwire.models.choices import DEFAULT_RECIPE, NETWORK
 from moodwire.models.file import shipped_name
+from moodwire.models.kinds.linear import Linear, Weights
+from moodwire.models.kinds.network import Network
 from moodwire.models.model import Model
-from moodwire.models.scorers.linear import Linear, Weights
-from moodwire.models.scorers.network import Network
 from moodwire.models.scoring.scores import truth_codes
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.reader import Reader

@@ -1,16 +1,19 @@
-"""Labelled rows, kept in a temporary file so that the trainer can read them more than once in little memory."""
+"""The trainer's rows: as texts in a temporary file, which can be read again in little memory, and as features."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from moodwire.errors import ModelError, UsageError
-from moodwire.models.fingerprints import Fingerprints, Seen, fingerprints
 from moodwire.models.model import MOST_LABELS
+from moodwire.models.rows import Rows
 from moodwire.models.scoring.scores import truth_codes
+from moodwire.models.seen import Hashes, Seen, text_hashes
 from moodwire.models.text.texts import as_list, cleaned
 from moodwire.posts import Posts
 from moodwire.results import UNKNOWN
@@ -22,6 +25,12 @@ Batch = tuple[Iterable[str], Iterable[str]] | Posts
 PROBABILITY = "p_"
 PART_CHARACTERS = 1 << 19
 PART_ROWS = 1 << 13
+
+Mask = NDArray[np.bool_]
+
+FOLDS = 5
+ENOUGH_HELD_OUT = 4000
+"""Once so many rows have been held out, further folds are not worth their time."""
 
 
 class Extra(NamedTuple):
@@ -35,7 +44,7 @@ class Part(NamedTuple):
     texts: list[str]
     classes: NDArray[np.intp]
     """The position of each text's label among the corpus's."""
-    fingerprints: Fingerprints
+    hashes: Hashes
     source: int
     weight: float
     probabilities: NDArray[np.float32] | None = None
@@ -47,7 +56,7 @@ class Corpus:
 
     def __init__(self, batches: Iterable[Batch], spool: Spool[Any], extras: Sequence[Extra] = ()) -> None:
         self._spool = spool
-        self._parts: list[tuple[Fingerprints, int, float]] = []
+        self._parts: list[tuple[Hashes, int, float]] = []
         self.seen = Seen()
         counts = self._add(batches, 0, 1.0)
         check_labels(counts)
@@ -74,7 +83,7 @@ class Corpus:
                 texts[:], labels[:] = map(cleaned, texts), map(cleaned, labels)
                 self._spool.append(item)
             counts.update(labels)
-            self.seen = self.seen.plus(found := fingerprints(texts))
+            self.seen = self.seen.plus(found := text_hashes(texts))
             self._parts.append((found, source, weight))
         return counts
 
@@ -137,3 +146,68 @@ def check_labels(counts: Counter[str]) -> None:
         raise ModelError(f"Every row has the label '{next(iter(counts))}'. Add rows of a second class.")
     if len(counts) > MOST_LABELS:
         raise ModelError(f"There are {len(counts):,} labels, and {MOST_LABELS:,} is the most. Check the label column.")
+
+
+class Featuring(Protocol):
+    """What the trainer asks of a text pipeline."""
+
+    @property
+    def feature_count(self) -> int: ...
+
+    def rows(self, texts: list[Any]) -> Rows: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    features: sparse.csr_array
+    classes: NDArray[np.intp]
+    sources: NDArray[np.intp]
+    """0 for the main rows, and from 1 for the extra corpora."""
+    weights: NDArray[np.float32]
+    hashes: Hashes
+    answerable: Mask
+    """False where the pipeline would answer `unknown`."""
+
+    @classmethod
+    def of(cls, part: Part, pipeline: Featuring) -> Self:
+        rows, count = pipeline.rows(part.texts), len(part.texts)
+        matrix = rows.used["value"].copy(), rows.used["column"].astype(np.int32), rows.offsets.astype(np.int32)
+        features = sparse.csr_array(matrix, shape=(count, pipeline.feature_count))
+        sources, weights = np.full(count, part.source), np.full(count, part.weight, np.float32)
+        return cls(features, part.classes, sources, weights, part.hashes, rows.codes >= 0)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        features, *others = zip(*(part._columns() for part in parts), strict=True)
+        return cls(sparse.vstack(features, format="csr"), *map(np.concatenate, others))
+
+    def take(self, chosen: Mask) -> Self:
+        return type(self)(*(column[chosen] for column in self._columns()))
+
+    def without(self, held: Mask | None) -> Self:
+        return self if held is None else self.take(~held)
+
+    def rows(self) -> Rows:
+        return Rows.of(self.features.indptr, self.features.indices, self.features.data)
+
+    def importance(self, class_count: int) -> NDArray[np.float32]:
+        """Row weights under which, within each corpus, every class counts the same."""
+        cells = self.sources * class_count + self.classes
+        counts = np.bincount(cells, minlength=(self.sources.max() + 1) * class_count).reshape(-1, class_count)
+        fair = counts.sum(axis=1) / np.maximum((counts > 0).sum(axis=1), 1)
+        return np.asarray(self.weights * fair[self.sources] / counts.ravel()[cells], np.float32)
+
+    def folds(self) -> Iterator[Mask]:
+        """The rows that each fold holds out. A text's hash chooses its fold, so equal texts stay together."""
+        held = 0
+        for fold in range(FOLDS):
+            chosen = self.hashes % FOLDS == fold
+            if held < ENOUGH_HELD_OUT and chosen.any() and not chosen.all():
+                held += int(chosen.sum())
+                yield chosen
+
+    def _columns(self) -> list[Any]:
+        return [getattr(self, column.name) for column in fields(self)]
+
+    def __len__(self) -> int:
+        return len(self.classes)

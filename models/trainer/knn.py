@@ -1,15 +1,17 @@
-"""Choosing and weighting the features of a nearest-neighbour model."""
+"""Training `knn`: choosing and weighting its features, and indexing the rows."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.scorers.neighbours import Neighbours, Voting
+from moodwire.errors import ModelError
+from moodwire.models.kinds.knn import Neighbours, Voting
 from moodwire.models.text.features import FIRST_TERM
-from moodwire.models.trainer import bayes
-from moodwire.models.trainer.examples import Examples
+from moodwire.models.trainer.corpus import Corpus, Examples, Featuring, Mask
+from moodwire.models.trainer.linear import feature_counts, log_rates
 from moodwire.models.trainer.settings import TrainSettings
 
 THRESHOLDS = {"pearson": 0.06, "variance": 0.001}
@@ -25,6 +27,32 @@ WEAKEST_RATIO = 0.3
 """A feature that tells the classes apart less than this is left out. Such features have the longest postings."""
 VALENCE_SHARE = 0.6
 """A word with a valence adds three features, which at full weight would count for more than the words themselves."""
+
+
+class NeighboursLearner:
+    def __init__(self, corpus: Corpus, pipeline: Featuring, keep_text: bool) -> None:
+        self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
+        self.examples.features.sum_duplicates()
+        self._class_count = len(corpus.labels)
+        self._texts = tuple(text for part in corpus for text in part.texts) if keep_text else None
+
+    def complete(self, settings: TrainSettings) -> TrainSettings:
+        if settings.k and settings.k > len(self.examples):
+            raise ModelError(
+                f"There are too few rows, {len(self.examples)}, for --k {settings.k}. Lower it, or add rows."
+            )
+        return with_defaults(settings, len(self.examples))
+
+    def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
+        return grid(settings, len(self.examples))
+
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Neighbours:
+        scorer = fit_neighbours(self.examples.without(held), self._class_count, settings)
+        if held is not None:
+            return scorer
+        if not scorer.feature_weights.any():
+            raise ModelError(f"No word passes --threshold {settings.threshold}. Lower it, or use --select none.")
+        return replace(scorer, texts=self._texts)
 
 
 def with_defaults(settings: TrainSettings, rows: int) -> TrainSettings:
@@ -78,7 +106,7 @@ def _weights(examples: Examples, having: NDArray[Any], settings: TrainSettings) 
     if settings.weighting == "tfidf":
         return np.where(rows_with > 0, np.log((len(examples) + 1) / (rows_with + 1)) + 1, 0)
     if settings.weighting == "bayes":
-        spread = np.ptp(bayes.log_rates(bayes.counts(examples, having.shape[1]), RATIO_SMOOTHING), axis=1)
+        spread = np.ptp(log_rates(feature_counts(examples, having.shape[1]), RATIO_SMOOTHING), axis=1)
         spread[spread < WEAKEST_RATIO] = 0
         if not settings.is_classic:
             spread[:FIRST_TERM] *= VALENCE_SHARE

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse
 
-from moodwire.models.scorers.linear import Linear
+from moodwire.models.kinds.linear import Linear
+from moodwire.models.trainer.corpus import Examples
 from moodwire.models.trainer.encoder import Vectors
-from moodwire.models.trainer.examples import Examples
 
 Vector = NDArray[np.float32]
 
@@ -21,11 +21,11 @@ TYPICAL_CURVATURE = 0.15
 """The second derivative of one row's loss with respect to its score: p(1 - p) at a typical p."""
 
 
-class Unknowns:
-    """The regression's unknowns: one for each feature, one bias a corpus, and one for each of the vectors' directions.
+class Parameters:
+    """The regression's parameters: one for each feature, a bias for each corpus, and one for each vector direction.
 
-    The last features are each word plain and negated. They have no unknowns of their own: a word's weights are its
-    vector times the directions' unknowns, which is how a word that no text has gets a weight.
+    The last features are each word plain and negated. They have no parameters of their own: a word's weights are its
+    vector times the directions' parameters, which is how a word that no text has gets a weight.
     """
 
     def __init__(self, feature_count: int, corpora: int, vectors: Vectors | None) -> None:
@@ -37,14 +37,14 @@ class Unknowns:
         shared = [BIAS_SCALE] * self._corpora + [VECTOR_SCALE] * 2 * self._vectors.shape[1]
         return np.vstack([of_features[: self.free], np.outer(shared, np.ones(of_features.shape[1]))])
 
-    def weights(self, unknowns: Vector) -> Vector:
+    def weights(self, parameters: Vector) -> Vector:
         """A row for each feature, and then one for each corpus."""
-        labels, first = unknowns.shape[1], self.free + self._corpora
-        words = self._vectors @ unknowns[first:].reshape(self._vectors.shape[1], 2 * labels)
-        return np.vstack([unknowns[: self.free], words.reshape(-1, labels), unknowns[self.free : first]])
+        labels, first = parameters.shape[1], self.free + self._corpora
+        words = self._vectors @ parameters[first:].reshape(self._vectors.shape[1], 2 * labels)
+        return np.vstack([parameters[: self.free], words.reshape(-1, labels), parameters[self.free : first]])
 
     def gather(self, by_weight: Vector, power: int = 1) -> Vector:
-        """From a value for each weight, such as a slope, to one for each unknown."""
+        """From a value for each weight, such as a gradient, to one for each parameter."""
         labels = by_weight.shape[1]
         vectors = self._vectors if power == 1 else self._vectors**power
         directions = vectors.T @ by_weight[self.free : self._features].reshape(len(vectors), 2 * labels)
@@ -64,11 +64,11 @@ def minimise(objective: Callable[[Vector], tuple[float, Vector]], start: Vector)
 def fit_logistic(
     examples: Examples,
     scales: NDArray[np.float64],
-    freedom: float,
+    c: float,
     vectors: Vectors | None = None,
     start: Linear | None = None,
 ) -> Linear:
-    """`scales` has a row for each feature and a column for each class. `freedom` is the usual C.
+    """`scales` has a row for each feature and a column for each class. `c` is C, the inverse of the penalty.
 
     With `start`, the penalty pulls the weights toward that model's instead of toward zero. Each corpus has its own
     bias, because each puts the boundaries between labels in a different place. The model keeps the first corpus's.
@@ -78,17 +78,17 @@ def fit_logistic(
     features, members = examples.features, np.eye(corpora, dtype=np.float32)[examples.sources]
     importance, truth = examples.importance(labels), (examples.classes, np.arange(rows))
     given = examples.features @ start.weights + start.bias if start else 0
-    unknowns = Unknowns(feature_count, corpora, vectors)
+    parameters = Parameters(feature_count, corpora, vectors)
 
-    # Preconditioning: each unknown is scaled by its curvature, which cuts the number of steps several times.
+    # Preconditioning: each parameter is scaled by its curvature, which cuts the number of steps several times.
     mass = np.concatenate([_squared(features).T @ importance, importance @ members])
-    mass, scales = unknowns.gather(mass[:, np.newaxis], power=2), unknowns.scales(scales)
-    units = 1 / np.sqrt(1 / freedom + TYPICAL_CURVATURE * mass * scales**2)
+    mass, scales = parameters.gather(mass[:, np.newaxis], power=2), parameters.scales(scales)
+    units = 1 / np.sqrt(1 / c + TYPICAL_CURVATURE * mass * scales**2)
     from_units = (scales * units).astype(np.float32)
-    stiffness = (units**2 / freedom).astype(np.float32).ravel()
+    stiffness = (units**2 / c).astype(np.float32).ravel()
 
     def objective(point: Vector) -> tuple[float, Vector]:
-        weights, biases = np.split(unknowns.weights(point.reshape(-1, labels) * from_units), [feature_count])
+        weights, biases = np.split(parameters.weights(point.reshape(-1, labels) * from_units), [feature_count])
         scores = np.ascontiguousarray((features @ weights + members @ biases + given).T)
         scores -= scores.max(axis=0)
         chances = np.exp(scores)
@@ -97,12 +97,12 @@ def fit_logistic(
         errors = chances / totals
         errors[truth] -= 1
         errors *= importance
-        slopes = unknowns.gather(np.vstack([features.T @ errors.T, (errors @ members).T])) * from_units
+        gradients = parameters.gather(np.vstack([features.T @ errors.T, (errors @ members).T])) * from_units
         pull = stiffness * point
-        return float(loss + np.sum(pull * point, dtype=np.float64) / 2), slopes.ravel() + pull
+        return float(loss + np.sum(pull * point, dtype=np.float64) / 2), gradients.ravel() + pull
 
     best = minimise(objective, np.zeros(from_units.size, np.float32))
-    found = unknowns.weights(best.reshape(-1, labels) * from_units)
+    found = parameters.weights(best.reshape(-1, labels) * from_units)
     weights, bias = found[:feature_count], found[feature_count]
     return Linear(weights + start.weights, bias + start.bias) if start else Linear(weights, bias)
 

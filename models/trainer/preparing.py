@@ -7,25 +7,21 @@ from moodwire.errors import ModelError
 from moodwire.languages import primary_subtag
 from moodwire.models.choices import NETWORK
 from moodwire.models.kinds import Pipeline
+from moodwire.models.kinds.classic import ClassicPipeline
+from moodwire.models.kinds.lanes import WIDTH
+from moodwire.models.kinds.network import Network
 from moodwire.models.model import Model
-from moodwire.models.scorers.classic import ClassicPipeline
-from moodwire.models.scorers.lanes import WIDTH
-from moodwire.models.scorers.network import Network
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.reader import Reader
-from moodwire.models.trainer import adapting, recipes
+from moodwire.models.trainer import adapting, classic
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.encoder import Encoder, Vectors
-from moodwire.models.trainer.learners import (
-    AdaptingLearner,
-    BayesLearner,
-    Learner,
-    NeighboursLearner,
-    RegressionLearner,
-)
+from moodwire.models.trainer.knn import NeighboursLearner
+from moodwire.models.trainer.linear import AdaptingLearner, BayesLearner, RegressionLearner
 from moodwire.models.trainer.network.learner import NetworkLearner, OutputFeatures
 from moodwire.models.trainer.network.lexicon import build_reader
 from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.tuning import Learner
 from moodwire.models.trainer.vocabulary import build_pipeline
 
 SMALL_CORPUS = 5_000
@@ -48,7 +44,7 @@ class Prepared:
 
 def prepare(corpus: Corpus, settings: TrainSettings, base: Model | None, report: Report) -> Prepared:
     if settings.is_classic:
-        return _for_features(corpus, settings, recipes.build_pipeline(corpus, settings.recipe), report)
+        return _for_features(corpus, settings, classic.build_pipeline(corpus, settings.recipe), report)
     if settings.languages is not None:
         settings = replace(
             settings, languages=tuple(sorted(set(filter(None, map(primary_subtag, settings.languages)))))

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from moodwire.errors import UsageError
 from moodwire.models.choices import NETWORK
+from moodwire.models.kinds.linear import Linear
 from moodwire.models.model import Model
-from moodwire.models.scorers.linear import Linear
-from moodwire.models.trainer import adapting, calibration, tuning
+from moodwire.models.trainer import adapting, tuning
 from moodwire.models.trainer.corpus import Batch, Corpus, Extra
 from moodwire.models.trainer.network.learner import MarkedCorpus, require_torch
 from moodwire.models.trainer.preparing import Report, prepare
@@ -55,13 +55,15 @@ def train(
         settings, trials = tuning.tune(learner, settings, report)
     settings = learner.complete(settings)
     report("Fitting")
-    calibrating = None if settings.is_classic else in_background(partial(calibration.find_sharpness, learner, settings))
+    calibrating = (
+        None if settings.is_classic else in_background(partial(tuning.find_inverse_temperature, learner, settings))
+    )
     if calibrating and len(learner.examples) > MOST_ROWS_SIDE_BY_SIDE:
         calibrating.result()
-    scorer, sharpness = learner.fit(settings), 1.0
+    scorer, inverse_temperature = learner.fit(settings), 1.0
     if calibrating:
         report("Calibrating")
-        scorer = scorer.sharpened(sharpness := calibrating.result())
+        scorer = scorer.scaled(inverse_temperature := calibrating.result())
     if settings.bias and isinstance(scorer, Linear):
         scorer = replace(scorer, bias=scorer.bias + shifts)
     whole = replace(prepared.network, output=scorer) if prepared.network and isinstance(scorer, Linear) else scorer
@@ -70,7 +72,7 @@ def train(
         "rows_by_label": corpus.counts,
         "data_sha256": corpus.digest,
         "settings": {name: value for name, value in asdict(settings).items() if value not in (None, False)},
-        "sharpness": sharpness,
+        "sharpness": inverse_temperature,
         "unicode": unicodedata.unidata_version,
     }
     provenance |= {"extras": corpus.extras} if extras else {}

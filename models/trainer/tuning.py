@@ -1,17 +1,54 @@
-"""Choosing settings by cross-validation."""
+"""What cross-validation chooses for every algorithm: its settings, and the calibration of its confidence."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
-from moodwire.models.trainer.learners import Learner, held_out_scores
+from moodwire.models.kinds.knn import Neighbours
+from moodwire.models.kinds.linear import Linear
+from moodwire.models.trainer.corpus import Examples, Mask
 from moodwire.models.trainer.settings import TrainSettings
 
+SMALLEST_CHANCE = 1e-6
+
 FEWEST_ROWS = 20
+
+INVERSE_TEMPERATURES = np.geomspace(0.002, 8, 241)
+PULL = 0.5
+"""Towards leaving the scores as they are. It matters only with a handful of rows."""
+COARSE = 12
+
+
+class Learner(Protocol):
+    examples: Examples
+    """The rows that can be held out."""
+
+    def complete(self, settings: TrainSettings) -> TrainSettings:
+        """The settings with a default for each that this algorithm needs."""
+
+    def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
+        """The values that tuning tries."""
+
+    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear | Neighbours:
+        """A scorer from all but the `held` examples, not yet calibrated."""
+
+
+def held_out_scores(learner: Learner, settings: TrainSettings) -> tuple[Examples | None, NDArray[Any]]:
+    """Examples, and their scores in log odds from scorers that were fitted without them."""
+    parts, scores = [], []
+    for held in learner.examples.folds():
+        scorer = learner.fit(settings, held)
+        parts.append(examples := learner.examples.take(held))
+        if isinstance(scorer, Linear):
+            scores.append(examples.features @ scorer.weights + scorer.bias)
+        else:
+            scores.append(np.log(np.maximum(scorer.score(examples.rows()), SMALLEST_CHANCE)))
+    return (Examples.join(parts), np.concatenate(scores)) if parts else (None, np.empty(0))
 
 
 def tune(learner: Learner, settings: TrainSettings, report: Callable[[str], None]) -> tuple[TrainSettings, list[Any]]:
@@ -31,3 +68,23 @@ def tune(learner: Learner, settings: TrainSettings, report: Callable[[str], None
         recall = (np.bincount(classes, right)[counts > 0] / counts[counts > 0]).mean()
         trials.append({"settings": point, "macro_recall": round(float(recall), 4)})
     return replace(settings, **max(trials, key=lambda trial: trial["macro_recall"])["settings"]), trials
+
+
+def find_inverse_temperature(learner: Learner, settings: TrainSettings) -> float:
+    """The factor on all scores under which held-out rows' confidence best predicts their being right."""
+    examples, scores = held_out_scores(learner, settings)
+    if examples is None:
+        return 1.0
+    right = (scores.argmax(axis=1) == examples.classes)[examples.answerable]
+    behind = (scores - scores.max(axis=1, keepdims=True))[examples.answerable].T.astype(np.float64)
+    # As in Platt's method, a few rows that are all right must not claim certainty.
+    targets = np.where(right, (right.sum() + 1) / (right.sum() + 2), 1 / ((~right).sum() + 2))
+
+    def loss(at: int) -> float:
+        confidence = np.minimum(1 / np.exp(INVERSE_TEMPERATURES[at] * behind).sum(axis=0), 1 - 1e-6)
+        fit = targets @ np.log(confidence) + (1 - targets) @ np.log1p(-confidence)
+        return float(PULL * np.log(INVERSE_TEMPERATURES[at]) ** 2 - fit)
+
+    near = min(range(0, len(INVERSE_TEMPERATURES), COARSE), key=loss)
+    best = min(range(max(near - COARSE, 0), min(near + COARSE, len(INVERSE_TEMPERATURES))), key=loss)
+    return float(f"{INVERSE_TEMPERATURES[best]:.3g}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.export.drawing import Sheet
 from moodwire.export.writers import format_of
-from moodwire.models.fingerprints import Seen, fingerprints
+from moodwire.models.seen import Seen, text_hashes
 from moodwire.posts import Spelling
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
@@ -54,7 +54,7 @@ class FilledSheet:
 
     def unseen_by(self, seen: Seen) -> "FilledSheet":
         """Without the rows that a model was trained on. It knows their labels, so they would hide its errors."""
-        is_known = seen.surely_has(fingerprints(self.texts)).tolist()
+        is_known = seen.surely_has(text_hashes(self.texts)).tolist()
         rows = [row for row, known in enumerate(is_known) if not known]
         return replace(self, texts=[self.texts[row] for row in rows], truths=[self.truths[row] for row in rows])
 

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import asdict
 
 from moodwire.models.classifier import Classifier
-from moodwire.models.fingerprints import fingerprints
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Paired, verdict
 from moodwire.models.scoring.scores import Scorecard, label_positions
+from moodwire.models.seen import text_hashes
 from moodwire.posts import Posts
 from moodwire.replay.findings import Opinion, Pair, Rank, Verdict
 from moodwire.results import UNKNOWN, Predictions
@@ -59,7 +59,7 @@ class Tallies:
 
     def _trained_on(self, posts: Posts) -> set[int]:
         """The rows that one of the models is known to have learned from."""
-        found = fingerprints(posts.texts)
+        found = text_hashes(posts.texts)
         learned = (model.seen.surely_has(found) for model in self._models if isinstance(model, Model))
         return {row for is_known in learned for row in np.flatnonzero(is_known).tolist()}
 

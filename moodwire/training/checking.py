@@ -7,9 +7,9 @@ import numpy as np
 from msgspec.structs import asdict
 
 from moodwire.errors import ModelError
-from moodwire.models.fingerprints import fingerprints
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Difference, Paired
+from moodwire.models.seen import text_hashes
 from moodwire.sheets import CANNOT_TELL, DRAWN, FEWEST_JUDGING
 from moodwire.training.rows import TrainingRows
 
@@ -31,7 +31,7 @@ def compare(old: Model, new: Model, rows: TrainingRows, fraction: float) -> Diff
     """On the held-out rows that neither model was trained on."""
     paired, overlaps = Paired(new.labels), _was_trained_on(old, rows, fraction)
     for posts in rows.held_out(fraction):
-        found = fingerprints(posts.texts)
+        found = text_hashes(posts.texts)
         # A model remembers every row that it was adapted on, which is how a sheet's rows would reach it.
         is_new = (
             old.seen.surely_lacks(found) if overlaps and DRAWN not in posts.columns else ~old.seen.surely_has(found)
@@ -45,7 +45,7 @@ def _was_trained_on(model: Model, rows: TrainingRows, fraction: float) -> bool:
     """A model of very many rows can answer for only a sample of any data, and that sample speaks for the rest."""
     known = new = 0
     for posts in rows.held_out(fraction):
-        found = fingerprints(posts.texts)
+        found = text_hashes(posts.texts)
         known += int(model.seen.surely_has(found).sum())
         new += int(model.seen.surely_lacks(found).sum())
     return known > CHANCE_OVERLAP * (known + new)

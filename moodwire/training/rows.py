@@ -8,8 +8,8 @@ from difflib import get_close_matches
 import numpy as np
 
 from moodwire.errors import ModelError
-from moodwire.models.fingerprints import fingerprints, is_held_out
 from moodwire.models.labelling import Labelled
+from moodwire.models.seen import is_held_out, text_hashes
 from moodwire.models.trainer.corpus import PROBABILITY, Extra
 from moodwire.posts import Posts, Spelling
 from moodwire.results import UNKNOWN
@@ -101,7 +101,7 @@ def _side(spool: PostSpool, fraction: float, held: bool) -> Iterator[Posts]:
         if not fraction:
             yield posts
             continue
-        is_held = is_held_out(fingerprints(posts.texts), fraction)
+        is_held = is_held_out(text_hashes(posts.texts), fraction)
         if DRAWN in posts.columns:
             is_held &= np.array([drawn != DOUBTFUL for drawn in posts.columns[DRAWN]])
         if rows := np.flatnonzero(is_held == held).tolist():

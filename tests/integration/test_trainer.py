@@ -7,7 +7,7 @@ import pytest
 
 import moodwire
 from moodwire.models.file import from_bytes
-from moodwire.models.fingerprints import MOST_KEPT, Seen, fingerprints
+from moodwire.models.seen import MOST_KEPT, Seen, text_hashes
 from moodwire.posts import Posts
 from moodwire.training.checking import compare
 from moodwire.training.rows import TrainingRows
@@ -49,7 +49,7 @@ def test_a_model_of_very_many_rows_is_compared_on_every_held_out_row_unless_it_l
     report = offline.json("train", write(tmp_path / "a.csv", 600), "-o", "new.model")
     new, held_out = from_bytes((tmp_path / "new.model").read_bytes(), "new"), report["holdout"]["count"]
     texts = [row["text"] for row in rows(600)]
-    own = np.sort(fingerprints(texts))
+    own = np.sort(text_hashes(texts))
 
     def compared(learned):
         lowest = Seen(np.arange(MOST_KEPT - len(learned), dtype=np.uint32)).plus(learned)

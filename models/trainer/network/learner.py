@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from moodwire.errors import ModelError
-from moodwire.models.fingerprints import is_sampled
+from moodwire.models.kinds.linear import Linear
+from moodwire.models.kinds.network import Network
 from moodwire.models.rows import Rows
-from moodwire.models.scorers.linear import Linear
-from moodwire.models.scorers.network import Network
+from moodwire.models.seen import is_sampled
 from moodwire.models.text.reader import Reader
 from moodwire.models.text.sequence import FIRST_WORD
 from moodwire.models.text.subjects import MARK, from_written
 from moodwire.models.trainer import wordspace
-from moodwire.models.trainer.corpus import Corpus, Part
+from moodwire.models.trainer.corpus import ENOUGH_HELD_OUT, Corpus, Examples, Mask, Part
 from moodwire.models.trainer.encoder import Encoder, Vectors
-from moodwire.models.trainer.examples import ENOUGH_HELD_OUT, Examples, Mask
 from moodwire.models.trainer.network.readings import Readings
 from moodwire.models.trainer.network.usage import targets_of
 from moodwire.models.trainer.settings import TrainSettings
@@ -110,10 +109,10 @@ def _split(corpus: Corpus, reader: Reader, shifts: Vectors) -> tuple[Readings, l
     readings, kept_back = [], []
     for part in corpus:
         has_labels = part.probabilities is None
-        held = is_sampled(part.fingerprints, share) & has_labels & (part.source == 0)
+        held = is_sampled(part.hashes, share) & has_labels & (part.source == 0)
         weights = part.weight * (balance if has_labels else 1)
         sequences = reader.rows(part.texts)
         readings.append(Readings.of(sequences, _targets(part, shifts) * weights, ~held))
         texts = [part.texts[row] for row in np.flatnonzero(held)]
-        kept_back.append(Part(texts, part.classes[held], part.fingerprints[held], part.source, part.weight))
+        kept_back.append(Part(texts, part.classes[held], part.hashes[held], part.source, part.weight))
     return Readings.join(readings), kept_back

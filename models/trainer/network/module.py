@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from moodwire.models.scorers.carry import ADD, BACKWARD, BOTH, FORWARD, KEEP, LARGEST_BYTE, OWN, ROW
-from moodwire.models.scorers.lanes import WIDTH
-from moodwire.models.scorers.linear import Linear
-from moodwire.models.scorers.network import Network
+from moodwire.models.kinds.carry import ADD, BACKWARD, BOTH, FORWARD, KEEP, LARGEST_BYTE, OWN, ROW
+from moodwire.models.kinds.lanes import WIDTH
+from moodwire.models.kinds.linear import Linear
+from moodwire.models.kinds.network import Network
 from moodwire.models.text.scanner import Offsets
 from moodwire.models.text.sequence import Steps
 from moodwire.models.trainer.encoder import Vectors

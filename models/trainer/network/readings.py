@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.scorers.carry import WINDOW, Floats
+from moodwire.models.kinds.carry import WINDOW, Floats
 from moodwire.models.text.reader import Sequences
 from moodwire.models.text.scanner import Offsets
 from moodwire.models.text.sequence import FIRST_WORD, HIDDEN, Steps

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import moodwire
-from moodwire.models.fingerprints import MOST_KEPT, Seen, fingerprints, is_held_out
+from moodwire.models.seen import MOST_KEPT, Seen, is_held_out, text_hashes
 
 
 @pytest.mark.parametrize("text", ["not a good day, but the staff were kind 🙂", "no complaints", "#WorstDayEver @acme"])
@@ -23,10 +23,10 @@ def test_the_charged_word_leads_and_an_unknown_has_no_explanation():
 
 
 def test_a_holdout_is_fixed_by_the_text_and_a_model_knows_what_it_saw():
-    found = fingerprints(f"post {number}" for number in range(100_000))
+    found = text_hashes(f"post {number}" for number in range(100_000))
     held = is_held_out(found, 0.1)
     assert held.mean() == pytest.approx(0.1, abs=0.01)
-    assert fingerprints([" Post 7\n"])[0] == found[7]
+    assert text_hashes([" Post 7\n"])[0] == found[7]
     seen = Seen().plus(found[~held])
     assert len(seen.lowest) == MOST_KEPT
     assert np.array_equal(seen.surely_lacks(found), held)

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import moodwire
 from moodwire.models.rows import Rows
-from moodwire.models.trainer.examples import Examples
+from moodwire.models.trainer.corpus import Examples
 from moodwire.models.trainer.knn import fit_neighbours
 from moodwire.models.trainer.settings import TrainSettings
 

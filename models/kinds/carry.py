@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import borrowed, kernel, step
-from moodwire.models.rows import Cells
-from moodwire.models.scorers.lanes import (
+from moodwire.models.kinds.lanes import (
     CACHE_LINE,
     WIDTH,
     Lanes,
@@ -22,6 +21,7 @@ from moodwire.models.scorers.lanes import (
     store,
     times,
 )
+from moodwire.models.rows import Cells
 from moodwire.models.text.features import add
 from moodwire.models.text.scanner import Offsets
 from moodwire.models.text.sequence import Steps

@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from moodwire.models.checks import require
 from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB
+from moodwire.models.layout import require
 from moodwire.models.rows import Rows
 from moodwire.models.text.texts import cleaned
 

@@ -10,10 +10,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.checks import require_array, require_moderate
 from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
-from moodwire.models.layout import Array, restore, store
+from moodwire.models.layout import Array, require_array, require_moderate, restore, store
 from moodwire.models.rows import Cells, Rows
 from moodwire.models.text.table import prefetch
 from moodwire.results import MILLION
@@ -47,7 +46,7 @@ class Linear:
     def shape(self) -> tuple[int, int]:
         return len(self.weights), len(self.bias)
 
-    def sharpened(self, factor: float) -> "Linear":
+    def scaled(self, factor: float) -> "Linear":
         return Linear(self.weights * np.float32(factor), self.bias * np.float32(factor))
 
     def score(self, rows: Rows) -> Probabilities:

@@ -7,7 +7,7 @@ from typing import Any
 
 from moodwire.errors import ModelError
 from moodwire.models.choices import CLASSIC_NB
-from moodwire.models.scorers.classic import ClassicPipeline, review_words, tweet_stems
+from moodwire.models.kinds.classic import ClassicPipeline, review_words, tweet_stems
 from moodwire.models.trainer.corpus import Corpus
 
 log = logging.getLogger("moodwire")

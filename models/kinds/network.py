@@ -7,11 +7,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from moodwire.models.checks import require, require_array, require_moderate
 from moodwire.models.classifier import Explanation
-from moodwire.models.layout import Array, restore, store, view
-from moodwire.models.rows import CELL, Rows
-from moodwire.models.scorers.carry import (
+from moodwire.models.kinds.carry import (
     BOTH,
     LARGEST_STATE,
     ROW,
@@ -21,9 +18,11 @@ from moodwire.models.scorers.carry import (
     join_units,
     run_network,
 )
-from moodwire.models.scorers.effects import explain_by_effects
-from moodwire.models.scorers.lanes import WIDTH, aligned
-from moodwire.models.scorers.linear import Linear, Probabilities, StoredLinear
+from moodwire.models.kinds.effects import explain_by_effects
+from moodwire.models.kinds.lanes import WIDTH, aligned
+from moodwire.models.kinds.linear import Linear, Probabilities, StoredLinear
+from moodwire.models.layout import Array, require, require_array, require_moderate, restore, store, view
+from moodwire.models.rows import CELL, Rows
 from moodwire.models.text.features import Codes
 from moodwire.models.text.reader import Reader, Sequences
 from moodwire.models.text.texts import Scanned

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.classifier import Explanation
-from moodwire.models.scorers.classic import StoredClassic
-from moodwire.models.scorers.linear import StoredLinear
-from moodwire.models.scorers.neighbours import StoredNeighbours
-from moodwire.models.scorers.network import StoredNetwork
+from moodwire.models.kinds.classic import StoredClassic
+from moodwire.models.kinds.knn import StoredNeighbours
+from moodwire.models.kinds.linear import StoredLinear
+from moodwire.models.kinds.network import StoredNetwork
 from moodwire.models.text.pipeline import StoredPipeline
 from moodwire.models.text.reader import StoredReader
 

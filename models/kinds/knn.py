@@ -1,0 +1,353 @@
+"""The scorer behind `knn`: exact nearest-neighbour search over an inverted index of the training rows, and the vote.
+
+A row's closeness to a query is their dot product, adjusted for the row's length: for cosine it is divided by that, and
+for Euclidean distance half its square is taken off.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.models import layout
+from moodwire.models.choices import METRICS
+from moodwire.models.classifier import Explanation
+from moodwire.models.compiled import kernel, step
+from moodwire.models.kinds.lanes import WIDTH, aligned, choose, load, plus, spread, store
+from moodwire.models.kinds.linear import Probabilities, to_probabilities, to_uniform
+from moodwire.models.layout import Array, require, require_array, require_indices, require_moderate, restore
+from moodwire.models.rows import Cells, Rows
+
+DENSE_SHARE = 0.05
+"""A feature that more of the rows have is quicker to add as a whole column than posting by posting."""
+NEIGHBOURS_SHOWN = 10
+STORED_ARRAYS = ("feature_weights", "starts", "posting_rows", "posting_values", "classes", "say")
+"""The names in a model file of the arrays of Neighbours, in order. `say` holds the votes' weights."""
+
+Floats = NDArray[np.float32]
+Numbers = NDArray[np.int32]
+Postings = tuple[NDArray[np.uint32], Floats, NDArray[np.uint32]]
+"""Their rows, their values, and the dense columns."""
+
+FEATURE = np.dtype(
+    [("weight", np.float32), ("level", np.float32), ("first", np.int32), ("end", np.int32), ("dense", np.int32)]
+)
+"""A feature's postings are those from `first` to `end`. Its `level` is their value if all have one, or else 0.
+
+A common feature with a level also has the column `dense`, with a bit for each row.
+"""
+VOTING = np.dtype(
+    [
+        ("k", np.int64),
+        ("cosine", np.bool_),
+        ("presence", np.bool_),
+        ("by_closeness", np.bool_),
+        ("smoothing", np.float64),
+        ("sharpness", np.float64),
+    ],
+    align=True,
+)
+HALVINGS = 10
+SPARSE = -1
+FARTHEST = np.float32(-np.inf)
+
+
+@dataclass(frozen=True, slots=True)
+class Voting:
+    k: int
+    metric: str
+    presence: bool
+    """Whether a feature counts once, however often it occurs."""
+    by_closeness: bool = False
+    """Whether a closer neighbour has more weight. Only for cosine."""
+    smoothing: float = 0.0
+    """Added to each label's share of the vote."""
+    sharpness: float = 1.0
+    """The inverse temperature, to whose power the shares are raised: this is the calibration."""
+
+    @property
+    def cosine(self) -> bool:
+        return self.metric == "cosine"
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    voting: Voting
+    class_count: int
+    feature_weights: Floats
+    starts: Numbers
+    """Feature f has the postings from starts[f] up to starts[f + 1]."""
+    posting_rows: Numbers
+    posting_values: Floats
+    """Weighted, and not yet divided by the row's length."""
+    classes: Numbers
+    vote_weights: Floats
+    """The weight of each row's vote."""
+    texts: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        voting = self.voting
+        require_array("feature weights", self.feature_weights, np.float32, (None,))
+        require_array("starts", self.starts, np.int32, (len(self.feature_weights) + 1,))
+        require_array("postings", self.posting_rows, np.int32, (None,))
+        require_array("posting values", self.posting_values, np.float32, (len(self.posting_rows),))
+        require_array("classes", self.classes, np.int32, (None,))
+        require_array("votes", self.vote_weights, np.float32, (len(self.classes),))
+        require_indices("postings", self.posting_rows, 0, len(self.classes))
+        require_indices("classes", self.classes, 0, self.class_count)
+        ordered = (
+            self.starts[0] == 0
+            and self.starts[-1] == len(self.posting_rows)
+            and np.all(self.starts[1:] >= self.starts[:-1])
+        )
+        require(ordered, "postings are out of order")
+        for numbers in (
+            self.feature_weights,
+            self.posting_values,
+            self.vote_weights,
+            [voting.smoothing, voting.sharpness],
+        ):
+            require_moderate("weights", numbers)
+            require(np.all(np.asarray(numbers) >= 0), "a weight is negative")
+        require(1 <= voting.k <= len(self.classes) and voting.sharpness > 0, "k or the sharpness is out of range")
+        require(voting.metric in METRICS and (voting.cosine or not voting.by_closeness), "the metric is wrong")
+        require(self.texts is None or len(self.texts) == len(self.classes), "texts do not fit the rows")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.feature_weights), self.class_count
+
+    def scaled(self, factor: float) -> "Neighbours":
+        return replace(self, voting=replace(self.voting, sharpness=self.voting.sharpness * factor))
+
+    def score(self, rows: Rows) -> Probabilities:
+        """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
+        probabilities = np.empty((len(rows.codes), self.class_count))
+        search_rows(rows.offsets, rows.cells, self._index, self._scratch(), rows.codes, probabilities)
+        return probabilities
+
+    def nearest(self, rows: Rows, text: int) -> tuple[list[int], list[float]]:
+        """The training rows that vote on one of the texts, closest first, and their distances."""
+        scratch, span = self._scratch(), rows.offsets[text : text + 2]
+        count = search_rows(
+            span, rows.cells, self._index, scratch, np.zeros(1, np.int16), np.empty((1, self.class_count))
+        )
+        _, closeness, _, _, found = scratch
+        voters = np.sort(found[:count])
+        voters = voters[np.argsort(-closeness[voters], kind="stable")]
+        query = rows.cells[span[0] : span[1]]
+        columns, places = np.unique(query["column"], return_inverse=True)
+        amounts = self.feature_weights[columns] * (1 if self.voting.presence else np.bincount(places, query["value"]))
+        square, close = float(np.sum(amounts**2)), closeness[voters].astype(np.float64)
+        distances = 1 - close / math.sqrt(square or 1) if self.voting.cosine else np.sqrt(np.abs(square - 2 * close))
+        return voters.tolist(), np.maximum(distances, 0).tolist()
+
+    def explain(self, pipeline: Any, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
+        rows = pipeline.rows(texts)
+        return [span and self._explain_row(rows, text, labels) for text, span in enumerate(rows.spans())]
+
+    def stored(self) -> "StoredNeighbours":
+        arrays = (
+            self.feature_weights,
+            self.starts,
+            self.posting_rows,
+            self.posting_values,
+            self.classes,
+            self.vote_weights,
+        )
+        named = dict(zip(STORED_ARRAYS, map(layout.store, arrays), strict=True))
+        return StoredNeighbours(self.voting, self.class_count, named, self.texts)
+
+    def _explain_row(self, rows: Rows, text: int, labels: tuple[str, ...]) -> Explanation:
+        voters, distances = self.nearest(rows, text)
+        votes = np.bincount(self.classes[voters], minlength=len(labels)).tolist()
+        return {
+            "voters": dict(zip(labels, votes, strict=True)),
+            "neighbours": [
+                {"row": row + 1, "label": labels[self.classes[row]], "distance": round(distance, 4)}
+                | ({"text": self.texts[row]} if self.texts else {})
+                for row, distance in zip(voters[:NEIGHBOURS_SHOWN], distances, strict=False)
+            ],
+        }
+
+    def _scratch(self) -> tuple[Any, ...]:
+        rows, k = len(self.classes), self.voting.k
+        sizes = _whole_vectors(rows), min(_whole_vectors(math.sqrt(rows * k)), rows), k
+        amounts = np.zeros(len(self.feature_weights), np.float32)
+        return amounts, *(aligned(np.empty(size, np.float32)) for size in sizes), np.empty(rows + 1, np.int32)
+
+    @cached_property
+    def _index(self) -> tuple[Any, ...]:
+        rows, voting = len(self.classes), self.voting
+        squares = np.bincount(self.posting_rows, self.posting_values.astype(np.float64) ** 2, rows)
+        lengths = 1 / np.sqrt(np.where(squares, squares, 1)) if voting.cosine else squares / 2
+        features = np.zeros(len(self.feature_weights), FEATURE)
+        features["weight"], features["first"], features["end"] = self.feature_weights, self.starts[:-1], self.starts[1:]
+        if len(used := np.flatnonzero(np.diff(self.starts))):
+            low, high = (side.reduceat(self.posting_values, self.starts[used]) for side in (np.minimum, np.maximum))
+            features["level"][used] = np.where(low == high, low, 0)
+        common = np.flatnonzero((np.diff(self.starts) > DENSE_SHARE * rows) & (features["level"] != 0))
+        features["dense"] = SPARSE
+        features["dense"][common] = np.arange(len(common))
+        dense = np.zeros((len(common), _whole_vectors(rows) // WIDTH), np.uint32)
+        for column, feature in zip(dense, features[common], strict=True):
+            having = np.zeros(_whole_vectors(rows), np.bool_)
+            having[self.posting_rows[feature["first"] : feature["end"]]] = True
+            column[:] = np.packbits(having, bitorder="little").view(np.uint32)
+        rules = np.array([tuple(getattr(voting, name) for name in VOTING.names or ())], VOTING)
+        postings = self.posting_rows.astype(np.uint32), self.posting_values.copy(), dense
+        return features, postings, aligned(lengths.astype(np.float32)), self.classes, self.vote_weights, rules
+
+
+def _whole_vectors(count: float) -> int:
+    return math.ceil(count / WIDTH) * WIDTH
+
+
+class StoredNeighbours(msgspec.Struct, forbid_unknown_fields=True, tag="neighbours"):
+    voting: Voting
+    class_count: int
+    arrays: dict[str, Array]
+    texts: tuple[str, ...] | None
+
+    def restore(self) -> Neighbours:
+        require(tuple(self.arrays) == STORED_ARRAYS, "the index has the wrong arrays")
+        weights, starts, rows, values, classes, vote_weights = map(restore, self.arrays.values())
+        return Neighbours(
+            self.voting, self.class_count, weights, starts, rows, values, classes, vote_weights, self.texts
+        )
+
+
+@step
+def add_feature(closeness: Floats, amount: float, feature: Any, postings: Postings) -> None:
+    rows, values, dense = postings
+    gain = amount * feature["level"]
+    if feature["dense"] != SPARSE:
+        column = dense[feature["dense"]]
+        for at in range(len(column)):
+            before = load(closeness, at * WIDTH)
+            store(closeness, at * WIDTH, choose(column[at], plus(before, spread(gain)), before))
+    elif gain != 0:
+        for at in range(np.uint64(feature["first"]), np.uint64(feature["end"])):
+            closeness[rows[at]] += gain
+    else:
+        for at in range(np.uint64(feature["first"]), np.uint64(feature["end"])):
+            closeness[rows[at]] += amount * values[at]
+
+
+@step
+def measure(
+    closeness: Floats, query: Cells, amounts: Floats, presence: bool, features: Any, postings: Postings
+) -> None:
+    """`amounts` is all zeros before and after. It gathers a feature that the query has more than once."""
+    for cell in query:
+        amounts[cell["column"]] = 1 if presence else amounts[cell["column"]] + cell["value"]
+    for cell in query:
+        feature = features[cell["column"]]
+        amount = amounts[cell["column"]] * feature["weight"]
+        amounts[cell["column"]] = 0
+        if amount != 0:
+            add_feature(closeness, amount, feature, postings)
+
+
+@step
+def floor_under(values: Floats, k: int) -> float:
+    """A number that at least k of the values reach, and few more. Counting has no branch to mispredict; a heap has."""
+    low = high = values[0]
+    for at in range(k):
+        low, high = min(low, values[at]), max(high, values[at])
+    for _ in range(HALVINGS):
+        middle, reaching = np.float32((low + high) / 2), np.int32(0)
+        for at in range(len(values)):
+            reaching = np.int32(reaching + (values[at] >= middle))
+        low, high = (middle, high) if reaching >= k else (low, middle)
+    return float(low)
+
+
+@step
+def keep_if_larger(heap: Floats, value: float) -> None:
+    """`heap` holds the largest values so far, with the smallest of them first."""
+    if value > heap[0]:
+        at, child = 0, 1
+        while child < len(heap):
+            child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+            if heap[child] >= value:
+                break
+            heap[at], at, child = heap[child], child, 2 * child + 1
+        heap[at] = value
+
+
+@step
+def nearest(closeness: Floats, lengths: Floats, cosine: bool, peaks: Floats, heap: Floats, found: Numbers) -> int:
+    """Adjusts `closeness`, lists in `found` the k closest rows and all that tie with the last, and returns how many.
+
+    The rows are dealt into as many groups as `peaks` has places. A number that k peaks reach is a floor under the k-th
+    closest row, so only the few groups that reach it are looked into.
+    """
+    groups, count = len(peaks), 0
+    peaks[:], heap[:] = FARTHEST, FARTHEST
+    for start in range(0, len(closeness), groups):
+        layer, adjustments = closeness[start : start + groups], lengths[start : start + groups]
+        for group in range(len(layer)):
+            layer[group] = layer[group] * adjustments[group] if cosine else layer[group] - adjustments[group]
+            peaks[group] = max(peaks[group], layer[group])
+    floor = np.float32(floor_under(peaks, len(heap)))
+    for group in range(groups):
+        if peaks[group] >= floor:
+            for row in range(group, len(closeness), groups):
+                found[np.uint64(count)] = row
+                count += closeness[np.uint64(row)] >= floor
+    for row in found[:count]:
+        keep_if_larger(heap, closeness[row])
+    kept = 0
+    for at in range(count):
+        found[kept] = found[at]
+        kept += closeness[found[at]] >= heap[0]
+    return kept
+
+
+@step
+def vote(
+    shares: Probabilities, voters: Numbers, closeness: Floats, classes: Numbers, vote_weights: Floats, rules: Any
+) -> int:
+    shares[:] = 0
+    total = 0.0
+    for row in voters:
+        weight = vote_weights[row] * (closeness[row] if rules["by_closeness"] else 1.0)
+        shares[classes[row]] += weight
+        total += weight
+    for label in range(len(shares)):
+        share = shares[label] / total if total > 0 else 1.0
+        shares[label] = rules["sharpness"] * math.log(share + rules["smoothing"])
+    return to_probabilities(shares)
+
+
+@kernel
+def search_rows(
+    offsets: NDArray[np.int64],
+    cells: Cells,
+    index: tuple[Any, Postings, Floats, Numbers, Floats, Any],
+    scratch: tuple[Floats, Floats, Floats, Floats, Numbers],
+    codes: NDArray[np.int16],
+    probabilities: Probabilities,
+) -> int:
+    """Labels each text by its neighbours' vote. The last text's stay in `scratch`, and their number is returned.
+
+    `closeness` has room for whole vectors of rows.
+    """
+    features, postings, lengths, classes, vote_weights, voting = index
+    amounts, closeness, peaks, heap, found = scratch
+    rules, count = voting[0], 0
+    for text in range(len(codes)):
+        if codes[text] < 0:
+            to_uniform(probabilities[text])
+            continue
+        for row in range(len(closeness)):
+            closeness[row] = 0
+        measure(closeness, cells[offsets[text] : offsets[text + 1]], amounts, rules["presence"], features, postings)
+        count = nearest(closeness[: len(lengths)], lengths, rules["cosine"], peaks, heap, found)
+        codes[text] = vote(probabilities[text], found[:count], closeness, classes, vote_weights, rules)
+    return count
