@@ -13,7 +13,7 @@ from moodwire.errors import ModelError, UsageError
 from moodwire.models.model import MOST_LABELS
 from moodwire.models.rows import Rows
 from moodwire.models.scoring.scores import truth_codes
-from moodwire.models.seen import Hashes, Seen, text_hashes
+from moodwire.models.seen import Hashes, Mask, Seen, text_hashes
 from moodwire.models.text.texts import as_list, cleaned
 from moodwire.posts import Posts
 from moodwire.results import UNKNOWN
@@ -26,7 +26,6 @@ PROBABILITY = "p_"
 PART_CHARACTERS = 1 << 19
 PART_ROWS = 1 << 13
 
-Mask = NDArray[np.bool_]
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 4000

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
 from moodwire.models.kinds.knn import Neighbours, Voting
+from moodwire.models.seen import Mask
 from moodwire.models.text.features import FIRST_TERM
-from moodwire.models.trainer.corpus import Corpus, Examples, Featuring, Mask
+from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
 from moodwire.models.trainer.linear import feature_counts, log_rates
 from moodwire.models.trainer.settings import TrainSettings
 

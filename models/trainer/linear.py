@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.kinds.linear import Linear
-from moodwire.models.seen import is_sampled
+from moodwire.models.seen import Mask, is_sampled
 from moodwire.models.text.features import FIRST_TERM
-from moodwire.models.trainer.corpus import Corpus, Examples, Featuring, Mask
+from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
 from moodwire.models.trainer.encoder import Vectors
 from moodwire.models.trainer.logistic import fit_logistic
 from moodwire.models.trainer.settings import TrainSettings

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from moodwire.errors import ModelError
 from moodwire.models.kinds.knn import Neighbours
 from moodwire.models.kinds.linear import Linear
-from moodwire.models.trainer.corpus import Examples, Mask
+from moodwire.models.seen import Mask
+from moodwire.models.trainer.corpus import Examples
 from moodwire.models.trainer.settings import TrainSettings
 
 SMALLEST_CHANCE = 1e-6

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from moodwire.errors import ModelError
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Difference, Paired
-from moodwire.models.seen import text_hashes
+from moodwire.models.seen import Overlap
 from moodwire.sheets import CANNOT_TELL, DRAWN, FEWEST_JUDGING
 from moodwire.training.rows import TrainingRows
 
@@ -19,8 +19,6 @@ CHECKING_HOLDOUT = 0.4
 """If the real holdout is too small to tell anything, a twin is trained without this share, only to be compared."""
 SHEET_HOLDOUT = 0.8
 """A sheet's twin can spare more of the random rows, since it still learns from the doubtful ones."""
-CHANCE_OVERLAP = 0.1
-"""Unrelated data may share a few common texts, such as "thanks!", with a model's training rows."""
 
 
 class LiveComparison(Difference):
@@ -28,27 +26,15 @@ class LiveComparison(Difference):
 
 
 def compare(old: Model, new: Model, rows: TrainingRows, fraction: float) -> Difference:
-    """On the held-out rows that neither model was trained on."""
-    paired, overlaps = Paired(new.labels), _was_trained_on(old, rows, fraction)
+    """Compares two models on the held-out rows that neither was trained on."""
+    paired, overlap = Paired(new.labels), Overlap([old, new])
     for posts in rows.held_out(fraction):
-        found = text_hashes(posts.texts)
-        # A model remembers every row that it was adapted on, which is how a sheet's rows would reach it.
-        is_new = (
-            old.seen.surely_lacks(found) if overlaps and DRAWN not in posts.columns else ~old.seen.surely_has(found)
-        )
-        unseen = posts.take(np.flatnonzero(is_new & ~new.seen.surely_has(found)).tolist())
+        if DRAWN not in posts.columns:  # a sheet reaches a model by adapting, and then it remembers every row
+            overlap.add(posts.texts)
+    for posts in rows.held_out(fraction):
+        unseen = posts.take(np.flatnonzero(overlap.unseen(posts.texts)).tolist())
         paired.add(unseen.columns["truth"], old.predict(unseen.texts), new.predict(unseen.texts))
     return paired.report()
-
-
-def _was_trained_on(model: Model, rows: TrainingRows, fraction: float) -> bool:
-    """A model of very many rows can answer for only a sample of any data, and that sample speaks for the rest."""
-    known = new = 0
-    for posts in rows.held_out(fraction):
-        found = text_hashes(posts.texts)
-        known += int(model.seen.surely_has(found).sum())
-        new += int(model.seen.surely_lacks(found).sum())
-    return known > CHANCE_OVERLAP * (known + new)
 
 
 def compare_on_enough(

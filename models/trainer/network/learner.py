@@ -10,12 +10,12 @@ from moodwire.errors import ModelError
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.kinds.network import Network
 from moodwire.models.rows import Rows
-from moodwire.models.seen import is_sampled
+from moodwire.models.seen import Mask, is_sampled
 from moodwire.models.text.reader import Reader
 from moodwire.models.text.sequence import FIRST_WORD
 from moodwire.models.text.subjects import MARK, from_written
 from moodwire.models.trainer import wordspace
-from moodwire.models.trainer.corpus import ENOUGH_HELD_OUT, Corpus, Examples, Mask, Part
+from moodwire.models.trainer.corpus import ENOUGH_HELD_OUT, Corpus, Examples, Part
 from moodwire.models.trainer.encoder import Encoder, Vectors
 from moodwire.models.trainer.network.readings import Readings
 from moodwire.models.trainer.network.usage import targets_of

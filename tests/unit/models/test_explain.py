@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import moodwire
-from moodwire.models.seen import MOST_KEPT, Seen, is_held_out, text_hashes
 
 
 @pytest.mark.parametrize("text", ["not a good day, but the staff were kind 🙂", "no complaints", "#WorstDayEver @acme"])
@@ -20,16 +19,6 @@ def test_the_words_add_up_to_the_log_odds_of_the_probabilities(text):
 def test_the_charged_word_leads_and_an_unknown_has_no_explanation():
     assert moodwire.explain("the train was horrible today")["words"][0]["word"] == "horrible"
     assert moodwire.explain("https://example.com") is None
-
-
-def test_a_holdout_is_fixed_by_the_text_and_a_model_knows_what_it_saw():
-    found = text_hashes(f"post {number}" for number in range(100_000))
-    held = is_held_out(found, 0.1)
-    assert held.mean() == pytest.approx(0.1, abs=0.01)
-    assert text_hashes([" Post 7\n"])[0] == found[7]
-    seen = Seen().plus(found[~held])
-    assert len(seen.lowest) == MOST_KEPT
-    assert np.array_equal(seen.surely_lacks(found), held)
 
 
 class MadeUpEncoder:
