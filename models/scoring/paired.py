@@ -29,7 +29,9 @@ class Gain(Struct):
         return f"{100 * self.difference:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
 
 
-class Outcomes(Struct):
+class Contingency(Struct):
+    """How many posts both models, one or neither got right."""
+
     both_right: int
     only_first: int
     only_second: int
@@ -38,18 +40,20 @@ class Outcomes(Struct):
 
 class Difference(Struct):
     count: int
-    table: Outcomes
+    table: Contingency
     accuracy: Gain
     macro_recall: Gain
     p_value: float
     """McNemar's, for the difference in accuracy."""
     better: Side | None
-    """The model that clearly leads in accuracy or in macro recall, unless the other clearly leads in the other."""
+    """The model that clearly leads in macro recall, unless the measures are mixed."""
     mixed: bool
-    """Whether each model clearly leads in one measure."""
+    """Whether accuracy and macro recall favour different models, and at least one of them clearly."""
 
 
 class Paired:
+    """Counts, for each true label, which of two models get the posts right."""
+
     def __init__(self, classes: Sequence[str]) -> None:
         self._classes = classes
         self._table = np.zeros((len(classes), 4), np.int64)
@@ -64,21 +68,17 @@ class Paired:
         neither, only_first, only_second, both = self._table.sum(axis=0).tolist()
         accuracy, recall = self._gain(_accuracy_gain), self._gain(_recall_gain)
         p_value = mcnemar(only_first, only_second)
-        leaders: set[Side] = set()
-        if p_value < SIGNIFICANT:
-            leaders.add("second" if only_second > only_first else "first")
-        if recall.interval.low > 0:
-            leaders.add("second")
-        if recall.interval.high < 0:
-            leaders.add("first")
+        is_clear = recall.interval.low > 0 or recall.interval.high < 0
+        mixed = accuracy.difference * recall.difference < 0 and (is_clear or p_value < SIGNIFICANT)
+        leader: Side = "second" if recall.difference > 0 else "first"
         return Difference(
             count=int(self._table.sum()),
-            table=Outcomes(both, only_first, only_second, neither),
+            table=Contingency(both, only_first, only_second, neither),
             accuracy=accuracy,
             macro_recall=recall,
             p_value=p_value,
-            better=min(leaders) if len(leaders) == 1 else None,
-            mixed=len(leaders) > 1,
+            better=leader if is_clear and not mixed else None,
+            mixed=mixed,
         )
 
     def _gain(self, measure: Measure) -> Gain:
@@ -97,7 +97,7 @@ def _recall_gain(table: NDArray[Any]) -> NDArray[Any]:
 
 
 def verdict(found: Difference, first: str, second: str) -> str:
-    """The difference in plain words, for models with these names."""
+    """Says in plain words which of the models with these names is better, and by how much."""
     if found.better == "first":
         outcome = f"{first} is better than {second}"
     elif found.better == "second":
@@ -109,6 +109,6 @@ def verdict(found: Difference, first: str, second: str) -> str:
         outcome = "Too close to call"
     chance = "p < 0.001" if found.p_value < 0.001 else f"p = {found.p_value:.3f}"
     return (
-        f"{outcome}. On {found.count:,} posts, {second} differs by {found.accuracy} in accuracy, {chance}, "
-        f"and by {found.macro_recall} in macro recall."
+        f"{outcome}. On {found.count:,} posts, {second} differs by {found.macro_recall} in macro recall, "
+        f"and by {found.accuracy} in accuracy, {chance}."
     )

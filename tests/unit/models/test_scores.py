@@ -89,3 +89,15 @@ def test_a_clear_loss_in_macro_recall_is_never_too_close_to_call():
 
     assert compared(common_won=40).startswith("old is better than new")
     assert compared(common_won=100).startswith("Each leads in one measure: new in accuracy, and old in macro recall")
+
+
+@pytest.mark.parametrize(
+    ("rare_lost", "words"), [(1, "Too close to call"), (3, "Each leads in one measure: new in accuracy")]
+)
+def test_a_clear_gain_in_accuracy_alone_recommends_neither_model(rare_lost, words):
+    paired = Paired(CLASSES)
+    paired.add(["a"] * 1000, saying([1] * 40 + [0] * 960), saying([0] * 1000))
+    paired.add(["b"] * 40, saying([1] * 40), saying([0] * rare_lost + [1] * (40 - rare_lost)))
+    found = paired.report()
+    assert (found.p_value < 0.001, found.better) == (True, None)
+    assert verdict(found, "old", "new").startswith(words)
