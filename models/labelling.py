@@ -49,7 +49,7 @@ def toward_topics(model: Classifier, posts: Posts, found: Predictions) -> list[d
 def label(model: Classifier, batches: Iterable[Posts], toward: str | None = None) -> Iterator[Results]:
     """With `toward`, each post that names that subject is judged toward it."""
     for posts in batches:
-        passed = Posts(dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True)))
+        passed = posts.with_columns(dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True)))
         if toward is None:
             yield Results(passed, predict_posts(model, posts))
         else:

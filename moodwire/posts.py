@@ -11,12 +11,17 @@ from typing import Any, Self
 Value = str | int | float | bool | None
 Post = dict[str, Value]
 
-TEXT_FIELDS = ("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "repost_of", "truth")
+FEDIVERSE_FIELD = "fediverse_uri"
+"""A Mastodon post's address, which is the same on every server, as its id and its author's name are not."""
+TEXT_FIELDS = (
+    *("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "repost_of", "truth"),
+    FEDIVERSE_FIELD,
+)
 """Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
 TIME_FIELD = "moodwire_time"
 """When a post was written, in Unix seconds. Charts and counts go by it; without it, they go by arrival."""
 NUMBERED_FIELD = "moodwire_numbered"
-"""True where a post's id is only its row number. Readers set it for `push`, and it never reaches the stream."""
+"""How `Posts.numbered` is written in a stream's entry or in a file."""
 MENTIONS_FIELD = "moodwire_mentions"
 """For a post about several topics: the words that name each in its text, as a JSON object. It stays out of results."""
 RESULT_FIELDS = ("label", "confidence", "score", "model", "entry", "reason", "probabilities", "toward", "key")
@@ -44,6 +49,16 @@ class Posts:
     """Columns of equal length, by field name. `text` is always there; None stands for a field that a post lacks."""
 
     columns: dict[str, list[Any]]
+    numbered: list[bool] | None = None
+    """Whether each post's id is only a row number, which tells nothing about which post it is. None if no id is."""
+
+    @classmethod
+    def from_marked(cls, columns: Mapping[str, list[Any]]) -> Self:
+        """Reads columns as a stream or a file has them, with NUMBERED_FIELD among them. `marked` is the way back."""
+        others = dict(columns)
+        marks = others.pop(NUMBERED_FIELD, ())
+        yes = {mark for mark in set(marks) if is_repost(mark)}
+        return cls(others, list(map(yes.__contains__, marks)) if yes else None)
 
     @classmethod
     def from_rows(cls, rows: Sequence[Mapping[str, Value]]) -> Self:
@@ -58,7 +73,20 @@ class Posts:
         for part in parts:
             for name, column in columns.items():
                 column += part.column(name)
-        return cls(columns)
+        if not any(part.numbered for part in parts):
+            return cls(columns)
+        return cls(columns, list(chain.from_iterable(part.numbered or [False] * len(part) for part in parts)))
+
+    def marked(self) -> dict[str, list[Any]]:
+        """The columns to write to a stream or a file, with NUMBERED_FIELD if some id is a row number."""
+        if not self.numbered or not any(self.numbered):
+            return self.columns
+        marks = self.numbered if all(self.numbered) else [mark or None for mark in self.numbered]
+        return self.columns | {NUMBERED_FIELD: marks}
+
+    def with_columns(self, columns: dict[str, list[Any]]) -> Self:
+        """The same posts, with these columns in place of all that they have."""
+        return type(self)(columns, self.numbered)
 
     @property
     def texts(self) -> list[str]:
@@ -77,7 +105,8 @@ class Posts:
         return [is_retweet or mark in yes for is_retweet, mark in zip(retweets, marks, strict=True)]
 
     def take(self, rows: Sequence[int]) -> Self:
-        return type(self)({name: [column[row] for row in rows] for name, column in self.columns.items()})
+        columns = {name: [column[row] for row in rows] for name, column in self.columns.items()}
+        return type(self)(columns, self.numbered and [self.numbered[row] for row in rows])
 
     def without(self, rows: Collection[int]) -> Self:
         return self.take([row for row in range(len(self)) if row not in rows]) if rows else self
@@ -87,7 +116,8 @@ class Posts:
             yield {name: value for name, value in zip(self.columns, values, strict=True) if value is not None}
 
     def __getitem__(self, rows: slice) -> Self:
-        return type(self)({name: column[rows] for name, column in self.columns.items()})
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return type(self)(columns, self.numbered and self.numbered[rows])
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -127,6 +157,11 @@ def passing_names(names: Iterable[str]) -> list[str]:
                 name = f"input_{name}"
         passed.append(name)
     return passed
+
+
+def plain_author(author: str) -> str:
+    """Authors are compared in this form."""
+    return author.strip().lower().removeprefix("@")
 
 
 def is_repost(mark: object) -> bool:

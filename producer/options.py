@@ -53,8 +53,6 @@ class SourceOptions:
     """The most posts to take from a source."""
     labelled: bool = False
     """Whether every post needs a known label, as in training."""
-    marks_numbered: bool = False
-    """Whether posts keep NUMBERED_FIELD, which `push` needs to tell repeats."""
     track: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Each topic's terms. If there are any, only posts about some topic are kept."""
     exclude: tuple[str, ...] = ()

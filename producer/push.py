@@ -85,7 +85,7 @@ class Pushing:
         for source in self._inputs.sources:
             if source in self._feeds:
                 continue
-            read = partial(self._inputs.read, source, marks_numbered=True, needs_dates=True)
+            read = partial(self._inputs.read, source, needs_dates=True)
             if can_be_read_again(source):
                 self._files.push_file(SourceFile(source, self._inputs.options), read)
             else:

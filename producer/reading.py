@@ -72,8 +72,6 @@ class Reading:
 
     def admit(self, table: Table) -> Posts:
         """The rows that pass admission, up to the limit. Every row is counted."""
-        if not self.options.marks_numbered:
-            table.columns.pop(NUMBERED_FIELD, None)
         posts, rejected, filtered = self.admission.admit(Posts(table.columns))
         for row, reason in rejected.items():
             self.reject(table.lines[row], reason)

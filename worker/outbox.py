@@ -53,7 +53,7 @@ class Outbox:
         outputs, rollups = [], Increments()
         for parcel, found in zip(decoded.parcels, predictions, strict=True):
             if parcel.packed and not (self._plain_results or self._store.settings.plain_results):
-                columns = {**parcel.posts.columns, **parcel.encoded}
+                columns = {**parcel.posts.marked(), **parcel.encoded}
                 outputs.append(packed.Encoded.packed(packed.pack_results(columns.pop("entry")[0], columns, found)))
             else:
                 outputs.append(plain.encode_results(keyed(Results(parcel.posts, found), self._partition.number)))

@@ -10,7 +10,7 @@ from moodwire.admission.limits import find_faults
 from moodwire.admission.topics import Filter
 from moodwire.admission.values import as_field, without_surrogates
 from moodwire.errors import UsageError
-from moodwire.posts import Posts
+from moodwire.posts import NUMBERED_FIELD, Posts
 
 PostLike = str | Mapping[str, Any]
 OBJECTS_A_BATCH = 1000
@@ -30,7 +30,9 @@ class Admission:
 
     def admit(self, offered: Posts, packed_bytes: int | None = None) -> Admitted:
         """A column that needs no change stays the same list, so a caller may keep its encoded form."""
-        posts = Posts({name: as_field(name, column) for name, column in offered.columns.items()})
+        posts = offered.with_columns({name: as_field(name, column) for name, column in offered.columns.items()})
+        if NUMBERED_FIELD in posts.columns:
+            posts = Posts.from_marked(posts.columns)
         try:
             rejected = find_faults(posts, packed_bytes)
         except UnicodeEncodeError:
@@ -59,7 +61,7 @@ class Admission:
 
 def _mended(posts: Posts) -> Posts:
     mend = without_surrogates
-    return Posts({mend(name): list(map(mend, column)) for name, column in posts.columns.items()})
+    return posts.with_columns({mend(name): list(map(mend, column)) for name, column in posts.columns.items()})
 
 
 def _as_iterator(objects: Any) -> Iterator[Any]:

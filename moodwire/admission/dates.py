@@ -36,7 +36,7 @@ class Dates:
             self._note_unclear([cell for cell, time in zip(cells, times, strict=True) if cell and time is None])
         if given:
             times = [own or read for own, read in zip(given, times, strict=True)]
-        return Posts(posts.columns | {TIME_FIELD: times}) if any(times) else posts
+        return posts.with_columns(posts.columns | {TIME_FIELD: times}) if any(times) else posts
 
     def awaits_order(self, columns: Columns) -> bool:
         """Whether the dates so far, with these, are like 01/03/2026 and could have their day first or second."""

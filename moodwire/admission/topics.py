@@ -23,7 +23,9 @@ def with_topics(posts: Posts, found: Mapping[int, Mentions]) -> Posts:
         listings[row] = ",".join(names)
         if len(names) > 1:
             mentions[row] = msgspec.json.encode(read_mentions(mentions[row]) | named).decode()
-    return Posts(posts.columns | {"topics": listings} | ({MENTIONS_FIELD: mentions} if any(mentions) else {}))
+    return posts.with_columns(
+        posts.columns | {"topics": listings} | ({MENTIONS_FIELD: mentions} if any(mentions) else {})
+    )
 
 
 def read_mentions(cell: Any) -> Mentions:
@@ -56,7 +58,7 @@ class Filter:
         if self._topics:
             found = self._topics.find(texts)
             others = {name: column for name, column in posts.columns.items() if name not in ("topics", MENTIONS_FIELD)}
-            posts, kept = with_topics(Posts(others), found), set(found)
+            posts, kept = with_topics(posts.with_columns(others), found), set(found)
         if self._excluded:
             kept -= self._excluded.find(texts).keys()
         if self._languages:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from moodwire.export.counts import count_tables
 from moodwire.export.output import write_results
 from moodwire.export.writers import write_tables
+from moodwire.fingerprint import marked_where_needed
 from moodwire.results import Results
 from moodwire.store import results
 from moodwire.store.backlog import await_backlog
@@ -38,7 +39,8 @@ class Export:
         return list(filter(None, [self._unlabelled, self._watch.warning]))
 
     def write_results(self, target: Path | BinaryIO, exact: bool = False) -> None:
-        write_results(target, self._by_arrival(), exact)
+        marked = (Results(marked_where_needed(batch.posts), batch.predictions) for batch in self._by_arrival())
+        write_results(target, marked, exact)
 
     def write_counts(self, target: Path | BinaryIO, seconds: int, exact: bool = False) -> None:
         write_tables(target, count_tables(self._by_arrival(), seconds), exact)

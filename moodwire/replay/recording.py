@@ -8,8 +8,9 @@ from typing import BinaryIO, cast
 
 from moodwire.export.writers import Columns, json_lines
 from moodwire.files import replacing
+from moodwire.fingerprint import are_identified
 from moodwire.grouping import moments
-from moodwire.posts import TIME_FIELD
+from moodwire.posts import TIME_FIELD, Posts
 from moodwire.producer.files.recording import HEADER
 from moodwire.replay.retained import Retained
 
@@ -25,6 +26,8 @@ def record(retained: Retained, path: Path) -> None:
 def _tables(retained: Retained) -> Iterator[Columns]:
     yield {name: [value] for name, value in HEADER.items()}
     for posts in retained:
-        fields = {name: column for name, column in posts.columns.items() if name != "entry"}
+        # A post gets its arrival for a date, which must not make an id of a number that was none.
+        marked = Posts(posts.columns, (~are_identified(posts)).tolist()).marked()
+        fields = {name: column for name, column in marked.items() if name != "entry"}
         yield fields | {TIME_FIELD: moments(posts).tolist()}
     retained.require_posts()

@@ -14,7 +14,7 @@ from moodwire.results import Results
 
 def for_report(options: SourceOptions, by: str | None) -> SourceOptions:
     """The same options, with all that a report needs of a file's reader."""
-    return replace(options, needs_dates=True, marks_numbered=True, wanted_columns=(by,) if by else ())
+    return replace(options, needs_dates=True, wanted_columns=(by,) if by else ())
 
 
 def plan_report(by: str | None, every: str | None, audit: Sequence[str], options: SourceOptions) -> ReportPlan:

@@ -126,7 +126,7 @@ class Material:
 def _filtered(batches: Iterable[Results], options: SourceOptions) -> Iterator[Results]:
     chosen, count = options.filter(), 0
     for batch in batches:
-        posts = chosen.apply(Posts(batch.posts.columns | {ROW_FIELD: list(range(len(batch)))}))
+        posts = chosen.apply(batch.posts.with_columns(batch.posts.columns | {ROW_FIELD: list(range(len(batch)))}))
         if options.limit is not None:
             posts = posts[: options.limit - count]
         rows = posts.columns.pop(ROW_FIELD)

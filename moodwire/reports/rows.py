@@ -6,9 +6,9 @@ import polars as pl
 
 from moodwire.admission.values import as_texts
 from moodwire.export.shortlist import OPENING, VARYING
+from moodwire.fingerprint import SHORTEST_UNDATED_ID
 from moodwire.grouping import moments
-from moodwire.posts import NUMBERED_FIELD, TIME_FIELD
-from moodwire.producer.publish.repeats import SHORTEST_UNDATED_ID
+from moodwire.posts import TIME_FIELD
 from moodwire.results import UNKNOWN, Results
 
 TEXT_COLUMNS = ("id", "text", "author", "url", "truth")
@@ -32,7 +32,7 @@ def as_frame(batch: Results, by: str | None) -> pl.DataFrame:
     cells = {name: posts.columns.get(name) for name in TEXT_COLUMNS} | {
         "name": as_texts(posts.columns[by]) if by else None,
         "written": posts.columns.get(TIME_FIELD),
-        "numbered": posts.columns.get(NUMBERED_FIELD),
+        "numbered": posts.numbered,
     }
     return pl.DataFrame(
         [

@@ -13,7 +13,7 @@ import polars as pl
 from moodwire.admission.names import listed
 from moodwire.errors import UsageError
 from moodwire.grouping import TopicLabels, topic_labels
-from moodwire.posts import MENTIONS_FIELD, NUMBERED_FIELD, TIME_FIELD, find_names
+from moodwire.posts import MENTIONS_FIELD, TIME_FIELD, find_names
 from moodwire.reports.figures import Slice
 from moodwire.reports.ledger import Ledger
 from moodwire.reports.rows import as_frame, as_rows
@@ -123,7 +123,7 @@ class Survey(ExitStack):
 
     def check_column(self) -> None:
         if self.by and not self._column_in(self.columns):
-            names = [name for name in self.columns if name not in (TIME_FIELD, NUMBERED_FIELD, MENTIONS_FIELD)]
+            names = [name for name in self.columns if name not in (TIME_FIELD, MENTIONS_FIELD)]
             raise UsageError(f"The posts have no column {self.by!r}. Give --by one of {listed(names, 40)}.")
 
     def _column_in(self, names: Collection[str]) -> str | None:

@@ -6,9 +6,9 @@ import numpy as np
 
 from moodwire.admission.values import as_texts
 from moodwire.grouping import moments
+from moodwire.posts import plain_author
 from moodwire.results import Results
 from moodwire.sink.tables import LONGEST_INDEXED, RESULTS
-from moodwire.wire.deletions import plain_author
 from moodwire.wire.plain import object_type, probability_objects
 
 Columns = dict[str, list[Any]]

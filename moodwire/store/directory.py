@@ -14,11 +14,12 @@ from xxhash import xxh32_intdigest
 
 from moodwire.connection.failures import FullError
 from moodwire.connection.server import as_dict
+from moodwire.posts import plain_author
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.window import Which, Window, partition_pages
 from moodwire.times import Id, parse_id, show_id
 from moodwire.wire.contents import posts_in
-from moodwire.wire.deletions import Deletion, Identity, plain_author
+from moodwire.wire.deletions import Deletion, Identity
 from moodwire.wire.plain import Entry
 
 STREAMS: tuple[Which, ...] = ("tweets", "results", "dead")

@@ -5,12 +5,13 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.posts import plain_author
 from moodwire.store import erased
 from moodwire.store.deletions import announce
 from moodwire.store.erasure import Eraser, Found, next_entry
 from moodwire.store.pipeline import Store
 from moodwire.times import parse_id, show_time
-from moodwire.wire.deletions import Deletion, Identity, plain_author, text_digest
+from moodwire.wire.deletions import Deletion, Identity, text_digest
 
 LONGEST_ROW_NUMBER = 11
 

@@ -8,7 +8,7 @@ from xxhash import xxh3_64_hexdigest
 
 from moodwire.admission.values import as_texts
 from moodwire.errors import StreamError
-from moodwire.posts import Posts
+from moodwire.posts import Posts, plain_author
 from moodwire.times import parse_id
 
 VERSION = "1"
@@ -24,11 +24,6 @@ class Identity(NamedTuple):
     text: str = ""
     repost_of: str | None = None
     """A repost holds its original's text, so whatever names the original covers it too."""
-
-
-def plain_author(author: str) -> str:
-    """Authors are compared in this form."""
-    return author.strip().lower().removeprefix("@")
 
 
 def text_digest(text: str) -> str:

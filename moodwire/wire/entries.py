@@ -96,7 +96,7 @@ def _add_parcel(
     if posts:
         columns = dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True))
         unchanged = {name: raw for name, raw in (encoded or {}).items() if columns.get(name) is offered.columns[name]}
-        decoded.parcels.append(Parcel(Posts(columns | {"entry": entries}), encoded is not None, unchanged))
+        decoded.parcels.append(Parcel(posts.with_columns(columns | {"entry": entries}), encoded is not None, unchanged))
 
 
 def _add_alike(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) -> bool:

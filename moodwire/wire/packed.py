@@ -77,7 +77,7 @@ def container_header(data: Raw | bytes) -> tuple[int, int]:
 
 
 def pack_posts(posts: Posts) -> bytes:
-    return _encode({"v": VERSION, "columns": posts.columns})
+    return _encode({"v": VERSION, "columns": posts.marked()})
 
 
 def split_columns(blob: bytes) -> dict[str, Raw]:
@@ -146,5 +146,5 @@ def unpack_results(blob: bytes) -> Results:
         raise PayloadError(f"broken packed result: {error}") from error
     # A result from an earlier version may have passed on a field whose name results have since come to use.
     columns = dict(zip(passing_names(output.columns), output.columns.values(), strict=True))
-    posts = Posts(columns | {"entry": [output.entry] * len(codes)})
+    posts = Posts.from_marked(columns | {"entry": [output.entry] * len(codes)})
     return Results(posts, Predictions(output.model, output.labels, codes, probabilities, output.toward))

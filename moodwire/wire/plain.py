@@ -12,7 +12,7 @@ import numpy as np
 
 from moodwire.admission.values import as_text
 from moodwire.errors import PayloadError
-from moodwire.posts import RESULT_FIELDS, TEXT_FIELDS, Posts
+from moodwire.posts import NUMBERED_FIELD, RESULT_FIELDS, TEXT_FIELDS, Posts
 from moodwire.results import REASONS, UNKNOWN, Predictions, Results
 from moodwire.wire.packed import ENTRY_OVERHEAD, Encoded, container_header
 
@@ -28,6 +28,8 @@ _CODES = {reason: code for code, reason in REASONS.items()}
 def _text_column(name: str, column: list[Any]) -> list[Any]:
     if name in TEXT_FIELDS or set(map(type, column)) <= {str, type(None)}:
         return column
+    if name == NUMBERED_FIELD:
+        return ["true" if mark else None for mark in column]
     return list(map(as_text, column))
 
 
@@ -45,7 +47,7 @@ def _encode(columns: Mapping[str, list[Any]], rows: int) -> Encoded:
 
 
 def encode_posts(posts: Posts) -> Encoded:
-    return _encode({name: _text_column(name, column) for name, column in posts.columns.items()}, len(posts))
+    return _encode({name: _text_column(name, column) for name, column in posts.marked().items()}, len(posts))
 
 
 @lru_cache(maxsize=64)
@@ -68,8 +70,9 @@ def number_texts(numbers: list[Any]) -> list[Any]:
 
 
 def encode_results(results: Results) -> Encoded:
-    columns = results.columns() | results.posts.columns
-    for name in results.posts.columns.keys() - RESULT_FIELDS:
+    passed = results.posts.marked()
+    columns = results.columns() | passed
+    for name in passed.keys() - RESULT_FIELDS:
         columns[name] = _text_column(name, columns[name])
     columns["confidence"], columns["score"] = number_texts(columns["confidence"]), number_texts(columns["score"])
     if toward := results.predictions.toward:
@@ -151,7 +154,7 @@ def _as_results(model: str, columns: dict[str, list[Any]]) -> Results:
         found.toward = [labels or None for labels in toward] if any(toward) else None
         if any(passed := [None if labels else cell for cell, labels in zip(cells, toward, strict=True)]):
             others["input_toward"] = passed  # an earlier version passed an input field of that name on as it was
-    return Results(Posts({"text": columns["text"]} | others | {"entry": columns["entry"]}), found)
+    return Results(Posts.from_marked({"text": columns["text"]} | others | {"entry": columns["entry"]}), found)
 
 
 def _topic_labels(cell: str) -> dict[str, str] | None:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from moodwire.posts import Posts
 from moodwire.results import Results
 
 
@@ -50,4 +49,4 @@ def _prefix(partition: int) -> str:
 
 
 def _with(results: Results, **columns: list[str] | list[str | None]) -> Results:
-    return replace(results, posts=Posts(results.posts.columns | columns))
+    return replace(results, posts=results.posts.with_columns(results.posts.columns | columns))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from moodwire.admission.dates import Dates
 from moodwire.connection.failures import NotSetUpError, Waiter
-from moodwire.posts import Posts
+from moodwire.posts import Posts, plain_author
 from moodwire.producer.feeds.events import Event
 from moodwire.producer.feeds.listener import REMEMBERED_EVENTS
 from moodwire.producer.publish.outlet import ENTRY_POSTS, Outgoing, Outlet
@@ -17,7 +17,7 @@ from moodwire.store.erasure import next_entry
 from moodwire.store.pipeline import Store
 from moodwire.store.removals import queue_removals
 from moodwire.times import parse_id
-from moodwire.wire.deletions import Deletion, plain_author
+from moodwire.wire.deletions import Deletion
 
 
 class FeedOutlet:

@@ -38,10 +38,12 @@ class Outgoing:
     def __init__(self, posts: Posts, as_plain: bool) -> None:
         most = ENTRY_POSTS if as_plain else MOST_ENTRY_POSTS
         self._fingerprints = posts.columns.get(FINGERPRINT, [])
-        self.posts = Posts({name: column[:most] for name, column in posts.columns.items() if name != FINGERPRINT})
+        self.posts = posts.with_columns({name: cells for name, cells in posts.columns.items() if name != FINGERPRINT})[
+            :most
+        ]
         while True:
             if len(self.posts.columns) > MAX_FIELDS:  # each post is within the limit, so drop the unused columns
-                self.posts = Posts.from_rows(list(self.posts.rows()))
+                self.posts = self.posts.with_columns(Posts.from_rows(list(self.posts.rows())).columns)
             self.encoded = (
                 plain.encode_posts(self.posts) if as_plain else packed.Encoded.packed(packed.pack_posts(self.posts))
             )

@@ -6,7 +6,7 @@ import numpy as np
 from xxhash import xxh3_64_digest
 
 from moodwire.grouping import written_times
-from moodwire.posts import NUMBERED_FIELD, Posts
+from moodwire.posts import Posts
 
 FINGERPRINT = "moodwire_fingerprint"
 """The column that holds each post's fingerprint, or None, on its way to the stream. It is not sent."""
@@ -15,11 +15,11 @@ SHORTEST_UNDATED_ID = 12
 
 
 def fingerprinted(posts: Posts) -> Posts:
-    """Adds a hash of id, text and date for each post that those identify, and drops NUMBERED_FIELD."""
+    """Adds a hash of id, text and date for each post that those identify."""
     columns = dict(posts.columns)
-    numbered = columns.pop(NUMBERED_FIELD, None) or [False] * len(posts)
+    numbered = posts.numbered or [False] * len(posts)
     if "id" not in columns or all(numbered):
-        return Posts(columns)
+        return posts
     seconds = written_times(posts)
     times = [0] * len(posts) if seconds is None else np.nan_to_num(seconds * 1000).astype(np.int64).tolist()
     columns[FINGERPRINT] = [
@@ -28,7 +28,7 @@ def fingerprinted(posts: Posts) -> Posts:
         else None
         for post_id, text, time, is_numbered in zip(columns["id"], posts.texts, times, numbered, strict=True)
     ]
-    return Posts(columns)
+    return posts.with_columns(columns)
 
 
 def home_of(post_id: str, partitions: int) -> int:

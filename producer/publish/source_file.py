@@ -64,7 +64,7 @@ class SourceFile:
         options = self.options if filtered else replace(self.options, track={}, exclude=(), lang=(), no_reposts=False)
         return map(
             fingerprinted,
-            read_posts(self.name, replace(options, limit=limit, marks_numbered=True, needs_dates=True), Tally()),
+            read_posts(self.name, replace(options, limit=limit, needs_dates=True), Tally()),
         )
 
     def starts_with(self, checkpoints: Sequence[Checkpoint]) -> bool:
