@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from moodwire.errors import StreamError
-from moodwire.store.keys import PartitionKeys
 from moodwire.store.pipeline import Partition, Store
 
 LARGEST_DEFAULT = 4096 << 20
@@ -73,7 +72,7 @@ class Budget:
         held = []
         for name, tags in self._store.all_pipelines().items():
             if name != self._store.name:
-                partitions = (Partition(self._store.server, PartitionKeys.tagged(tag)) for tag in tags)
+                partitions = (Partition(self._store, tag, 0) for tag in tags)
                 held.append(sum(map(_held_by, filter(self._is_beside, partitions))))
         return [size for size in held if size > 0]
 

@@ -1,7 +1,7 @@
-"""The names of a pipeline's keys."""
+"""The names and types of a pipeline's keys. docs/architecture.md says what each one guarantees."""
 
 import re
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self, get_args
 
 from moodwire.errors import UsageError
 
@@ -9,40 +9,52 @@ GROUP = "workers"
 PIPELINES = "moodwire:pipelines"
 """The one key that belongs to no pipeline: a hash of each one's tags, by which they share the server's memory."""
 
+Stream = Annotated[str, "stream"]
+Hash = Annotated[str, "hash"]
+Set = Annotated[str, "set"]
+SortedSet = Annotated[str, "zset"]
+Bitmap = Annotated[str, "string"]
+
 
 class PartitionKeys(NamedTuple):
-    """One partition's keys. They share a hash tag, and `lua/common.lua` names them in this order."""
+    """One partition's keys. They share a hash tag, and every script has each as a variable of the same name."""
 
-    tweets: str
-    results: str
-    dead: str
-    state: str
-    checkpoints: str
-    seen: str
-    suspects: str
-    packs: str
-    done: str
-    tweets_ledger: str
-    results_ledger: str
-    dead_ledger: str
-    rollups: str
-    buckets: str
-    repeats: str
-    directory: str
-    erased: str
+    tweets: Stream
+    results: Stream
+    dead: Stream
+    state: Hash
+    checkpoints: Hash
+    seen: SortedSet
+    suspects: Hash
+    packs: Stream
+    done: Stream
+    tweets_ledger: Stream
+    results_ledger: Stream
+    dead_ledger: Stream
+    rollups: Hash
+    buckets: SortedSet
+    repeats: Hash
+    directory: Stream
+    erased: Stream
+    uncounted: SortedSet
     # Of these, only the first partition's are used: they describe the whole pipeline.
-    settings: str
-    workers: str
-    registry: str
-    alerts: str
-    quotes: str
-    feeds: str
-    removals: str
-    deletions: str
+    settings: Hash
+    workers: Hash
+    registry: Hash
+    alerts: Hash
+    quotes: Hash
+    feeds: Hash
+    removals: Stream
+    deletions: Stream
+    copied: Bitmap
 
     @classmethod
     def tagged(cls, tag: str) -> Self:
         return cls(*(f"moodwire:{{{tag}}}:{name}" for name in cls._fields))
+
+
+KEY_TYPES: dict[str, str] = {name: get_args(kind)[1] for name, kind in PartitionKeys.__annotations__.items()}
+"""Each key's type, as Redis's TYPE command names it."""
 
 
 def check_pipeline_name(name: str) -> str:

@@ -1,21 +1,25 @@
 """A pipeline in Redis, and its partitions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cache
 from hashlib import sha1
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
+from moodwire.connection.failures import NotSetUpError
 from moodwire.connection.server import Argument, Script, Server, as_dict
 from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.store.keys import PIPELINES, PartitionKeys, check_pipeline_name
+from moodwire.store.scripts import assemble, script
 from moodwire.store.settings import FORMAT, Settings
 from moodwire.wire.plain import Entry
+
+T = TypeVar("T")
 
 FIELDS_A_SCAN = 500
 ENROL = b"#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
@@ -31,18 +35,29 @@ def load_script(name: str) -> Script:
     folder = files(__package__) / "lua"
     shebang, _, body = (folder / f"{name}.lua").read_bytes().partition(b"\n")
     body = re.sub(rb"(?m)^-- include (\S+)$", lambda line: (folder / line[1].decode()).read_bytes(), body)
-    source = b"\n".join([shebang, (folder / "common.lua").read_bytes(), body])
+    source = b"\n".join([shebang, *assemble("", (), "writes")[0].split(b"\n")[1:-1], body])
     return source, sha1(source, usedforsecurity=False).hexdigest()
 
 
-@dataclass(frozen=True)
 class Partition:
-    server: Server
-    keys: PartitionKeys
-    number: int = 0
+    """A part of a pipeline, with streams of its own, whose keys are all on one server."""
+
+    def __init__(self, store: "Store", tag: str, number: int) -> None:
+        self.store = store
+        self.server = store.server
+        self.keys = PartitionKeys.tagged(tag)
+        self.number = number
 
     def call(self, *command: Argument) -> Any:
         return self.server.call(self.keys.tweets, *command)
+
+    def repairing(self, attempt: Callable[[], T]) -> T:
+        """Runs a command. If someone has deleted keys or the workers' group, it makes them and runs it once more."""
+        try:
+            return attempt()
+        except NotSetUpError:
+            self.store.repair(self)
+            return attempt()
 
     def run(self, script: str, plan: Any = None, *blobs: bytes, confirm: bool = False) -> Any:
         """Run one of `lua/`. It finds `plan` decoded; bytes, which Lua's msgpack cannot hold, follow it in ARGV."""
@@ -77,18 +92,33 @@ class Partition:
             )
 
 
+@script("set_up.lua", repair=False)
+def make_keys(partition: Partition, /) -> None:
+    """Makes the partition's missing keys, and the workers' group."""
+
+
+@script("set_up.lua", repair=False)
+def store_settings(first: Partition, /, *, initial: dict[str, Any], changes: dict[str, Any]) -> list[bytes]:
+    """Does the same, stores `initial` where there are no settings, applies `changes`, and returns the settings."""
+
+
 class Store:
-    """One named pipeline's keys in Redis. Opening it only reads; `set_up` makes its keys."""
+    """One named pipeline's keys in Redis. Opening it makes none, unless it must be migrated; `set_up` does."""
 
     def __init__(self, url: str, name: str = "main") -> None:
         self.name = check_pipeline_name(name)
         self.server = Server(url)
-        self.first = Partition(self.server, PartitionKeys.tagged(name))
+        self.first = Partition(self, name, 0)
         """The first partition, which also holds what belongs to the whole pipeline."""
         self.settings = Settings()
+        self._format = FORMAT
         self._tags = [name]
         self.partitions = [self.first]
         self.refresh()
+        if self._format < FORMAT:
+            from moodwire.store.migrate import migrate  # its steps import the modules that import this one
+
+            migrate(self, self._format)
 
     @property
     def exists(self) -> bool:
@@ -106,7 +136,7 @@ class Store:
         initial = asdict(self.settings) | changes | {"format": FORMAT}
         tags = self._tags if self.exists else self.server.router.tags(self.name, initial["partitions"])
         del initial["created"]
-        self._adopt(self.first.run("set_up", {"first": initial | {"tags": " ".join(tags)}, "changes": changes}))
+        self._adopt(store_settings(self.first, initial=initial | {"tags": " ".join(tags)}, changes=changes))
         self._check_partitions(changes.get("partitions"))
         with suppress(StreamError):  # a pipeline that cannot be listed still works, but is not shared with
             self.server.call(PIPELINES, "EVAL", ENROL, 1, PIPELINES, self.name, " ".join(self._tags))
@@ -123,11 +153,11 @@ class Store:
 
     def repair(self, partition: Partition) -> None:
         """Bring back a partition's keys or group after someone deleted them."""
-        if partition.keys == self.first.keys:
+        if partition is self.first:
             self.set_up()
         else:
             partition.check_server()
-            partition.run("set_up")
+            make_keys(partition)
 
     def empty(self) -> None:
         """Deletes all but the settings, the models and the workers' heartbeats, so that workers can carry on."""
@@ -153,6 +183,7 @@ class Store:
     def _adopt(self, stored: list[bytes]) -> None:
         named = as_dict(stored)
         self.settings = Settings.from_stored(named)
+        self._format = int(named.get("format", FORMAT))
         if (tags := named.get("tags", self.name.encode()).decode().split()) != self._tags:
             self._tags = tags
-            self.partitions = [Partition(self.server, PartitionKeys.tagged(tag), at) for at, tag in enumerate(tags)]
+            self.partitions = [self.first, *(Partition(self, tag, at) for at, tag in enumerate(tags[1:], 1))]

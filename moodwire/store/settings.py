@@ -6,7 +6,7 @@ from typing import Self
 
 from moodwire.errors import StreamError
 
-FORMAT = 1
+FORMAT = 2
 """The version of a pipeline's keys and of its plain entries."""
 DAY = 86_400
 

@@ -72,7 +72,7 @@ end
 
 local function last_result_ms() return id_ms(call('HGET', state, 'results_last') or '0') end
 
-require_set_up()
+require_set_up(results, dead, state, done, packs, tweets_ledger, results_ledger, dead_ledger, rollups, buckets)
 local finished = finished_elsewhere()
 if #finished > 0 then return {finished} end
 if (call('HGET', state, 'erased_last') or '') ~= plan.erased then return false end

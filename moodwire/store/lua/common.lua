@@ -1,11 +1,4 @@
--- Placed at the top of every script. KEYS: one partition's, as in keys.py. ARGV[1]: the script's plan, as msgpack.
-local tweets, results, dead, state, checkpoints, seen, suspects, packs, done,
-  tweets_ledger, results_ledger, dead_ledger, rollups, buckets, repeats, directory, erased,
-  settings, workers, registry, alerts, quotes, feeds, removals, deletions = unpack(KEYS)
-local STREAMS = {
-  tweets, results, dead, packs, done, tweets_ledger, results_ledger, dead_ledger, directory, erased, removals, deletions,
-}
-local HASHES = {state, checkpoints, suspects, rollups, repeats, settings, workers, registry, alerts, quotes, feeds}
+-- Helpers for every script. scripts.py puts a variable for each key before them, and TYPES, which has each key's type.
 local GROUP = 'workers'
 local plan = cmsgpack.unpack(ARGV[1])
 local call = redis.call
@@ -43,24 +36,33 @@ local function count(name, amount)
 end
 
 -- A script does not roll back, so whatever could fail half-way is checked before the first write.
--- Returns the keys that are missing.
-local function check_types()
-  local missing = {}
-  for expected, keys in pairs({stream = STREAMS, hash = HASHES, zset = {seen, buckets}}) do
-    for _, key in ipairs(keys) do
-      local found = call('TYPE', key).ok
-      if found == 'none' then
-        missing[key] = expected
-      elseif found ~= expected then
-        error({err = 'WRONGTYPE ' .. key .. ' is a ' .. found .. ', not a ' .. expected})
-      end
+local function check_types(keys)
+  for _, key in ipairs(keys) do
+    local found = call('TYPE', key).ok
+    if found ~= 'none' and found ~= TYPES[key] then
+      error({err = 'WRONGTYPE ' .. key .. ' is a ' .. found .. ', not a ' .. TYPES[key]})
     end
   end
-  return missing
 end
 
-local function require_set_up()
-  if next(check_types()) then error({err = 'NOGROUP the partition is not set up'}) end
+-- Fails if any key is missing, or if one of those given has the wrong type.
+local function require_set_up(...)
+  check_types({...})
+  if call('EXISTS', unpack(KEYS)) < #KEYS then error({err = 'NOGROUP the partition is not set up'}) end
+end
+
+-- A record's value, or false if there is none. See records.py.
+local function record(key, name)
+  local stored = call('HGET', key, name)
+  return stored and string.match(stored, '^%d+ (.*)')
+end
+
+local function put_record(key, name, value, keep_ms)
+  local now = now_ms()
+  if call('HSET', key, name, string.format('%d ', now) .. value) == 0 or not keep_ms then return end
+  for other, stored in pairs(as_table(call('HGETALL', key))) do
+    if other ~= '' and now - id_ms(stored) > keep_ms then call('HDEL', key, other) end
+  end
 end
 
 local function groups_of(key)

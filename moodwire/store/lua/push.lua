@@ -65,7 +65,7 @@ local function add_posts()
   return id
 end
 
-require_set_up()
+require_set_up(unpack(KEYS))
 local outcome = earlier_outcome()
 if outcome then
   count('push_repeats', 1) -- WAIT confirms an earlier call's posts only if this call has written something too

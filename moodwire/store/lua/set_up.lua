@@ -1,13 +1,15 @@
-#!lua flags=allow-oom
 -- Makes a partition's missing keys and its group. Every key exists from then on, even when empty, because a script
 -- that names a missing key is refused for the whole of a slot migration.
--- plan: first (settings, stored only if there are none), changes (settings to overwrite). Returns the settings.
 
 local function create(key, kind)
   if kind == 'hash' then
     call('HSET', key, '', '')
   elseif kind == 'zset' then
     call('ZADD', key, 0, '')
+  elseif kind == 'set' then
+    call('SADD', key, '')
+  elseif kind == 'string' then
+    call('SETBIT', key, 0, 0)
   else
     call('XGROUP', 'CREATE', key, 'none', '0', 'MKSTREAM')
     call('XGROUP', 'DESTROY', key, 'none')
@@ -46,23 +48,29 @@ local function forget_input()
   end
 end
 
-local missing = check_types()
-for key, kind in pairs(missing) do create(key, kind) end
-if missing[results] and counter('results_posts') > 0 then
-  count('wipes', 1)
-  call('HSET', state, 'results_freed', counter('results_bytes'))
-end
-if not groups_of(tweets)[GROUP] then
-  if entries_added() < counter('entries_done') then forget_input() end
-  restore_group()
+local function make_keys()
+  check_types(KEYS)
+  local lost_results = call('EXISTS', results) == 0 and counter('results_posts') > 0
+  for _, key in ipairs(KEYS) do
+    if call('EXISTS', key) == 0 then create(key, TYPES[key]) end
+  end
+  if lost_results then
+    count('wipes', 1)
+    call('HSET', state, 'results_freed', counter('results_bytes'))
+  end
+  if not groups_of(tweets)[GROUP] then
+    if entries_added() < counter('entries_done') then forget_input() end
+    restore_group()
+  end
 end
 
-if plan.first then
-  for name, value in pairs(plan.first) do call('HSETNX', settings, name, value) end
+local function store_settings()
+  make_keys()
+  for name, value in pairs(plan.initial) do call('HSETNX', settings, name, value) end
   call('HSETNX', settings, 'created', now_ms())
   local partitions = plan.changes.partitions
   if not partitions or partitions == tonumber(call('HGET', settings, 'partitions')) then
     for name, value in pairs(plan.changes) do call('HSET', settings, name, value) end
   end
+  return call('HGETALL', settings)
 end
-return call('HGETALL', settings)

@@ -17,7 +17,7 @@ local function last_input_ms()
   return math.min(id_ms(as_table(call('XINFO', 'STREAM', tweets))['last-generated-id']), 1e14)
 end
 
-check_types()
+check_types(KEYS)
 local group = groups_of(tweets)[GROUP] or {pending = 0, ['last-delivered-id'] = call('HGET', state, 'floor') or '0-0'}
 local next_unread = call('XRANGE', tweets, '(' .. group['last-delivered-id'], '+', 'COUNT', 1)[1]
 local unread = 0
