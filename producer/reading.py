@@ -1,18 +1,23 @@
 """What the steps of reading one source share: its lines, its rows, and the account of what became of them."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, starmap
 from typing import Any, NamedTuple, Self
 
 from moodwire.admission.admit import Admission
-from moodwire.errors import SourceError
+from moodwire.errors import SourceError, UsageError
 from moodwire.posts import NUMBERED_FIELD, Posts
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Rejection, Tally
+from moodwire.spool import Spool
 
 HOPELESS = 1000
 """A file is given up once this many lines are rejected before its first post."""
+
+log = logging.getLogger("moodwire")
 
 
 class Block(NamedTuple):
@@ -121,3 +126,37 @@ def id_columns(ids: list[Any] | None, numbers: Sequence[int]) -> dict[str, list[
         return {"id": ids}
     filled = [own or str(number) for own, number in zip(ids, numbers, strict=True)]
     return {"id": filled, NUMBERED_FIELD: [not own for own in ids]}
+
+
+def as_posts(found: Iterable[Table], reading: Reading) -> Iterator[Posts]:
+    """What any reader finds, checked, filtered and counted, in batches that are never empty."""
+    if reading.wanted == 0:
+        return
+    for table in _with_date_order(iter(found), reading) if reading.options.needs_dates else found:
+        if posts := reading.admit(table):
+            yield posts
+        if reading.wanted == 0:
+            return
+    reading.require_posts()
+
+
+def _with_date_order(tables: Iterator[Table], reading: Reading) -> Iterator[Table]:
+    """Holds posts back while dates like 01/03/2026 could have the day first or second, until a later date tells."""
+    dates = reading.admission.dates
+    for table in tables:
+        if not dates.awaits_order(table.columns):
+            yield table
+            continue
+        if reading.is_piped:
+            warning = (
+                "The posts of %s wait for a date that shows whether days come first. --date-order says so at once."
+            )
+            log.warning(warning, reading.name, extra={"event": "awaiting_date_order"})
+        with Spool[tuple[dict[str, list[Any]], list[int]]]() as held:
+            for later in chain([table], tables):
+                held.append((later.columns, list(later.lines)))
+                if not dates.awaits_order(later.columns):
+                    break
+            if dates.doubt:
+                raise UsageError(f"In {reading.name}, {dates.doubt}. Say which with --date-order dmy or mdy.")
+            yield from starmap(Table, held)

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from moodwire.posts import Posts
 from moodwire.producer.files import folders
-from moodwire.producer.files.batches import as_posts
-from moodwire.producer.files.chunks import content_of
 from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.formats import read_file, read_members
+from moodwire.producer.files.lines import content_of
 from moodwire.producer.locations import STANDARD_INPUT, check_source, path_of, unreadable
 from moodwire.producer.options import COLUMN_OPTIONS, FEEDS, SAMPLE, SourceOptions
-from moodwire.producer.reading import Reading
+from moodwire.producer.reading import Reading, as_posts
 from moodwire.producer.tally import Tally
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from moodwire.errors import MoodwireError, PayloadError, UsageError
-from moodwire.wire.payloads.parsing import parse
+from moodwire.wire.payloads.common import parse
 
 Body = TypeVar("Body", bound=msgspec.Struct)
 

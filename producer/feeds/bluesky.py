@@ -19,7 +19,7 @@ from moodwire.producer.tally import Tally
 from moodwire.store.feeds import Cursor
 from moodwire.times import show_time
 from moodwire.wire.payloads import bluesky
-from moodwire.wire.payloads.parsing import parse
+from moodwire.wire.payloads.common import parse
 
 HOSTS = ("wss://jetstream.us-east.bsky.network", "wss://jetstream.us-west.bsky.network")
 V1_PATH, V2_PATH = "/subscribe", "/xrpc/network.bsky.jetstream.subscribeEvents"

@@ -14,7 +14,7 @@ from moodwire.producer.feeds.merging import merged
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
 from moodwire.wire.payloads import mastodon
-from moodwire.wire.payloads.parsing import parse
+from moodwire.wire.payloads.common import parse
 
 MOST_HASHTAGS = 50
 """Each needs a connection of its own."""

@@ -18,8 +18,7 @@ from moodwire.producer.feeds.x_rules import Rule, Rules, topics_of
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
 from moodwire.wire.payloads import x_v2
-from moodwire.wire.payloads.common import Values
-from moodwire.wire.payloads.parsing import parse
+from moodwire.wire.payloads.common import Values, parse
 
 SERVER, PATH = "https://api.x.com", "/2/tweets/search/stream"
 FIELDS = {"tweet.fields": "created_at,lang,author_id,note_tweet,referenced_tweets,edit_history_tweet_ids"}

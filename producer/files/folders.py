@@ -1,27 +1,43 @@
-"""Folders and zip files: an account's archive, a folder for each label, or just several files."""
+"""Folders and zip files: a folder for each label, just several files, or an account's archive from X or Mastodon.
+
+An archive also holds private messages, so only its posts are ever read.
+"""
 
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import partial
+from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from moodwire.admission.names import listed
+from moodwire.admission.nested import value_at
 from moodwire.errors import SourceError
 from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
-from moodwire.producer.files import archives, compression
+from moodwire.producer.files import compression
 from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import BLOCK_LINES, ENCODING_CURE
+from moodwire.producer.files.pages import sound_records
 from moodwire.producer.options import SourceOptions
-from moodwire.producer.reading import Reading, Table
+from moodwire.producer.reading import Block, Reading, Table
+from moodwire.times import iso_time
+from moodwire.wire.payloads.common import unescaped
 
 READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
 UNLABELLED = ("unsup", "unlabelled", "unlabeled")
 BLOCK_BYTES = 1 << 20
 
 _ABOUT = re.compile(r"(readme|licen[cs]e)(\.(txt|md|rst|1st))?$|__macosx$|\.|~\$", re.IGNORECASE)
+
+POSTS = re.compile(r"tweets?(-part\d+)?\.js|outbox\.json")
+LONG_POSTS = re.compile(r"note-tweet(-part\d+)?\.js")
+OF_AN_ARCHIVE = re.compile(rf"{POSTS.pattern}|(direct-messages.*|account|manifest)\.js|actor\.json")
+OPENING_CHARACTERS = 30
+
+_VARIABLE_PARTS = re.compile(r"https?://\S+|@\w+|\W+")
 
 
 class Member(NamedTuple):
@@ -49,12 +65,12 @@ def _tidied(members: list[Member]) -> list[Member]:
 
 
 def is_archive(members: Sequence[Member]) -> bool:
-    return any(archives.OF_AN_ARCHIVE.fullmatch(member.path.name) for member in members)
+    return any(OF_AN_ARCHIVE.fullmatch(member.path.name) for member in members)
 
 
 def files_of_posts(members: Sequence[Member], name: str, note: Callable[[str], None]) -> list[Member]:
     if is_archive(members):
-        found = [member for member in members if archives.POSTS.fullmatch(member.path.name)]
+        found = [member for member in members if POSTS.fullmatch(member.path.name)]
         why = "as only an archive's posts are read"
     else:
         found = [member for member in members if _is_readable(member.path.name)]
@@ -65,7 +81,7 @@ def files_of_posts(members: Sequence[Member], name: str, note: Callable[[str], N
             "Name a file."
         )
     read = {member.path for member in found}
-    others = [one.path for one in members if one.path not in read and not archives.LONG_POSTS.fullmatch(one.path.name)]
+    others = [one.path for one in members if one.path not in read and not LONG_POSTS.fullmatch(one.path.name)]
     if others:
         note(f"{_safe(name)}: passed over {listed(list(map(_safe, others)), most=5)}, {why}")
     return found
@@ -123,3 +139,39 @@ def _text_of(member: Member, number: int, reading: Reading) -> str | None:
         return content.decode(reading.options.encoding or "utf-8-sig").replace("\r\n", "\n").strip()
     except UnicodeError as error:
         raise SourceError(f"{_safe(member.path)} in {reading.name} cannot be decoded: {ENCODING_CURE}.") from error
+
+
+class LongPosts:
+    """X cuts a long post short in `tweets.js`. The whole is in `note-tweet.js` under another id, so the two are joined
+    by their time and their opening words."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self._by_second: dict[int, list[str]] = {}
+        for block in blocks:
+            for record in sound_records(block.lines):
+                text, second = value_at(record, "noteTweet.core.text"), _second(value_at(record, "noteTweet.createdAt"))
+                if isinstance(text, str) and second:
+                    self._by_second.setdefault(second, []).append(unescaped(text))
+
+    def completed(self, tables: Iterator[Table]) -> Iterator[Table]:
+        for table in tables:
+            if self._by_second and "created_at" in table.columns:
+                table.columns["text"] = list(map(self._whole, table.columns["text"], table.columns["created_at"]))
+            yield table
+
+    def _whole(self, text: str, created: str | None) -> str:
+        """The posts of a thread share their second, so the one that agrees for longest is taken."""
+        second = _second(created)
+        near = [whole for at in (second - 1, second, second + 1) for whole in self._by_second.get(at, ())]
+        whole = max(near, key=lambda whole: _shared_opening([text, whole]), default=text)
+        return whole if near and _shared_opening([text, whole]) >= OPENING_CHARACTERS else text
+
+
+def _shared_opening(texts: Sequence[str]) -> int:
+    """Links and the handles that a reply starts with differ between the two copies."""
+    return len(commonprefix([_VARIABLE_PARTS.sub("", text) for text in texts]))  # noqa: RUF071
+
+
+def _second(created: object) -> int:
+    moment = iso_time(created) if isinstance(created, str) else None
+    return int(datetime.fromisoformat(moment).timestamp()) if moment else 0

@@ -1,4 +1,4 @@
-"""Unpacks a file, and runs the reader of its format."""
+"""Unpacks a file, tells its format from its first lines and its name, and runs the reader of that format."""
 
 import re
 import zipfile
@@ -6,25 +6,31 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from lzma import LZMAError
+from pathlib import PurePath
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
 from moodwire.errors import SourceError
 from moodwire.producer.files import (
-    archives,
     compression,
     corpora,
     delimited,
-    detection,
     folders,
     json_document,
     json_lines,
     recording,
 )
-from moodwire.producer.files.chunks import START_BYTES, as_utf8, content_of, with_start
-from moodwire.producer.files.header_search import could_be_header
-from moodwire.producer.files.lines import ENCODING_CURE, MAX_LINE_BYTES, read_blocks
-from moodwire.producer.options import JSON_FORMATS
+from moodwire.producer.files.header import SEARCHED_LINES, could_be_header, has_header
+from moodwire.producer.files.lines import (
+    ENCODING_CURE,
+    MAX_LINE_BYTES,
+    START_BYTES,
+    as_utf8,
+    content_of,
+    read_blocks,
+    with_start,
+)
+from moodwire.producer.options import COLUMN_OPTIONS, JSON_FORMATS
 from moodwire.producer.reading import Block, Reading, Table
 
 READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {
@@ -40,6 +46,13 @@ READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {
 }
 BINARY = {b"PK\x03\x04": "zip", b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "xlsx"}
 
+SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+
+_JSON = re.compile(rb'\s*\{\s*"')
+_DOCUMENT = re.compile(rb'\s*(\[\s*(\{\s*["}]|\]\s*$|$)|\{[ \t]*[\r\n])')
+_STRINGS = re.compile(rb'\s*\[\s*"')
+_EVENTS = re.compile(rb"(event|data): ?(\{|[a-z._]+\s*$)|:(\)|thump)\s*$")
+
 
 def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterator[Table]:
     start, chunks = with_start(content_of(file, reading, counted=not in_zip))
@@ -53,9 +66,9 @@ def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterat
         return _read_lines(chunks, reading, "sentiment140")
     start, chunks = with_start(as_utf8(chunks, reading.options.encoding, reading.name))
     if given in (None, *JSON_FORMATS):
-        if detection.starts_with_object(start):
+        if starts_with_object(start):
             start, chunks = with_start(chunks, MAX_LINE_BYTES + 1)
-        if detection.is_json_document(start, reading):
+        if is_json_document(start, reading):
             return json_lines.read(json_document.read_items(chunks, reading), reading)
     return _read_lines(chunks, reading, "jsonl" if given in JSON_FORMATS else given)
 
@@ -65,7 +78,7 @@ def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bo
         yield from folders.read_texts(texts, reading)
         return
     whole = reading.name
-    long_posts = archives.LongPosts(_items(members, archives.LONG_POSTS, reading))
+    long_posts = folders.LongPosts(_items(members, folders.LONG_POSTS, reading))
     for member in folders.files_of_posts(members, whole, reading.tally.note):
         reading.name, reading.in_items = f"{whole}/{member.path}".encode(errors="replace").decode(), False
         with member.open() as file:
@@ -132,7 +145,7 @@ def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) ->
         _require_text(first, reading)
         if given is None and len(first.lines) == 1 and could_be_header(first.lines[0]):
             first = first.joined(next(blocks, Block(0, [])))  # from a slow pipe: the next line will tell
-        yield from READERS[detection.format_of_lines(first, reading, given)](chain([first], blocks), reading)
+        yield from READERS[format_of_lines(first, reading, given)](chain([first], blocks), reading)
 
 
 def _first_filled(blocks: Iterator[Block], reading: Reading) -> Block | None:
@@ -149,3 +162,48 @@ def _require_text(first: Block, reading: Reading) -> None:
         raise SourceError(
             f"{reading.name} is not UTF-8 text. If it is text, {ENCODING_CURE}. Otherwise save its posts as CSV."
         )
+
+
+def starts_with_object(start: bytes) -> bool:
+    return _JSON.match(start) is not None
+
+
+def is_json_document(start: bytes, reading: Reading) -> bool:
+    """An array, or an object that spans lines. If an object starts the file, `start` has its whole first line."""
+    if _DOCUMENT.match(start) or json_document.ARCHIVE_START.match(start):
+        return True
+    if starts_with_object(start):
+        return json_document.is_document(start)
+    says_json = reading.options.format is not None or _suffix(reading) == ".json"
+    return says_json and _STRINGS.match(start) is not None
+
+
+def format_of_lines(first: Block, reading: Reading, given: str | None) -> str:
+    """A format that was `given` stands, though JSON Lines may be a recording or events, and TSV a corpus."""
+    options, line, opening = reading.options, first.lines[0], first.lines[:SEARCHED_LINES]
+    if line.startswith(recording.START):
+        return "recording"
+    if given in (None, "jsonl") and _are_events(opening):
+        return "sse"
+    if given is not None and given != "tsv":
+        return given
+    if given is None and (starts_with_object(line) or any(later.startswith(b'{"') for later in opening[1:2])):
+        return "jsonl"  # a capture may start in the middle of a line
+    headed, tabbed = has_header(first), corpora.tabbed_format(opening)
+    if tabbed and not options.text_column and (not headed or corpora.tabbed_format([line])):
+        return tabbed
+    if named := given or SUFFIXES.get(_suffix(reading)):
+        return named
+    needs_columns = options.labelled or any(getattr(options, name) for name in COLUMN_OPTIONS)
+    return "csv" if needs_columns or headed or corpora.start_with_labels(opening) else "text"
+
+
+def _are_events(lines: list[bytes]) -> bool:
+    """Mastodon opens its stream with `:)`, and so may a post."""
+    if lines[0].startswith(b":)") and not any(line.startswith(b"event:") for line in lines):
+        return False
+    return _EVENTS.match(lines[0]) is not None
+
+
+def _suffix(reading: Reading) -> str:
+    return PurePath(compression.SUFFIX.sub("", reading.name.lower())).suffix

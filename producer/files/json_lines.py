@@ -16,10 +16,9 @@ from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import ENCODING_CURE
 from moodwire.producer.files.pages import sound_records, unwrapped
 from moodwire.producer.reading import Block, Reading, Table, id_columns
-from moodwire.wire.payloads.common import FIELDS, Values
+from moodwire.wire.payloads import Recogniser
+from moodwire.wire.payloads.common import FIELDS, OBJECT, EncodingError, Values, parse
 from moodwire.wire.payloads.mastodon import Events
-from moodwire.wire.payloads.parsing import OBJECT, EncodingError, parse
-from moodwire.wire.payloads.platforms import Recogniser
 
 JUDGED_AFTER_LINES = 100
 """A few odd records at the start are bad lines, and say nothing about the file's columns."""

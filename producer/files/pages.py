@@ -18,7 +18,7 @@ from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.options import COLUMN_OPTIONS
 from moodwire.producer.reading import Block, Reading
 from moodwire.wire.payloads import x_v2
-from moodwire.wire.payloads.parsing import OBJECT, parse
+from moodwire.wire.payloads.common import OBJECT, parse
 
 JUDGED_RECORDS = 50
 USUAL_LISTS = {"data", "items", "results", "records", "rows", "posts", "tweets", "reviews", "feed", "messages", "value"}

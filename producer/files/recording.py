@@ -6,7 +6,7 @@ from itertools import chain
 from moodwire.errors import PayloadError, SourceError
 from moodwire.posts import Posts
 from moodwire.producer.reading import Block, Reading, Table, id_columns
-from moodwire.wire.payloads.parsing import OBJECT, parse
+from moodwire.wire.payloads.common import OBJECT, parse
 
 HEADER = {"moodwire_recording": 1}
 START = b'{"moodwire_recording":'

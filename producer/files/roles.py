@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from moodwire.admission import names
-from moodwire.admission.date_columns import choose_dates
+from moodwire.admission.dates import choose_dates
 from moodwire.admission.names import best_named, listed, shortened
 from moodwire.admission.text_column import Sample, TextFinder
 from moodwire.errors import UsageError

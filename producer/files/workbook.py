@@ -17,9 +17,9 @@ from moodwire.admission.text_column import is_sentence
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import find_names
 from moodwire.producer.files.compression import check_ratio
-from moodwire.producer.files.header_search import SEARCHED_LINES
+from moodwire.producer.files.formulas import guard
+from moodwire.producer.files.header import SEARCHED_LINES
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.spreadsheet import guard
 from moodwire.producer.reading import Reading
 
 MAX_UNPACKED_BYTES = 1 << 30

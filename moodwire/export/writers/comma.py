@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from moodwire.admission.values import as_text
 from moodwire.export.writers import Columns
 from moodwire.files import rewritable
-from moodwire.producer.files.spreadsheet import DOUBTFUL_STARTS, SURE_STARTS, guard, needs_wide_rule
+from moodwire.producer.files.formulas import DOUBTFUL_STARTS, SURE_STARTS, guard, needs_wide_rule
 from moodwire.spool import Spool
 
 QUOTE = ord('"')

@@ -8,8 +8,7 @@ from msgspec import Raw
 
 from moodwire.errors import PayloadError
 from moodwire.times import iso_time
-from moodwire.wire.payloads.common import Found, Platform, Values
-from moodwire.wire.payloads.parsing import parse
+from moodwire.wire.payloads.common import Found, Platform, Values, parse
 
 POSTS = "app.bsky.feed.post"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -1,10 +1,13 @@
-"""What the platforms' mappings share."""
+"""What the platforms' mappings share: a post's fields, and JSON parsing whose every failure is a PayloadError."""
 
+import json
+import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from moodwire.errors import PayloadError
 from moodwire.posts import Post
 from moodwire.times import iso_time
 
@@ -13,6 +16,12 @@ Values = tuple[str | None, ...]
 """A post, in the order of FIELDS."""
 Found = list[Values] | str
 """A payload's posts, or the kind of notice that it is."""
+
+T = TypeVar("T")
+
+OBJECT = msgspec.json.Decoder(dict[str, Any])
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Platform(NamedTuple):
@@ -39,3 +48,47 @@ def x_post(
     repost = None if repost_of is None else "true"
     url = number and f"https://x.com/{author or 'i'}/status/{number}"
     return number, unescaped(text), iso_time(created), author, lang, url, repost, repost_of or None
+
+
+class ShapeError(PayloadError):
+    """JSON of another shape than the decoder's."""
+
+
+class EncodingError(PayloadError):
+    """Bytes that are not UTF-8."""
+
+    def __str__(self) -> str:
+        return "not valid UTF-8"
+
+
+def require_utf8(raw: bytes) -> None:
+    """A typed decoder does not check the fields that it skips."""
+    try:
+        raw.decode()
+    except UnicodeDecodeError as error:
+        raise EncodingError from error
+
+
+def parse(raw: bytes, decoder: msgspec.json.Decoder[T]) -> T:
+    try:
+        try:
+            return decoder.decode(raw)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            return decoder.decode(_mended(raw))
+    except msgspec.ValidationError as error:
+        raise ShapeError(f"JSON of an unexpected shape ({error})") from error
+    except UnicodeDecodeError as error:
+        raise EncodingError from error
+    except RecursionError as error:
+        raise PayloadError("JSON that is nested too deeply") from error
+    except (msgspec.DecodeError, ValueError) as error:
+        cause = f"{error.msg}, character {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else error
+        raise PayloadError(f"broken or cut-off JSON ({cause})") from error
+
+
+def _mended(raw: bytes) -> bytes:
+    """Strict JSON from what real writers emit: half a surrogate pair, NaN, a bare tab, a byte-order mark."""
+    value = json.loads(raw.decode("utf-8-sig"), strict=False, parse_constant=lambda _: None)
+    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from moodwire.errors import SourceError, UsageError
 from moodwire.export.writers import comma
-from moodwire.producer.files import chunks, lines
+from moodwire.producer.files import lines
+from moodwire.producer.files.formulas import guard, unguard
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.files.spreadsheet import guard, unguard
 
 CLEAN = 'id,text,label\n7,"good, really",positive\n8,NA,negative\n'
 
@@ -47,7 +47,7 @@ def test_a_table_gives_the_same_posts_however_it_was_saved(read, name, saved):
 def test_whatever_a_csv_writer_wrote_comes_back_wherever_blocks_end(read, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setattr(lines, "BLOCK_LINES", chance.randint(1, 9))
-    monkeypatch.setattr(chunks, "CHUNK_BYTES", chance.randint(2, 200))
+    monkeypatch.setattr(lines, "CHUNK_BYTES", chance.randint(2, 200))
     texts = ["".join(chance.choices('ab ,;"\n\r\té😀\u2028\\', k=chance.randrange(12))) for _ in range(60)]
     saved = io.StringIO()
     csv.writer(saved, delimiter=chance.choice(",;\t")).writerows([("id", "text"), *enumerate(texts)])

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from moodwire.errors import PayloadError, UsageError
-from moodwire.producer.files import chunks, json_document
+from moodwire.producer.files import json_document, lines
 from moodwire.wire.payloads import decode
 
 TEXTS = ["The kettle is wonderful, I love it", "The lid broke and I am furious"]
@@ -126,7 +126,7 @@ def test_a_capture_of_x_gives_whole_texts(read):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_page_may_be_longer_than_any_line(read, monkeypatch, indent):
-    monkeypatch.setattr(chunks, "CHUNK_BYTES", 1 << 20)
+    monkeypatch.setattr(lines, "CHUNK_BYTES", 1 << 20)
     records = [{"id": str(number), "text": "word " * 200, "tags": [{"id": "x"}]} for number in range(9000)]
     page = json.dumps({"about": {"tags": [1]}, "messages": records, "next": {"cursor": [2]}}, indent=indent)
     assert len(page) > json_document.MAX_LINE_BYTES
