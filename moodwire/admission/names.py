@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Container, Iterable, Sequence
+from functools import lru_cache
 
 from moodwire.posts import fold
 from moodwire.sheets import SHEET_MARK
@@ -64,6 +65,13 @@ def best_named(names: Collection[str], patterns: Patterns, near: str = "") -> li
             if found := [name for name, folded in inside.items() if pattern.fullmatch(folded)]:
                 return found
     return []
+
+
+@lru_cache(maxsize=256)
+def author_fields(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of a post's field names under which an author usually stands, the surest first."""
+    patterns = PASSED_FIELDS["author"]
+    return tuple(name for pattern in patterns for name in names if pattern.fullmatch(fold(name)))
 
 
 def rank(name: str, patterns: Patterns) -> int | None:

@@ -11,7 +11,7 @@ from moodwire.admission.names import NEEDED_LABEL, best_named
 from moodwire.admission.nested import MAX_COLUMNS, Record, as_columns, flattened, keys_of, value_at
 from moodwire.admission.text_column import SAMPLE_ROWS
 from moodwire.errors import PayloadError
-from moodwire.posts import find_names
+from moodwire.posts import FEDIVERSE_FIELD, find_names
 from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import ENCODING_CURE
 from moodwire.producer.files.pages import sound_records, unwrapped
@@ -190,4 +190,6 @@ def _record(line: bytes) -> Record:
 
 def _payload_table(posts: list[Values], lines: Sequence[int]) -> Table:
     columns = Table.from_rows(FIELDS, posts, lines).columns
+    if not any(columns[FEDIVERSE_FIELD]):
+        del columns[FEDIVERSE_FIELD]
     return Table(columns | id_columns(columns["id"], lines), lines)

@@ -14,7 +14,7 @@ START = b'{"moodwire_recording":'
 
 def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     first = next(blocks)
-    if parse(first.lines[0], OBJECT) != HEADER:
+    if not HEADER.items() <= parse(first.lines[0], OBJECT).items():
         raise SourceError(f"{reading.name} was recorded by a later moodwire. Upgrade to read it.")
     for block in reading.paced(chain([first.after(1)], blocks)):
         records, lines = [], []

@@ -31,6 +31,7 @@ class Note(Addressed, gc=False):
 
 
 class Activity(Addressed, gc=False):
+    id: str | None = None
     type: str | None = None
     actor: str | None = None
     object: Note | str | None = None
@@ -46,8 +47,20 @@ def read(activity: Activity) -> Found | None:
         return PRIVATE
     text = " ".join(filter(None, [note.summary, as_text(note.content)]))
     author, langs = activity.actor.rstrip("/").rpartition("/")[2], ",".join(note.content_map or ()) or None
-    repost = ("true", note.id) if activity.type == "Announce" else (None, None)
-    return [(note.id, text, iso_time(note.published), author, langs, note.url, *repost)]
+    is_boost = activity.type == "Announce"
+    repost = ("true", note.id) if is_boost else (None, None)
+    return [
+        (
+            note.id,
+            text,
+            iso_time(note.published),
+            author,
+            langs,
+            note.url,
+            *repost,
+            activity.id if is_boost else note.id,
+        )
+    ]
 
 
 PLATFORM = Platform(frozenset(["actor"]), msgspec.json.Decoder(Activity), read)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from moodwire.errors import PayloadError
-from moodwire.posts import Post
+from moodwire.posts import FEDIVERSE_FIELD, Post
 from moodwire.times import iso_time
 
-FIELDS = ("id", "text", "created_at", "author", "lang", "url", "repost", "repost_of")
+FIELDS = ("id", "text", "created_at", "author", "lang", "url", "repost", "repost_of", FEDIVERSE_FIELD)
 Values = tuple[str | None, ...]
 """A post, in the order of FIELDS."""
 Found = list[Values] | str
@@ -47,7 +47,7 @@ def x_post(
     """`repost_of` is the original's id, "" for a repost that does not name it, and None for any other post."""
     repost = None if repost_of is None else "true"
     url = number and f"https://x.com/{author or 'i'}/status/{number}"
-    return number, unescaped(text), iso_time(created), author, lang, url, repost, repost_of or None
+    return number, unescaped(text), iso_time(created), author, lang, url, repost, repost_of or None, None
 
 
 class ShapeError(PayloadError):

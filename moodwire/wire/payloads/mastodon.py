@@ -20,6 +20,7 @@ class Account(msgspec.Struct, gc=False):
 
 class Status(msgspec.Struct, gc=False):
     id: str | int | None = None
+    uri: str | None = None
     content: str | None = None
     spoiler_text: str | None = None
     """A content warning, which is shown before the content."""
@@ -38,7 +39,7 @@ def read(status: Status) -> Found | None:
     text = f"{original.spoiler_text or ''} {as_text(original.content)}".strip()
     repost = ("true", _id(original)) if status.reblog else (None, None)
     when, author = iso_time(status.created_at), status.account.acct
-    return [(_id(status), text, when, author, original.language, original.url, *repost)]
+    return [(_id(status), text, when, author, original.language, original.url, *repost, status.uri)]
 
 
 def _id(status: Status) -> str | None:
