@@ -14,6 +14,9 @@ _ISO_SECONDS = {f":{second:02} ": f":{second:02}Z" for second in range(60)}
 
 Time = str | date | timedelta
 Id = tuple[int, int]
+"""A stream entry's id: its milliseconds and its sequence number."""
+FIRST_ID: Id = (0, 0)
+LAST_ID: Id = (2**64 - 1, LAST_SEQUENCE - 1)
 
 
 def parse_duration(text: str) -> float:
@@ -46,6 +49,11 @@ def id_before(entry: Id) -> Id:
     if sequence:
         return milliseconds, sequence - 1
     return (milliseconds - 1, LAST_SEQUENCE) if milliseconds else entry
+
+
+def id_after(entry: Id) -> Id:
+    milliseconds, sequence = entry
+    return (milliseconds, sequence + 1) if sequence < LAST_SEQUENCE else (milliseconds + 1, 0)
 
 
 def parse_zone(text: str) -> tzinfo:

@@ -20,7 +20,6 @@ from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.results import Result, Results
 from moodwire.store import results, topics
 from moodwire.store.backlog import await_backlog
-from moodwire.store.groups import GroupReader
 from moodwire.store.pipeline import Store
 from moodwire.store.selection import Selection
 from moodwire.store.status import status
@@ -156,7 +155,9 @@ class Pipeline:
             raise UsageError("`until` cannot be combined with `follow` or `group`.")
         window = self._window(since, until, partial)
         if group is not None:
-            found = GroupReader(self._store, group, consumer, None if since is None else window).batches(stop, follow)
+            found = results.GroupReader(self._store, group, consumer, None if since is None else window).batches(
+                stop, follow
+            )
         else:
             found = results.follow(self._store, stop, window) if follow else results.read_whole(self._store, window)
         return _selection(only).apply(results.noting_dates(found, window))

@@ -43,19 +43,19 @@ def command(
     from moodwire.connection.failures import patiently
     from moodwire.export.handover import hand_over
     from moodwire.export.output import write_results
-    from moodwire.store import groups, results
+    from moodwire.store import results
     from moodwire.store.window import Window
 
     window, store = Window.parse(since, None, partial), patiently(lambda: target.store)
     if remove:
-        if group is None or not groups.remove_group(store, group):
+        if group is None or not results.remove_group(store, group):
             raise UsageError("--remove needs the --group of a reader. `moodwire status` lists them.")
         click.echo(f"Removed the group {group}.", err=True)
         return
     out = sys.stdout.buffer
     with signals.stop_request() if follow or group else nullcontext(threading.Event()) as stop:
         if group is not None:
-            reader = groups.GroupReader(store, group, consumer, window if since else None)
+            reader = results.GroupReader(store, group, consumer, window if since else None)
             hand_over(reader.deliveries(stop, follow), selection.apply, out, stop)
         elif follow:
             start_with = None if since else last

@@ -6,9 +6,10 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from redis import ConnectionPool
 from redis.backoff import NoBackoff
-from redis.connection import parse_url
+from redis.connection import DefaultParser, parse_url
 from redis.retry import Retry
 
+from moodwire.connection.failures import ReplyTooLargeError
 from moodwire.errors import UsageError
 
 BLOCK_MS = 1000
@@ -20,6 +21,21 @@ def _greet(connection: Any) -> None:
     connection.on_connect()
     connection.send_command("PING")
     connection.read_response()
+
+
+class MeteredParser(DefaultParser):  # type: ignore[misc, valid-type]
+    """Counts the bytes of a reply as they arrive, and gives up on one that passes a limit."""
+
+    received = 0
+    limit: int | None = None
+
+    def read_from_socket(self, *arguments: Any, **options: Any) -> Any:
+        before = self._reader.len()
+        outcome = super().read_from_socket(*arguments, **options)
+        self.received += self._reader.len() - before
+        if self.limit and self.received > self.limit:
+            raise ReplyTooLargeError  # redis-py then closes the connection, and Redis drops the rest
+        return outcome
 
 
 # These override the URL. A retry behind our back would repeat a write whose reply was lost, and the others change
@@ -34,6 +50,7 @@ FIXED: dict[str, Any] = {
     "encoding": "utf-8",
     "driver_info": None,
     "redis_connect_func": _greet,
+    "parser_class": MeteredParser,
     "max_connections": 1 << 16,
     "socket_read_size": 1 << 20,
 }

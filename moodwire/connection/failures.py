@@ -43,6 +43,10 @@ class NotSetUpError(UnavailableError):
     """The partition's keys or a consumer group are gone."""
 
 
+class ReplyTooLargeError(Exception):
+    """A read's reply was abandoned, because it passed the size that the reader allows."""
+
+
 class StoppedError(UnavailableError):
     """A stop was requested during a wait."""
 

@@ -44,7 +44,12 @@ class Server:
     def call(self, key: str, *command: Argument) -> Any:
         """Run a command on the node that holds `key`."""
         with self._translating():
-            return self._send(key, command)
+            return self._send(key, command)[0]
+
+    def read(self, key: str, command: Sequence[Argument], limit: int | None) -> tuple[Any, int]:
+        """The same, with the reply's size in bytes. Raises ReplyTooLargeError as soon as that passes `limit`."""
+        with self._translating():
+            return self._send(key, command, limit=limit)
 
     def run(self, script: Script, keys: Sequence[str], *arguments: Argument, confirm: bool = False) -> Any:
         """With `confirm`, returns only once a replica, if the node has any, holds what the script wrote."""
@@ -52,9 +57,9 @@ class Server:
         confirm &= self.address.waits_for_replica
         with self._translating():
             try:
-                return self._send(keys[0], ("EVALSHA", digest, len(keys), *keys, *arguments), confirm)
+                return self._send(keys[0], ("EVALSHA", digest, len(keys), *keys, *arguments), confirm)[0]
             except exceptions.NoScriptError:
-                return self._send(keys[0], ("EVAL", source, len(keys), *keys, *arguments), confirm)
+                return self._send(keys[0], ("EVAL", source, len(keys), *keys, *arguments), confirm)[0]
 
     def node_of(self, key: str) -> Node:
         with self._translating():
@@ -69,8 +74,10 @@ class Server:
         for pool in list(pools.values()):
             pool.disconnect(inuse_connections=False)
 
-    def _send(self, key: str, command: Sequence[Argument], confirm: bool = False) -> Any:
-        """A redirected command has not run, so only that is sent again."""
+    def _send(
+        self, key: str, command: Sequence[Argument], confirm: bool = False, limit: int | None = None
+    ) -> tuple[Any, int]:
+        """The reply and its size. A redirected command has not run, so only that is sent again."""
         node, asking = self.router.node_of(key), False
         for _ in range(REDIRECTS):
             try:
@@ -78,9 +85,9 @@ class Server:
                 with self._connection(node) as connection:
                     if asking:
                         _exchange(connection, "ASKING")
-                    reply = _exchange(connection, *command)
+                    reply = _exchange(connection, *command, limit=limit)
                     # WAIT covers only what was written on its own connection.
-                    if must_wait and not _exchange(connection, "WAIT", 1, BLOCK_MS):
+                    if must_wait and not _exchange(connection, "WAIT", 1, BLOCK_MS)[0]:
                         self.router.doubt(node)
                         raise UnavailableError(f"No replica of Redis at {self.address.shown} has confirmed a write.")
                     return reply
@@ -101,7 +108,7 @@ class Server:
 
     def _ask(self, node: Node, *command: Argument) -> Any:
         with self._connection(node) as connection:
-            return _exchange(connection, *command)
+            return _exchange(connection, *command)[0]
 
     @contextmanager
     def _connection(self, node: Node) -> Iterator[Any]:
@@ -122,6 +129,11 @@ class Server:
             raise translate(error, self.address.shown) from error
 
 
-def _exchange(connection: Any, *command: Argument) -> Any:
+def _exchange(connection: Any, *command: Argument, limit: int | None = None) -> tuple[Any, int]:
+    parser = connection._parser
     connection.send_command(*command)
-    return connection.read_response()
+    parser.received, parser.limit = 0, limit
+    try:
+        return connection.read_response(), parser.received
+    finally:
+        parser.limit = None

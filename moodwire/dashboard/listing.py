@@ -14,8 +14,8 @@ from moodwire.dashboard.scope import Scope
 from moodwire.errors import UsageError
 from moodwire.results import Results
 from moodwire.store.browsing import Reach
+from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.window import last_id
 from moodwire.times import Id, parse_id, show_id
 
 _ID = r"[0-9]{1,19}-[0-9]{1,20}"
@@ -123,7 +123,7 @@ def list_posts(reaches: list[Reach], scope: Scope, cursor: str, count: int, seco
 
 def head_of(partitions: list[Partition]) -> str:
     """A cursor at the newest result of each of these partitions."""
-    return _cursor({partition.number: last_id(partition, "results") for partition in partitions})
+    return _cursor({partition.number: Log(partition, "results").last_id() for partition in partitions})
 
 
 def count_newer(reaches: list[Reach], scope: Scope, head: str, seconds: float) -> tuple[int, str]:

@@ -8,11 +8,10 @@ from moodwire.alerts.book import Alert
 from moodwire.alerts.examples import examples_of
 from moodwire.connection.server import as_dict
 from moodwire.dashboard.answers import ShownAlert, Trouble
-from moodwire.store.browsing import page_back
+from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import STALLS
 from moodwire.store.state import Status
-from moodwire.times import LAST_SEQUENCE
 
 TITLES = {
     "no_workers": "No worker is running",
@@ -49,7 +48,7 @@ def problems(report: Status, starting: bool) -> list[Trouble]:
 def dead_letters(count: int, partitions: tuple[Partition, ...]) -> Trouble:
     reasons = Counter[str]()
     for partition in partitions:
-        for _, fields in page_back(partition, "dead", (0, 0), (LAST_SEQUENCE, 0)):
+        for _, fields in Log(partition, "dead").page(backward=True):
             reasons[as_dict(fields).get("reason", b"").decode(errors="replace")[:LONGEST_REASON]] += 1
     among = "" if reasons.total() == count else f" of the latest {reasons.total():,}"
     details = [f"{reason} ({times:,}{among})" for reason, times in reasons.most_common(REASONS_SHOWN)]

@@ -20,8 +20,7 @@ from typing import BinaryIO
 
 from moodwire.errors import MoodwireError
 from moodwire.export.output import write_results
-from moodwire.store.groups import Delivery
-from moodwire.store.results import Chooser
+from moodwire.store.results import Chooser, Delivery
 
 READ_AHEAD_BYTES = 1 << 20
 """More than a pipe and the input buffers of the usual programs hold together."""

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -10,16 +11,16 @@ from contextlib import suppress
 from moodwire.connection.failures import Waiter
 from moodwire.connection.server import as_dict
 from moodwire.errors import StreamError, UnavailableError
-from moodwire.local.temporary import Lease
 from moodwire.posts import Posts
 from moodwire.producer.publish.outlet import MOST_ENTRY_POSTS
 from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.results import Results
 from moodwire.store import results
-from moodwire.store.groups import GroupReader
+from moodwire.store.log import Cursor, Log
 from moodwire.store.pipeline import Store
-from moodwire.store.window import page
+from moodwire.store.status import Snapshot
 from moodwire.threads import in_background
+from moodwire.times import FIRST_ID
 from moodwire.wire.letters import Letter
 
 ENTRIES_IN_FLIGHT = 64
@@ -27,6 +28,8 @@ ENTRIES_IN_FLIGHT = 64
 LOOK_MS = 200
 PATIENCE_SECONDS = 120
 LETTERS_KEPT = 20
+LEASE_SECONDS = 3600
+RENEW_SECONDS = 60
 
 
 class InOrder:
@@ -36,15 +39,15 @@ class InOrder:
         """`checks` are called while waiting, and should raise if the workers or the server have failed."""
         self._store = store
         self._checks = checks
-        self._reader = GroupReader(store, "run")
+        [self._reader] = results.GroupReader(store, "run").consumers
         self._stop = threading.Event()
         self._waiter = Waiter(self._stop, PATIENCE_SECONDS)
         self._sent: queue.Queue[tuple[str, int] | Future[None]] = queue.Queue(ENTRIES_IN_FLIGHT)
         """Each entry that was sent, with its number of posts, and last the outcome of the sending."""
         self._arrived: dict[str, Results] = {}
         self._dead_by_entry = Counter[str]()
-        self._dead_cursor = "-"
-        self._lease = Lease(store.first)
+        self._dead = Cursor(Log(store.first, "dead"), FIRST_ID)
+        self._renew_at = 0.0
         self.dead = 0
         self.letters: list[Letter] = []
 
@@ -70,7 +73,7 @@ class InOrder:
     def _next_sent(self) -> tuple[str, int] | None:
         while True:
             with suppress(UnavailableError):
-                self._lease.renew()
+                self._renew_lease()
             try:
                 sent = self._sent.get(timeout=LOOK_MS / 1000)
             except queue.Empty:
@@ -78,24 +81,29 @@ class InOrder:
                 continue
             return sent.result() if isinstance(sent, Future) else sent
 
+    def _renew_lease(self) -> None:
+        """Keeps an expiry on the pipeline's keys, so that they go if this process is killed."""
+        if time.monotonic() >= self._renew_at:
+            self._store.expire(LEASE_SECONDS)
+            self._renew_at = time.monotonic() + RENEW_SECONDS
+
     def _check(self) -> None:
         for check in self._checks:
             check()
 
     def _receive(self) -> None:
         self._check()
-        first = self._store.first
-        if entries := self._reader.read(first, LOOK_MS):
+        if entries := self._reader.read(LOOK_MS):
             self._arrived |= {batch.posts.columns["entry"][0]: batch for batch in results.decode(entries, None)}
-            self._waiter.persist(lambda: self._reader.acknowledge(first, [entry[0] for entry in entries]))
+            self._waiter.persist(lambda: self._reader.acknowledge([entry[0] for entry in entries]))
             return
-        self._lease.renew()
-        for letter_id, fields in page(first, "dead", self._dead_cursor):
+        self._renew_lease()
+        for _, fields in self._dead.read():
             letter = Letter.from_fields(as_dict(fields))
-            self._dead_cursor = f"({letter_id.decode()}"
             # Every post of a run has an id of its own, so a letter with none stands for its whole entry.
             self._dead_by_entry[letter.entry] += MOST_ENTRY_POSTS if letter.post_id == letter.entry else 1
             if len(self.letters) < LETTERS_KEPT:
                 self.letters.append(letter)
-        if any(int(count or 0) for count in first.call("HMGET", first.keys.state, "lost", "wipes")):
+        counts = Snapshot(self._store.first).numbers
+        if counts["lost"] or counts["wipes"]:
             raise StreamError("Another client deleted posts of this run from Redis. Run it again.")

@@ -5,7 +5,6 @@ rest of this process then loads beside them.
 """
 
 import secrets
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from tempfile import NamedTemporaryFile
@@ -17,11 +16,9 @@ from moodwire.local.workers import worker_processes
 from moodwire.models.choices import SHIPPED
 
 if TYPE_CHECKING:
-    from moodwire.store.pipeline import Partition, Store
+    from moodwire.store.pipeline import Store
 
 CLAIM_SECONDS = 5
-LEASE_SECONDS = 3600
-RENEW_SECONDS = 60
 
 
 class TemporaryPipeline(NamedTuple):
@@ -79,21 +76,3 @@ def _for_workers(model: str, open_store: Callable[[], "Store"]) -> Iterator[str]
     with NamedTemporaryFile(prefix="moodwire-", suffix=".model", buffering=0) as copy:
         copy.write(found.to_bytes())
         yield copy.name
-
-
-class Lease:
-    """Keeps renewing an expiry on the keys, so that they go if this process is killed.
-
-    It does nothing under a `volatile-*` eviction policy, where Redis may evict any key that has an expiry.
-    """
-
-    def __init__(self, partition: "Partition") -> None:
-        self._partition = partition
-        self._renew_at = 0.0
-
-    def renew(self) -> None:
-        if time.monotonic() >= self._renew_at:
-            if self._partition.info("memory").get("maxmemory_policy") == "noeviction":
-                for key in self._partition.keys:
-                    self._partition.call("EXPIRE", key, LEASE_SECONDS)
-            self._renew_at = time.monotonic() + RENEW_SECONDS

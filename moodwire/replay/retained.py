@@ -9,7 +9,7 @@ from moodwire.producer.options import SourceOptions
 from moodwire.store import erased
 from moodwire.store.pipeline import Store
 from moodwire.store.topics import tracked_terms
-from moodwire.store.window import TrimWatch, Window, numbered_pages
+from moodwire.store.window import TrimWatch, Window, pages
 from moodwire.wire import entries
 
 
@@ -28,10 +28,10 @@ class Retained:
         chosen = options.filter()
         spelling = Spelling(options.label_map)
         topics = MentionFinder(terms) if (terms := tracked_terms(self._store)) else None
-        for number, page in numbered_pages(self._store, "tweets", self._window, self.watch):
+        for partition, page in pages(self._store, "tweets", self._window, self.watch):
             decoded = entries.decode(page, self._store.settings.text_field)
             self.undecodable += len(decoded.letters)
-            hidden = erased.current(self._store.partitions[number])
+            hidden = erased.current(partition)
             for parcel in decoded.parcels:
                 parcel.add_topics(topics)
                 posts = chosen.apply(hidden.left_of(parcel.posts))

@@ -14,8 +14,8 @@ from moodwire.sink.share import OvertakenError, Share, group_prefix
 from moodwire.store import erased
 from moodwire.store.backlog import await_backlog
 from moodwire.store.deletions import DeletionReader
-from moodwire.store.groups import Delivery, GroupReader
 from moodwire.store.pipeline import Store
+from moodwire.store.results import Delivery, GroupReader
 from moodwire.store.status import Snapshot
 from moodwire.store.window import Window
 from moodwire.threads import in_background

@@ -6,12 +6,13 @@ import time
 from moodwire.connection.server import as_dict
 from moodwire.errors import IncompleteError
 from moodwire.store.keys import GROUP
+from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import STALLS
 from moodwire.store.state import Status
 from moodwire.store.status import status
-from moodwire.store.window import Window, last_id
-from moodwire.times import Id, parse_id, show_id
+from moodwire.store.window import Window
+from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id
 
 log = logging.getLogger("moodwire")
 
@@ -25,7 +26,7 @@ STUCK_SECONDS = 45.0
 
 def await_backlog(store: Store, window: Window, for_ever: bool = False) -> str | None:
     """Waits for the posts now in the window. If they stop moving it raises, or for a partial window says so."""
-    ends = {one: min(last := last_id(one, "tweets"), window.until or last) for one in store.partitions}
+    ends = {one: min(Log(one, "tweets").last_id(), window.until or LAST_ID) for one in store.partitions}
     started = moved_at = time.monotonic()
     finished, is_announced = None, False
     while any(_has_unfinished(partition, window.since, end) for partition, end in ends.items()):
@@ -43,16 +44,15 @@ def await_backlog(store: Store, window: Window, for_ever: bool = False) -> str |
 
 
 def _has_unfinished(partition: Partition, since: Id, end: Id) -> bool:
-    if end < since or end == (0, 0):
+    if end < since or end == FIRST_ID:
         return False
-    tweets = partition.keys.tweets
-    groups = (as_dict(flat) for flat in partition.call("XINFO", "GROUPS", tweets))
+    tweets = Log(partition, "tweets")
+    groups = (as_dict(flat) for flat in partition.call("XINFO", "GROUPS", tweets.key))
     delivered = next((group["last-delivered-id"] for group in groups if group["name"] == GROUP.encode()), None)
     if delivered is None:  # no worker has ever run
-        return bool(partition.call("XRANGE", tweets, show_id(since), show_id(end), "COUNT", 1))
-    start = show_id(since) if parse_id(delivered) < since else f"({delivered.decode()}"
-    is_unread = parse_id(delivered) < end and partition.call("XRANGE", tweets, start, show_id(end), "COUNT", 1)
-    return bool(is_unread or partition.call("XPENDING", tweets, GROUP, show_id(since), show_id(end), 1))
+        return bool(tweets.first_id(since, end))
+    is_unread = tweets.first_id(max(since, id_after(parse_id(delivered))), end)
+    return bool(is_unread or partition.call("XPENDING", tweets.key, GROUP, show_id(since), show_id(end), 1))
 
 
 def _has_stalled(report: Status, still_seconds: float) -> bool:

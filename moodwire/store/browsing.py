@@ -7,10 +7,10 @@ from itertools import groupby
 from moodwire.posts import Posts
 from moodwire.results import Predictions, Results
 from moodwire.store import results
+from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.rollups import Stretch
-from moodwire.store.window import PAGE_ENTRIES, PAGE_MARKS, Which, Window, last_id, partition_pages
-from moodwire.times import LAST_SEQUENCE, Id, id_before, parse_id, show_id
+from moodwire.times import LAST_SEQUENCE, Id, id_before, parse_id
 from moodwire.wire.plain import Entry
 
 
@@ -28,11 +28,11 @@ class Reach:
         return self.store.partitions[self.number]
 
     def forward(self) -> Iterator["Page"]:
-        for entries in partition_pages(self.partition, "results", Window(self.first, self.last)):
+        for entries in Log(self.partition, "results").forward(self.first, self.last):
             yield self._page(entries)
 
     def last_page(self) -> "Page | None":
-        entries = page_back(self.partition, "results", self.first, self.last)
+        entries = Log(self.partition, "results").page(self.first, self.last, backward=True)
         return self._page(entries[::-1]) if entries else None
 
     def before(self, entry: Id) -> "Reach":
@@ -78,7 +78,7 @@ def reaches(store: Store, stretches: Mapping[Partition, Stretch]) -> list[Reach]
         if partition in stretches:
             first_ms, last_ms = stretches[partition]
             for entry, _ in partition.call("XRANGE", partition.keys.results, first_ms, last_ms, "COUNT", 1):
-                last = min(last_id(partition, "results"), (last_ms, LAST_SEQUENCE))
+                last = min(Log(partition, "results").last_id(), (last_ms, LAST_SEQUENCE))
                 found.append(Reach(store, number, parse_id(entry), last))
     return found
 
@@ -90,18 +90,3 @@ def is_trimmed(stretches: Mapping[Partition, Stretch]) -> bool:
         if cut and parse_id(cut)[0] >= first_ms:
             return True
     return False
-
-
-def page_back(partition: Partition, which: Which, first: Id, last: Id) -> list[Entry]:
-    """The newest entries between two ids, newest first. As in `window.page`, the ledger's marks bound its bytes."""
-    marks = partition.call(
-        "XREVRANGE", getattr(partition.keys, f"{which}_ledger"), show_id(last), show_id(first), "COUNT", PAGE_MARKS
-    )
-    starts = [marks[-1][0], show_id(first)] if len(marks) == PAGE_MARKS else [show_id(first)]
-    for start in starts:  # the entries between the marks may all have been deleted
-        entries: list[Entry] = partition.call(
-            "XREVRANGE", getattr(partition.keys, which), show_id(last), start, "COUNT", PAGE_ENTRIES
-        )
-        if entries:
-            break
-    return entries

@@ -8,13 +8,24 @@ from moodwire.connection.server import as_dict
 from moodwire.errors import UsageError
 from moodwire.posts import MAX_FIELDS
 from moodwire.store import erased
+from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.window import Window, partition_pages
+from moodwire.store.scripts import script
 from moodwire.wire.contents import in_letter
 from moodwire.wire.deletions import Deletion, text_digest
 from moodwire.wire.letters import Letter
 
 PURGED_A_CALL = 1000
+
+
+@script("dead.lua", effect="grows")
+def retry_letter(partition: Partition, /, *fields: bytes, id: str) -> int:
+    """Adds an input entry in place of a dead letter. Returns 0, and does nothing, if the letter is gone already."""
+
+
+@script("dead.lua")
+def delete_letters(partition: Partition, /, *, ids: list[str]) -> int:
+    """Returns how many of them there were."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +38,8 @@ def letters(store: Store, ids: Collection[str] = ()) -> Iterator[tuple[Place, Le
     """The letters that are there now: all, or those with one of `ids` as their own, their entry's or their post's."""
     unmatched = set(ids)
     for partition in store.partitions:
-        for entries in partition_pages(partition, "dead", Window()):
+        dead = Log(partition, "dead")
+        for entries in dead.forward(last=dead.last_id()):
             for raw_id, fields in entries:
                 place, letter = Place(partition, raw_id.decode()), Letter.from_fields(as_dict(fields))
                 names = {place.letter_id, letter.entry, letter.post_id}
@@ -52,7 +64,7 @@ def retry(store: Store, ids: Collection[str] = ()) -> tuple[int, int]:
         kept += len(of_entry) - len(whole)
         _withdraw(partition, entry, whole.values())
         for letter_id, letter in whole.items():
-            revived += partition.run("revive", {"id": letter_id}, *_with_own_id(letter))
+            revived += retry_letter(partition, *_with_own_id(letter), id=letter_id)
     return revived, kept
 
 
@@ -83,5 +95,5 @@ def purge(store: Store, ids: Collection[str] = ()) -> int:
     places, purged = (place for place, _ in _chosen(store, ids)), 0
     while some := list(islice(places, PURGED_A_CALL)):
         for partition in {place.partition for place in some}:
-            purged += partition.run("purge", {"ids": [one.letter_id for one in some if one.partition == partition]})
+            purged += delete_letters(partition, ids=[one.letter_id for one in some if one.partition is partition])
     return purged

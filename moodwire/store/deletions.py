@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from moodwire.connection.failures import NotSetUpError
+from moodwire.store.log import join_group
 from moodwire.store.pipeline import Store
 from moodwire.wire.deletions import Deletion
 from moodwire.wire.plain import Entry
@@ -51,7 +52,7 @@ class DeletionReader:
 
     def _join(self) -> None:
         self._store.set_up()
-        self._store.first.run("join", {"group": self._group, "start": "0", "deletions": True})
+        join_group(self._store.first, key=self._key, group=self._group, after="0")
 
     def _read(self, position: str) -> list[Entry]:
         return self._store.first.read_group(self._key, self._group, self._consumer, position, DELETIONS_A_CALL)

@@ -15,8 +15,9 @@ from xxhash import xxh32_intdigest
 from moodwire.connection.failures import FullError
 from moodwire.connection.server import as_dict
 from moodwire.posts import plain_author
+from moodwire.store.log import Log
+from moodwire.store.log import Stream as Which
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.window import Which, Window, partition_pages
 from moodwire.times import Id, parse_id, show_id
 from moodwire.wire.contents import posts_in
 from moodwire.wire.deletions import Deletion, Identity
@@ -88,7 +89,7 @@ class Directory:
                 yield from self._read(which, block.after, block.last)
 
     def _read(self, which: Which, after: Id, last: Id | None = None) -> Iterator[tuple[Entry, list[Identity]]]:
-        for page in partition_pages(self.partition, which, Window((after[0], after[1] + 1), last)):
+        for page in (log := Log(self.partition, which)).forward((after[0], after[1] + 1), last or log.last_id()):
             for entry in page:
                 yield entry, posts_in(which, entry, self._store.settings.text_field)
 

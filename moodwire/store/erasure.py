@@ -8,8 +8,8 @@ from typing import NamedTuple
 from moodwire.store import erased, quotes
 from moodwire.store.deletions import announce
 from moodwire.store.directory import STREAMS, Directory, hashes_of
+from moodwire.store.log import Stream as Which
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.window import Which
 from moodwire.times import parse_id
 from moodwire.wire.deletions import Deletion, Deletions, Identity
 

@@ -172,10 +172,23 @@ class Store:
         with suppress(StreamError):
             self.server.call(PIPELINES, "HDEL", PIPELINES, self.name)
 
+    def expire(self, seconds: int) -> None:
+        """Has Redis delete the pipeline later, except under a `volatile-*` policy, which could then evict it now."""
+        for partition in self.partitions:
+            if partition.info("memory").get("maxmemory_policy") == "noeviction":
+                for key in partition.keys:
+                    partition.call("EXPIRE", key, seconds)
+
     def all_pipelines(self) -> dict[str, list[str]]:
-        """The hash tags of each pipeline on the server."""
-        listed = as_dict(self.server.call(PIPELINES, "HGETALL", PIPELINES))
-        return {name: tags.decode().split() for name, tags in listed.items()}
+        """The hash tags of each pipeline on the server. One whose keys have expired is taken off the list."""
+        pipelines = {}
+        for name, tags in as_dict(self.server.call(PIPELINES, "HGETALL", PIPELINES)).items():
+            settings = PartitionKeys.tagged(name).settings
+            if name == self.name or self.server.call(settings, "EXISTS", settings):
+                pipelines[name] = tags.decode().split()
+            else:
+                self.server.call(PIPELINES, "HDEL", PIPELINES, name)
+        return pipelines
 
     def close(self) -> None:
         self.server.close()

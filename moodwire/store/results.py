@@ -1,21 +1,25 @@
-"""Reading results: a window of them, the latest, or each as it comes."""
+"""Reading results: a window of them, the latest, or each as it comes, alone or as a consumer group."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, islice
 from operator import itemgetter
+from typing import NamedTuple
 
-from moodwire.connection.address import BLOCK_MS
-from moodwire.connection.failures import StoppedError, Waiter
-from moodwire.errors import PayloadError, UnavailableError
+from moodwire.connection.failures import Waiter
+from moodwire.errors import PayloadError, UnavailableError, UsageError
 from moodwire.results import Results
 from moodwire.store import erased
+from moodwire.store.log import Consumer, Cursor, Log
+from moodwire.store.log import follow as follow_logs
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.window import TrimWatch, Window, last_id, numbered_pages, page
-from moodwire.times import LAST_SEQUENCE, Id, parse_id, show_id
+from moodwire.store.status import Snapshot
+from moodwire.store.window import TrimWatch, Window, pages
+from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, id_before, parse_id
 from moodwire.wire import packed, plain
 from moodwire.wire.deletions import Deletions
 from moodwire.wire.plain import Entry
@@ -27,10 +31,6 @@ Chooser = Callable[[Iterable[Results]], Iterator[Results]]
 
 SEARCHED_POSTS = 20_000
 """How far back a partition is searched for the latest results of some kind."""
-POLL_SECONDS = 0.05
-"""One read cannot wait on several partitions, so those are polled."""
-MOST_ENTRIES = 200
-"""The most entries that one read asks for when their size is not known."""
 
 
 def is_packed(entry: Entry) -> bool:
@@ -42,15 +42,21 @@ def decode(entries: Sequence[Entry], partition: Partition | None) -> Iterator[Re
 
     `partition` is the one that they are from. None is for a temporary pipeline, which needs no keys and erases nothing.
     """
-    runs = [(in_packs, list(alike)) for in_packs, alike in groupby(filter(itemgetter(1), entries), is_packed)]
-    hidden = erased.current(partition) if partition and any(in_packs for in_packs, _ in runs) else Deletions()
-    for in_packs, run in runs:
-        for part in [[entry] for entry in run] if in_packs else [run]:
-            for batch in _decode_or_pass_over(part, partition.number if partition else None):
-                if not (gone := hidden.rows_in(batch.posts)):
-                    yield batch
-                elif len(gone) < len(batch):
-                    yield batch.take([row for row in range(len(batch)) if row not in gone])
+    parts = list(_parts(list(filter(itemgetter(1), entries))))
+    hidden = erased.current(partition) if partition and any(is_packed(part[0]) for part in parts) else Deletions()
+    for part in parts:
+        for batch in _decode_or_pass_over(part, partition.number if partition else None):
+            if not (gone := hidden.rows_in(batch.posts)):
+                yield batch
+            elif len(gone) < len(batch):
+                yield batch.take([row for row in range(len(batch)) if row not in gone])
+
+
+def _parts(entries: list[Entry]) -> Iterator[list[Entry]]:
+    """Each packed entry alone, and each run of plain ones."""
+    for are_packed, alike in groupby(entries, is_packed):
+        run = list(alike)
+        yield from ([entry] for entry in run) if are_packed else [run]
 
 
 def _decode_or_pass_over(entries: list[Entry], partition: int | None) -> list[Results]:
@@ -69,8 +75,8 @@ def _decode_or_pass_over(entries: list[Entry], partition: int | None) -> list[Re
 
 def read(store: Store, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
     """The results of the posts that arrived in the window. They may have been made at any later time."""
-    for number, entries in numbered_pages(store, "results", Window((window.since[0], 0)), watch):
-        yield from _arrived_in(window, decode(entries, store.partitions[number]))
+    for partition, entries in pages(store, "results", Window((window.since[0], 0)), watch):
+        yield from _arrived_in(window, decode(entries, partition))
 
 
 def read_whole(store: Store, window: Window) -> Iterator[Results]:
@@ -108,18 +114,16 @@ def _arrived_in(window: Window, batches: Iterable[Results]) -> Iterator[Results]
 def latest(store: Store, posts: int, choose: Chooser = iter, ends: Sequence[Id] | None = None) -> list[Results]:
     """The newest results that `choose` keeps, oldest first, up to `ends` (an id for each partition)."""
     newest: list[tuple[Id, Results]] = []
-    for number, partition in enumerate(store.partitions):
-        end, found, searched, count = show_id(ends[number]) if ends else "+", 0, 0, 1
-        while found < posts and searched < max(posts, SEARCHED_POSTS):
-            if not (entries := partition.call("XREVRANGE", partition.keys.results, end, "-", "COUNT", count)):
-                break
-            batches = list(decode(entries[::-1], partition))
+    for partition in store.partitions:
+        found = searched = 0
+        for entries in Log(partition, "results").backward(last=ends[partition.number] if ends else LAST_ID):
+            batches = list(decode(entries, partition))
             searched += sum(map(len, batches))
             for batch in reversed(list(choose(batches))):
-                newest.append((parse_id(entries[0][0]), batch))
+                newest.append((parse_id(entries[-1][0]), batch))
                 found += len(batch)
-            count = 1 if any(map(is_packed, entries)) else min(4 * count, MOST_ENTRIES)
-            end = f"({entries[-1][0].decode()}"
+            if found >= posts or searched >= max(posts, SEARCHED_POSTS):
+                break
     kept: list[Results] = []
     for _, batch in sorted(newest, key=lambda pair: pair[0], reverse=True):
         if posts > 0:
@@ -132,46 +136,73 @@ def follow(
     store: Store, stop: threading.Event, window: Window, last: int | None = None, choose: Chooser = iter
 ) -> Iterator[Results]:
     """The window's results, or else the `last` ones, and then each as it comes, until `stop`. Waits out outages."""
-    ends = [last_id(partition, "results") for partition in store.partitions]
+    logs = [Log(partition, "results") for partition in store.partitions]
+    starts = [id_before((window.since[0], 0)) if last is None else one.last_id() for one in logs]
     for partition in store.partitions:
         erased.refresh(partition)  # so that decoding has them if Redis goes away
     # Reading from the end, only what is dropped from now on is missed.
-    watch = TrimWatch(store, "results", window if last is None else replace(window, since=(LAST_SEQUENCE, 0)))
-    if last is not None:
-        yield from latest(store, last, choose, ends)
-    cursors = [str(window.since[0]) if last is None else f"({show_id(end)}" for end in ends]
-    waiter, warned = Waiter(stop), None
-    while not stop.is_set():
-        idle, failure = True, None
-        for number, partition in enumerate(store.partitions):
-            try:
-                entries = page(partition, "results", cursors[number])
-                if entries:
-                    watch.check(partition, _first_wanted(cursors[number]))
-                if watch.warning != warned:
-                    log.warning(warned := watch.warning, extra={"event": "partial"})
-                if not entries and len(cursors) == 1 and cursors[0].startswith("("):
-                    key = partition.keys.results
-                    partition.call("XREAD", "COUNT", 1, "BLOCK", BLOCK_MS, "STREAMS", key, cursors[0][1:])
-                    idle = False
-            except UnavailableError as error:
-                entries, failure = [], error
-            if entries:
-                idle, cursors[number] = False, f"({entries[-1][0].decode()}"
-                yield from _arrived_in(window, decode(entries, partition))
-        rest(waiter, stop, idle, failure)
+    watch, warned = TrimWatch(store, "results", window if last is None else replace(window, since=LAST_ID)), None
+    if last:
+        yield from latest(store, last, choose, starts)
+    for page in follow_logs(list(map(Cursor, logs, starts)), stop):
+        if page:
+            number, entries = page
+            partition = store.partitions[number]
+            with suppress(UnavailableError):
+                watch.check(partition, FIRST_ID if starts[number] == FIRST_ID else id_after(starts[number]))
+            starts[number] = parse_id(entries[-1][0])
+        if watch.warning != warned:
+            log.warning(warned := watch.warning, extra={"event": "partial"})
+        if page:
+            yield from _arrived_in(window, decode(entries, partition))
 
 
-def _first_wanted(cursor: str) -> Id:
-    milliseconds, sequence = parse_id(cursor.removeprefix("("))
-    return (milliseconds, sequence + 1) if cursor.startswith("(") else (milliseconds, sequence)
+class Delivery(NamedTuple):
+    """One packed entry's results, or a run of plain ones."""
+
+    batches: list[Results]
+    acknowledge: Callable[[], None]
+    ends_read: bool
+    """Whether the reader holds no further results. Those that it holds may be erased before they are handed out."""
 
 
-def rest(waiter: Waiter, stop: threading.Event, idle: bool, failure: UnavailableError | None) -> None:
-    if failure is None:
-        waiter.succeeded()
-    if idle and failure:
-        with suppress(StoppedError):
-            waiter.wait(failure)
-    elif idle:
-        stop.wait(POLL_SECONDS)
+class GroupReader:
+    """Reads results as a named consumer group, so that a reader that restarts misses none."""
+
+    def __init__(self, store: Store, group: str, consumer: str = "reader", window: Window | None = None) -> None:
+        """A new group starts at the window, or else at the oldest result that is kept."""
+        if not group or not consumer:
+            raise UsageError("A group and its consumer need names.")
+        store.set_up()
+        is_new = group not in Snapshot(store.first).readers
+        if window and is_new and (warning := TrimWatch(store, "results", window).warning):
+            log.warning(warning, extra={"event": "partial"})
+        after = id_before(window.since) if window else FIRST_ID
+        self.consumers = [Consumer(Log(one, "results"), group, consumer, after) for one in store.partitions]
+        for one in self.consumers:
+            one.join()
+            erased.refresh(one.log.partition)  # so that decoding has them if Redis goes away
+
+    def batches(self, stop: threading.Event, follow: bool = True) -> Iterator[Results]:
+        """Results not yet acknowledged. A delivery is acknowledged when the caller asks for what follows it."""
+        for delivery in filter(None, self.deliveries(stop, follow)):
+            yield from delivery.batches
+            delivery.acknowledge()
+
+    def deliveries(self, stop: threading.Event, follow: bool = True) -> Iterator[Delivery | None]:
+        """Results not yet acknowledged, for the caller to acknowledge. None says that nothing more is waiting."""
+        for page in follow_logs(self.consumers, stop, until_empty=not follow):
+            if not page:
+                yield None
+                continue
+            consumer, entries = self.consumers[page[0]], page[1]
+            for part in _parts(entries):
+                acknowledge = partial(Waiter(stop).persist, partial(consumer.acknowledge, [one[0] for one in part]))
+                yield Delivery(list(decode(part, consumer.log.partition)), acknowledge, part[-1] is entries[-1])
+
+
+def remove_group(store: Store, group: str) -> bool:
+    """Stop keeping results and deletions for a group. Returns whether there was one."""
+    if store.first.call("EXISTS", store.first.keys.deletions):
+        store.first.call("XGROUP", "DESTROY", store.first.keys.deletions, group)
+    return sum(part.call("XGROUP", "DESTROY", part.keys.results, group) for part in store.partitions) != 0

@@ -1,27 +1,22 @@
-"""Reading a stretch of a stream without changing it, in bounded memory."""
+"""A window of time on a pipeline's streams: reading it from all partitions, and noticing holes in it."""
 
 import heapq
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import repeat
-from typing import Literal, Self
+from typing import Self
 
 import msgspec
 
 from moodwire.errors import IncompleteError, UsageError
 from moodwire.grouping import CLOCK_SLACK_SECONDS, moments
 from moodwire.posts import TIME_FIELD, Posts
+from moodwire.store.log import Log, Stream
 from moodwire.store.pipeline import Partition, Store
 from moodwire.threads import read_ahead
-from moodwire.times import Id, Time, parse_id, show_id, show_time, to_id
+from moodwire.times import LAST_ID, Id, Time, id_after, parse_id, show_time, to_id
 from moodwire.wire.plain import Entry
-
-Which = Literal["tweets", "results", "dead"]
-Pages = Iterator[list[Entry]]
-PAGE_ENTRIES = 2000
-PAGE_MARKS = 8
 
 
 @dataclass(frozen=True)
@@ -59,38 +54,15 @@ class Window:
         return self.since <= entry and (self.until is None or entry <= self.until)
 
 
-def last_id(partition: Partition, which: Which) -> Id:
-    newest = partition.call("XREVRANGE", getattr(partition.keys, which), "+", "-", "COUNT", 1)
-    return parse_id(newest[0][0]) if newest else (0, 0)
-
-
-def page(partition: Partition, which: Which, start: str, end: str = "+") -> list[Entry]:
-    """The next entries, about a megabyte of them.
-
-    A packed entry may be a thousand times the size of a plain one, so a count alone would not bound the memory. The
-    page also ends at one of the ledger's marks, which lie a known number of bytes apart.
-    """
-    keys = partition.keys
-    ends = [end]
-    for marks in (getattr(keys, f"{which}_ledger"), *([keys.packs] if which == "tweets" else [])):
-        if len(ahead := partition.call("XRANGE", marks, start, ends[0], "COUNT", PAGE_MARKS)) == PAGE_MARKS:
-            ends.insert(0, ahead[-1][0])
-    for last in ends:
-        entries: list[Entry] = partition.call("XRANGE", getattr(keys, which), start, last, "COUNT", PAGE_ENTRIES)
-        if entries:
-            break
-    return entries
-
-
 class TrimWatch:
     """Notices if a window's entries were trimmed before they could be read, and knows how far the reading is.
 
     What is past its retention window is gone by design, and is only worth a warning. What the cap dropped is a hole.
     """
 
-    def __init__(self, store: Store, which: Which, window: Window) -> None:
-        self._which, self._window = which, window
-        seconds = store.settings.results_window if which == "results" else store.settings.window
+    def __init__(self, store: Store, stream: Stream, window: Window) -> None:
+        self._stream, self._window = stream, window
+        seconds = store.settings.results_window if stream == "results" else store.settings.window
         self._expired_before = (int((time.time() - seconds) * 1000), 0)
         self._missed_through: Id | None = None
         self._dropped: dict[int, dict[int, int]] = defaultdict(dict)
@@ -123,20 +95,20 @@ class TrimWatch:
     def warning(self) -> str | None:
         if self.dropped:
             count = f"{self.dropped:,}" if self._is_exact else f"up to {self.dropped:,}"
-            stream = "results" if self._which == "results" else "input"
+            stream = "results" if self._stream == "results" else "input"
             return f"The {stream} cap has dropped {count} of the posts asked for, the last from {self.trimmed_until}."
         if self.trimmed_until:
             return f"What came up to {self.trimmed_until} is past the retention window, and has been trimmed."
         return None
 
     def _look(self, partition: Partition, unread_from: Id) -> None:
-        fields = (f"{self._which}_{name}" for name in ("trimmed_to", "capped"))
+        fields = (f"{self._stream}_{name}" for name in ("trimmed_to", "capped"))
         cut, capped = partition.call("HMGET", partition.keys.state, *fields)
         if not cut or parse_id(cut) < unread_from:
             return
         self._missed_through = max(parse_id(cut), self._missed_through or (0, 0))
         # Each note of lua/trim.lua has an id, and how many posts the cap had dropped up to there.
-        stored = partition.call("HGET", partition.keys.state, f"{self._which}_drops")
+        stored = partition.call("HGET", partition.keys.state, f"{self._stream}_drops")
         notes = [(parse_id(entry), total) for entry, total in msgspec.json.decode(stored or b"[]")]
         notes = notes or [(parse_id(cut), int(capped or 0))]
         start = max(unread_from, self._expired_before)
@@ -155,30 +127,22 @@ class TrimWatch:
             )
 
 
-def partition_pages(partition: Partition, which: Which, window: Window, watch: TrimWatch | None = None) -> Pages:
-    """What the window holds at this call: entries that arrive during the reading are left out."""
-    newest = last_id(partition, which)
-    end = min(window.until or newest, newest)
-
-    def read(start: Id) -> Pages:
-        while start <= end:
-            entries = page(partition, which, show_id(start), show_id(end))
-            if watch:
-                watch.check(partition, start)
-            if not entries:
-                return
-            last = parse_id(entries[-1][0])
-            if watch:
-                watch.reached(parse_id(entries[0][0]), last, end)
-            yield entries
-            start = last[0], last[1] + 1
-
-    return read(window.since)
-
-
-def numbered_pages(
-    store: Store, which: Which, window: Window, watch: TrimWatch | None = None
-) -> Iterator[tuple[int, list[Entry]]]:
-    """The pages of all partitions, in about the order of arrival, each with the number of its partition."""
-    readers = [zip(repeat(one.number), partition_pages(one, which, window, watch)) for one in store.partitions]
+def pages(
+    store: Store, stream: Stream, window: Window, watch: TrimWatch | None = None
+) -> Iterator[tuple[Partition, list[Entry]]]:
+    """The pages of all partitions, in about the order of arrival. Entries that arrive after this call are left out."""
+    logs = [Log(partition, stream) for partition in store.partitions]
+    readers = [_watched(log, window.since, min(window.until or LAST_ID, log.last_id()), watch) for log in logs]
     return read_ahead(iter(heapq.merge(*readers, key=lambda page: parse_id(page[1][0][0]))))
+
+
+def _watched(log: Log, first: Id, last: Id, watch: TrimWatch | None) -> Iterator[tuple[Partition, list[Entry]]]:
+    for entries in log.forward(first, last):
+        reached = parse_id(entries[-1][0])
+        if watch:
+            watch.check(log.partition, first)
+            watch.reached(parse_id(entries[0][0]), reached, last)
+        yield log.partition, entries
+        first = id_after(reached)
+    if watch and first <= last:
+        watch.check(log.partition, first)

@@ -12,9 +12,9 @@ from moodwire.store import directory, labels, quotes, results
 from moodwire.store.deletions import DeletionReader
 from moodwire.store.erasure import erase, next_entry
 from moodwire.store.forgetting import forget
-from moodwire.store.groups import GroupReader, remove_group
 from moodwire.store.pipeline import Store
 from moodwire.store.removals import Removals, queue_removals
+from moodwire.store.results import GroupReader, remove_group
 from moodwire.store.retention import Retention
 from moodwire.store.window import Window
 from moodwire.wire.deletions import Deletion
