@@ -18,9 +18,20 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def printable(text: str, width: int | None = None) -> str:
-    """On one line, with control codes spelled out."""
+    """Puts a text on one line, with control codes spelled out. `width` counts the terminal's columns."""
     shown = _CONTROL.sub(lambda found: " " if found[0] in "\n\r\t" else ascii(found[0])[1:-1], text)
-    return shown if width is None or len(shown) <= width else shown[: width - 1] + "…"
+    if width is None or columns(shown) <= width:
+        return shown
+    from rich.cells import set_cell_size
+
+    return set_cell_size(shown, width - 1) + "…"
+
+
+def columns(text: str) -> int:
+    """How wide a text is in a terminal, where a Japanese character or an emoji takes two columns."""
+    from rich.cells import cell_len
+
+    return cell_len(_STYLE.sub("", text))
 
 
 def coloured(label: str, text: str | None = None) -> str:
@@ -39,7 +50,7 @@ def size(count: float) -> str:
 def table(rows: Iterable[Sequence[object]], align: str, indent: str = "  ") -> str:
     """Columns aligned left (`<`) or right (`>`). Cells must be printable already."""
     cells = [[str(cell) for cell in row] for row in rows]
-    lengths = [[len(_STYLE.sub("", cell)) for cell in row] for row in cells]
+    lengths = [list(map(columns, row)) for row in cells]
     widths = [max(column) for column in zip(*lengths, strict=True)]
     lines = []
     for row, row_lengths in zip(cells, lengths, strict=True):
@@ -60,7 +71,8 @@ def label_bars(counts: Mapping[str, int]) -> str:
 
 def result_lines(batch: "Results") -> list[str]:
     found, names = batch.predictions, (*batch.predictions.classes, "unknown")
-    heads = {name: printable(name).ljust(max(map(len, names))) for name in names}
+    widths = {name: columns(printable(name)) for name in names}
+    heads = {name: printable(name) + " " * (max(widths.values()) - widths[name]) for name in names}
     if sys.stdout.isatty():
         heads = {name: coloured(name, head) for name, head in heads.items()}
     rows = zip(found.labels, found.confidence.tolist(), found.reasons, batch.posts.texts, strict=True)
