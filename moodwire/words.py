@@ -18,7 +18,7 @@ from typing import Self
 
 from Stemmer import Stemmer
 
-ELISIONS = "c d j l m n s t qu jusqu lorsqu puisqu quelqu un all dall dell nell sull quest quell anch"
+ELISIONS = "c d j l m n s t qu jusqu lorsqu puisqu quelqu un all dall dell nell sull quest quell anch com cos dov"
 """What French and Italian join to the next word with an apostrophe."""
 
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}ー]]"
@@ -62,7 +62,8 @@ class Vocabulary:
         unexplained = Counter[str]()
         for word, count in counts.items():
             unexplained[plain(word)] += count
-        needed, languages = LANGUAGE_SHARE * unexplained.total(), []
+        needed = LANGUAGE_SHARE * unexplained.total()
+        languages: list[str] = []
         stopwords = {language: set(map(plain, words)) for language, words in _listed("stopwords").items()}
         while True:
             explained = {language: sum(unexplained[word] for word in words) for language, words in stopwords.items()}
