@@ -3,22 +3,20 @@
 import gzip
 import json
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 import moodwire
 from support.feeds import Jetstream
 from support.pages import metrics, open_page
-from support.servers import KINDS, RedisProcess, wait_for
+from support.servers import KINDS, wait_for
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
 SHIPPED_AS = {"0.1.0": "bayes"}
-"""The name under which a release's default model is shipped today."""
-
-
-def unzipped(path):
-    return gzip.decompress(path.read_bytes())
+"""The name under which a release's default model is shipped today, if it is."""
+MODELS = [
+    *(("0.1.0", name) for name in ("default", "nb", "nb-lr", "knn", "classic-nb", "classic-knn")),
+    *(("0.2.0", name) for name in ("nb-lr", "network", "adapted")),
+]
 
 
 def like(found, expected):
@@ -26,37 +24,9 @@ def like(found, expected):
     return [{name: row.get(name) for name in old} for row, old in zip(found, expected, strict=True)]
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
-def release(request):
-    return request.param
-
-
-@pytest.fixture
-def expected(release):
-    return json.loads(unzipped(release / "expected.json.gz"))
-
-
-@pytest.fixture
-def kind():
-    return "redis-8"
-
-
-@pytest.fixture
-def server(release, kind, tmp_path):
-    with RedisProcess(tmp_path, kind=kind) as started:
-        started.kill()
-        (started.folder / "dump.rdb").write_bytes(unzipped(release / "redis.rdb.gz"))
-        started.start()
-        yield started
-
-
-@pytest.mark.parametrize("name", ["default", "nb", "nb-lr", "knn", "classic-nb", "classic-knn"])
-def test_a_model_gives_the_same_probabilities(release, expected, tmp_path, name):
-    if name == "default":
-        model = moodwire.load(SHIPPED_AS[release.name])
-    else:
-        (tmp_path / "old.model").write_bytes(unzipped(release / f"{name}.model.gz"))
-        model = moodwire.load(tmp_path / "old.model")
+@pytest.mark.parametrize(("version", "name"), MODELS)
+def test_a_model_gives_the_same_probabilities(version, release, expected, name):
+    model = moodwire.load(SHIPPED_AS[version] if name == "default" else release / f"{name}.model")
     for old in expected["classified"][name]:
         new = moodwire.classify(old["text"], model)
         assert (new.model, new.label, new.reason) == (old["model"], old["label"], old.get("reason"))
@@ -140,7 +110,7 @@ def test_a_feed_resumes_at_its_cursor_and_repeats_nothing(cli, pipeline):
 
 
 def test_a_recording_keeps_its_posts(offline, release):
-    old = [json.loads(line) for line in unzipped(release / "recording.jsonl.gz").splitlines()[1:]]
+    old = [json.loads(line) for line in gzip.decompress((release / "recording.jsonl.gz").read_bytes()).splitlines()[1:]]
     for post in old:
         del post["moodwire_time"]
     assert like(offline.lines("classify", "--input", release / "recording.jsonl.gz", "--json"), old) == old

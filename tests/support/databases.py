@@ -57,6 +57,12 @@ class PostgresProcess:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
 
+    def dump(self):
+        """The statements that make its tables again, without the lines that only psql reads."""
+        command = [self._programs / "pg_dump", "--inserts", "--no-owner", self.url]
+        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines(keepends=True)
+        return "".join(line for line in lines if not line.startswith("\\"))
+
     def kill(self):
         self.process.send_signal(signal.SIGSTOP)  # so that it starts no further children
         children = descendants(self.process)
