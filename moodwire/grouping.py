@@ -1,13 +1,15 @@
-"""The topics and the time of posts on a stream, by which everything that counts them groups them."""
+"""What posts are grouped by when they are counted: their topics, their time, their gist and their other columns."""
 
+import re
 from collections import defaultdict
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.posts import LATEST_SECONDS, MAX_TOPIC_LENGTH, MAX_TOPICS, TIME_FIELD, Posts
+from moodwire.posts import LATEST_SECONDS, MAX_TOPIC_LENGTH, MAX_TOPICS, TIME_FIELD, Posts, find_names
 from moodwire.results import Predictions
 
 TopicLabels = tuple[tuple[str, str], ...]
@@ -15,6 +17,21 @@ TopicLabels = tuple[tuple[str, str], ...]
 
 CLOCK_SLACK_SECONDS = 60
 """A post that is dated later than this after its arrival is dated wrongly."""
+OPENING, VARYING = r"^(?:'+|rt +)", r"(?:https?://[!-~]+|@[a-z0-9_]+:?) *"
+"""What differs between a post and its reposts or copies, once it is in lower case.
+
+A leading `'` is CSV's guard against formulas, which stays in the text when a sheet is saved again as a workbook.
+"""
+
+
+def gist(text: str) -> str:
+    """What a post and its reposts have in common."""
+    return re.sub(f"{OPENING}|{VARYING}", "", text.lower()).strip()
+
+
+def find_field(names: Collection[str], given: str) -> str | None:
+    """The column that a user means. An input's column that has the name of a result's field has gained `input_`."""
+    return next(iter(find_names(names, given) or find_names(names, f"input_{given}")), None)
 
 
 def topic_names(listed: str | None) -> tuple[str, ...]:

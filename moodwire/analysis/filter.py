@@ -1,0 +1,186 @@
+"""Choosing results: by label, topic, confidence, time, any column's value, and the words of their texts."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from os.path import commonprefix
+from typing import TYPE_CHECKING, NamedTuple
+
+from moodwire.analysis.words import stem
+from moodwire.errors import UsageError
+from moodwire.results import Results
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_TERM = re.compile(r'(-?)(?:["“”]([^"“”]*)["“”]|([^\s"“”]+))')
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff"
+"""The scripts that put no spaces between words."""
+_EDGE = rf"[\W_{_UNSPACED}]"
+SHORTEST_STEM = 3
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A result passes if it meets every condition. Names and values match in any letter case."""
+
+    labels: tuple[str, ...] = ()
+    """With `topics`, a label counts if it is the one toward any of them."""
+    topics: tuple[str, ...] = ()
+    min_confidence: float = 0.0
+    max_confidence: float = 1.0
+    no_reposts: bool = False
+    since: float | None = None
+    until: float | None = None
+    """In Unix seconds, by when a post was written. `until` is excluded."""
+    where: tuple[tuple[str, str], ...] = ()
+    """Columns with a value. The values of one column are alternatives."""
+    search: str = ""
+    """Words that a text must have in some form, `"exact phrases"`, `either OR other`, and `-unwanted` ones."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_confidence <= self.max_confidence <= 1:
+            raise UsageError("Confidence runs from 0 to 1, and the least must not be above the most.")
+
+    @property
+    def fields(self) -> list[str]:
+        """The user's own columns that the frame needs."""
+        return list(dict.fromkeys(name for name, _ in self.where))
+
+    @property
+    def words(self) -> list[str]:
+        """The words and phrases that are searched for."""
+        return [term.text for either in _parse(self.search) for term in either if not term.is_unwanted]
+
+    def expr(self) -> "pl.Expr":
+        import polars as pl
+
+        return pl.all_horizontal(pl.lit(True), *self._conditions()).fill_null(False)
+
+    def apply(self, batches: Iterable[Results]) -> Iterator[Results]:
+        """The results that pass. A filter with no conditions does not load Polars."""
+        if self == Filter():
+            yield from batches
+            return
+        from moodwire.analysis.frame import frame_of
+
+        passes = self.expr()
+        names = [name for name in {"confidence", *passes.meta.root_names()} if not name.startswith(".")]
+        for batch in batches:
+            rows = frame_of(batch, names, self.fields).with_row_index().filter(passes)["index"]
+            if len(rows):
+                yield batch if len(rows) == len(batch) else batch.take(rows.to_list())
+
+    def found_in(self, text: str) -> list[str]:
+        """The words of a text that the search matches, as they are written there."""
+        import polars as pl
+
+        texts = pl.Series([text])
+        wanted = (term for either in _parse(self.search) for term in either if not term.is_unwanted)
+        forms = [form for term in wanted for form in term.forms(texts) if texts.str.contains(mentioning([form]))[0]]
+        return list(dict.fromkeys(found for form in forms for found in re.findall(f"(?i){_spelling(form)}", text)))
+
+    def _conditions(self) -> Iterator["pl.Expr"]:
+        import polars as pl
+
+        from moodwire.analysis.frame import field
+
+        if self.topics:
+            pair = pl.element().struct
+            about = _among(pair["topic"], self.topics) & (_among(pair["label"], self.labels) if self.labels else True)
+            yield pl.col("topics").list.eval(about).list.any()
+        elif self.labels:
+            yield _among(pl.col("label").cast(pl.String), self.labels)
+        if self.min_confidence > 0 or self.max_confidence < 1:
+            yield pl.col("confidence").is_between(self.min_confidence, self.max_confidence)
+        if self.no_reposts:
+            yield ~pl.col("repost")
+        if self.since is not None:
+            yield pl.col("time") >= self.since
+        if self.until is not None:
+            yield pl.col("time") < self.until
+        for name in self.fields:
+            yield _among(field(name).fill_null(""), [value for column, value in self.where if column == name])
+        for either in _parse(self.search):
+            yield pl.any_horizontal(term.expr() for term in either)
+
+
+def parse_where(given: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    """Turns each `COLUMN=VALUE` into a pair. A column keeps the spelling that it was first given in."""
+    pairs, spellings = [], dict[str, str]()
+    for text in given:
+        name, equals, value = text.partition("=")
+        if not (equals and name.strip()):
+            raise UsageError(f"--where cannot use {text!r}. Write COLUMN=VALUE, as in --where channel=email.")
+        pairs.append((spellings.setdefault(name.strip().lower(), name.strip()), value))
+    return tuple(pairs)
+
+
+def _among(column: "pl.Expr", values: Sequence[str]) -> "pl.Expr":
+    return column.str.to_lowercase().is_in([value.strip().lower() for value in values])
+
+
+class _Term(NamedTuple):
+    text: str
+    is_exact: bool
+    is_unwanted: bool
+
+    def forms(self, texts: "pl.Series") -> list[str]:
+        """The term, and the words of these texts that have its stem."""
+        word = self.text.lower()
+        start = commonprefix([word, stem(word)]).removesuffix("y")  # as in battery and batteries
+        if self.is_exact or not word.isalpha() or len(start) < SHORTEST_STEM:
+            return [word]
+        alike = texts.filter(texts.str.contains(f"(?i){start}")).str.extract_all(rf"(?i){start}\p{{L}}{{0,8}}")
+        found = alike.explode().drop_nulls().unique().str.to_lowercase()
+        return sorted({word, *(other for other in found if stem(other) == stem(word))}, reverse=True)
+
+    def expr(self) -> "pl.Expr":
+        import polars as pl
+
+        found = pl.col("text").map_batches(self._is_in, pl.Boolean, is_elementwise=True)
+        return ~found if self.is_unwanted else found
+
+    def _is_in(self, texts: "pl.Series") -> "pl.Series":
+        """A quick search for the start of any form comes first, so that the slower ones see only a few texts."""
+        word = self.text.lower()
+        start = commonprefix([word, stem(word)]).removesuffix("y") if word.isalpha() else word
+        found = texts.str.contains(f"(?i){_spelling(start)}")
+        likely = texts.filter(found)
+        return found.scatter(found.arg_true(), likely.str.contains(mentioning(self.forms(likely))))
+
+
+def _parse(search: str) -> list[list[_Term]]:
+    """The lists of terms of which a text must match one each."""
+    wanted: list[list[_Term]] = []
+    is_alternative = False
+    for minus, phrase, word in _TERM.findall(search):
+        if word == "OR" and not minus and wanted:
+            is_alternative = True
+        elif text := (phrase or word).strip():
+            term = _Term(text, bool(phrase), bool(minus))
+            wanted.append([*wanted.pop(), term] if is_alternative else [term])
+            is_alternative = False
+    return wanted
+
+
+def mentioning(terms: Iterable[str]) -> str:
+    """A pattern for Polars that finds any of these terms as whole words, as topics are found.
+
+    Inside a tag or a handle a capital starts a word too, so `#AcmeFail` has acme and fail.
+    """
+    patterns = []
+    for term in terms:
+        before, after = (re.match(rf"[^\W_{_UNSPACED}]", end) for end in (term[0], term[-1]))
+        spelled = _spelling(term)
+        patterns.append(f"{f'(?:^|{_EDGE})' * bool(before)}(?i:{spelled}){f'(?:$|{_EDGE})' * bool(after)}")
+        if term.isalpha():
+            capital = term.capitalize()
+            patterns.append(rf"[#@](?:{term.lower()}|(?:\w*[a-z0-9_])?{capital})(?:$|[A-Z0-9]|{_EDGE})")
+    return "|".join(patterns)
+
+
+def _spelling(term: str) -> str:
+    """A pattern for a term's words with any gaps between them, and with either apostrophe."""
+    words = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", word) for word in term.split())
+    return re.sub("['’]", "['’]", r"[\s_-]*".join(words))

@@ -1,0 +1,195 @@
+"""Results as a Polars frame, a table that holds any number of them, and ways to pick some rows."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager
+from itertools import accumulate
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from moodwire.admission.values import as_texts
+from moodwire.errors import MoodwireError
+from moodwire.fingerprint import NO_FINGERPRINT, fingerprints
+from moodwire.grouping import OPENING, VARYING, find_field, moments, topic_labels
+from moodwire.results import UNKNOWN, Results
+
+Frame = pl.DataFrame | pl.LazyFrame
+
+COLUMNS = ("id", "text", "author", "url", "label", "confidence", "time", "repost", "cluster", "topics")
+"""Those that most views need."""
+TOPICS = pl.List(pl.Struct({"topic": pl.String, "label": pl.String}))
+HELD_BYTES = 64 << 20
+"""How much a table keeps in memory before it writes a part."""
+ROWS_A_GROUP = 50_000
+
+CLUSTER = (
+    pl.col("text").str.to_lowercase().str.replace(OPENING, "").str.replace_all(VARYING, "").str.strip_chars().hash()
+)
+"""The same for a post, its reposts and its copies. It differs between versions of Polars, so it is never stored."""
+
+
+def frame_of(batch: Results, names: Collection[str] = COLUMNS, fields: Iterable[str] = ()) -> pl.DataFrame:
+    """A row for each result, with these columns and with the user's own `fields`, which `field` reads.
+
+    Besides a post's text fields, such as `author` and `key`, there are `label`, `confidence`, `probabilities`, `model`,
+    `time` in Unix seconds, `repost`, `topics` with the label toward each, `cluster`, and the fingerprint `post`.
+    """
+    own = dict.fromkeys("text" if name == "cluster" else name for name in names)
+    cells = {name: _MAKERS[name](batch) if name in _MAKERS else _texts(batch, name) for name in own}
+    for name in fields:
+        found = find_field(batch.posts.columns, name)
+        is_label = not found and name.lower() == "label"
+        cells[f".{name}"] = _labels(batch).cast(pl.String) if is_label else _texts(batch, found).str.strip_chars()
+    rows = pl.DataFrame(cells)
+    if "cluster" not in names:
+        return rows
+    return rows.select(pl.all() if "text" in names else pl.exclude("text"), cluster=CLUSTER)
+
+
+def field(name: str) -> pl.Expr:
+    """One of the user's own columns. It is kept apart from ours, whatever its name."""
+    return pl.col(f".{name}")
+
+
+def _texts(batch: Results, name: str | None) -> pl.Series:
+    column = batch.predictions.reasons if name == "reason" else batch.posts.columns.get(name or "")
+    if not column:
+        return pl.Series(dtype=pl.String).clear(len(batch))
+    try:
+        return pl.Series(column, dtype=pl.String)
+    except TypeError:
+        return pl.Series(as_texts(column), dtype=pl.String)
+
+
+def _labels(batch: Results) -> pl.Series:
+    return pl.Series([*batch.predictions.classes, UNKNOWN], dtype=pl.Categorical).gather(batch.predictions.positions)
+
+
+def _topics(batch: Results) -> pl.Series:
+    if "topics" not in batch.posts.columns:
+        return pl.Series(dtype=TOPICS).clear(len(batch))
+    listings = topic_labels(batch.posts, batch.predictions)
+    numbers = {pairs: number for number, pairs in enumerate(dict.fromkeys(listings))}
+    distinct = [[{"topic": topic, "label": label} for topic, label in pairs] for pairs in numbers]
+    return pl.Series(distinct, dtype=TOPICS).gather(list(map(numbers.__getitem__, listings)))
+
+
+_MAKERS: dict[str, Callable[[Results], pl.Series]] = {
+    "label": _labels,
+    "confidence": lambda batch: pl.Series(batch.predictions.confidence),
+    "probabilities": lambda batch: pl.Series(batch.predictions.probabilities.astype(np.float32)).arr.to_list(),
+    "model": lambda batch: pl.Series([batch.predictions.model], dtype=pl.Categorical).new_from_index(0, len(batch)),
+    "time": lambda batch: pl.Series(moments(batch.posts), nan_to_null=True).cast(pl.Int64),
+    "repost": lambda batch: pl.Series(batch.posts.reposts(), dtype=pl.Boolean),
+    "topics": _topics,
+    "post": lambda batch: pl.Series(fingerprints(batch.posts)),
+}
+
+
+class Table(AbstractContextManager["Table"]):
+    """Frames with the same columns. They are kept in memory while they are few, and otherwise in Parquet files."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._held: list[pl.DataFrame] = []
+        self._held_bytes = 0.0
+        self._parts: list[Path] = []
+        self._folder: TemporaryDirectory[str] | None = None
+
+    def add(self, rows: pl.DataFrame) -> None:
+        if self._held_bytes > HELD_BYTES:
+            self._folder = self._folder or TemporaryDirectory(prefix="moodwire-")
+            self._parts.append(Path(self._folder.name, f"{len(self._parts)}.parquet"))
+            _write(pl.concat(self._held), self._parts[-1])
+            self._held, self._held_bytes = [], 0
+        self._held.append(rows)
+        self._held_bytes += rows.estimated_size()
+        self.rows += len(rows)
+
+    def scan(self) -> pl.LazyFrame:
+        """All the rows in order, of which some must have been added."""
+        self._held = [pl.concat(self._held, rechunk=True)]
+        written = [pl.scan_parquet(self._parts, glob=False)] if self._parts else []
+        return pl.concat([*written, self._held[0].lazy()])
+
+    def remove(self, unwanted: pl.Expr) -> None:
+        """Deletes the rows for which this is true. Only the parts that have any are written again."""
+        self._keep(self._each(unwanted.fill_null(False).not_()))
+
+    def drop_repeats(self) -> int:
+        """Keeps only the first of the rows that have the same `post`, and returns how many went."""
+        posts, before = list(self._each(pl.col("post"))), self.rows
+        every = pl.concat(posts)
+        ordered = np.sort(every.filter(every != NO_FINGERPRINT).to_numpy())
+        if (ordered[1:] == ordered[:-1]).any():
+            kept, ends = (every == NO_FINGERPRINT) | every.is_first_distinct(), accumulate(map(len, posts))
+            self._keep(kept[end - len(part) : end] for part, end in zip(posts, ends, strict=True))
+        return before - self.rows
+
+    def _each(self, column: pl.Expr) -> Iterator[pl.Series]:
+        """A column of each part, and last of the rows in memory."""
+        for part in [*(pl.scan_parquet(path, glob=False) for path in self._parts), pl.concat(self._held).lazy()]:
+            yield part.select(column).collect().to_series()
+
+    def _keep(self, masks: Iterable[pl.Series]) -> None:
+        for path, kept in zip([*self._parts, None], masks, strict=True):
+            self.rows -= len(kept) - int(kept.sum())
+            if path is None:
+                self._held = [pl.concat(self._held).filter(kept)]
+            elif not kept.all():
+                _write(pl.read_parquet(path, glob=False).filter(kept), path)
+
+    def close(self) -> None:
+        self._held = []
+        if self._folder:
+            self._folder.cleanup()
+
+    def __exit__(self, *_: Any) -> None:
+        self.close()
+
+
+def _write(rows: pl.DataFrame, path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)  # a query may still have the old file mapped
+        rows.write_parquet(path, compression="lz4", statistics=False, row_group_size=ROWS_A_GROUP)
+    except (OSError, pl.exceptions.ComputeError) as error:
+        raise MoodwireError(f"Cannot write a temporary file: {error}. Free some space, or set TMPDIR.") from error
+
+
+def by_topic(frame: Frame) -> pl.LazyFrame:
+    """A row for each topic of each post, with its name as `topic`, and the label toward it as `label`."""
+    listed = frame.lazy().drop("label").explode("topics").drop_nulls("topics")
+    return listed.unnest("topics").with_columns(pl.col("label").cast(pl.Categorical))
+
+
+def toward(frame: Frame, topic: str) -> pl.LazyFrame:
+    """The posts about one topic, each with the label toward it as `label`."""
+    pair = pl.element().struct
+    own = pl.col("topics").list.eval(pair["label"].filter(pair["topic"] == topic)).list.first()
+    return frame.lazy().with_columns(label=own.cast(pl.Categorical)).drop_nulls("label")
+
+
+def sample(frame: Frame, size: int, by: str | None = None, seed: int | None = 0) -> pl.DataFrame:
+    """A uniform sample in random order: up to `size` rows, or up to so many for each value of the column `by`."""
+    lot = pl.col("lot").hash(int(np.random.default_rng(seed).integers(2**63))) / 2.0**64
+    rows, key = frame.lazy().with_row_index("lot").with_columns(lot=lot), pl.col(by) if by else pl.lit(0)
+    # Only rows with a low lot are collected. The margin makes it all but certain that there are enough of them.
+    sizes = rows.group_by(key.alias("key")).len().collect()
+    highest = key.replace_strict(sizes["key"], (size + 8 * size**0.5 + 30) / sizes["len"], default=1.0)
+    drawn = rows.filter(pl.col("lot") < highest).collect().sort("lot").drop("lot")
+    return drawn.filter(pl.int_range(pl.len()).over(by) < size) if by else drawn.head(size)
+
+
+def pressing(frame: Frame, label: str = "negative") -> pl.LazyFrame:
+    """The posts with the most pressing first, and with the number of their `copies`.
+
+    Posts with the label come first. Among them, each text comes once before any copy of it does. The surer the model
+    is, and the more often the text was copied, the earlier it comes; and of equals, the latest.
+    """
+    in_order = frame.lazy().sort("repost", maintain_order=True).with_columns(copies=pl.len().over("cluster"))
+    weight = pl.col("confidence") * (1 + pl.col("copies").log())
+    keys = pl.col("label") == label, pl.col("cluster").is_first_distinct(), weight, pl.col("time")
+    return in_order.sort(*keys, descending=True, nulls_last=True, maintain_order=True)

@@ -1,0 +1,292 @@
+"""Themes: the few subjects that account for most of a label's posts.
+
+The distinct texts of a sample are rows of stems, weighted by TF-IDF. Non-negative matrix factorisation finds the groups
+of stems that occur together, and a post belongs to the group that it is closest to. No model is needed, so it works in
+any language.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from moodwire.analysis.figures import Theme
+from moodwire.analysis.frame import CLUSTER, Frame, sample
+from moodwire.analysis.words import WORD, listed, stem
+
+MOST_THEMES = 12
+SAMPLED_POSTS = 30_000
+"""These are shared out among the labels."""
+FEWEST_SAMPLED = 3000
+LONGEST_TEXT = 1000
+FEWEST_TEXTS, TEXTS_A_THEME, TEXTS_A_STEM = 3, 10, 2000
+"""A stem counts if it is in three texts, and in one of every 2,000."""
+ROUNDS = 30
+LEAST_CLOSENESS = 0.03
+"""A post is in no theme unless its cosine with one is above this."""
+SAME_POSTS = 0.5
+"""Two groups of stems are one theme if the cosine of their weights in the posts is above this."""
+EVERYWHERE = 0.2
+"""A stem that is in this share of the texts, whatever their label, is what all of them are about."""
+FIRST_NAME_SHARE = 0.4
+SHORTEST_IN_TAG = 3
+TERMS, LEAST_TERM_WEIGHT, LEAST_FORM_SHARE = 6, 0.2, 0.1
+NAMING_SHARE = 0.2
+"""A phrase names a theme if it is in this share of the posts with its main word: `on hold` says more than `hold`."""
+EXAMPLES = 3
+PARTICLES = ["no", "on", "off"]
+"""May start a phrase of two words, as in `on hold`."""
+
+# Links, handles, HTML entities, placeholders like {link} and punctuation are tokens too. No phrase reaches across one.
+_TOKEN = rf"https?://\S+|@\w+|&#?\w+;|[^\w\s]*[{{<\[]\w+[}}>\]]|#?(?:{WORD})|[^\w\s]+"
+_IS_WORD = re.compile(r"(?=.*[^\W\d_])\w[\w'\u0300-\u0dff-]{1,29}")
+
+Matrix = NDArray[np.float32]
+
+
+@dataclass
+class _Fit:
+    """The themes of one label."""
+
+    weights: Matrix
+    """Each stem's IDF, or 0 if it is left out."""
+    parts: Matrix
+    """A column of unit length for each group of stems."""
+    phrases: list[str | None]
+    """The theme that each part belongs to."""
+    terms: dict[str, list[str]]
+
+
+class Themes:
+    def __init__(
+        self, frame: Frame, labels: Sequence[str], ignore: Iterable[str] = (), most: int = MOST_THEMES
+    ) -> None:
+        """Finds each label's themes in a sample of a frame with `text`, `label` and `cluster`.
+
+        No theme has a word of `ignore`, such as a topic's own terms.
+        """
+        self.labels = labels
+        posts = frame.lazy().filter(pl.col("label").cast(pl.String).is_in(labels))
+        self._sizes = dict(posts.group_by("label").len().collect().iter_rows())
+        size = max(SAMPLED_POSTS // max(len(self._sizes), 1), FEWEST_SAMPLED)
+        drawn = sample(posts.with_columns(pl.col("text").str.head(LONGEST_TEXT)), size, by="label")
+        # Of a text's copies the shortest is read, which is no repost. The order of the input makes no difference.
+        drawn = drawn.sort("cluster", pl.col("text").str.len_bytes(), "text")
+        texts = drawn.unique(["cluster", "label"], keep="first", maintain_order=True).select("text", "label", "cluster")
+        tokens = _tokens(texts["text"])
+        self._vocabulary = _vocabulary(tokens, ignore)
+        tokens = tokens.join(self._vocabulary, "token", how="left", maintain_order="left")
+        counts = self._counts(tokens, len(texts))
+        self._fits = {label: _fit(counts, (texts["label"] == label).to_numpy(), tokens, most) for label in labels}
+        self.sample = drawn.join(
+            self._assigned(texts, counts).drop("text"), ["cluster", "label"], maintain_order="left"
+        )
+        """The sampled posts, each with its `theme` and its `closeness` to that."""
+
+    def of(self, label: str, where: pl.Expr | None = None) -> list[Theme]:
+        """A label's themes, the largest first: in all its posts, or in those `where` something holds."""
+        posts = self.sample.filter(pl.col("label") == label)
+        scale = self._sizes.get(label, 0) / max(len(posts), 1)
+        posts = posts if where is None else posts.filter(where)
+        sizes = posts.drop_nulls("theme").group_by("theme").len().sort("len", "theme", descending=[True, False])
+        return [
+            Theme(phrase, round(count * scale), count / len(posts), self._fits[label].terms[phrase], examples)
+            for phrase, count in sizes.iter_rows()
+            for examples in [typical(posts, phrase)["text"].head(EXAMPLES).to_list()]
+        ]
+
+    def assign(self, posts: pl.DataFrame) -> pl.DataFrame:
+        """Gives any posts with `text` and `label` their `theme`, or null, and their `closeness` to it."""
+        tokens = _tokens(posts["text"]).join(self._vocabulary, "token")
+        return self._assigned(posts, self._counts(tokens, len(posts)))
+
+    def expr(self) -> pl.Expr:
+        """Each post's theme, for a lazy frame."""
+
+        def themes(posts: pl.Series) -> pl.Series:
+            return self.assign(posts.struct.unnest())["theme"]
+
+        return pl.struct("text", "label").map_batches(themes, pl.String, is_elementwise=True)
+
+    def _counts(self, tokens: pl.DataFrame, texts: int) -> csr_array:
+        """A row for each text, with a one for each stem that it has."""
+        cells = tokens.select("row", "stem").drop_nulls().unique().to_numpy().T.astype(np.int32)
+        shape = texts, self._vocabulary["stem"].drop_nulls().n_unique()
+        return csr_array((np.ones(cells.shape[1], np.float32), tuple(cells)), shape)
+
+    def _assigned(self, posts: pl.DataFrame, counts: csr_array) -> pl.DataFrame:
+        themes, closeness = pl.Series(dtype=pl.String).clear(len(posts)), np.zeros(len(posts))
+        for label, fit in self._fits.items():
+            rows = (posts["label"] == label).arg_true().to_numpy()
+            if fit.terms and len(rows):
+                parts, closeness[rows] = _closest(_unit_rows(counts[rows], fit.weights), fit.parts)
+                themes.scatter(rows, pl.Series([*fit.phrases, None], dtype=pl.String).gather(parts))
+        return posts.with_columns(theme=themes, closeness=closeness)
+
+
+def typical(posts: pl.DataFrame, phrase: str) -> pl.DataFrame:
+    """A theme's distinct texts among some assigned posts. Those that show it best come first."""
+    text = pl.col("text")
+    shows = text.str.to_lowercase().str.contains(phrase, literal=True), text.str.len_chars().is_between(40, 240)
+    own = posts.filter(pl.col("theme") == phrase).unique("cluster", keep="first", maintain_order=True)
+    sureness = pl.col("confidence") if "confidence" in posts.columns else 1
+    return own.sort(*shows, pl.col("closeness") * sureness, descending=True, maintain_order=True)
+
+
+def find_themes(
+    texts: Sequence[str], others: Sequence[str], ignore: Iterable[str] = (), most: int = MOST_THEMES
+) -> list[Theme]:
+    """The themes of some texts. Words that are just as common in the `others` make none."""
+    labels = ["texts"] * len(texts) + ["others"] * len(others)
+    posts = pl.DataFrame({"text": [*texts, *others], "label": labels}, {"text": pl.String, "label": pl.Categorical})
+    return Themes(posts.with_columns(cluster=CLUSTER), ["texts", "others"], ignore, most).of("texts")
+
+
+def _tokens(texts: pl.Series) -> pl.DataFrame:
+    """Each `token` of each `row` in order, and a full stop after each text."""
+    spelled = pl.col("token").str.head(LONGEST_TEXT).str.to_lowercase().str.replace_all("’", "'", literal=True) + " ."
+    rows = pl.DataFrame({"token": texts}).with_row_index("row")
+    return rows.with_columns(spelled.str.extract_all(_TOKEN)).explode("token")
+
+
+def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str]) -> pl.DataFrame:
+    """Each `token` that may stand in a phrase, as a `word`. Those that can be a subject have their `stem`'s number."""
+    terms = [term.lower() for term in ignore]
+    own = {word for term in terms for word in [*re.findall(r"\w+", term), re.sub(r"\W", "", term)]}
+    in_tags = [word for word in own if len(word) >= SHORTEST_IN_TAG]
+    # A word that mostly comes just before a term is part of its name, as David is of Cameron's.
+    precedes = pl.col("token").shift(-1).str.strip_suffix("'s").is_in(list(own)).fill_null(False)
+    distinct = tokens.with_columns(precedes=precedes).group_by("token").agg(pl.col("precedes").mean(), pl.len())
+    left_out, stopwords, vague = own | listed("mood-words"), listed("stopwords"), listed("vague-words")
+    rows, stems = [], dict[str, int]()
+    for token, precedes_term, _ in distinct.filter(pl.col("len") > 1).sort("token").iter_rows():
+        word = token.removeprefix("#")
+        bare = word.removesuffix("'s")
+        if bare in stopwords or word in stopwords:
+            rows.append((token, word, None, False))
+        elif _IS_WORD.fullmatch(word) and bare not in left_out and precedes_term < FIRST_NAME_SHARE:
+            if token == word or not any(term in word for term in in_tags):
+                rows.append(
+                    (token, word, None if bare in vague else stems.setdefault(stem(word), len(stems)), token == word)
+                )
+    schema = {"token": pl.String, "word": pl.String, "stem": pl.UInt32, "joins": pl.Boolean}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def _fit(counts: csr_array, is_own: NDArray[np.bool_], tokens: pl.DataFrame, most: int) -> _Fit:
+    rows = np.flatnonzero(is_own)
+    own, others = counts[rows], counts[np.flatnonzero(~is_own)]
+    texts, elsewhere = own.sum(axis=0), others.sum(axis=0) / max(others.shape[0], 1)
+    is_everywhere = np.minimum(texts / max(len(rows), 1), elsewhere) > EVERYWHERE
+    is_used = (texts >= max(FEWEST_TEXTS, len(rows) / TEXTS_A_STEM)) & ~is_everywhere
+    weights = np.where(is_used, 1 + np.log((1 + len(rows)) / (1 + texts)), 0).astype(np.float32)
+    count = min(most, max(len(rows) // TEXTS_A_THEME, 2), int(is_used.sum()))
+    if not count:
+        return _Fit(weights, np.zeros((len(weights), 0), np.float32), [], {})
+    matrix = _unit_rows(own, weights)
+    loadings, used = _factorise(matrix[:, np.flatnonzero(is_used)], count)
+    parts = np.zeros((len(weights), count), np.float32)
+    parts[is_used] = _unit_columns(used)
+    fit, closest = _Fit(weights, parts, [None] * count, {}), _closest(matrix, parts)[0]
+    for merged in _merged(_unit_columns(loadings)):
+        if len(members := rows[np.isin(closest, merged)]) >= FEWEST_TEXTS:
+            sizes = np.bincount(closest, minlength=count)[merged]
+            phrase, terms = _describe(tokens.filter(pl.col("row").is_in(members.tolist())), parts[:, merged] @ sizes)
+            fit.terms[phrase] = list(dict.fromkeys([*fit.terms.get(phrase, ()), *terms]))
+            for part in merged:
+                fit.phrases[part] = phrase
+    return fit
+
+
+def _unit_rows(counts: csr_array, weights: Matrix) -> csr_array:
+    lengths = np.sqrt(counts @ weights**2)
+    return csr_array(counts * weights / np.maximum(lengths, 1e-9)[:, None])
+
+
+def _unit_columns(matrix: Matrix) -> Matrix:
+    return np.asarray(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-9))
+
+
+def _closest(matrix: csr_array, parts: Matrix) -> tuple[NDArray[np.intp], Matrix]:
+    """Each row's closest part, or one past the last if it is close to none, and how close that is."""
+    cosines = matrix @ parts
+    closeness = cosines.max(axis=1)
+    return np.where(closeness > LEAST_CLOSENESS, cosines.argmax(axis=1), parts.shape[1]), closeness
+
+
+def _factorise(matrix: csr_array, count: int) -> list[Matrix]:
+    """Two non-negative factors of `count` columns, for the rows and for the stems.
+
+    They start from the larger halves of the singular vectors (NNDSVD), and are improved a column at a time (HALS).
+    """
+    sides = matrix, csr_array(matrix.T)
+    basis = np.random.default_rng(0).standard_normal((matrix.shape[1], count + 10), np.float32)
+    for _ in range(8):
+        basis = np.linalg.qr(sides[1] @ (matrix @ basis)).Q
+    left, values, right = np.linalg.svd(matrix @ basis, full_matrices=False)
+    left, right = left[:, :count] * values[:count], (basis @ right.T)[:, :count]
+    above, below = (
+        np.linalg.norm(np.maximum(sign * left, 0), axis=0) * np.linalg.norm(np.maximum(sign * right, 0), axis=0)
+        for sign in (1, -1)
+    )
+    factors = [np.asfortranarray(np.maximum(np.where(above >= below, side, -side), 0)) for side in (left, right)]
+    for _ in range(ROUNDS):
+        for side, factor, other in zip(sides, factors, factors[::-1], strict=True):
+            target, overlaps = side @ other, other.T @ other
+            for part in range(count):
+                step = (target[:, part] - factor @ overlaps[:, part]) / max(overlaps[part, part], 1e-9)
+                factor[:, part] = np.maximum(factor[:, part] + step, 0)
+    return factors
+
+
+def _merged(loadings: Matrix) -> list[list[int]]:
+    """The parts of each theme. Parts that mostly lie in the same posts are one."""
+    cosines, themes = loadings.T @ loadings, list[list[int]]()
+    for part in range(len(cosines)):
+        alike = [theme for theme in themes if cosines[part, theme].max() > SAME_POSTS]
+        themes = [theme for theme in themes if theme not in alike] + [
+            [part, *(one for theme in alike for one in theme)]
+        ]
+    return themes
+
+
+def _describe(tokens: pl.DataFrame, weights: Matrix) -> tuple[str, list[str]]:
+    """A theme's phrase and terms, from the tokens of its texts and the weight that it gives each stem."""
+    forms = tokens.drop_nulls("stem").group_by("stem", "word").len()
+    forms = forms.with_columns(weight=pl.lit(pl.Series(weights)).gather("stem"), uses=pl.col("len").sum().over("stem"))
+    forms = forms.filter(
+        pl.col("weight") >= LEAST_TERM_WEIGHT * pl.col("weight").max(),
+        (pl.col("len") >= LEAST_FORM_SHARE * pl.col("uses")) | (pl.col("len") == pl.col("len").max().over("stem")),
+    ).sort("weight", "stem", "len", "word", descending=True)
+    terms = forms.filter(pl.col("stem").rle_id() < TERMS)["word"].to_list()
+    return _phrase(tokens, forms["stem"][0], weights) or terms[0], terms
+
+
+def _phrase(tokens: pl.DataFrame, main: int, weights: Matrix) -> str | None:
+    """The most telling phrase of two or three words that has the main stem, if any is common enough."""
+    word, joins = pl.col("word"), pl.col("joins").fill_null(False)
+    is_main, weight = pl.col("stem").eq_missing(main), pl.lit(pl.Series(weights)).gather("stem").fill_null(0)
+    stemmed = pl.coalesce(pl.col("stem").cast(pl.String), word)
+    shapes = {
+        2: (joins | word.is_in(PARTICLES)) & joins.shift(-1),
+        3: joins & word.shift(-1).is_not_null() & joins.shift(-2),
+    }
+    found = pl.concat(
+        tokens.select(
+            "row",
+            phrase=pl.concat_str([word.shift(-at) for at in range(length)], separator=" "),
+            stems=pl.concat_str([stemmed.shift(-at) for at in range(length)], separator=" "),
+            weight=pl.sum_horizontal(weight.shift(-at).alias(str(at)) for at in range(length)),
+            fits=fits & pl.any_horizontal(is_main.shift(-at).alias(str(at)) for at in range(length)),
+        ).filter("fits")
+        for length, fits in shapes.items()
+    )
+    texts = pl.col("row").n_unique()
+    found = found.with_columns(texts=texts.over("stems"), spelled=texts.over("phrase"))
+    fewest = max(NAMING_SHARE * tokens.filter(is_main).select(texts).item(), 2)
+    best = found.filter(pl.col("texts") >= fewest).sort(pl.col("texts") * pl.col("weight"), "spelled", "phrase")
+    return best["phrase"][-1] if len(best) else None

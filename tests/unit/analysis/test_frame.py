@@ -1,0 +1,50 @@
+import polars as pl
+import pytest
+
+from moodwire.analysis import frame, shares
+from moodwire.analysis.figures import Slice
+from moodwire.analysis.frame import COLUMNS, Table, by_topic, frame_of, pressing, sample, toward
+
+LABELS = ("negative", "neutral", "positive")
+
+
+@pytest.mark.parametrize("held_bytes", [frame.HELD_BYTES, 1], ids=["in memory", "in files"])
+def test_a_table_drops_repeats_and_what_is_removed(results, monkeypatch, held_bytes):
+    monkeypatch.setattr(frame, "HELD_BYTES", held_bytes)
+    posts = [{"id": f"a-long-id-{number:04}", "text": str(number), "topics": "a"} for number in range(30)]
+    with Table() as table:
+        for batch in (posts[:20], ["no id", "no id"], posts[10:]):
+            table.add(frame_of(results(*batch), [*COLUMNS, "post", "probabilities", "model", "reason"]))
+        assert table.drop_repeats() == 10
+        table.remove(pl.col("id").str.ends_with("5"))
+        texts = table.scan().collect()["text"].to_list()
+    assert [text for text in texts if text != "no id"] == [str(number) for number in range(30) if number % 10 != 5]
+    assert len(texts) == table.rows == 29
+
+
+def test_a_post_counts_for_each_topic_with_its_label_toward_it(results):
+    mixed = {"text": "mixed", "topics": "a,b", "said": "neutral", "toward": {"a": "positive"}}
+    posts = frame_of(results(mixed, "none"))
+    assert by_topic(posts).select("topic", "label").collect().rows() == [("a", "positive"), ("b", "neutral")]
+    assert toward(posts, "a").select("text", "label").collect().rows() == [("mixed", "positive")]
+
+
+def test_shares_are_the_same_in_turns_and_from_counts(results, monkeypatch):
+    rows = [{"text": f"post {number % 70}", "said": (*LABELS, "unknown")[number % 4]} for number in range(200)]
+    posts = frame_of(results(*rows))
+    whole = shares.shares(posts, LABELS)
+    monkeypatch.setattr(shares, "ROWS_AT_ONCE", 30)
+    assert shares.shares(posts, LABELS) == whole
+    assert shares.shares(posts.drop("cluster"), LABELS)[()] == Slice.of_counts(whole[()].counts())
+
+
+def test_a_sample_is_uniform_and_can_be_even_among_groups():
+    rows = pl.DataFrame({"number": range(10_000)}).with_columns(group=pl.col("number") < 100)
+    assert sample(rows, 1000)["number"].mean() == pytest.approx(5000, abs=300)
+    assert sample(rows, 200, by="group")["group"].value_counts(sort=True).rows() == [(False, 200), (True, 100)]
+    assert not sample(rows, 10, seed=1).equals(sample(rows, 10, seed=2))
+
+
+def test_a_much_copied_complaint_is_the_most_pressing_and_its_copies_come_later(results):
+    posts = frame_of(results({"text": "nice", "said": "positive"}, "RT @a: lost", "late", "lost"))
+    assert pressing(posts).collect()["text"].to_list() == ["lost", "late", "RT @a: lost", "nice"]
