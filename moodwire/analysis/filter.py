@@ -1,14 +1,15 @@
 """Choosing results: by label, topic, confidence, time, any column's value, and the words of their texts."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from moodwire.analysis.words import stem
 from moodwire.errors import UsageError
 from moodwire.results import Results
+from moodwire.words import Vocabulary, plain
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,7 +18,9 @@ _TERM = re.compile(r'(-?)(?:["“”]([^"“”]*)["“”]|([^\s"“”]+))')
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff"
 """The scripts that put no spaces between words."""
 _EDGE = rf"[\W_{_UNSPACED}]"
-SHORTEST_STEM = 3
+LATIN_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "id")
+SHORTEST_STEM, SHORTEST_OTHER_STEM = 3, 5
+"""A search does not say its language. Rules other than the English ones are tried only where they leave a long stem."""
 
 
 @dataclass(frozen=True)
@@ -125,29 +128,47 @@ class _Term(NamedTuple):
     is_exact: bool
     is_unwanted: bool
 
-    def forms(self, texts: "pl.Series") -> list[str]:
-        """The term, and the words of these texts that have its stem."""
-        word = self.text.lower()
-        start = commonprefix([word, stem(word)]).removesuffix("y")  # as in battery and batteries
-        if self.is_exact or not word.isalpha() or len(start) < SHORTEST_STEM:
-            return [word]
-        alike = texts.filter(texts.str.contains(f"(?i){start}")).str.extract_all(rf"(?i){start}\p{{L}}{{0,8}}")
-        found = alike.explode().drop_nulls().unique().str.to_lowercase()
-        return sorted({word, *(other for other in found if stem(other) == stem(word))}, reverse=True)
-
     def expr(self) -> "pl.Expr":
         import polars as pl
 
         found = pl.col("text").map_batches(self._is_in, pl.Boolean, is_elementwise=True)
         return ~found if self.is_unwanted else found
 
+    def forms(self, texts: "pl.Series") -> list[str]:
+        """The term, and the words of these texts that have its stem. A form comes before any that it starts with."""
+        if not (stems := self._stems()):
+            return [self.text]
+        alike = texts.str.extract_all(rf"(?i){self._start()}\p{{L}}{{0,8}}").explode().drop_nulls().unique()
+        words = {self.text, *alike.str.to_lowercase()}
+        return sorted((word for word in words if any(stem(word) == own for stem, own in stems.items())), reverse=True)
+
     def _is_in(self, texts: "pl.Series") -> "pl.Series":
         """A quick search for the start of any form comes first, so that the slower ones see only a few texts."""
-        word = self.text.lower()
-        start = commonprefix([word, stem(word)]).removesuffix("y") if word.isalpha() else word
-        found = texts.str.contains(f"(?i){_spelling(start)}")
+        found = texts.str.contains(f"(?i){_spelling(self._start())}")
         likely = texts.filter(found)
         return found.scatter(found.arg_true(), likely.str.contains(mentioning(self.forms(likely))))
+
+    def _stems(self) -> dict[Callable[[str], str], str]:
+        """Each stemmer that applies, with the stem that it gives."""
+        if self.is_exact or not self.text.isalpha():
+            return {}
+        return {
+            stem: own
+            for language, stem in _stemmers(threading.get_ident()).items()
+            if len(own := stem(self.text)) >= (SHORTEST_STEM if language == "en" else SHORTEST_OTHER_STEM)
+            and plain(self.text).startswith(own[:-1])
+        }
+
+    def _start(self) -> str:
+        """What all the forms start with. A stem's last letter may be another in them, as in battery and batteries."""
+        lengths = (len(own) - (own[-1] == "i" or own not in plain(self.text)) for own in self._stems().values())
+        return self.text[: min(lengths, default=None)]
+
+
+@lru_cache(maxsize=64)
+def _stemmers(thread: int) -> dict[str, Callable[[str], str]]:
+    """Each language's stemmer. They keep state, so each thread has its own."""
+    return {language: Vocabulary((language,)).stem for language in LATIN_LANGUAGES}
 
 
 def _parse(search: str) -> list[list[_Term]]:
@@ -157,7 +178,7 @@ def _parse(search: str) -> list[list[_Term]]:
     for minus, phrase, word in _TERM.findall(search):
         if word == "OR" and not minus and wanted:
             is_alternative = True
-        elif text := (phrase or word).strip():
+        elif text := (phrase or word).strip().lower():
             term = _Term(text, bool(phrase), bool(minus))
             wanted.append([*wanted.pop(), term] if is_alternative else [term])
             is_alternative = False

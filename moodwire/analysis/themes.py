@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 from moodwire.analysis.figures import Theme
 from moodwire.analysis.frame import CLUSTER, Frame, sample
-from moodwire.analysis.words import WORD, listed, stem
+from moodwire.words import WORD, Vocabulary
 
 MOST_THEMES = 12
 SAMPLED_POSTS = 30_000
@@ -161,18 +161,17 @@ def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str]) -> pl.DataFrame:
     # A word that mostly comes just before a term is part of its name, as David is of Cameron's.
     precedes = pl.col("token").shift(-1).str.strip_suffix("'s").is_in(list(own)).fill_null(False)
     distinct = tokens.with_columns(precedes=precedes).group_by("token").agg(pl.col("precedes").mean(), pl.len())
-    left_out, stopwords, vague = own | listed("mood-words"), listed("stopwords"), listed("vague-words")
-    rows, stems = [], dict[str, int]()
-    for token, precedes_term, _ in distinct.filter(pl.col("len") > 1).sort("token").iter_rows():
-        word = token.removeprefix("#")
-        bare = word.removesuffix("'s")
-        if bare in stopwords or word in stopwords:
+    distinct = distinct.filter(pl.col("len") > 1).sort("token")
+    known = Vocabulary.of(dict(distinct.select("token", "len").iter_rows()))
+    rows, stems = list[tuple[str, str, int | None, bool]](), dict[str, int]()
+    for token, precedes_term, _ in distinct.iter_rows():
+        word, is_tag = token.removeprefix("#"), token.startswith("#")
+        is_own = word.removesuffix("'s") in own or (is_tag and any(term in word for term in in_tags))
+        if known.is_stopword(word):
             rows.append((token, word, None, False))
-        elif _IS_WORD.fullmatch(word) and bare not in left_out and precedes_term < FIRST_NAME_SHARE:
-            if token == word or not any(term in word for term in in_tags):
-                rows.append(
-                    (token, word, None if bare in vague else stems.setdefault(stem(word), len(stems)), token == word)
-                )
+        elif _IS_WORD.fullmatch(word) and not (is_own or precedes_term >= FIRST_NAME_SHARE or known.is_mood_word(word)):
+            stem = None if known.is_vague(word) else stems.setdefault(known.stem(word), len(stems))
+            rows.append((token, word, stem, not is_tag))
     schema = {"token": pl.String, "word": pl.String, "stem": pl.UInt32, "joins": pl.Boolean}
     return pl.DataFrame(rows, schema, orient="row")
 
