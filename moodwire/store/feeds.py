@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moodwire.connection.server import as_dict
 from moodwire.errors import UsageError
 from moodwire.store.pipeline import Store
+from moodwire.store.records import Records
 from moodwire.store.removals import Removals
 from moodwire.store.settings import DAY
 from moodwire.store.state import FeedState
@@ -36,6 +36,8 @@ class FeedReport(Struct, kw_only=True):
     server: str = ""
     topics: list[str] = []
     """Those of its own `--track`."""
+    terms: dict[str, list[str]] = {}
+    """The terms of each of those."""
     salt: str
     """Goes into the hashes by which repeated events are known. A feed that carries on from another keeps its salt."""
     cursor: Cursor = Cursor()
@@ -52,23 +54,27 @@ class Stored(NamedTuple):
 
 
 def save_report(store: Store, name: str, report: FeedReport, succeeds: str | None = None) -> None:
-    encoded = msgspec.json.encode(report).decode()
-    store.first.run("feed", {"name": name, "report": encoded, "succeeds": succeeds, "forget_ms": KEPT_SECONDS * 1000})
+    """Stores a feed's report, and removes the one that it carries on from."""
+    _reports(store).put({name: msgspec.json.encode(report).decode()}, drop=[succeeds] if succeeds else [])
 
 
 def reports(store: Store) -> Iterator[Stored]:
-    for name, stored in sorted(as_dict(store.first.call("HGETALL", store.first.keys.feeds)).items()):
-        if name:
-            at, _, report = stored.partition(b" ")
-            yield Stored(name, int(at), msgspec.json.decode(report, type=FeedReport))
+    for name, record in _reports(store).matching().items():
+        yield Stored(name, record.at_ms, msgspec.json.decode(record.value, type=FeedReport))
 
 
-def released_reports(store: Store, feed: str) -> Iterator[Stored]:
-    """Release 0.1.0 kept only a cursor, among the files' checkpoints, under a name that ends in the salt."""
-    for name, stored in store.first.scan(store.first.keys.checkpoints, f"feed:{feed}:*"):
-        at, _, cursor = stored.partition(b" ")
-        salt = name.rpartition(":")[2]
-        yield Stored(name, int(at), FeedReport(feed=feed, salt=salt, cursor=msgspec.json.decode(cursor, type=Cursor)))
+def received_count(store: Store, feed: str) -> int:
+    """How many posts a service that bills for each has delivered."""
+    [record] = Records(store.first, store.first.keys.checkpoints).get(f"received:{feed}")
+    return int(record.value) if record else 0
+
+
+def save_received_count(store: Store, feed: str, count: int) -> None:
+    Records(store.first, store.first.keys.checkpoints).put({f"received:{feed}": str(count)})
+
+
+def _reports(store: Store) -> Records:
+    return Records(store.first, store.first.keys.feeds, KEPT_SECONDS)
 
 
 def feed_states(store: Store, now_ms: int) -> list[FeedState]:
@@ -76,8 +82,9 @@ def feed_states(store: Store, now_ms: int) -> list[FeedState]:
     for _, at_ms, report in reports(store):
         if report.state != "stopped":
             silent = (now_ms - at_ms) / 1000
+            lost = _why_lost(report, silent)
             states.append(
-                FeedState(report.feed, report.server, report.topics, report.pushed, silent, _why_lost(report, silent))
+                FeedState(report.feed, report.server, report.topics, report.terms, report.pushed, silent, lost)
             )
     return states
 

@@ -6,11 +6,28 @@ interrupted starts again. From then on, earlier releases refuse the pipeline.
 
 from collections.abc import Callable
 
+import msgspec
+
+from moodwire.store.feeds import Cursor, FeedReport, save_report
 from moodwire.store.pipeline import Store
+from moodwire.store.records import Records
 from moodwire.store.settings import FORMAT
 
+
+def _move_cursors(store: Store) -> None:
+    """Release 0.1.0 kept a feed's cursor among the files' checkpoints, under a name that ends in the feed's salt."""
+    checkpoints = Records(store.first, store.first.keys.checkpoints)
+    for name, record in sorted(checkpoints.matching("feed:*").items(), key=lambda item: item[1].at_ms):
+        _, feed, *_, salt = name.split(":")
+        cursor = msgspec.json.decode(record.value, type=Cursor)
+        save_report(store, name, FeedReport(feed=feed, salt=salt, cursor=cursor, state="stopped"))
+        checkpoints.put({}, drop=[name])
+
+
 STEPS: dict[int, list[Callable[[Store], None]]] = {
-    2: [],
+    2: [
+        _move_cursors,
+    ],
 }
 """The steps that lead to each format."""
 

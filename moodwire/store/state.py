@@ -31,6 +31,9 @@ class FeedState(Struct):
     """`bluesky`, `mastodon` or `x`."""
     server: str
     topics: list[str]
+    """Those of its own `--track`. It collects the pipeline's topics too."""
+    terms: dict[str, list[str]]
+    """The terms of each of its own topics."""
     pushed: int
     """Posts that it has pushed since it started."""
     seen_seconds: float

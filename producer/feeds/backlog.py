@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from moodwire.producer.feeds.events import Event
 from moodwire.store.feeds import Cursor
 from moodwire.threads import WAKE_SECONDS
+from moodwire.wire.events import Event
 
 BATCH_EVENTS = 500
 

@@ -11,13 +11,13 @@ from websockets.typing import Subprotocol
 
 from moodwire.errors import SourceError, UsageError
 from moodwire.producer.feeds.bluesky_events import Commits
-from moodwire.producer.feeds.events import Event
 from moodwire.producer.feeds.feed import MAX_FRAME_BYTES, DroppedError, Feed, Frame, split_url
 from moodwire.producer.feeds.http import BAD_PROXY, LONGEST_EXPLANATION, certificates, explanation
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
 from moodwire.store.feeds import Cursor
 from moodwire.times import show_time
+from moodwire.wire.events import Event
 from moodwire.wire.payloads import bluesky
 from moodwire.wire.payloads.common import parse
 

@@ -3,7 +3,8 @@
 import re
 from datetime import datetime
 
-from moodwire.producer.feeds.events import Event, Recent, post_event
+from moodwire.producer.feeds.feed import Recent
+from moodwire.wire.events import Event, post_event
 from moodwire.wire.payloads import bluesky
 
 STILL_PUBLIC = ("desynchronized", "throttled")

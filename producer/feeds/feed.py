@@ -2,25 +2,40 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections import OrderedDict
 from collections.abc import Generator, Mapping
 from http import HTTPStatus
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 from urllib.parse import SplitResult, urlsplit
 
 from moodwire.connection.failures import backoff
 from moodwire.errors import SourceError, UsageError
-from moodwire.producer.feeds.events import Event
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
 from moodwire.store.feeds import Cursor
+from moodwire.wire.events import Event
 
 log = logging.getLogger("moodwire")
 
 MAX_FRAME_BYTES = 8 << 20
 LONGEST_PAUSE = 900
 
+Item = TypeVar("Item")
 Topics = Mapping[str, tuple[str, ...]]
 """Each topic's terms."""
+
+
+class Recent(OrderedDict[str, Item]):
+    """A dict that forgets its oldest items."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__()
+        self._most = most
+
+    def __setitem__(self, key: str, value: Item) -> None:
+        super().__setitem__(key, value)
+        if len(self) > self._most:
+            self.popitem(last=False)
 
 
 class Frame(NamedTuple):

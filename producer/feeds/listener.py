@@ -10,14 +10,15 @@ from importlib import import_module
 
 from msgspec import structs
 
+from moodwire.admission.admit import Admission
 from moodwire.errors import PayloadError
 from moodwire.posts import Post, Posts
 from moodwire.producer.feeds.backlog import Backlog, Position
-from moodwire.producer.feeds.events import Event, Recent
-from moodwire.producer.feeds.feed import DroppedError, Feed, Frame, Topics
+from moodwire.producer.feeds.feed import DroppedError, Feed, Frame, Recent, Topics
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
 from moodwire.threads import WAKE_SECONDS, in_background
+from moodwire.wire.events import Event
 
 log = logging.getLogger("moodwire")
 
@@ -25,7 +26,7 @@ REMEMBERED_EVENTS = 50_000
 WAITING_EVENTS, WAITING_WITHOUT_CURSOR = 10_000, 200_000
 """Reading pauses when so many events wait. A feed with no cursor may then miss posts, so it holds more."""
 HEALTHY_SECONDS = 10
-"""A connection that brought only heartbeats must last this long for its end not to count as a failure."""
+"""A connection that brought only heartbeats and notices must last this long for its end not to count as a failure."""
 UNCOUNTED_POSTS, COUNTING_SECONDS = 20, 2.0
 """A metered feed reads no further than this ahead of its saved count, and waits this long before it hangs up."""
 
@@ -37,7 +38,7 @@ class Listener:
         self.trouble: str | None = None
         """Why the feed brings nothing, from a failed connection until the next frame."""
         self._options, self._tally = options, tally
-        self._admission = options.admission()
+        self._admission: Admission | None = options.admission()
         self._admission_without_topics = replace(options, track={}).admission()
         self._recent = Recent[None](REMEMBERED_EVENTS)
         self._frames = self._events = self._received = self._kept = 0
@@ -48,8 +49,9 @@ class Listener:
         self.backlog.start_at(position)
 
     def track(self, topics: Topics) -> None:
+        """Changes the topics. With none left, it keeps no post: nobody who removes a topic wants everything."""
         self.feed.track(topics)
-        self._admission = replace(self._options, track=dict(topics)).admission()
+        self._admission = replace(self._options, track=dict(topics)).admission() if topics else None
 
     @property
     def is_done(self) -> bool:
@@ -135,7 +137,7 @@ class Listener:
         except PayloadError as error:
             self._tally.reject(self.feed.name, self._frames, str(error))
             return []
-        self._events += 1
+        self._events += found != "notice"
         if isinstance(found, str):
             self._tally.skip(found)
             return []
@@ -156,6 +158,9 @@ class Listener:
     def _admitted_post(self, post: Post) -> Post | None:
         """A post that comes with topics has been matched by the service."""
         admission = self._admission_without_topics if "topics" in post else self._admission
+        if admission is None:
+            self._tally.filtered += 1
+            return None
         admitted = admission.admit(Posts.from_rows([post]))
         for reason in admitted.rejected.values():
             self._tally.reject(self.feed.name, self._frames, reason)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Generator, Iterator
 from urllib.parse import urlencode
 
 from moodwire.errors import PayloadError, SourceError, UsageError
-from moodwire.producer.feeds.events import Event, post_event
 from moodwire.producer.feeds.feed import Feed, Frame, split_url
 from moodwire.producer.feeds.http import Service
 from moodwire.producer.feeds.mastodon_server import STREAMING, Description, describe
 from moodwire.producer.feeds.merging import merged
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
+from moodwire.wire.events import Event, post_event
 from moodwire.wire.payloads import mastodon
 from moodwire.wire.payloads.common import parse
 

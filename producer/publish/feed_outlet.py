@@ -8,7 +8,6 @@ from typing import Literal
 from moodwire.admission.dates import Dates
 from moodwire.connection.failures import NotSetUpError, Waiter
 from moodwire.posts import Posts, plain_author
-from moodwire.producer.feeds.events import Event
 from moodwire.producer.feeds.listener import REMEMBERED_EVENTS
 from moodwire.producer.publish.outlet import ENTRY_POSTS, Outgoing, Outlet
 from moodwire.producer.publish.publisher import PushSettings
@@ -18,6 +17,7 @@ from moodwire.store.pipeline import Store
 from moodwire.store.removals import queue_removals
 from moodwire.times import parse_id
 from moodwire.wire.deletions import Deletion
+from moodwire.wire.events import Event
 
 
 class FeedOutlet:

@@ -8,16 +8,16 @@ from contextlib import suppress
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import MoodwireError, SourceError
 from moodwire.producer.feeds.backlog import Position
-from moodwire.producer.feeds.events import Event
 from moodwire.producer.feeds.listener import Listener
 from moodwire.producer.publish.feed_outlet import FeedOutlet
 from moodwire.producer.publish.feed_reporter import FeedReporter
 from moodwire.producer.publish.feed_tasks import Erasing, TopicFollower
 from moodwire.producer.publish.publisher import PushSettings
-from moodwire.producer.publish.unsent import Unsent, UnsentFiles
-from moodwire.store.feeds import Cursor
+from moodwire.store import unsent
+from moodwire.store.feeds import Cursor, received_count, save_received_count
 from moodwire.store.pipeline import Store
 from moodwire.threads import Background, in_background
+from moodwire.wire.events import Event
 
 log = logging.getLogger("moodwire")
 
@@ -36,11 +36,10 @@ class FeedPublisher:
         self._halt = threading.Event()
         self._waiter = Waiter(self._halt, settings.patience)
         self._outlet = FeedOutlet(store, settings, self._halt)
-        self._unsent = UnsentFiles(store, self._feed.name)
         self._erasing = Erasing(store, self._halt)
         self._topics = TopicFollower(store, listener, self._halt)
         self._reporter: FeedReporter | None = None
-        self._count_field, self._counted = f"received:{self._feed.name}", 0
+        self._counted = 0
         self._failure: str | None = None
         self._loss: str | None = None
         self._flush_until = 0.0
@@ -116,11 +115,11 @@ class FeedPublisher:
         helpers.start(self._erasing.run)
         self._waiter.persist(self._topics.look)
         helpers.start(self._topics.run)
-        for unsent in self._unsent.take():
+        for saved in unsent.take(self._store, self._feed.name):
             log.info(
-                "Pushing %d events that %s had saved.", len(unsent.events), self._feed.name, extra={"event": "unsent"}
+                "Pushing %d events that %s had saved.", len(saved.events), self._feed.name, extra={"event": "unsent"}
             )
-            self._publish(unsent.events, 0 if self._settings.again else unsent.received)
+            self._publish(saved.events, 0 if self._settings.again else saved.received)
         self._listener.start_at(Position(reporter.cursor, self._counted))
         if self._listener.is_done:
             log.warning(
@@ -132,13 +131,11 @@ class FeedPublisher:
     def _stored_count(self) -> int:
         if self._settings.again or not self._feed.is_metered:
             return 0
-        stored = self._store.first.call("HGET", self._store.first.keys.checkpoints, self._count_field)
-        return int(stored.split()[1]) if stored else 0
+        return received_count(self._store, self._feed.name)
 
     def _publish(self, events: list[Event], received: int) -> None:
         if self._feed.is_metered and received > self._counted:  # first, as posts are billed whatever becomes of them
-            plan = {"fields": [self._count_field], "value": str(received)}
-            self._waiter.persist(lambda: self._store.first.run("remember", plan))
+            self._waiter.persist(lambda: save_received_count(self._store, self._feed.name, received))
             self._counted = received
         self._outlet.apply(events)
 
@@ -155,7 +152,7 @@ class FeedPublisher:
         posts = sum(event.post is not None for event in events)
         held = f"{posts:,} posts and {len(events) - posts:,} deletes from {self._feed.name} did not reach Redis"
         try:
-            path = self._unsent.save(Unsent(events=events, received=received))
+            path = unsent.save(self._store, self._feed.name, unsent.Unsent(events=events, received=received))
         except (OSError, MoodwireError) as error:
             billed = f", and {uncounted:,} billed posts are not counted towards --limit" if uncounted > 0 else ""
             self._loss = f"{held}, and are lost{billed}. Saving them failed: {error}"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from moodwire.errors import UnavailableError
 from moodwire.producer.feeds.feed import Feed
-from moodwire.store.feeds import Cursor, FeedReport, Stored, released_reports, reports, save_report
+from moodwire.store.feeds import Cursor, FeedReport, Stored, reports, save_report
 from moodwire.store.pipeline import Store
 
 
@@ -21,10 +21,11 @@ class FeedReporter:
         self._store = store
         salt = hashlib.sha256(f"{feed.name} {feed.options.identity}".encode(errors="replace")).digest()[:8].hex()
         self._name = ":".join(filter(None, ["feed", feed.name, feed.server, salt]))
-        self._report = FeedReport(feed=feed.name, server=feed.server, topics=list(feed.options.track), salt=salt)
+        terms = {name: list(terms) for name, terms in feed.options.track.items()}
+        self._report = FeedReport(feed=feed.name, server=feed.server, topics=list(terms), terms=terms, salt=salt)
         self._troubled_since: float | None = None
         self._saving = threading.Lock()
-        earlier = [*reports(store), *released_reports(store, feed.name)]
+        earlier = reports(store)
         closest = max(filter(self._reads_the_same, earlier), key=self._closeness, default=None)
         if closest:
             self._report = replace(

@@ -52,7 +52,7 @@ class Erasing:
 
 
 class TopicFollower:
-    """Gives a feed the pipeline's topics as they change, unless it has a `--track` of its own."""
+    """Gives a feed the pipeline's topics as they change, beside those of its own `--track`."""
 
     def __init__(self, store: Store, listener: Listener, halt: threading.Event) -> None:
         self._store, self._listener, self._halt = store, listener, halt
@@ -60,10 +60,18 @@ class TopicFollower:
 
     def look(self) -> None:
         feed = self._listener.feed
-        if not feed.options.track and (topics := tracked_terms(self._store)) != feed.topics:
-            self._listener.track(topics)
-            following = f"the pipeline's topics: {', '.join(topics)}" if topics else "no topics"
+        own, shared = feed.options.track, tracked_terms(self._store)
+        topics = {name: tuple(dict.fromkeys([*own.get(name, ()), *shared.get(name, ())])) for name in [*own, *shared]}
+        if topics == feed.topics:
+            return
+        self._listener.track(topics)
+        if topics:
+            following = f"the pipeline's topics: {', '.join(shared)}" if shared else "only its own topics"
             log.info("%s follows %s.", feed.name, following, extra={"event": "topics"})
+        else:
+            log.warning(
+                "%s has no topic left, and stores nothing until one is added.", feed.name, extra={"event": "topics"}
+            )
 
     def run(self) -> None:
         """If the service refuses a change, the feed carries on with the old topics, and reports its trouble."""

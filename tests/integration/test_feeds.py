@@ -189,6 +189,43 @@ def test_x_is_given_the_pauses_that_it_asks_for():
     assert feed.pause(DroppedError(""), 0) == 0
 
 
+def test_x_backs_off_when_it_is_told_of_a_disconnect_and_logs_why(cli):
+    problem = {"title": "operational-disconnect", "disconnect_type": "UpstreamOperationalDisconnect", "detail": "Bye."}
+    rules = json.dumps({"data": [{"id": "1", "value": "cats"}]})
+    with http_service(lambda got: (200, [rules if "/rules" in got.path else json.dumps({"errors": [problem]})])) as (
+        url,
+        _,
+    ):
+        feed = cli.start("push", "x", "--url", url, "--limit", 5)
+        wait_for(lambda: "Connecting again" in feed.said())
+    assert "operational-disconnect: UpstreamOperationalDisconnect: Bye. Connecting again in 5.0 s" in feed.said()
+
+
+def test_x_is_connected_to_no_more_than_50_times_in_15_minutes():
+    with http_service(lambda request: (200, [json.dumps({"data": [{"id": "1", "value": "cats"}]})])) as (url, _):
+        feed, pauses = x.X(SourceOptions(limit=1, urls={"x": url}, tokens={"x": TOKEN}), Tally()), []
+        for _ in range(50):
+            list(feed.frames())
+            pauses.append(feed.pause(DroppedError("it closed the connection"), 0))
+    assert (set(pauses[:-1]), pauses[-1] > 600) == ({0}, True)
+
+
+def test_a_feed_whose_last_topic_is_removed_stores_nothing(server, cli):
+    cli("track", "add", "tea")
+    with Jetstream(2) as sky:
+        feed = cli.start("push", "bluesky", "--url", sky.url, "--limit", 1)
+        wait_for(lambda: sky.cursors)
+        cli("track", "remove", "tea")
+        wait_for(lambda: "no topic left" in feed.said())
+        sky.post("anything at all", "k1")
+        wait_for(lambda: b'"seq":1' in b"".join(server.client.hgetall("moodwire:{main}:feeds").values()))
+        cli("track", "add", "coffee")
+        wait_for(lambda: "topics: coffee" in feed.said())
+        sky.post("coffee", "k2")
+        assert feed.wait(60) == 0
+    assert pushed(server, b"text") == ["coffee"]
+
+
 @pytest.mark.parametrize("feed", ["bluesky", "mastodon"])
 def test_a_socks_proxy_is_used_and_an_unusable_one_is_named(offline, feed):
     greetings = []
@@ -217,12 +254,12 @@ def test_certificates_are_trusted_on_a_system_that_has_none(monkeypatch, tmp_pat
     assert certificates.__wrapped__().cert_store_stats()["x509_ca"] > 50
 
 
-def test_running_feeds_follow_the_pipelines_topics_unless_they_have_their_own(server, cli):
+def test_running_feeds_follow_the_pipelines_topics_beside_their_own(server, cli):
     cli("track", "add", "tea")
     with Jetstream(2) as sky, Jetstream(2) as other, X() as service:
         urls = ["--url", f"bluesky={sky.url}", "--url", f"x={service.url}"]
         following = cli.start("push", "bluesky", "x", *urls, "--limit", 50)
-        cli.start("push", "bluesky", "--url", other.url, "--track", "milk")
+        with_own = cli.start("push", "bluesky", "--url", other.url, "--track", "milk=milk,cream")
         wait_for(lambda: service.streams() and sky.cursors and other.cursors)
         sky.post("coffee, too early", "k1")
         sky.post("tea", "k2")
@@ -234,11 +271,15 @@ def test_running_feeds_follow_the_pipelines_topics_unless_they_have_their_own(se
                 f"{feed} follows the pipeline's topics: coffee." in following.said() for feed in ("bluesky", "x")
             )
         )
+        wait_for(lambda: "follows the pipeline's topics: coffee." in with_own.said())
         assert [rule["tag"] for rule in service.rules] == ["moodwire:coffee"]
+        assert [feed["terms"] for feed in cli.json("status")["feeds"] if feed["topics"]] == [
+            {"milk": ["milk", "cream"]}
+        ]
         for number, text in enumerate(["tea, too late", "coffee", "milk"], 3):
             sky.post(text, f"k{number}")
             other.post(f"other {text}", f"o{number}")
             service.post(number, f"x {text}")
-        wait_for(lambda: len(pushed(server)) == 4)
-    assert sorted(pushed(server, b"text")) == ["coffee", "other milk", "tea", "x coffee"]
+        wait_for(lambda: len(pushed(server)) == 5)
+    assert sorted(pushed(server, b"text")) == ["coffee", "other coffee", "other milk", "tea", "x coffee"]
     assert (len(sky.cursors), sum("/rules" not in request.path for request in service.requests)) == (1, 1)

@@ -1,14 +1,12 @@
 """What a feed can say: that there is a post, or that one was edited or deleted, or that an account is gone."""
 
-from collections import OrderedDict
-from typing import Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 
 from moodwire.posts import TIME_FIELD, Post
 from moodwire.wire.payloads.common import Values, named
 
-Item = TypeVar("Item")
 Kind = Literal["post", "edit", "delete", "account"]
 
 
@@ -24,6 +22,11 @@ class Event(Struct, omit_defaults=True):
     """For an edit, the ids of the earlier versions."""
 
     @property
+    def removes(self) -> tuple[str, ...]:
+        """The ids of the posts that it removes, or the author."""
+        return (self.id,) if self.kind in ("delete", "account") else self.replaces
+
+    @property
     def name(self) -> str:
         """The same each time that the event is delivered."""
         return self.id if self.kind == "post" else f"{self.kind} {self.id} {self.version}"
@@ -33,16 +36,3 @@ def post_event(values: Values, seen_at: float, version: str = "", replaces: tupl
     """`seen_at` is when the service saw the post, in seconds. Charts count it then, whatever date it claims."""
     post = named(values) | {TIME_FIELD: int(seen_at)}
     return Event("edit" if replaces else "post", str(post["id"]), version, post, replaces)
-
-
-class Recent(OrderedDict[str, Item]):
-    """A dict that forgets its oldest items."""
-
-    def __init__(self, most: int) -> None:
-        super().__init__()
-        self._most = most
-
-    def __setitem__(self, key: str, value: Item) -> None:
-        super().__setitem__(key, value)
-        if len(self) > self._most:
-            self.popitem(last=False)
