@@ -9,7 +9,7 @@ import moodwire
 from moodwire.models.file import from_bytes
 from moodwire.models.seen import MOST_KEPT, Seen, text_hashes
 from moodwire.posts import Posts
-from moodwire.training.checking import compare
+from moodwire.training.publishing import compare
 from moodwire.training.rows import TrainingRows
 from support.ledger import Ledger
 from support.servers import wait_for

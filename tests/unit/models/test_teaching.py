@@ -7,8 +7,7 @@ from moodwire.models.trainer import corpus
 from moodwire.posts import Posts
 from moodwire.spool import Spool
 from moodwire.training import teacher
-from moodwire.training.job import Training
-from moodwire.training.plan import TrainingPlan
+from moodwire.training.job import Training, TrainingPlan
 
 MOODS = ["I love it", "so awful", "the meeting is on Monday"]
 
