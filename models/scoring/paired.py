@@ -59,8 +59,9 @@ class Paired:
         self._table = np.zeros((len(classes), 4), np.int64)
 
     def add(self, truths: Sequence[str], first: Predictions, second: Predictions) -> None:
+        """Counts more posts. A model that lacks one of the labels gets all those posts wrong."""
         truth = truth_codes(truths, self._classes)
-        first_right, second_right = first.codes == truth, second.codes == truth
+        first_right, second_right = (found.codes == self._codes_in(found)[truth] for found in (first, second))
         outcome = np.select([first_right & second_right, first_right, second_right], [BOTH, ONLY_FIRST, ONLY_SECOND])
         np.add.at(self._table, (truth, outcome), 1)
 
@@ -80,6 +81,10 @@ class Paired:
             better=leader if is_clear and not mixed else None,
             mixed=mixed,
         )
+
+    def _codes_in(self, found: Predictions) -> NDArray[np.intp]:
+        codes = {label: code for code, label in enumerate(found.classes)}
+        return np.array([codes.get(label, len(codes)) for label in self._classes])
 
     def _gain(self, measure: Measure) -> Gain:
         seen, reach = float(measure(self._table)), Z * standard_error(smoothed(self._table, PSEUDOCOUNTS), measure)

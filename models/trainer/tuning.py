@@ -53,10 +53,12 @@ def held_out_scores(learner: Learner, settings: TrainSettings) -> tuple[Examples
 
 
 def tune(learner: Learner, settings: TrainSettings, report: Callable[[str], None]) -> tuple[TrainSettings, list[Any]]:
-    """The settings with the best macro recall, and every trial. A setting that was given is not searched."""
+    """Finds the settings with the best macro recall, and lists every trial. One that was given is not searched."""
     if settings.tune and len(learner.examples) < FEWEST_ROWS:
         raise ModelError(f"There are too few rows to tune on: it takes {FEWEST_ROWS}. Add rows, or leave out --tune.")
     grid = {name: values for name, values in learner.grid(settings).items() if getattr(settings, name) is None}
+    if not grid:
+        return settings, []
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     trials: list[Any] = []
     for done, point in enumerate(points):

@@ -19,25 +19,45 @@ from moodwire.errors import MoodwireError, UsageError
 from moodwire.models import choices
 from moodwire.times import parse_duration
 
-EXTRA_WEIGHT = 0.3
-_NUMBER = r"\d*\.?\d+"
-
 if TYPE_CHECKING:
     from moodwire.models.trainer.settings import TrainSettings
     from moodwire.training.job import TrainingPlan, TrainingReport
 
 log = logging.getLogger("moodwire")
 
+EXTRA_WEIGHT = 0.3
+NUMBER = r"\d*\.?\d+"
+SECTIONS = {
+    "Usual options": "--output --from --algorithm --tune --text-column --label-column --label-map --publish --json",
+    "More rows, or a teacher": "--stream --since --extra --teacher --holdout",
+    "Going live": "--force --every --redis --pipeline",
+    "Settings of the model": "--recipe --language --bias --vectors --encoder --epochs",
+    "Settings of knn": "--k --weighting --select --threshold --metric --keep-text",
+}
+"""The options under each heading of --help. All others say how to read the sources."""
 
-def parse_extra(text: str) -> tuple[str, float]:
-    found = re.fullmatch(rf"(.+)=({_NUMBER})", text)
+
+class Sectioned(click.Command):
+    """A command whose help lists its options under the headings of SECTIONS."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = (one for one in self.params if isinstance(one, click.Option))
+        records = {one.opts[-1]: record for one in options if (record := one.get_help_record(ctx))}
+        sections = {title: [records.pop(name) for name in names.split()] for title, names in SECTIONS.items()}
+        for title, listed in (*sections.items(), ("Reading the sources", list(records.values()))):
+            with formatter.section(title):
+                formatter.write_dl(listed)
+
+
+def _extra(text: str) -> tuple[str, float]:
+    found = re.fullmatch(rf"(.+)=({NUMBER})", text)
     if found and not 0 < float(found[2]) <= 100:
         raise UsageError(f"The weight in --extra {text} must be above 0, and at most 100.")
     return (found[1], float(found[2])) if found else (text, EXTRA_WEIGHT)
 
 
 def _bias(text: str) -> dict[str, float]:
-    pairs = [re.fullmatch(rf"\s*(.+?)\s*=\s*([+-]?{_NUMBER})\s*", pair) for pair in text.lower().split(",")]
+    pairs = [re.fullmatch(rf"\s*(.+?)\s*=\s*([+-]?{NUMBER})\s*", pair) for pair in text.lower().split(",")]
     if not all(pair and abs(float(pair[2])) <= 100 for pair in pairs):
         raise UsageError(f"--bias cannot use {text!r}. Write it like neutral=0.2,negative=-0.1.")
     return {pair[1]: float(pair[2]) for pair in pairs if pair}
@@ -69,16 +89,16 @@ settings_options = bundle(
         "--language", "languages", multiple=True, metavar="CODE", help="The posts' language, if it is not detected."
     ),
     epochs=option("--epochs", type=int, help="network: how often it reads each row (4)."),
-    k=option("--k", type=int, help="knn: how many neighbours vote."),
-    weighting=option("--weighting", type=click.Choice(choices.WEIGHTINGS), help="knn: how features are weighted."),
-    select=option("--select", type=click.Choice(choices.SELECTIONS), help="knn: how features are chosen."),
-    threshold=option("--threshold", type=float, help="knn: the least variance or |r| that --select keeps."),
-    metric=option("--metric", type=click.Choice(choices.METRICS), help="knn: the distance."),
-    keep_text=option("--keep-text", is_flag=True, help="knn: store the training texts, for --explain to show."),
+    k=option("--k", type=int, help="How many neighbours vote."),
+    weighting=option("--weighting", type=click.Choice(choices.WEIGHTINGS), help="How features are weighted."),
+    select=option("--select", type=click.Choice(choices.SELECTIONS), help="How features are chosen."),
+    threshold=option("--threshold", type=float, help="The least variance or |r| that --select keeps."),
+    metric=option("--metric", type=click.Choice(choices.METRICS), help="The distance."),
+    keep_text=option("--keep-text", is_flag=True, help="Store the training texts, for --explain to show."),
 )
 
 
-@click.command("train")
+@click.command("train", cls=Sectioned)
 @click.argument("sources", nargs=-1, metavar="SOURCE...")
 @output_option("The model file to write. Without it and --publish, ID.model.")
 @option(
@@ -97,7 +117,7 @@ settings_options = bundle(
     help="The share of rows kept back for scoring (0.1; classic recipes 0).",
 )
 @settings_options
-@option("--publish", is_flag=True, help="Store the model and make it live, unless it is clearly worse.")
+@option("--publish", is_flag=True, help="Store the model and make it live, unless it is worse than the live one.")
 @option("--force", is_flag=True, help="Publish even a worse model, or one with other labels.")
 @option("--every", metavar="DURATION", help="Train again at this interval, such as 6h, until stopped.")
 @json_option
@@ -107,7 +127,7 @@ def command(extra: tuple[str, ...], every: str | None, as_json: bool, target: Ta
     """Train a model on labelled posts, or on a teacher's answers, and score it on rows that it has not seen."""
     from moodwire.training.job import TrainingPlan
 
-    plan = TrainingPlan(extras=tuple(map(parse_extra, extra)), **given)
+    plan = TrainingPlan(extras=tuple(map(_extra, extra)), **given)
     if every is None:
         _round(plan, target, as_json)
         return
@@ -167,8 +187,11 @@ def _what_was_trained(report: "TrainingReport") -> Iterator[str]:
     yield printable(f"{how} {counts}: {report.features:,} features.")
     if report.dropped_labels:
         yield printable(f"No row is labelled {' or '.join(report.dropped_labels)}, so the new model never says that.")
-    if provenance["settings"].get("tune") and "tuning" in provenance:
-        yield shown_tuning(provenance["tuning"])
+    if (trials := provenance.get("tuning")) and provenance["settings"].get("tune"):
+        yield shown_tuning(trials)
+    elif trials and report.algorithm == "knn":
+        chosen = " ".join(f"--{name} {provenance['settings'][name]}" for name in trials[0]["settings"])
+        yield f"Cross-validation chose {chosen}."
 
 
 def _how_good(report: "TrainingReport") -> Iterator[str]:
@@ -180,9 +203,8 @@ def _how_good(report: "TrainingReport") -> Iterator[str]:
         )
         yield f"On {scores.count:,} held-out posts{agrees}:\n\n{shown_scores(scores)}"
     if report.against:
-        old = "the old model" if "adapted_from" in report.provenance else "the shipped model"
-        said = verdict(report.against, old, "the new one")
+        said = verdict(report.against, "the old model", "the new one")
         yield said[0].upper() + said[1:]
     yield printable(f"Model {report.id}" + (f" is saved in {report.output}." if report.output else "."))
-    if report.comparison:
+    if report.comparison and not (report.against and report.comparison.live == report.provenance["adapted_from"]):
         yield verdict(report.comparison, report.comparison.live, report.id)

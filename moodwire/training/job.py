@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from moodwire.errors import ModelError, MoodwireError, UsageError
 from moodwire.lookup import find_model, find_stored_model
-from moodwire.models import file as model_file
 from moodwire.models.labelling import Evaluation, evaluate, left_out_notes
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Difference
@@ -24,9 +23,18 @@ from moodwire.sheets import CANNOT_TELL, FEWEST_JUDGING
 from moodwire.store.labels import with_labels
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
+from moodwire.store.status import status
 from moodwire.store.window import Window
 from moodwire.training.labels import Teacher, read_labelled, without_probabilities
-from moodwire.training.publishing import LiveComparison, check_against_live, compare, compare_on_enough, make_live
+from moodwire.training.publishing import (
+    LiveComparison,
+    check_labels,
+    check_scores,
+    compare,
+    compare_on_enough,
+    make_live,
+    stored_or_shipped,
+)
 from moodwire.training.rows import TrainingRows
 
 USUAL_HOLDOUT = 0.1
@@ -34,6 +42,8 @@ USUAL_HOLDOUT = 0.1
 
 @dataclass(frozen=True)
 class TrainingPlan:
+    """What a training is asked to do."""
+
     sources: tuple[str, ...] = ()
     options: SourceOptions = field(default_factory=SourceOptions)
     extras: tuple[tuple[str, float], ...] = ()
@@ -62,13 +72,15 @@ class TrainingPlan:
 
     @property
     def fraction(self) -> float:
-        """Of the rows, to hold out."""
+        """The share of the rows to hold out."""
         if self.holdout is not None:
             return self.holdout
         return 0 if self.settings.is_classic and not self.teacher else USUAL_HOLDOUT
 
 
 class Teaching(Struct):
+    """What a teacher did for a training."""
+
     model: str
     asked: int
     remembered: int
@@ -89,7 +101,7 @@ class TrainingReport(Struct):
     provenance: dict[str, Any]
     holdout: Evaluation | None
     against: Difference | None
-    """How it differs on the holdout from the model that it adapts or, if it is the first published, the shipped one."""
+    """How it differs on the holdout from the model that it adapts."""
     teacher: Teaching | None
     dropped_labels: list[str]
     """Those of the adapted model that no row has."""
@@ -99,6 +111,7 @@ class TrainingReport(Struct):
     output: str | None
     published: bool = False
     comparison: LiveComparison | None = None
+    """How it differs from the model that it replaced as the live one."""
 
 
 class NotPublishedError(ModelError):
@@ -120,13 +133,14 @@ class Training:
         self._base = find_stored_model(plan.base, open_store) if plan.base else None
         self._teacher = Teacher(find_model(plan.teacher, open_store)) if plan.teacher else None
         self._rows = TrainingRows()
+        self._trained: dict[float, Model] = {}
         self._stage = ""
         self._stream_notes: list[str] = []
         self.digest: str | None = None
-        """Of the rows, once they are read."""
+        """The digest of the rows, once they are read."""
 
     def run(self, unless: str | None = None) -> TrainingReport | None:
-        """Returns None, and trains nothing, if the rows have the digest `unless`."""
+        """Trains, scores, saves and publishes. If the rows have the digest `unless`, it does nothing."""
         with self._rows:
             self._read()
             self.digest = self._rows.digest
@@ -168,14 +182,14 @@ class Training:
         rows.check()
 
     def _streamed(self) -> Iterator[Posts]:
-        """Whatever the stream still holds is worth learning from, so a hole is only noted."""
+        """Reads the retained input. Whatever is left of it is worth learning from, so a gap is only noted."""
         window = Window.parse(self._plan.since, None, partial=True)
         retained = Retained(self._open_store(), window, self._plan.options)
         yield from retained
         self._stream_notes = retained.notes()
 
     def _check_teacher(self, labels: tuple[str, ...]) -> None:
-        """Before the teacher spends hours on answers that cannot be used."""
+        """Refuses a teacher with the wrong labels, before it spends hours on answers that cannot be used."""
         if self._base and not set(labels) <= set(self._base.labels):
             raise ModelError(
                 f"The teacher's labels ({', '.join(labels)}) are not among those of the model to adapt "
@@ -183,11 +197,13 @@ class Training:
             )
 
     def _train(self, fraction: float) -> Model:
-        batches, extras = self._rows.for_learning(fraction)
-        model = fit(batches, self._plan.settings, extras=extras, base=self._base, report=self._enter)
-        if self._teacher:
-            return replace(model, provenance=model.provenance | {"teacher": self._teacher.model.id})
-        return model
+        """Trains on all but that share of the rows, once however many comparisons ask for it."""
+        if fraction not in self._trained:
+            batches, extras = self._rows.for_learning(fraction)
+            model = fit(batches, self._plan.settings, extras=extras, base=self._base, report=self._enter)
+            taught = {"teacher": self._teacher.model.id} if self._teacher else {}
+            self._trained[fraction] = replace(model, provenance=model.provenance | taught)
+        return self._trained[fraction]
 
     def _enter(self, stage: str) -> None:
         self._stage = stage
@@ -202,8 +218,7 @@ class Training:
         self._enter("Scoring the holdout")
         rows, fraction, base, teacher = self._rows, self._plan.fraction, self._base, self._teacher
         scores = evaluate(model, rows.held_out(fraction)) if any(rows.held_out(fraction)) else None
-        rival = base or (model_file.shipped() if self._registry and not self._registry.live() else None)
-        against = self._against(rival, model)
+        against = self._against(base, model) if base else None
         notes = [*self._inputs.account(), *self._stream_notes, *left_out_notes(rows.left_out()), *rows.notes()]
         if rows.has_sheet:
             scores = scores if scores and scores.count >= FEWEST_JUDGING else None
@@ -222,22 +237,25 @@ class Training:
             output=str(path) if path else None,
         )
 
-    def _against(self, rival: Model | None, model: Model) -> Difference | None:
-        """None if it cannot be told. Of a sheet, only the random rows count."""
+    def _against(self, base: Model, model: Model) -> Difference | None:
+        """Compares the new model with its base, if that can be told. Of a sheet, only the random rows count."""
         rows, fraction = self._rows, self._plan.fraction
-        if not (rival and fraction) or rival.labels != model.labels:
+        if not fraction or base.labels != model.labels:
             return None
         if rows.has_sheet:
-            found = compare_on_enough(rival, model, rows, fraction, self._train)
+            found = compare_on_enough(base, model, rows, fraction, self._train)
             return found if found.count >= FEWEST_JUDGING else None
-        found = compare(rival, model, rows, fraction)
+        found = compare(base, model, rows, fraction)
         return found if found.count else None
 
     def _publish(self, registry: Registry, model: Model, report: TrainingReport) -> None:
-        live_id, force = registry.live(), self._plan.force
-        if live_id and live_id != model.id and not force:
+        live_id, force, rows = registry.live(), self._plan.force, self._rows
+        if live_id != model.id and not force:
             self._enter("Comparing with the live model")
-            live = model_file.from_bytes(registry.fetch(live_id), f"The live model {live_id}")
-            report.comparison = check_against_live(model, live, self._rows, self._plan.fraction, self._train)
+            live = stored_or_shipped(registry, live_id)
+            if live_id or status(self._open_store()).processed:  # nobody relies on the labels of an unused pipeline
+                check_labels(model, live)
+            found = compare_on_enough(live, model, rows, self._plan.fraction, self._train)
+            report.comparison = check_scores(model, live, found, rows.has_sheet)
         make_live(registry, model, None if force else live_id or "")
         report.published = True

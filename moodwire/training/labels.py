@@ -29,7 +29,7 @@ KEY_BYTES = 16
 
 
 def read_labelled(inputs: Inputs, sources: Iterable[str]) -> Iterator[Posts]:
-    """Posts with a `truth`. Only those that were labelled by probabilities have columns `p_LABEL`."""
+    """Reads posts with a `truth`. Only those that were labelled by probabilities have columns `p_LABEL`."""
     for source in sources:
         if _has_only_probabilities(source, inputs.options):
             for posts in inputs.read(source, labelled=False):
@@ -43,7 +43,7 @@ def without_probabilities(posts: Posts) -> Posts:
 
 
 def with_probabilities(posts: Posts, labels: Iterable[str], matrix: NDArray[np.float64]) -> Posts:
-    """The likeliest label becomes the truth. A row of zeros gets none."""
+    """Gives posts their probabilities, and the likeliest label as their truth. A row of zeros gets none."""
     names = np.array([*labels, None], object)
     truths = names[np.where(matrix.any(axis=1), matrix.argmax(axis=1), -1)].tolist()
     columns = {PROBABILITY + name: column for name, column in zip(names[:-1], matrix.T.tolist(), strict=True)}
@@ -86,7 +86,7 @@ def _from_columns(posts: Posts, source: str, spelling: Spelling) -> Posts:
 
 
 def _numbers(column: list[Any]) -> NDArray[np.float64]:
-    """An empty cell is 0, and one that is no number is NaN."""
+    """Reads a column of probabilities. An empty cell is 0, and one that is no number is NaN."""
     if None not in column:
         with suppress(ValueError):
             return np.array(column, np.float64)
@@ -101,7 +101,10 @@ def _number(cell: str) -> float:
 
 
 class Teacher:
-    """The file of answers has a digest of each text, and no text."""
+    """A model that labels the rows for another to learn from.
+
+    Its answers are kept in a file, so that an interrupted run resumes. The file has a digest of each text, and no text.
+    """
 
     def __init__(self, model: Classifier) -> None:
         self.model = model

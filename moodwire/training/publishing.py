@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import asdict
@@ -9,11 +10,10 @@ from msgspec.structs import asdict
 from moodwire.errors import ModelError
 from moodwire.models import file as model_file
 from moodwire.models.model import Model
-from moodwire.models.scoring.paired import Difference, Paired
+from moodwire.models.scoring.paired import SIGNIFICANT, Difference, Paired
 from moodwire.models.seen import Overlap
 from moodwire.sheets import CANNOT_TELL, DRAWN, FEWEST_JUDGING
 from moodwire.store.registry import Registry
-from moodwire.training.rows import TrainingRows
 
 log = logging.getLogger("moodwire")
 
@@ -21,13 +21,19 @@ CHECKING_HOLDOUT = 0.4
 """If the real holdout is too small to tell anything, a twin is trained without this share, only to be compared."""
 SHEET_HOLDOUT = 0.8
 """A sheet's twin can spare more of the random rows, since it still learns from the doubtful ones."""
+TOLERATED_LOSS = 0.05
+"""A model that trails by more than this in macro recall is held back, even on too few rows to be sure of it."""
+FORCE_CURE = "To publish it all the same, add --force."
+
+if TYPE_CHECKING:
+    from moodwire.training.rows import TrainingRows
 
 
 class LiveComparison(Difference):
     live: str
 
 
-def compare(old: Model, new: Model, rows: TrainingRows, fraction: float) -> Difference:
+def compare(old: Model, new: Model, rows: "TrainingRows", fraction: float) -> Difference:
     """Compares two models on the held-out rows that neither was trained on."""
     paired, overlap = Paired(new.labels), Overlap([old, new])
     for posts in rows.held_out(fraction):
@@ -40,9 +46,9 @@ def compare(old: Model, new: Model, rows: TrainingRows, fraction: float) -> Diff
 
 
 def compare_on_enough(
-    old: Model, new: Model, rows: TrainingRows, fraction: float, train: Callable[[float], Model]
+    old: Model, new: Model, rows: "TrainingRows", fraction: float, train: Callable[[float], Model]
 ) -> Difference:
-    """If the holdout is too small to tell, `train` makes a twin of the new model with a larger one."""
+    """Compares two models. If the holdout is too small to tell, `train` makes a twin of the new one with a larger."""
     found = compare(old, new, rows, fraction)
     for larger in (CHECKING_HOLDOUT, SHEET_HOLDOUT) if rows.has_sheet else (CHECKING_HOLDOUT,):
         if found.count < FEWEST_JUDGING and fraction < larger and any(rows.held_out(larger)):
@@ -54,30 +60,32 @@ def compare_on_enough(
     return found
 
 
-def check_against_live(
-    model: Model, live: Model, rows: TrainingRows, fraction: float, train: Callable[[float], Model]
-) -> LiveComparison:
-    """Raises if the model should not replace the live one. `train` trains its twin with another holdout."""
-    cure = "To publish it all the same, add --force."
+def check_labels(model: Model, live: Model) -> None:
+    """Holds back a model whose labels would surprise the readers of the results."""
     if model.labels != live.labels:
         raise ModelError(
             f"Held back {model.id}: its labels ({', '.join(model.labels)}) are not those of the live model "
-            f"{live.id} ({', '.join(live.labels)}), which readers of the results may rely on. {cure}"
+            f"{live.id} ({', '.join(live.labels)}), which readers of the results may rely on. {FORCE_CURE}"
         )
-    found = compare_on_enough(live, model, rows, fraction, train)
-    if rows.has_sheet and found.count < FEWEST_JUDGING:
-        raise ModelError(f"Held back {model.id}. {CANNOT_TELL} {cure}")
+
+
+def check_scores(model: Model, live: Model, found: Difference, has_sheet: bool) -> LiveComparison:
+    """Holds back a model that is worse than the live one, or that cannot be compared with it."""
+    recall, accuracy = found.macro_recall, found.accuracy
+    is_less_accurate = accuracy.difference < 0 and found.p_value < SIGNIFICANT and recall.interval.low <= 0
+    if has_sheet and found.count < FEWEST_JUDGING:
+        raise ModelError(f"Held back {model.id}. {CANNOT_TELL} {FORCE_CURE}")
     if found.count == 0:
         raise ModelError(
-            f"Held back {model.id}: it cannot be compared, as the live model {live.id} was trained on every row "
-            f"that could be held out. Add new rows. {cure}"
+            f"Held back {model.id}: it cannot be compared, as no row could be held out that is new to the live model "
+            f"{live.id}. Add new rows. {FORCE_CURE}"
         )
-    recall = found.macro_recall
-    if found.better == "first" or recall.interval.high < 0:
+    is_clear = recall.interval.high < 0 or is_less_accurate
+    if is_clear or recall.difference < -TOLERATED_LOSS:
         raise ModelError(
-            f"Held back {model.id}: it is clearly worse than the live model {live.id} on {found.count:,} rows "
-            f"that neither trained on (macro recall {recall.difference * 100:+.1f} points, accuracy "
-            f"{found.accuracy.difference * 100:+.1f}). {cure}"
+            f"Held back {model.id}: it is {'clearly' if is_clear else 'probably'} worse than the live model {live.id} "
+            f"on {found.count:,} rows that neither trained on (macro recall {recall.difference * 100:+.1f} points, "
+            f"accuracy {accuracy.difference * 100:+.1f}). {FORCE_CURE}"
         )
     return LiveComparison(**asdict(found), live=live.id)
 
@@ -92,14 +100,17 @@ def make_live(registry: Registry, model: Model, instead_of: str | None = None) -
     registry.promote(model.id, instead_of)
 
 
-def roll_back(registry: Registry) -> Model:
-    """Before the first published model, workers used the shipped one, so that is where the way back ends."""
-    *earlier, live = registry.history() or [""]
-    model = (
-        model_file.from_bytes(registry.fetch(earlier[-1]), f"The model {earlier[-1]}")
-        if earlier
-        else model_file.shipped()
+def stored_or_shipped(registry: Registry, model_id: str | None) -> Model:
+    """Loads a model of the registry's history. Before the first one, workers used the shipped one."""
+    return (
+        model_file.from_bytes(registry.fetch(model_id), f"The model {model_id}") if model_id else model_file.shipped()
     )
+
+
+def roll_back(registry: Registry) -> Model:
+    """Makes the model before the live one live again."""
+    *earlier, live = registry.history() or [""]
+    model = stored_or_shipped(registry, earlier[-1] if earlier else None)
     if not live or live == model.id:
         raise ModelError("There is no earlier model to go back to. See: moodwire model list")
     add_model(registry, model)

@@ -23,6 +23,8 @@ TRUTHS_SHOWN = 3
 
 
 class TrainingRows(ExitStack):
+    """The labelled rows of one training. Leaving the `with` block deletes their files."""
+
     def __init__(self) -> None:
         super().__init__()
         self._main = self.enter_context(PostSpool())
@@ -43,7 +45,7 @@ class TrainingRows(ExitStack):
         spool.extend(self._usable(batches))
 
     def add_streamed(self, batches: Iterable[Posts], labels: tuple[str, ...] | None) -> None:
-        """Nobody can correct a post on the stream, so one whose truth cannot be a label is skipped and counted."""
+        """Adds posts from the stream. Nobody can correct those, so one whose truth is no label is only counted."""
         with PostSpool() as streamed:
             streamed.extend(self._usable(batches))
             counts = self._counts + _truths(streamed.batches())
@@ -116,7 +118,7 @@ def _truths(batches: Iterable[Posts]) -> Counter[str]:
 
 
 def _likely_labels(counts: Counter[str]) -> set[str]:
-    """A bare number means different things to different people, and a stray word must not become a class."""
+    """Picks the truths that can be labels: no bare number, whose meaning varies, and no stray word."""
     is_number = Spelling({}).is_bare_number
     named = {truth: count for truth, count in counts.items() if truth != UNKNOWN and not is_number(truth)}
     most = max(named.values(), default=0)
@@ -124,7 +126,7 @@ def _likely_labels(counts: Counter[str]) -> set[str]:
 
 
 def _check_slips(counts: Counter[str]) -> None:
-    """A mistyped label would become a class, and count for as much as any other."""
+    """Refuses a mistyped label, which would become a class and count for as much as any other."""
     common = [label for label, count in counts.most_common(100) if count >= SLIP_RATIO]
     for label, count in counts.items():
         if count > MOST_SLIPS or any(map(str.isdigit, label)):

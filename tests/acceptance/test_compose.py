@@ -103,7 +103,7 @@ def test_the_services_start_scale_train_and_stop(compose, tmp_path):
         wait_for(lambda: main.status()["processed"] == 50_000)
 
         (tmp_path / "mine.csv").write_text("label,text\n" + "".join(f"up,zib {n}\ndown,mog {n}\n" for n in range(50)))
-        assert start("trainer", "/data/mine.csv").wait(120) == 0
+        assert start("trainer", "/data/mine.csv", "--force").wait(120) == 0
         wait_for(lambda: main.status()["workers"][0]["model"] == main.status()["live_model"])
     for process in (producer, page, *workers, redis):
         process.terminate()

@@ -31,12 +31,25 @@ def test_classic_nb_reaches_its_reference_values(cli, nltk_data):
 
 @pytest.mark.parametrize(
     ("options", "accuracy"),
-    [("", 0.562), ("--threshold 0.1", 0.721), ("--select variance --weighting tfidf --metric cosine", 0.759)],
+    [
+        ("--threshold 0.06 --weighting boolean --metric euclidean", 0.562),
+        ("--threshold 0.1 --weighting boolean --metric euclidean", 0.721),
+        ("--select variance --threshold 0.001 --weighting tfidf --metric cosine", 0.759),
+    ],
 )
 def test_classic_knn_reaches_its_reference_values(cli, nltk_data, options, accuracy):
-    cli("train", nltk_data / "movie-reviews-train.csv", "--recipe", "classic-knn", *options.split(), "-o", "knn.model")
+    given = ["--recipe", "classic-knn", "--k", 15, *options.split()]
+    cli("train", nltk_data / "movie-reviews-train.csv", *given, "-o", "knn.model")
     scores = cli.json("evaluate", nltk_data / "movie-reviews-test.csv", "--model", "knn.model")
     assert scores["accuracy"] == pytest.approx(accuracy, abs=0.005)
+
+
+def test_classic_knn_tunes_the_settings_that_were_not_given(cli, nltk_data):
+    given = ["--recipe", "classic-knn", "--k", 45]
+    said = cli("train", nltk_data / "movie-reviews-train.csv", *given, "-o", "knn.model").stdout
+    assert ("Cross-validation chose --metric" in said, "--k" in said) == (True, False)
+    assert cli.json("evaluate", nltk_data / "movie-reviews-test.csv", "--model", "knn.model")["accuracy"] > 0.75
+    assert cli.json("classify", "a wonderful moving film", "--model", "knn.model")["label"] == "positive"
 
 
 @pytest.mark.parametrize("options", ["classic-nb", "classic-knn --k 1"])
@@ -44,7 +57,7 @@ def test_a_worker_serves_a_classic_model_without_nltks_data(cli, nltk_data, pipe
     (tmp_path / "rows.csv").write_text(
         "label,text\n" + "positive,a goose and a party\nnegative,the wolf and the tax\n" * 2
     )
-    cli("train", "rows.csv", "--recipe", *options.split(), "--publish")
+    cli("train", "rows.csv", "--recipe", *options.split(), "--publish", "--force")
     del cli.environment["NLTK_DATA"]
     pipeline.push(["geese, parties", "wolves, taxes", "これ"])
     cli.start("worker")

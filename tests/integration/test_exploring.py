@@ -115,7 +115,7 @@ def test_every_selection_has_the_posts_that_export_has(server, cli, pipeline, pa
 def test_a_stray_post_squashes_no_chart_and_lines_stop_where_posts_do(server, cli, pipeline, page):
     pipeline.push(made_posts(1000, 120))
     work(server.url, drain=True)
-    cli("train", "sample", "--algorithm", "nb", "--holdout", 0, "--publish")
+    cli("train", "sample", "--algorithm", "nb", "--holdout", 0, "--publish", "--force")
     pipeline.push([*made_posts(1000, 120, START + 40 * 3600), {"text": "good", "topics": "rare"}])
     work(server.url, drain=True)
     view = selected(page)

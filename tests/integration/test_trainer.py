@@ -7,9 +7,11 @@ import pytest
 
 import moodwire
 from moodwire.models.file import from_bytes
+from moodwire.models.scoring.paired import Paired
 from moodwire.models.seen import MOST_KEPT, Seen, text_hashes
 from moodwire.posts import Posts
-from moodwire.training.publishing import compare
+from moodwire.results import Predictions
+from moodwire.training.publishing import check_scores, compare
 from moodwire.training.rows import TrainingRows
 from support.ledger import Ledger
 from support.servers import wait_for
@@ -103,6 +105,37 @@ def test_publishing_holds_back_a_worse_model_or_other_labels(cli, pipeline, tmp_
     assert [model["id"] for model in cli.json("model", "list")] == [good]
     assert cli.json("train", "good.csv", "new.csv", "--publish")["comparison"]["count"] > 30
     assert cli.json(*worse, "--force")["id"] == pipeline.status()["live_model"]
+
+
+@pytest.mark.parametrize("labels", [("positive", "negative", "neutral"), ("positive", "negative")])
+def test_a_first_model_that_is_worse_than_the_shipped_one_is_held_back(cli, pipeline, labels):
+    words = {"positive": "lovely superb great", "negative": "awful vile dire", "neutral": "Monday noon today"}
+    posts = [(words[label].split()[number % 3], label) for number in range(17) for label in labels]
+    pipeline.push([{"text": f"it is {word} {at}", "truth": label} for at, (word, label) in enumerate(posts)])
+    worse = ["train", "--stream", "--publish", "--bias", "positive=50"]
+    assert f"worse than the live model {moodwire.load().id}" in cli(*worse, code=1).stderr
+    assert cli.json("model", "list") == []
+    assert cli.json(*worse, "--force")["published"]
+
+
+def test_a_first_model_with_other_labels_is_held_back_once_the_pipeline_has_results(cli, pipeline, tmp_path):
+    pipeline.push(["great"])
+    cli("worker", "--drain")
+    assert "its labels" in cli("train", write(tmp_path / "a.csv", 200), "--publish", code=1).stderr
+
+
+def test_a_model_that_trails_far_is_held_back_even_on_too_few_rows_to_be_sure():
+    model, paired = moodwire.load(), Paired(("a", "b"))
+    right = Predictions("m", ("a", "b"), np.array([0, 1] * 5), np.empty((10, 2)))
+    paired.add(["a", "b"] * 5, right, replace(right, codes=np.array([1, 0] + [0, 1] * 4)))
+    with pytest.raises(moodwire.MoodwireError, match="probably worse"):
+        check_scores(model, model, paired.report(), has_sheet=False)
+
+
+def test_help_lists_the_usual_options_first(offline):
+    usual, _, rest = offline("train", "--help").stdout.partition("More rows")
+    assert ("Usual options:" in usual, "--from" in usual, usual.count("\n  -") <= 10) == (True, True, True)
+    assert ("--metric" in rest, "--encoding" in rest) == (True, True)
 
 
 def test_the_trainer_learns_from_the_stream_on_a_schedule(cli, pipeline):

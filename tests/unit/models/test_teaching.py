@@ -6,7 +6,7 @@ from moodwire.errors import SourceError
 from moodwire.models.trainer import corpus
 from moodwire.posts import Posts
 from moodwire.spool import Spool
-from moodwire.training import teacher
+from moodwire.training import labels
 from moodwire.training.job import Training, TrainingPlan
 
 MOODS = ["I love it", "so awful", "the meeting is on Monday"]
@@ -15,7 +15,7 @@ MOODS = ["I love it", "so awful", "the meeting is on Monday"]
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(teacher, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(labels, "user_cache_path", lambda name: tmp_path / "cache")
 
 
 def train(tmp_path, content, name="rows.csv", **plan):
