@@ -21,6 +21,10 @@ from moodwire.results import MILLION, NO_EVIDENCE, UNKNOWN, Predictions
 
 PREFIX = "hf:"
 MEANINGLESS = re.compile(r"(label[_ -]?)?\d+")
+HANDLE = re.compile(r"(?<![\w@/])@\w+(?:[.@-]\w+)*")
+LINK = re.compile(r"\b(?:https?://|www\.)\S+", re.IGNORECASE)
+READING_VERSION = 2
+"""Part of a model's id. Raise it when a change here changes the answers."""
 MOST_TOKENS = 512
 CHARACTERS_A_TOKEN = 20
 """More than any real text has, so that a huge text can be cut before it is tokenized."""
@@ -28,7 +32,7 @@ TOKENS_A_BATCH = {"cpu": 2048, "mps": 8192, "cuda": 16_384}
 
 
 class HuggingFaceModel:
-    """Its weights are loaded at the first prediction."""
+    """A transformer that labels whole texts. Its weights are loaded at the first prediction."""
 
     algorithm = "hf"
     reads_toward = False
@@ -39,8 +43,9 @@ class HuggingFaceModel:
         with _loading(self._name) as transformers:
             self._config = transformers.AutoConfig.from_pretrained(self._name, trust_remote_code=False)
         self._outputs = _output_labels(self._name, self._config, meanings)
+        self._tokenizer = _load_tokenizer(self._name)
         self.labels = tuple(sorted(set(self._outputs)))
-        version = hashlib.sha256(repr((_version(self._name), self._outputs)).encode()).hexdigest()[:8]
+        version = hashlib.sha256(repr((_version(self._name), self._outputs, READING_VERSION)).encode()).hexdigest()[:8]
         self.id = f"{PREFIX}{Path(self._name).resolve().name if Path(self._name).is_dir() else self._name}#{version}"
         self._lock = threading.Lock()
 
@@ -51,10 +56,10 @@ class HuggingFaceModel:
         *,
         toward: Iterable[str | list[str] | None] | None = None,
     ) -> Predictions:
-        """Only an empty text is `unknown`: a model's files do not say which languages it reads."""
+        """Labels texts. Only an empty one is `unknown`, as a model's files do not say which languages it reads."""
         if toward is not None:
             raise cannot_read_toward(self)
-        given = [cleaned(text).strip()[: MOST_TOKENS * CHARACTERS_A_TOKEN] for text in as_list(texts, "texts")]
+        given = [_masked(cleaned(text).strip()[: MOST_TOKENS * CHARACTERS_A_TOKEN]) for text in as_list(texts, "texts")]
         codes = np.full(len(given), NO_EVIDENCE, np.int16)
         millionths = np.full((len(given), len(self.labels)), MILLION // len(self.labels))
         if rows := [row for row, text in enumerate(given) if text]:
@@ -74,7 +79,7 @@ class HuggingFaceModel:
     def _chances(self, texts: list[str]) -> NDArray[np.float64]:
         import torch
 
-        tokenizer, network = self._parts
+        tokenizer, network = self._tokenizer, self._network
         positions = getattr(self._config, "max_position_embeddings", 0) or MOST_TOKENS
         longest = min(MOST_TOKENS, tokenizer.model_max_length, max(positions - 2, 8))  # RoBERTa reserves two
         lengths = list(map(len, tokenizer(texts, truncation=True, max_length=longest)["input_ids"]))
@@ -89,26 +94,26 @@ class HuggingFaceModel:
         return chances
 
     @cached_property
-    def _parts(self) -> tuple[Any, Any]:
+    def _network(self) -> Any:
         with _loading(self._name) as transformers:
             import torch
 
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self._name, trust_remote_code=False)
-            network = transformers.AutoModelForSequenceClassification.from_pretrained(
-                self._name, trust_remote_code=False, dtype=torch.float32
+            network, loaded = transformers.AutoModelForSequenceClassification.from_pretrained(
+                self._name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
             )
-        if tokenizer.pad_token is None:  # as with GPT-2 and its kin
-            tokenizer.pad_token = tokenizer.eos_token
-            network.config.pad_token_id = tokenizer.pad_token_id
+        if missing := loaded["missing_keys"]:  # transformers would fill them with random numbers
+            raise ModelError(f"The model {self._name} lacks weights, such as {min(missing)}. Save or fetch it again.")
+        if network.config.pad_token_id is None or self._tokenizer.pad_token == self._tokenizer.eos_token:
+            network.config.pad_token_id = self._tokenizer.pad_token_id
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        return tokenizer, network.to(device).eval()
+        return network.to(device).eval()
 
     def __repr__(self) -> str:
         return f"<Model {self.id} for {', '.join(self.labels)}>"
 
 
 def batches_by_length(lengths: list[int], most_tokens: int) -> Iterator[list[int]]:
-    """Rows of about one length, so that little is spent on padding. Padded, a batch has at most so many tokens."""
+    """Groups rows of about one length, to spend little on padding. Padded, a batch has at most so many tokens."""
     batch: list[int] = []
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
         if batch and (len(batch) + 1) * lengths[row] > most_tokens:
@@ -116,6 +121,26 @@ def batches_by_length(lengths: list[int], most_tokens: int) -> Iterator[list[int
             batch = []
         batch.append(row)
     yield batch
+
+
+def _masked(text: str) -> str:
+    """Hides handles and links as the models that were trained on tweets expect. To any other they are only noise."""
+    return HANDLE.sub("@user", LINK.sub("http", text))
+
+
+def _load_tokenizer(name: str) -> Any:
+    """Loads a model's tokenizer. Without its files, transformers makes up one that knows no words."""
+    with _loading(name) as transformers:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        words = tokenizer.get_vocab().keys() - tokenizer.get_added_vocab().keys() - set(tokenizer.all_special_tokens)
+    if not any(word.isalpha() for word in words):
+        raise ModelError(
+            f"The model {name} has no tokenizer files, so it cannot read any word. Put them beside its config.json, "
+            "as `tokenizer.save_pretrained(FOLDER)` does."
+        )
+    if tokenizer.pad_token is None:  # as with GPT-2 and its kin
+        tokenizer.pad_token = tokenizer.eos_token
+    return tokenizer
 
 
 def _parse(given: str) -> tuple[str, list[str]]:
@@ -157,6 +182,11 @@ def _output_labels(name: str, config: Any, meanings: list[str]) -> list[str]:
     if len(own) < 2 or not any(kind.endswith("ForSequenceClassification") for kind in config.architectures or ()):
         raise ModelError(
             f"{name} is not a text classifier. Choose a model that was fine-tuned for text classification."
+        )
+    if config.problem_type not in (None, "single_label_classification"):
+        raise ModelError(
+            f"{name} is a {'regression' if config.problem_type == 'regression' else 'multi-label'} model, so its "
+            "outputs are not the chances of one label for each text. Choose a single-label classifier."
         )
     labels = [Spelling({}).label(label) or UNKNOWN for label in meanings or own]
     if len(labels) != len(own) or len(set(labels)) < 2 or UNKNOWN in labels or any(map(MEANINGLESS.fullmatch, labels)):

@@ -53,7 +53,7 @@ def test_outputs_are_named_in_order_and_may_share_a_label(tiny, transformers, mo
     assert merged.id != model.id
     assert merged.predict(TEXTS[:1]).probabilities[0, 0] == pytest.approx(found.probabilities[0, :2].sum(), abs=1e-4)
     assert len(model.predict([])) == 0
-    with pytest.raises(UsageError, match="--toward"):
+    with pytest.raises(UsageError, match="`toward`"):
         model.predict(["good"], toward=["day"])
 
 
@@ -69,6 +69,8 @@ def test_outputs_without_usable_names_ask_for_them(tiny, names):
         ({"architectures": ["BertForMaskedLM"]}, "not a text classifier"),
         ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "never runs"),
         ({"hidden_size": 16}, "Cannot load"),
+        ({"num_hidden_layers": 2}, "lacks weights"),
+        ({"problem_type": "multi_label_classification"}, "multi-label"),
     ],
 )
 def test_a_model_that_cannot_be_used_says_why_and_none_of_its_code_runs(tiny, tmp_path, change, cause):
@@ -78,6 +80,21 @@ def test_a_model_that_cannot_be_used_says_why_and_none_of_its_code_runs(tiny, tm
     with pytest.raises(ModelError, match=cause):
         moodwire.load(f"hf:{folder}=a,b,c").predict(["good"])
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("kind", ["Bert", "DistilBert", "Roberta", "XLMRoberta", "DebertaV2", "GPT2", "T5"])
+def test_a_folder_without_tokenizer_files_is_refused(transformers, tmp_path, kind):
+    config = getattr(transformers, f"{kind}Config")(architectures=[f"{kind}ForSequenceClassification"])
+    config.save_pretrained(tmp_path)
+    with pytest.raises(ModelError, match=r"(?i)tokenizer"):
+        moodwire.load(f"hf:{tmp_path}=negative,positive")
+
+
+def test_handles_and_links_are_hidden_as_models_of_tweets_expect(tiny):
+    model = moodwire.load(f"hf:{tiny}=a,b,c")
+    posted = ["@good bad https://good.example/day", "@day.good.social bad www.bad.example", "@user bad http"]
+    first, second, masked, address = model.predict([*posted, "good@day bad http"]).probabilities.tolist()
+    assert first == second == masked != address
 
 
 def test_a_missing_folder_or_extra_names_the_cure(tmp_path, monkeypatch):
