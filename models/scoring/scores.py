@@ -93,7 +93,7 @@ def truth_codes(truths: Sequence[str], classes: Sequence[str]) -> NDArray[np.int
     except KeyError as error:
         raise ModelError(
             f"The posts have the label {error.args[0]!r}, which the model lacks: it has {', '.join(classes)}. "
-            "Rename it with --label-map, leave those posts out, or choose another model."
+            "Rename it (in a file, with --label-map), leave those posts out, or choose another model."
         ) from None
 
 
