@@ -124,5 +124,11 @@ class Model:
             return None
         return np.fromiter(map(others.__contains__, langs), np.bool_, count)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles the model as its file's bytes, which scikit-learn and multiprocessing need."""
+        from moodwire.models.file import from_bytes
+
+        return from_bytes, (self.to_bytes(),)
+
     def __repr__(self) -> str:
         return f"<Model {self.id}: {self.algorithm} for {', '.join(self.labels)}>"

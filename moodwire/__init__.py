@@ -4,12 +4,15 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would slow every command's start
 if TYPE_CHECKING:
-    from moodwire.api.models import classify, classify_frame, compare, explain, load, train
+    from moodwire.api.estimator import Estimator as Estimator  # not in __all__, as it needs scikit-learn
+    from moodwire.api.models import classify, classify_frame, compare, evaluate, explain, load, train
     from moodwire.api.pipeline import Pipeline
     from moodwire.api.reports import Report, report
     from moodwire.errors import MoodwireError
     from moodwire.models.model import Model
     from moodwire.results import Predictions, Result
+
+    __version__: str
 
 __all__ = [
     "Model",
@@ -21,36 +24,34 @@ __all__ = [
     "classify",
     "classify_frame",
     "compare",
+    "evaluate",
     "explain",
     "load",
     "report",
     "train",
 ]
 
-_MODULES = {
-    "Model": "models.model",
-    "MoodwireError": "errors",
-    "Pipeline": "api.pipeline",
-    "Predictions": "results",
-    "Report": "api.reports",
-    "Result": "results",
-    "classify": "api.models",
-    "classify_frame": "api.models",
-    "compare": "api.models",
-    "explain": "api.models",
-    "load": "api.models",
-    "report": "api.reports",
-    "train": "api.models",
+_HOMES = {
+    "api.estimator": "Estimator",
+    "api.models": "classify classify_frame compare evaluate explain load train",
+    "api.pipeline": "Pipeline",
+    "api.reports": "Report report",
+    "errors": "MoodwireError",
+    "models.model": "Model",
+    "results": "Predictions Result",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Import on first use: a producer needs no numba, and `classify` no Redis."""
-        if name not in _MODULES:
-            raise AttributeError(f"module 'moodwire' has no attribute {name!r}")
-        globals()[name] = found = getattr(import_module(f"moodwire.{_MODULES[name]}"), name)
-        return found
+        """Imports each name on first use, since a producer needs no numba, and `classify` no Redis."""
+        if name == "__version__":
+            return import_module("importlib.metadata").version("moodwire")
+        for module, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = found = getattr(import_module(f"moodwire.{module}"), name)
+                return found
+        raise AttributeError(f"module 'moodwire' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "__version__"]

@@ -45,10 +45,11 @@ class Scanned:
 def as_list(items: Iterable[Any], name: str) -> list[Any]:
     if isinstance(items, list):
         return items
-    is_table = getattr(items, "ndim", 1) != 1
+    is_table = len(getattr(items, "shape", (1,))) != 1
     if is_table or isinstance(items, str | bytes | bytearray | Mapping) or not isinstance(items, Iterable):
         raise UsageError(f"Expected a list of {name}, not one {type(items).__name__}. Pass a list or a column.")
-    return list(items.tolist() if hasattr(items, "tolist") else items)
+    convert = getattr(items, "tolist", None) or getattr(items, "to_list", None)  # NumPy and pandas, or polars
+    return list(convert() if convert else items)
 
 
 def is_missing(value: object) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,10 @@ NAMED = {
     "select": choices.SELECTIONS,
     "metric": choices.METRICS,
 }
+NUMBERS = {
+    **dict.fromkeys(("min_count", "epochs", "k"), int),
+    **dict.fromkeys(("smoothing", "freedom", "trust", "threshold"), float),
+}
 RECIPE_ALGORITHMS = {CLASSIC_NB: "nb", CLASSIC_KNN: "knn"}
 ONLY_FOR = {
     **dict.fromkeys(("k", "weighting", "select", "threshold", "metric", "keep_text"), ("knn",)),
@@ -34,7 +39,7 @@ NOT_CLASSIC = ("languages", "min_count", "bias")
 
 @dataclass(frozen=True, slots=True)
 class TrainSettings:
-    """None leaves the choice to the trainer, which records it in the model's provenance."""
+    """How to train a model. None leaves the choice to the trainer, which records it in the model's provenance."""
 
     algorithm: str | None = None
     recipe: str = DEFAULT_RECIPE
@@ -67,11 +72,11 @@ class TrainSettings:
         for name, allowed in NAMED.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise UsageError(f"There is no {name} {value!r}. Choose one of: {', '.join(allowed)}.")
-        for name in ("min_count", "smoothing", "freedom", "trust", "epochs", "k", "threshold"):
-            if (value := getattr(self, name)) is not None and not (
-                0 < value < math.inf or (name, value) == ("threshold", 0)
-            ):
-                raise UsageError(f"{_option(name)} cannot be {value}. Give a number above 0.")
+        for name, kind in NUMBERS.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _number(name, value, kind))
+        if self.bias:
+            object.__setattr__(self, "bias", {label: float(shift) for label, shift in self.bias.items()})
         if self.languages is not None and not all(map(primary_subtag, self.languages)):
             raise UsageError(f"{self.languages!r} is not a list of languages. Give codes, as in ('en', 'es').")
         if RECIPE_ALGORITHMS.get(self.recipe, self.method) != self.method:
@@ -97,18 +102,25 @@ class TrainSettings:
         return self.recipe != DEFAULT_RECIPE
 
     def shifts(self, labels: tuple[str, ...]) -> NDArray[np.float32]:
-        """`bias`, for each of a corpus's labels."""
+        """Lays `bias` out in the order of a corpus's labels."""
         bias = self.bias or {}
         if lacking := bias.keys() - set(labels):
             raise UsageError(f"--bias names {min(lacking)!r}, and the labels are {', '.join(labels)}.")
         return np.array([bias.get(label, 0) for label in labels], np.float32)
 
     def or_else(self, **defaults: Any) -> Self:
+        """Fills in the settings that are None."""
         return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
 
 
+def _number(name: str, value: Any, kind: type) -> Any:
+    """Checks a numeric setting, and gives it as a plain number, as a grid search may pass one of NumPy's."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (0 < number < math.inf or (name, number) == ("threshold", 0)) or kind(number) != number:
+        raise UsageError(f"{_option(name)} cannot be {value!r}. Give a {'whole ' * (kind is int)}number above 0.")
+    return kind(number)
+
+
 def _option(name: str) -> str:
-    """As the command line spells it, if it has it."""
-    if name in ("min_count", "smoothing", "freedom", "trust"):
-        return name
+    """Spells a setting as an option, as all messages do."""
     return {"encoder": "--vectors", "languages": "--language"}.get(name) or "--" + name.replace("_", "-")

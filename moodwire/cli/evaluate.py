@@ -34,7 +34,7 @@ def command(
     target: Target,
 ) -> None:
     """Score a model on labelled posts. An `unknown` counts as a miss. Needs no Redis."""
-    from moodwire.replay.jobs import evaluate_sources
+    from moodwire.replay.jobs import evaluate_posts
     from moodwire.results import as_plain
 
     if len(models) > 1:
@@ -44,7 +44,7 @@ def command(
     inputs = Inputs(sources, replace(options, labelled=True, needs_dates=bool(report)), report)
     model, most = target.model(models[0]), None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
-        scores, found = evaluate_sources(inputs, model, printable(models[0]), most)
+        scores, found = evaluate_posts(inputs, model, printable(models[0]), most, inputs.account)
     if report:
         from moodwire.reports.pages import comparison_page, write_page
         from moodwire.reports.wording import data_name

@@ -1,6 +1,6 @@
 """The work of `replay` and `evaluate`: comparing models on files or on a pipeline's retained input."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
@@ -33,21 +33,25 @@ def replay_sources(inputs: Inputs, comparison: Comparison) -> Findings:
     return comparison.findings(inputs.account())
 
 
-def evaluate_sources(
-    inputs: Inputs, model: Classifier, name: str, mistakes: int | None = MISTAKES
+def evaluate_posts(
+    batches: Iterable[Posts],
+    model: Classifier,
+    name: str,
+    mistakes: int | None = MISTAKES,
+    account: Callable[[], list[str]] = list,
 ) -> tuple[Evaluation, Findings]:
     """The model's scores, and all that a page shows. Unlike a replay, it refuses a label that the model lacks."""
     comparison, labelled = Comparison([model], [name], mistakes=mistakes), Labelled()
 
     def checked() -> Iterator[Posts]:
-        for posts in labelled.only(inputs):
+        for posts in labelled.only(batches):
             truth_codes(list(dict.fromkeys(posts.columns["truth"])), model.labels)
             yield posts
 
     comparison.read(checked())
     if not comparison.count:
         raise SourceError(NO_LABELLED_POSTS)
-    found = comparison.findings([*inputs.account(), *left_out_notes(labelled.as_dict())])
+    found = comparison.findings([*account(), *left_out_notes(labelled.as_dict())])
     if not (scores := found.models[0].scores):
         raise SourceError(" ".join(found.notes[-2:]))
     return Evaluation(**asdict(scores), left_out=labelled.as_dict()), found

@@ -117,6 +117,8 @@ def test_unusable_rows_are_refused_with_their_cause(texts, labels, error, cause)
         {"min_count": -1},
         {"languages": "en"},
         {"k": 3},
+        {"algorithm": "knn", "k": 2.5},
+        {"freedom": "1"},
         {"recipe": "classic-nb", "algorithm": "knn"},
         {"algorithm": "knn", "threshold": 0.1},
     ],
