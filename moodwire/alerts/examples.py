@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from moodwire.alerts.book import Alert, Book
 from moodwire.connection.failures import FullError
 from moodwire.grouping import moments
 from moodwire.store import quotes, results
+from moodwire.store.alerts import Alert, AlertLog
 from moodwire.store.pipeline import Store
 from moodwire.store.quotes import Quote
 from moodwire.store.selection import Selection
@@ -42,7 +42,7 @@ class Evidence:
         others = {text for batch in batches for text in batch.posts.texts}.difference(negatives)
         return [theme.phrase for theme in find_themes(negatives, sorted(others), _named(topic), THEMES)]
 
-    def file_examples(self, book: Book) -> None:
+    def file_examples(self, book: AlertLog) -> None:
         """Moves the book's texts to the quotes. Those that release 0.1.0 left there name no post."""
         for alert in book.alerts:
             named = zip(_names(alert), alert.examples, strict=False)
@@ -55,7 +55,7 @@ def examples_of(store: Store, alert: Alert) -> list[str]:
     return alert.examples or [quote.text for quote in quotes.fetch(store, _names(alert), Quote) if quote]
 
 
-def quoted_in(book: Book) -> set[str]:
+def quoted_in(book: AlertLog) -> set[str]:
     return {name for alert in book.alerts for name in _names(alert)}
 
 

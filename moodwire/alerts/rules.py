@@ -1,24 +1,30 @@
-"""When an alert on the mood is raised, and when it is cleared. One incident raises one alert."""
+"""When alerts on the mood and on stalls are raised, changed and cleared. One incident raises one alert."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from moodwire.alerts import mood
-from moodwire.alerts.book import Alert, Book, show_minute
+from msgspec.structs import replace
+
+from moodwire.alerts import rises
 from moodwire.alerts.examples import EXAMPLES, LONGEST_EXAMPLE
-from moodwire.alerts.mood import Minutes, Rise
+from moodwire.alerts.rises import Minutes, Rise
 from moodwire.export.shortlist import gist
+from moodwire.store.alerts import STALL, Alert, AlertLog, show_minute
 from moodwire.store.rollups import ALL, OTHER, Series
+from moodwire.store.state import Problem
 
 LEADING_SHARE, FEWEST_LEADING = 0.3, 10
 """One text explains a rise if it is this share of the recent negative posts, and at least so many."""
 FEWEST_VIRAL = 40
 """Fewer copies than these are no news."""
-NEW_NORMAL_SECONDS = 60 * mood.HISTORY_MINUTES
+NEW_NORMAL_SECONDS = 60 * rises.HISTORY_MINUTES
 EXPLAINING_SHARE = 0.6
 """A rise in all posts is one topic's if that topic has this share of the extra negative posts."""
 SAME_INCIDENT_SECONDS = 300
+SETTLING_SHARE = 1 / 3
+"""Of the time that a stall must last to be raised, its end or a new cause must last this share."""
 
 
 class Texts(Protocol):
@@ -29,13 +35,13 @@ class Texts(Protocol):
     def themes(self, topic: str, negatives: list[str]) -> list[str]: ...
 
 
-def review_moods(book: Book, series: Series, now: float, texts: Texts) -> None:
+def review_moods(book: AlertLog, series: Series, now: float, texts: Texts) -> None:
     Review(book, series, now, texts).run()
 
 
 @dataclass(frozen=True)
 class Review:
-    book: Book
+    book: AlertLog
     series: Series
     now: float
     texts: Texts
@@ -56,13 +62,13 @@ class Review:
 
     def _table(self, topic: str, kind: str) -> Minutes:
         """A turn of the mood is judged without reposts, and a viral post with them."""
-        return mood.minutes_of(self.series, topic, self.now, reposts=kind == "viral")
+        return rises.minutes_of(self.series, topic, self.now, reposts=kind == "viral")
 
     def _is_over(self, alert: Alert) -> bool:
         age = self.now - alert.raised
-        if age < 60 * mood.CALM_MINUTES:
+        if age < 60 * rises.CALM_MINUTES:
             return False
-        return age > NEW_NORMAL_SECONDS or mood.has_calmed(
+        return age > NEW_NORMAL_SECONDS or rises.has_calmed(
             self._table(alert.topic, alert.kind), alert.usual, alert.share
         )
 
@@ -72,7 +78,7 @@ class Review:
         for kind in ("mood", "viral"):
             if f"{kind}:{topic}" in self.book.active:
                 return None
-            if rise := mood.find_rise(self._table(topic, kind), longest):
+            if rise := rises.find_rise(self._table(topic, kind), longest):
                 return rise, kind
         return None
 
@@ -81,17 +87,17 @@ class Review:
         general = self.book.active.get(f"mood:{ALL}") or self.book.active.get(f"viral:{ALL}")
         if general is None:
             return False
-        overall = mood.measure(self._table(ALL, kind), rise.minutes, general.usual)
+        overall = rises.measure(self._table(ALL, kind), rise.minutes, general.usual)
         began_later = self._start_of(rise) > general.raised + SAME_INCIDENT_SECONDS
-        return not (began_later and mood.stands_out(rise, overall.share))
+        return not (began_later and rises.stands_out(rise, overall.share))
 
     def _traced(self, rise: Rise, kind: str) -> tuple[str, Rise]:
         """The topic that a rise in all posts comes from, if there is one, with its own figures."""
-        rises = {topic: mood.within(self._table(topic, kind), rise) for topic in self._topics()}
-        topic = max(rises, key=lambda topic: rises[topic].extra_negatives, default=None)
-        if topic is None or rises[topic].extra_negatives < EXPLAINING_SHARE * rise.extra_negatives:
+        by_topic = {topic: rises.within(self._table(topic, kind), rise) for topic in self._topics()}
+        topic = max(by_topic, key=lambda topic: by_topic[topic].extra_negatives, default=None)
+        if topic is None or by_topic[topic].extra_negatives < EXPLAINING_SHARE * rise.extra_negatives:
             return ALL, rise
-        return topic, rises[topic]
+        return topic, by_topic[topic]
 
     def _start_of(self, rise: Rise) -> int:
         return (int(self.now // 60) - rise.minutes + 1) * 60
@@ -130,3 +136,28 @@ def _message(alert: Alert) -> str:
     if alert.kind == "viral":
         return f"{name}: one negative post went viral, with {alert.copies:,} copies. With them, {figures}."
     return f"{name}: {figures}, reposts aside."
+
+
+class Stalls:
+    """Keeps one book's stall alert in step with the problems, and lets a passing one go by."""
+
+    def __init__(self, stall_after: float) -> None:
+        self._stall_after = stall_after
+        self._differs_since: float | None = None
+
+    def review(self, book: AlertLog, problems: Sequence[Problem], now: float) -> None:
+        active, causes = book.active.get(STALL), sorted({problem.cause for problem in problems})
+        if (active is None and not causes) or (active and causes and active.causes == causes):
+            self._differs_since = None
+            return
+        since = self._differs_since = self._differs_since or now
+        if now - since < self._stall_after * (SETTLING_SHARE if active else 1):
+            return
+        self._differs_since = None
+        message = " ".join(["The pipeline has stalled.", *(problem.message for problem in problems)])
+        if active is None:
+            book.raise_(Alert("stall", "", message, now, began=since, causes=causes))
+        elif causes:
+            book.change(replace(active, message=message, causes=causes), now)
+        else:
+            book.clear(STALL, now)

@@ -8,16 +8,14 @@ from contextlib import suppress
 
 import msgspec
 
-from moodwire.alerts import book as books
-from moodwire.alerts.book import Book
 from moodwire.alerts.examples import Evidence, examples_of, quoted_in
-from moodwire.alerts.mood import HISTORY_MINUTES
-from moodwire.alerts.rules import review_moods
-from moodwire.alerts.stalls import Stalls
+from moodwire.alerts.rises import HISTORY_MINUTES
+from moodwire.alerts.rules import Stalls, review_moods
 from moodwire.alerts.webhook import Webhook
 from moodwire.connection.failures import FullError, NotSetUpError
 from moodwire.errors import MoodwireError, UnavailableError
-from moodwire.store import quotes, rollups
+from moodwire.store import alerts, quotes, rollups
+from moodwire.store.alerts import AlertLog
 from moodwire.store.pipeline import Store
 from moodwire.store.problems import STALLS
 from moodwire.store.state import Problem, Status
@@ -40,14 +38,14 @@ class Watcher:
         self._moods_at = 0.0
         self._stalls = Stalls(stall_after)
         # Redis cannot keep the alert about its own absence, so that one has a book in this process.
-        self._outage_book, self._outages = Book(), Stalls(stall_after)
+        self._outage_book, self._outages = AlertLog(), Stalls(stall_after)
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
             self.look(time.time())
             stop.wait(LOOK_SECONDS)
         with suppress(MoodwireError):
-            self._lease(books.NAME, ms=0)
+            self._lease(alerts.NAME, ms=0)
             if self._webhook:
                 self._lease(self._webhook.name, ms=0)
 
@@ -73,11 +71,11 @@ class Watcher:
             del book.events[0]
 
     def _review(self, report: Status, now: float) -> None:
-        if (stored := self._lease(books.NAME)) is None:
+        if (stored := self._lease(alerts.NAME)) is None:
             return
-        if (book := books.parse_book(stored)) is None:
+        if (book := alerts.parse_alerts(stored)) is None:
             log.error("The record of alerts in Redis is damaged, so it starts afresh.", extra={"event": "alerts_reset"})
-            self._lease(books.NAME, book := Book())
+            self._lease(alerts.NAME, book := AlertLog())
         known, quoted, evidence = _last_number(book), quoted_in(book), Evidence(self._store)
         self._stalls.review(book, [problem for problem in report.problems if problem.cause in STALLS], now)
         if now - self._moods_at >= MOOD_SECONDS:
@@ -88,7 +86,7 @@ class Watcher:
         if _last_number(book) == known:
             return
         evidence.file_examples(book)
-        if self._lease(books.NAME, book):
+        if self._lease(alerts.NAME, book):
             _log_events(book, after=known)
             with suppress(FullError):
                 quotes.drop(self._store, quoted - quoted_in(book))
@@ -101,7 +99,7 @@ class Watcher:
             sent = msgspec.json.decode(stored, type=_Delivery).sent
         except msgspec.DecodeError:  # a new webhook has no such number
             self._lease(webhook.name, _Delivery(sent := (now - NEW_WEBHOOK_SECONDS) * 1000))
-        for event in books.read_book(self._store).events:
+        for event in alerts.read_alerts(self._store).events:
             if event.number <= sent:
                 continue
             if not webhook.send(event, examples_of(self._store, event.alert)):
@@ -121,11 +119,11 @@ class _Delivery(msgspec.Struct):
     sent: float
 
 
-def _last_number(book: Book) -> int:
+def _last_number(book: AlertLog) -> int:
     return book.events[-1].number if book.events else 0
 
 
-def _log_events(book: Book, after: int) -> None:
+def _log_events(book: AlertLog, after: int) -> None:
     for event in book.events:
         if event.number > after:
             log.warning("Alert %s: %s", event.state, event.alert.message, extra={"event": f"alert_{event.state}"})

@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 import httpx
 
-from moodwire.alerts.book import Event, show_minute
 from moodwire.connection.failures import backoff
 from moodwire.errors import UsageError
+from moodwire.store.alerts import Event, show_minute
 from moodwire.times import show_time
 
 log = logging.getLogger("moodwire")

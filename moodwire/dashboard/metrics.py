@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from moodwire.alerts.book import read_book
 from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError
+from moodwire.store.alerts import read_alerts
 from moodwire.store.problems import STALLS
 from moodwire.store.rollups import busiest_totals
 from moodwire.store.state import Status
@@ -67,7 +67,7 @@ def _samples(view: View) -> Iterator[Sample]:
     for topic, counts in busiest_totals(view.reachable()).items():
         for label, count in counts.items():
             yield ("topic_posts_total", count, topic, label) if topic else ("posts_total", count, label)
-    kinds = [alert.kind for alert in read_book(view.store).active.values()]
+    kinds = [alert.kind for alert in read_alerts(view.store).active.values()]
     for kind in ("mood", "viral", "stall"):
         yield "alerts", kinds.count(kind), kind
 

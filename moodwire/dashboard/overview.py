@@ -4,10 +4,10 @@ from collections import Counter
 
 from msgspec.structs import astuple
 
-from moodwire.alerts.book import Alert
 from moodwire.alerts.examples import examples_of
 from moodwire.connection.server import as_dict
 from moodwire.dashboard.answers import ShownAlert, Trouble
+from moodwire.store.alerts import Alert
 from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import STALLS

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
-from moodwire.alerts.book import read_book
 from moodwire.dashboard import listing, overview
 from moodwire.dashboard.answers import Drawn, Listed, Newer, Overview, Selected, ShownPost
 from moodwire.dashboard.downloads import Download
@@ -24,6 +23,7 @@ from moodwire.models.labelling import label
 from moodwire.posts import Posts
 from moodwire.results import Result, Results
 from moodwire.store import labels
+from moodwire.store.alerts import read_alerts
 from moodwire.store.browsing import Reach, is_trimmed, newest_classes, reaches
 from moodwire.store.labels import Draw
 from moodwire.store.pipeline import Partition, Store
@@ -62,7 +62,7 @@ class View:
         return answering
 
     def overview(self, pipelines: list[str]) -> Overview:
-        report, book, partitions = status(self.store), read_book(self.store), self.reachable()
+        report, book, partitions = status(self.store), read_alerts(self.store), self.reachable()
         starting = self._is_starting(report)
         trouble = overview.problems(report, starting)
         if report.dead:

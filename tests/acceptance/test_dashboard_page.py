@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 from playwright.sync_api import expect
 
-from moodwire.alerts.book import Alert, Book
+from moodwire.store.alerts import Alert, AlertLog
 from support.browser import DESKTOP, PHONE, browser_tab, fits, violations
 from support.feeds import STEP_US, Jetstream
 from support.pages import printed_link
@@ -65,7 +65,7 @@ def test_an_old_file_is_explored_and_labelled(server, cli, tmp_path):
     cli("worker", "--drain")
     exported = cli.lines("export")
     old = [result for result in exported if "created_at" in result]
-    book = Book()
+    book = AlertLog()
     book.raise_(Alert("mood", "zenith", "", START + 7500, usual=0.2, share=0.5, began=START + 7200, posts=12))
     book.clear("mood:zenith", START + 9000)
     server.client.hset("moodwire:{main}:alerts", "book", msgspec.json.encode(book))

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from moodwire.alerts.book import read_book
 from moodwire.alerts.watcher import Watcher
+from moodwire.store.alerts import read_alerts
 from moodwire.store.pipeline import Store
 from support.feeds import TOKEN, Jetstream, Mastodon, X, sky_id
 from support.pages import open_page
@@ -109,4 +109,4 @@ def test_a_feed_that_is_refused_raises_the_stall_alert(server, cli):
     watcher = Watcher(store := Store(server.url), 1, None)
     for later in (0, 2):
         watcher.look(time.time() + later)
-    assert ["live feeds off" in alert.message for alert in read_book(store).active.values()] == [True]
+    assert ["live feeds off" in alert.message for alert in read_alerts(store).active.values()] == [True]

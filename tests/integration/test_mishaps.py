@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 
 import moodwire
-from moodwire.alerts.mood import HISTORY_MINUTES, minutes_of
+from moodwire.alerts.rises import HISTORY_MINUTES, minutes_of
 from moodwire.posts import TIME_FIELD
 from moodwire.store import rollups
 from moodwire.store.pipeline import Store

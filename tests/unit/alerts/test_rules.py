@@ -6,10 +6,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from moodwire.alerts.book import Book, show_minute
-from moodwire.alerts.mood import HISTORY_MINUTES
-from moodwire.alerts.rules import review_moods
-from moodwire.alerts.stalls import Stalls
+from moodwire.alerts.rises import HISTORY_MINUTES
+from moodwire.alerts.rules import Stalls, review_moods
+from moodwire.store.alerts import AlertLog, show_minute
 from moodwire.store.rollups import ALL, REPOSTS, Series
 from moodwire.store.state import Problem
 
@@ -17,7 +16,7 @@ from moodwire.store.state import Problem
 class Traffic:
     def __init__(self, seed):
         self.random = np.random.default_rng(seed)
-        self.book, self.buckets, self.texts, self.minute = Book(), {}, {}, 1_000_000
+        self.book, self.buckets, self.texts, self.minute = AlertLog(), {}, {}, 1_000_000
 
     def live(self, minutes, rate, share, reposted=0.0, viral=0, marked=True):
         """Of `rate` posts a minute, `reposted` are reposts, in clumps. `viral` more copy one negative post."""
@@ -96,7 +95,7 @@ def test_a_general_turn_is_not_raised_again_for_its_topics_but_a_later_incident_
 
 
 def test_a_stall_follows_its_cause_and_ignores_a_passing_one():
-    book, stalls = Book(), Stalls(60)
+    book, stalls = AlertLog(), Stalls(60)
     idle, full = [Problem("no_workers", "No worker runs.")], [Problem("redis_full", "Redis is full.")]
     for now, problems in [(1, idle), (30, []), (40, idle), (70, full), (100, idle), (110, full), (130, full)]:
         stalls.review(book, problems, now)

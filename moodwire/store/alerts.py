@@ -58,7 +58,7 @@ class Event(msgspec.Struct):
     alert: Alert
 
 
-class Book(msgspec.Struct):
+class AlertLog(msgspec.Struct):
     active: dict[str, Alert] = {}
     events: list[Event] = []
 
@@ -94,13 +94,13 @@ def show_minute(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
 
 
-def parse_book(stored: bytes | None) -> Book | None:
+def parse_alerts(stored: bytes | None) -> AlertLog | None:
     """None if what is stored is damaged."""
     try:
-        return msgspec.json.decode(stored or b"{}", type=Book)
+        return msgspec.json.decode(stored or b"{}", type=AlertLog)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
 
 
-def read_book(store: Store) -> Book:
-    return parse_book(store.first.call("HGET", store.first.keys.alerts, NAME)) or Book()
+def read_alerts(store: Store) -> AlertLog:
+    return parse_alerts(store.first.call("HGET", store.first.keys.alerts, NAME)) or AlertLog()
