@@ -24,6 +24,10 @@ CHANCE_MEDIAN = 0.455
 """The median of a squared standard normal deviation, which is what chance alone would give."""
 CALM_MINUTES = 10
 SMALLEST_USUAL = 0.001
+LATEST_POSTS = 40
+"""The share among so many of the latest posts tells whether a rise is still there."""
+LATE_MINUTES = 2
+"""Posts may take this long to be counted."""
 
 Minutes = NDArray[np.int64]
 """A row for each minute, the present one last: negative posts, and all labelled posts."""
@@ -81,12 +85,29 @@ def stands_out(rise: Rise, share: float) -> bool:
     return 0 < share < rise.share and 2 * rise.posts * _divergence(rise.share, share) >= LEAST_Z**2
 
 
+def is_ongoing(table: Minutes, rise: Rise) -> bool:
+    """Tells whether a rise is still there: its posts keep coming, and the latest are not back near the usual share.
+
+    While a backlog is being labelled, the newest minutes are empty, and a rise among the earlier ones is old news.
+    """
+    negative, posts = table[-rise.minutes :][::-1].cumsum(axis=0).T
+    silent_minutes = int(posts.searchsorted(1))
+    if (silent_minutes - LATE_MINUTES) * rise.posts / rise.minutes > FEWEST_NOW:
+        return False
+    latest = min(int(posts.searchsorted(LATEST_POSTS)), len(posts) - 1)
+    return bool(negative[latest] >= posts[latest] * _calm_share(rise.usual, rise.share))
+
+
+def _calm_share(usual: float, share: float) -> float:
+    return usual + (share - usual) / 3
+
+
 def has_calmed(table: Minutes, usual: float, share: float) -> bool:
     """Whether the share is back to nearer its usual level than its alarming one, or the topic has gone silent."""
     for minutes in (CALM_MINUTES, max(WINDOWS)):
         negative, posts = table[-minutes:].sum(axis=0)
         if posts >= 2 * FEWEST_NOW:
-            return bool(negative / posts < usual + (share - usual) / 3)
+            return bool(negative / posts < _calm_share(usual, share))
     return True
 
 
@@ -105,7 +126,7 @@ def _standard_errors(table: Minutes, minutes: int) -> float:
     earlier = int(past[:, 1].sum())
     if now.posts < FEWEST_NOW or earlier < FEWEST_PAST or now.share < now.usual + LEAST_RISE:
         return 0.0
-    if minutes > CALM_MINUTES and has_calmed(table, now.usual, now.share):
+    if not is_ongoing(table, now):
         return 0.0
     pooled = (now.posts * now.share + earlier * now.usual) / (now.posts + earlier)
     surprise = 2 * (now.posts * _divergence(now.share, pooled) + earlier * _divergence(now.usual, pooled))

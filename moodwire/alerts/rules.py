@@ -8,10 +8,10 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from moodwire.alerts import rises
-from moodwire.alerts.examples import EXAMPLES, LONGEST_EXAMPLE
+from moodwire.alerts.examples import LONGEST_EXAMPLE
 from moodwire.alerts.rises import Minutes, Rise
 from moodwire.export.shortlist import gist
-from moodwire.store.alerts import STALL, Alert, AlertLog, show_minute
+from moodwire.store.alerts import EXAMPLES, STALL, Alert, AlertLog, show_minute
 from moodwire.store.rollups import ALL, OTHER, Series
 from moodwire.store.state import Problem
 
@@ -35,26 +35,26 @@ class Texts(Protocol):
     def themes(self, topic: str, negatives: list[str]) -> list[str]: ...
 
 
-def review_moods(book: AlertLog, series: Series, now: float, texts: Texts) -> None:
-    Review(book, series, now, texts).run()
+def review_moods(log: AlertLog, series: Series, now: float, texts: Texts) -> None:
+    Review(log, series, now, texts).run()
 
 
 @dataclass(frozen=True)
 class Review:
-    book: AlertLog
+    log: AlertLog
     series: Series
     now: float
     texts: Texts
 
     def run(self) -> None:
-        for alert in list(self.book.active.values()):
+        for alert in list(self.log.active.values()):
             if alert.kind != "stall" and self._is_over(alert):
-                self.book.clear(alert.key, self.now)
+                self.log.clear(alert.key, self.now)
         for topic in self._topics():
             if (found := self._find(topic)) and not self._is_in_general_alert(*found):
                 self._raise(topic, *found)
         # A topic's turn shows in the total too, and is the same news.
-        if all(alert.topic == ALL for alert in self.book.active.values()) and (found := self._find(ALL)):
+        if all(alert.topic == ALL for alert in self.log.active.values()) and (found := self._find(ALL)):
             self._raise(*self._traced(*found), found[1])
 
     def _topics(self) -> list[str]:
@@ -74,9 +74,9 @@ class Review:
 
     def _find(self, topic: str) -> tuple[Rise, str] | None:
         """A rise that has no alert yet, and the kind of table that shows it."""
-        longest = (self.now - self.book.last_cleared(topic)) / 60
+        longest = (self.now - self.log.last_cleared(topic)) / 60
         for kind in ("mood", "viral"):
-            if f"{kind}:{topic}" in self.book.active:
+            if f"{kind}:{topic}" in self.log.active:
                 return None
             if rise := rises.find_rise(self._table(topic, kind), longest):
                 return rise, kind
@@ -84,7 +84,7 @@ class Review:
 
     def _is_in_general_alert(self, rise: Rise, kind: str) -> bool:
         """A topic's rise is news of its own only if it began later, and goes well beyond that of all posts."""
-        general = self.book.active.get(f"mood:{ALL}") or self.book.active.get(f"viral:{ALL}")
+        general = self.log.active.get(f"mood:{ALL}") or self.log.active.get(f"viral:{ALL}")
         if general is None:
             return False
         overall = rises.measure(self._table(ALL, kind), rise.minutes, general.usual)
@@ -97,7 +97,7 @@ class Review:
         topic = max(by_topic, key=lambda topic: by_topic[topic].extra_negatives, default=None)
         if topic is None or by_topic[topic].extra_negatives < EXPLAINING_SHARE * rise.extra_negatives:
             return ALL, rise
-        return topic, by_topic[topic]
+        return (topic, by_topic[topic]) if rises.is_ongoing(self._table(topic, kind), by_topic[topic]) else (ALL, rise)
 
     def _start_of(self, rise: Rise) -> int:
         return (int(self.now // 60) - rise.minutes + 1) * 60
@@ -114,9 +114,9 @@ class Review:
         elif kind == "mood":
             alert.examples = [examples[key] for key in list(copies)[:EXAMPLES]]
             alert.themes = self.texts.themes(topic, texts)
-        if alert.key not in self.book.active and (alert.kind == "mood" or alert.copies >= FEWEST_VIRAL):
+        if alert.key not in self.log.active and (alert.kind == "mood" or alert.copies >= FEWEST_VIRAL):
             alert.message = _message(alert)
-            self.book.raise_(alert)
+            self.log.raise_(alert)
 
 
 def _is_one_post(copies: Counter[str], rise: Rise, kind: str) -> bool:
@@ -139,14 +139,14 @@ def _message(alert: Alert) -> str:
 
 
 class Stalls:
-    """Keeps one book's stall alert in step with the problems, and lets a passing one go by."""
+    """Keeps one log's stall alert in step with the problems, and lets a passing one go by."""
 
     def __init__(self, stall_after: float) -> None:
         self._stall_after = stall_after
         self._differs_since: float | None = None
 
-    def review(self, book: AlertLog, problems: Sequence[Problem], now: float) -> None:
-        active, causes = book.active.get(STALL), sorted({problem.cause for problem in problems})
+    def review(self, log: AlertLog, problems: Sequence[Problem], now: float) -> None:
+        active, causes = log.active.get(STALL), sorted({problem.cause for problem in problems})
         if (active is None and not causes) or (active and causes and active.causes == causes):
             self._differs_since = None
             return
@@ -156,8 +156,8 @@ class Stalls:
         self._differs_since = None
         message = " ".join(["The pipeline has stalled.", *(problem.message for problem in problems)])
         if active is None:
-            book.raise_(Alert("stall", "", message, now, began=since, causes=causes))
+            log.raise_(Alert("stall", "", message, now, began=since, causes=causes))
         elif causes:
-            book.change(replace(active, message=message, causes=causes), now)
+            log.change(replace(active, message=message, causes=causes), now)
         else:
-            book.clear(STALL, now)
+            log.clear(STALL, now)

@@ -7,8 +7,9 @@ import time
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
-from moodwire.alerts.examples import Evidence, examples_of, quoted_in
+from moodwire.alerts.examples import Evidence
 from moodwire.alerts.rises import HISTORY_MINUTES
 from moodwire.alerts.rules import Stalls, review_moods
 from moodwire.alerts.webhook import Webhook
@@ -21,7 +22,7 @@ from moodwire.store.problems import STALLS
 from moodwire.store.state import Problem, Status
 from moodwire.store.status import status
 
-log = logging.getLogger("moodwire")
+logger = logging.getLogger("moodwire")
 
 LOOK_SECONDS = 2.0
 MOOD_SECONDS = 10.0
@@ -37,15 +38,15 @@ class Watcher:
         self._owner = secrets.token_hex(8)
         self._moods_at = 0.0
         self._stalls = Stalls(stall_after)
-        # Redis cannot keep the alert about its own absence, so that one has a book in this process.
-        self._outage_book, self._outages = AlertLog(), Stalls(stall_after)
+        # Redis cannot keep the alert about its own absence, so that one has a log in this process.
+        self._outage_log, self._outages = AlertLog(), Stalls(stall_after)
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
             self.look(time.time())
             stop.wait(LOOK_SECONDS)
         with suppress(MoodwireError):
-            self._lease(alerts.NAME, ms=0)
+            self._lease(alerts.LOG_NAME, ms=0)
             if self._webhook:
                 self._lease(self._webhook.name, ms=0)
 
@@ -63,33 +64,35 @@ class Watcher:
                 self._deliver(self._webhook, now)
 
     def _report_outage(self, outage: list[Problem], now: float) -> None:
-        book = self._outage_book
-        known = _last_number(book)
-        self._outages.review(book, outage, now)
-        _log_events(book, after=known)
-        while book.events and (not self._webhook or self._webhook.send(book.events[0], [])):
-            del book.events[0]
+        log = self._outage_log
+        known = log.last_number
+        self._outages.review(log, outage, now)
+        _log_events(log, after=known)
+        while log.events and (not self._webhook or self._webhook.send(log.events[0])):
+            del log.events[0]
 
     def _review(self, report: Status, now: float) -> None:
-        if (stored := self._lease(alerts.NAME)) is None:
+        if (stored := self._lease(alerts.LOG_NAME)) is None:
             return
-        if (book := alerts.parse_alerts(stored)) is None:
-            log.error("The record of alerts in Redis is damaged, so it starts afresh.", extra={"event": "alerts_reset"})
-            self._lease(alerts.NAME, book := AlertLog())
-        known, quoted, evidence = _last_number(book), quoted_in(book), Evidence(self._store)
-        self._stalls.review(book, [problem for problem in report.problems if problem.cause in STALLS], now)
+        if (log := alerts.parse_alerts(stored)) is None:
+            logger.error(
+                "The record of alerts in Redis is damaged, so it starts afresh.", extra={"event": "alerts_reset"}
+            )
+            self._lease(alerts.LOG_NAME, log := AlertLog())
+        known, quoted, evidence = log.last_number, alerts.quoted_in(log), Evidence(self._store)
+        self._stalls.review(log, [problem for problem in report.problems if problem.cause in STALLS], now)
         if now - self._moods_at >= MOOD_SECONDS:
             self._moods_at = now
             with suppress(UnavailableError):  # an unreachable partition is a stall, and has its own alert
                 series = rollups.read(self._store.partitions, 60, now - 60 * HISTORY_MINUTES, now)
-                review_moods(book, series, now, evidence)
-        if _last_number(book) == known:
+                review_moods(log, series, now, evidence)
+        if log.last_number == known:
             return
-        evidence.file_examples(book)
-        if self._lease(alerts.NAME, book):
-            _log_events(book, after=known)
+        alerts.move_texts_to_quotes(self._store, log, evidence.sources)
+        if self._lease(alerts.LOG_NAME, log):
+            _log_events(log, after=known)
             with suppress(FullError):
-                quotes.drop(self._store, quoted - quoted_in(book))
+                quotes.drop(self._store, quoted - alerts.quoted_in(log))
 
     def _deliver(self, webhook: Webhook, now: float) -> None:
         """The lease's document has the number of the last event that was sent."""
@@ -102,28 +105,21 @@ class Watcher:
         for event in alerts.read_alerts(self._store).events:
             if event.number <= sent:
                 continue
-            if not webhook.send(event, examples_of(self._store, event.alert)):
+            if not webhook.send(replace(event, alert=alerts.with_texts(self._store, event.alert))):
                 return
             if not self._lease(webhook.name, _Delivery(event.number)):
                 return
 
     def _lease(self, name: str, value: object = None, ms: int = LEASE_MS) -> bytes | None:
         """Takes or renews the lease on a document, and stores any new value. None if another watcher holds it."""
-        encoded = None if value is None else msgspec.json.encode(value).decode()
-        plan = {"name": name, "owner": self._owner, "ms": ms, "value": encoded}
-        stored: bytes | None = self._store.first.run("lease", plan)
-        return stored
+        return alerts.lease(self._store, name, self._owner, ms, value)
 
 
 class _Delivery(msgspec.Struct):
     sent: float
 
 
-def _last_number(book: AlertLog) -> int:
-    return book.events[-1].number if book.events else 0
-
-
-def _log_events(book: AlertLog, after: int) -> None:
-    for event in book.events:
+def _log_events(log: AlertLog, after: int) -> None:
+    for event in log.events:
         if event.number > after:
-            log.warning("Alert %s: %s", event.state, event.alert.message, extra={"event": f"alert_{event.state}"})
+            logger.warning("Alert %s: %s", event.state, event.alert.message, extra={"event": f"alert_{event.state}"})

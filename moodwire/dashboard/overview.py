@@ -4,10 +4,9 @@ from collections import Counter
 
 from msgspec.structs import astuple
 
-from moodwire.alerts.examples import examples_of
 from moodwire.connection.server import as_dict
 from moodwire.dashboard.answers import ShownAlert, Trouble
-from moodwire.store.alerts import Alert
+from moodwire.store.alerts import Alert, with_texts
 from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import STALLS
@@ -59,6 +58,7 @@ def dead_letters(count: int, partitions: tuple[Partition, ...]) -> Trouble:
 
 def shown_alert(store: Store, alert: Alert, cleared: float | None = None) -> ShownAlert:
     """A stall that is over is told by its causes' titles, as its message speaks of the present."""
+    alert = alert if cleared else with_texts(store, alert)
     causes = ". ".join(TITLES.get(cause, cause) for cause in alert.causes)
     return ShownAlert(
         kind=alert.kind,
@@ -72,6 +72,6 @@ def shown_alert(store: Store, alert: Alert, cleared: float | None = None) -> Sho
         usual=alert.usual,
         copies=alert.copies,
         themes=alert.themes,
-        examples=[] if cleared else examples_of(store, alert),
+        examples=alert.examples,
         selection=alert.selection(cleared),
     )

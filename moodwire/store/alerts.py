@@ -2,13 +2,21 @@
 
 import math
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
+from moodwire.connection.failures import FullError
+from moodwire.store import quotes
 from moodwire.store.pipeline import Store
+from moodwire.store.quotes import Quote
 from moodwire.store.rollups import ALL
 
-NAME = "book"
+LOG_NAME = "book"
+EXAMPLES, THEMES = 3, 5
+QUOTES = {"example": EXAMPLES, "theme": THEMES}
 KEPT_EVENTS = 100
 STALL = "stall:"
 """The key of the one alert of its kind."""
@@ -23,7 +31,7 @@ class Alert(msgspec.Struct):
     message: str
     raised: float
     examples: list[str] = []
-    """Empty once stored: examples.py keeps the texts where an erasure finds them."""
+    """Like `themes`, empty once stored: the texts are kept as quotes, where an erasure finds them."""
     usual: float = 0.0
     share: float = 0.0
     began: float | None = None
@@ -66,6 +74,10 @@ class AlertLog(msgspec.Struct):
     def alerts(self) -> list[Alert]:
         return [*self.active.values(), *(event.alert for event in self.events)]
 
+    @property
+    def last_number(self) -> int:
+        return self.events[-1].number if self.events else 0
+
     def raise_(self, alert: Alert) -> None:
         self.active[alert.key] = alert
         self._log("raised", alert.raised, alert)
@@ -84,8 +96,8 @@ class AlertLog(msgspec.Struct):
         return max((event.at for event in overlapping), default=0.0)
 
     def _log(self, state: str, now: float, alert: Alert) -> None:
-        # Numbered by time, so that the numbers still rise after the book has been lost.
-        number = max(int(now * 1000), self.events[-1].number + 1 if self.events else 0)
+        # Numbered by time, so that the numbers still rise after the log has been lost.
+        number = max(int(now * 1000), self.last_number + 1)
         self.events = [*self.events[1 - KEPT_EVENTS :], Event(number, state, now, alert)]
 
 
@@ -95,7 +107,7 @@ def show_minute(seconds: float) -> str:
 
 
 def parse_alerts(stored: bytes | None) -> AlertLog | None:
-    """None if what is stored is damaged."""
+    """Decodes the log, or returns None if it is damaged."""
     try:
         return msgspec.json.decode(stored or b"{}", type=AlertLog)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -103,4 +115,47 @@ def parse_alerts(stored: bytes | None) -> AlertLog | None:
 
 
 def read_alerts(store: Store) -> AlertLog:
-    return parse_alerts(store.first.call("HGET", store.first.keys.alerts, NAME)) or AlertLog()
+    return parse_alerts(store.first.call("HGET", store.first.keys.alerts, LOG_NAME)) or AlertLog()
+
+
+def lease(store: Store, name: str, owner: str, ms: int, value: object = None) -> bytes | None:
+    """Takes or renews the lease on a JSON document, stores any new value, and returns the document.
+
+    It returns None if another owner holds the lease.
+    """
+    encoded = None if value is None else msgspec.json.encode(value).decode()
+    stored: bytes | None = store.first.run("lease", {"name": name, "owner": owner, "ms": ms, "value": encoded})
+    return stored
+
+
+def move_texts_to_quotes(store: Store, log: AlertLog, sources: Mapping[str, Quote]) -> None:
+    """Takes the examples and themes out of the log, and stores each as a quote of the post that it came from.
+
+    `sources` has the quote for each text. Texts that earlier releases left in the log name no post.
+    """
+    for alert in log.alerts:
+        named = [
+            *zip(_quote_names(alert, "example"), alert.examples, strict=False),
+            *zip(_quote_names(alert, "theme"), alert.themes, strict=False),
+        ]
+        with suppress(FullError):  # the alert matters more than its texts
+            quotes.keep(store, {name: sources.get(text) or Quote(text=text) for name, text in named})
+        alert.examples, alert.themes = [], []
+
+
+def with_texts(store: Store, alert: Alert) -> Alert:
+    """Returns the alert with those of its examples and themes that have not been erased."""
+    examples, themes = (
+        [quote.text for quote in quotes.fetch(store, _quote_names(alert, kind), Quote) if quote] for kind in QUOTES
+    )
+    return replace(alert, examples=alert.examples or examples, themes=alert.themes or themes)
+
+
+def quoted_in(log: AlertLog) -> set[str]:
+    """Lists the names that the log's quotes can have."""
+    return {name for alert in log.alerts for kind in QUOTES for name in _quote_names(alert, kind)}
+
+
+def _quote_names(alert: Alert, kind: str) -> list[str]:
+    count = 0 if alert.kind == "stall" else QUOTES[kind]
+    return [f"{kind}:{int(1000 * alert.raised)}:{alert.key}:{number}" for number in range(count)]

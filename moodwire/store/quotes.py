@@ -1,4 +1,4 @@
-"""Posts whose text is kept apart from the streams: those that people labelled, and alerts' examples.
+"""Posts whose text is kept apart from the streams: those that people labelled, and alerts' examples and themes.
 
 They are JSON documents in the hash `quotes`. Each says which post it quotes, so that an erasure can find it.
 """
@@ -60,20 +60,27 @@ def erase(store: Store, is_gone: Callable[[Quote], bool]) -> int:
 
 
 def erase_unnamed(store: Store, texts: Collection[str]) -> None:
-    """Drops the alerts' examples from release 0.1.0 that quote these texts.
+    """Drops the alerts' examples and themes that come from these texts, and that earlier releases stored.
 
-    Those have no id, only the start of a text. They are in the alerts' book until a dashboard moves them here.
+    Those name no post. They are in the log of alerts until a dashboard moves them here.
     """
-    starts, first = {text[:RELEASED_EXAMPLE_LENGTH] for text in texts if text}, store.first
-    if not starts:
+    if not (texts := [text for text in texts if text]):
         return
-    drop(store, {name for name, quote in scan(store, "example:*", Quote) if quote.id is None and quote.text in starts})
-    book = msgspec.json.decode(first.call("HGET", first.keys.alerts, "book") or b"{}")
-    alerts = [*book.get("active", {}).values(), *(event["alert"] for event in book.get("events", ()))]
-    if quoting := [alert for alert in alerts if not starts.isdisjoint(alert.get("examples", ()))]:
-        for alert in quoting:
-            alert["examples"] = [text for text in alert["examples"] if text not in starts]
-        first.call("HSET", first.keys.alerts, "book", msgspec.json.encode(book))
+    starts, lowered = {text[:RELEASED_EXAMPLE_LENGTH] for text in texts}, "\n".join(texts).lower()
+
+    def is_gone(kind: str, quoted: str) -> bool:
+        return quoted in starts if kind == "example" else all(word in lowered for word in quoted.lower().split())
+
+    for kind in ("example", "theme"):
+        unnamed = ((name, quote) for name, quote in scan(store, f"{kind}:*", Quote) if quote.entry is None)
+        drop(store, {name for name, quote in unnamed if is_gone(kind, quote.text)})
+    stored = store.first.call("HGET", store.first.keys.alerts, "book") or b"{}"
+    log = msgspec.json.decode(stored)
+    for alert in (*log.get("active", {}).values(), *(event["alert"] for event in log.get("events", ()))):
+        for field in alert.keys() & {"examples", "themes"}:
+            alert[field] = [quoted for quoted in alert[field] if not is_gone(field.removesuffix("s"), quoted)]
+    if log != msgspec.json.decode(stored):
+        store.first.call("HSET", store.first.keys.alerts, "book", msgspec.json.encode(log))
 
 
 def changes(store: Store) -> int:

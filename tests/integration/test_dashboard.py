@@ -9,13 +9,13 @@ import pytest
 
 from moodwire.alerts.watcher import MOOD_SECONDS, Watcher
 from moodwire.posts import TIME_FIELD
-from moodwire.store import quotes
+from moodwire.store.alerts import read_alerts, with_texts
 from moodwire.store.pipeline import Store
 from support.feeds import http_service
 from support.pages import metrics, open_page
 from support.servers import wait_for
 
-ALERTS = "moodwire:{main}:alerts"
+ALERTS, QUOTES = "moodwire:{main}:alerts", "moodwire:{main}:quotes"
 
 
 def test_on_loopback_only_this_machines_names_are_answered(cli):
@@ -103,10 +103,24 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
     assert (alert["kind"], len(alert["examples"])) == ("mood", 3)
     linked = page.get(sent["moodwire"]["link"].replace("/", "/api/selection")).json()
     assert linked["figures"]["posts"] == 80
-    assert quotes.erase(Store(server.url), lambda quote: quote.author == "ann") == 3
-    assert page.get("/api/overview").json()["alerts"][0]["examples"] == []
-    assert b"I hate it" not in b"".join(server.client.hvals(ALERTS))
+    assert "baggage belt" in alert["themes"]
+    cli("forget", "--author", "ann")
+    [alert] = page.get("/api/overview").json()["alerts"]
+    assert (alert["examples"], alert["themes"]) == ([], [])
+    assert not re.search(b"I hate it|baggage", b"".join(server.client.hvals(ALERTS) + server.client.hvals(QUOTES)))
     assert ("did not take" in caplog.text, "secret" in caplog.text) == (True, False)
+
+
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_themes_that_an_earlier_release_stored_are_erased_with_their_posts(server, cli, pipeline, is_rewritten):
+    pipeline.push([{"text": "My Secret Plan failed", "author": "ann"}])
+    alert = {"kind": "mood", "topic": "", "message": "", "raised": time.time(), "themes": ["secret plan", "lost bag"]}
+    server.client.hset(ALERTS, "book", json.dumps({"active": {"mood:": alert}}))
+    store = Store(server.url)
+    if is_rewritten:
+        Watcher(store, 0, None).look(time.time())  # there is no worker, so it raises a stall
+    cli("forget", "--author", "ann")
+    assert with_texts(store, read_alerts(store).active["mood:"]).themes == ["lost bag"]
 
 
 def test_a_stall_and_an_outage_are_each_raised_and_cleared_once(server, cli, pipeline):

@@ -94,6 +94,18 @@ def test_a_general_turn_is_not_raised_again_for_its_topics_but_a_later_incident_
     assert [alert.topic for alert in later] == [ALL, "c"]
 
 
+@pytest.mark.parametrize(("quiet_minutes", "later_rate"), [(25, 0), (6, 0), (4, 100)])
+def test_a_rise_that_is_over_when_it_is_first_seen_raises_nothing(quiet_minutes, later_rate):
+    """As when a backlog is labelled: the posts after the rise are calm, or have not been counted yet."""
+    minutes = [(100, 20)] * 40 + [(100, 70)] * 7 + [(later_rate, later_rate // 5)] * quiet_minutes
+    traffic = Traffic(0)
+    for minute, (posts, negative) in enumerate(minutes, traffic.minute):
+        counts = Counter(negative=negative, neutral=posts - negative)
+        traffic.buckets[60 * minute] = {ALL: counts, "acme": counts}
+    review_moods(traffic.book, Series(traffic.buckets), 60 * minute + 59, traffic)
+    assert traffic.book.events == []
+
+
 def test_a_stall_follows_its_cause_and_ignores_a_passing_one():
     book, stalls = AlertLog(), Stalls(60)
     idle, full = [Problem("no_workers", "No worker runs.")], [Problem("redis_full", "Redis is full.")]
