@@ -13,9 +13,9 @@ from moodwire.alerts.examples import Evidence
 from moodwire.alerts.rises import HISTORY_MINUTES
 from moodwire.alerts.rules import Stalls, review_moods
 from moodwire.alerts.webhook import Webhook
-from moodwire.connection.failures import FullError, NotSetUpError
+from moodwire.connection.failures import NotSetUpError
 from moodwire.errors import MoodwireError, UnavailableError
-from moodwire.store import alerts, quotes, rollups
+from moodwire.store import alerts, rollups
 from moodwire.store.alerts import AlertLog
 from moodwire.store.pipeline import Store
 from moodwire.store.problems import STALLS
@@ -26,7 +26,6 @@ logger = logging.getLogger("moodwire")
 
 LOOK_SECONDS = 2.0
 MOOD_SECONDS = 10.0
-LEASE_MS = 15_000
 NEW_WEBHOOK_SECONDS = 600
 """A webhook that is given for the first time also gets the events of the last so many seconds."""
 
@@ -75,24 +74,17 @@ class Watcher:
         if (stored := self._lease(alerts.LOG_NAME)) is None:
             return
         if (log := alerts.parse_alerts(stored)) is None:
-            logger.error(
-                "The record of alerts in Redis is damaged, so it starts afresh.", extra={"event": "alerts_reset"}
-            )
-            self._lease(alerts.LOG_NAME, log := AlertLog())
-        known, quoted, evidence = log.last_number, alerts.quoted_in(log), Evidence(self._store)
+            logger.error("The log of alerts in Redis is damaged, so it starts afresh.", extra={"event": "alerts_reset"})
+            alerts.save(self._store, alerts.LOG_NAME, self._owner, log := AlertLog())
+        known, evidence = log.last_number, Evidence(self._store)
         self._stalls.review(log, [problem for problem in report.problems if problem.cause in STALLS], now)
         if now - self._moods_at >= MOOD_SECONDS:
             self._moods_at = now
             with suppress(UnavailableError):  # an unreachable partition is a stall, and has its own alert
                 series = rollups.read(self._store.partitions, 60, now - 60 * HISTORY_MINUTES, now)
                 review_moods(log, series, now, evidence)
-        if log.last_number == known:
-            return
-        alerts.move_texts_to_quotes(self._store, log, evidence.sources)
-        if self._lease(alerts.LOG_NAME, log):
+        if log.last_number != known and alerts.save_alerts(self._store, log, self._owner, evidence.sources):
             _log_events(log, after=known)
-            with suppress(FullError):
-                quotes.drop(self._store, quoted - alerts.quoted_in(log))
 
     def _deliver(self, webhook: Webhook, now: float) -> None:
         """The lease's document has the number of the last event that was sent."""
@@ -101,18 +93,17 @@ class Watcher:
         try:
             sent = msgspec.json.decode(stored, type=_Delivery).sent
         except msgspec.DecodeError:  # a new webhook has no such number
-            self._lease(webhook.name, _Delivery(sent := (now - NEW_WEBHOOK_SECONDS) * 1000))
+            alerts.save(self._store, webhook.name, self._owner, _Delivery(sent := (now - NEW_WEBHOOK_SECONDS) * 1000))
         for event in alerts.read_alerts(self._store).events:
             if event.number <= sent:
                 continue
             if not webhook.send(replace(event, alert=alerts.with_texts(self._store, event.alert))):
                 return
-            if not self._lease(webhook.name, _Delivery(event.number)):
+            if not alerts.save(self._store, webhook.name, self._owner, _Delivery(event.number)):
                 return
 
-    def _lease(self, name: str, value: object = None, ms: int = LEASE_MS) -> bytes | None:
-        """Takes or renews the lease on a document, and stores any new value. None if another watcher holds it."""
-        return alerts.lease(self._store, name, self._owner, ms, value)
+    def _lease(self, name: str, ms: int = alerts.LEASE_MS) -> bytes | None:
+        return alerts.renew_lease(self._store.first, name=name, owner=self._owner, ms=ms)
 
 
 class _Delivery(msgspec.Struct):

@@ -5,6 +5,7 @@ import logging
 import re
 import time
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 from urllib.request import getproxies, proxy_bypass
@@ -16,6 +17,7 @@ from moodwire.connection.failures import backoff
 from moodwire.errors import UsageError
 from moodwire.producer.feeds.http import BAD_PROXY, certificates, explanation
 from moodwire.store.alerts import Event, show_minute
+from moodwire.threads import in_background
 from moodwire.times import show_time
 
 log = logging.getLogger("moodwire")
@@ -95,7 +97,10 @@ class Webhook:
         """Posts an event, and returns whether it is done with. If not, offer it again later."""
         if time.monotonic() < self._retry_at:
             return False
-        failure = self._post(message(event, self._pipeline))
+        try:  # httpx's own time-outs cover neither a SOCKS handshake nor an answer that trickles in
+            failure = in_background(partial(self._post, message(event, self._pipeline))).result(2 * TIMEOUT_SECONDS)
+        except TimeoutError:
+            failure = Failure("timed out")
         if failure is None:
             self._failures = 0
             return True

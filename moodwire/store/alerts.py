@@ -2,19 +2,19 @@
 
 import math
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 
 import msgspec
 from msgspec.structs import replace
 
-from moodwire.connection.failures import FullError
 from moodwire.store import quotes
-from moodwire.store.pipeline import Store
+from moodwire.store.pipeline import Partition, Store
 from moodwire.store.quotes import Quote
 from moodwire.store.rollups import ALL
+from moodwire.store.scripts import script
 
 LOG_NAME = "book"
+LEASE_MS = 15_000
 EXAMPLES, THEMES = 3, 5
 QUOTES = {"example": EXAMPLES, "theme": THEMES}
 KEPT_EVENTS = 100
@@ -118,29 +118,59 @@ def read_alerts(store: Store) -> AlertLog:
     return parse_alerts(store.first.call("HGET", store.first.keys.alerts, LOG_NAME)) or AlertLog()
 
 
-def lease(store: Store, name: str, owner: str, ms: int, value: object = None) -> bytes | None:
-    """Takes or renews the lease on a JSON document, stores any new value, and returns the document.
-
-    It returns None if another owner holds the lease.
-    """
-    encoded = None if value is None else msgspec.json.encode(value).decode()
-    stored: bytes | None = store.first.run("lease", {"name": name, "owner": owner, "ms": ms, "value": encoded})
-    return stored
+@script("alerts.lua", repair=False)
+def renew_lease(partition: Partition, /, *, name: str, owner: str, ms: int) -> bytes | None:
+    """Takes or renews the lease on a JSON document, and returns the document. None if another owner holds it."""
 
 
-def move_texts_to_quotes(store: Store, log: AlertLog, sources: Mapping[str, Quote]) -> None:
-    """Takes the examples and themes out of the log, and stores each as a quote of the post that it came from.
+@script("alerts.lua", repair=False)
+def write_document(
+    partition: Partition,
+    /,
+    *,
+    name: str,
+    owner: str | None,
+    ms: int,
+    value: str,
+    quotes: dict[str, str],
+    drop: list[str],
+) -> bool:
+    """Stores a document, and stores and drops quotes with it. With an `owner`, it first renews the lease."""
 
-    `sources` has the quote for each text. Texts that earlier releases left in the log name no post.
-    """
+
+def save(
+    store: Store,
+    name: str,
+    owner: str | None,
+    value: object,
+    kept: Mapping[str, Quote] = {},
+    drop: Collection[str] = (),
+) -> bool:
+    """Stores a document as JSON, unless another owner holds its lease."""
+    encoded = {quote_name: msgspec.json.encode(quote).decode() for quote_name, quote in kept.items()}
+    document = msgspec.json.encode(value).decode()
+    return write_document(
+        store.first, name=name, owner=owner, ms=LEASE_MS, value=document, quotes=encoded, drop=list(drop)
+    )
+
+
+def save_alerts(store: Store, log: AlertLog, owner: str | None, sources: Mapping[str, Quote]) -> bool:
+    """Stores the log. Its examples and themes leave it, and each becomes a quote of the post that `sources` gives."""
+    kept: dict[str, Quote] = {}
+    spent = _quoted_in(read_alerts(store)) - _quoted_in(log)
     for alert in log.alerts:
-        named = [
-            *zip(_quote_names(alert, "example"), alert.examples, strict=False),
-            *zip(_quote_names(alert, "theme"), alert.themes, strict=False),
-        ]
-        with suppress(FullError):  # the alert matters more than its texts
-            quotes.keep(store, {name: sources.get(text) or Quote(text=text) for name, text in named})
+        for kind, texts in zip(QUOTES, (alert.examples, alert.themes), strict=True):
+            named = zip(_quote_names(alert, kind), texts, strict=False)
+            kept |= {name: sources.get(text) or Quote(text=text) for name, text in named}
         alert.examples, alert.themes = [], []
+    return save(store, LOG_NAME, owner, log, kept, spent)
+
+
+def move_texts_to_quotes(store: Store) -> None:
+    """Migrates the examples and themes that earlier releases kept in the log. Their quotes name no post."""
+    log = read_alerts(store)
+    if any(alert.examples or alert.themes for alert in log.alerts):
+        save_alerts(store, log, None, {})
 
 
 def with_texts(store: Store, alert: Alert) -> Alert:
@@ -148,10 +178,10 @@ def with_texts(store: Store, alert: Alert) -> Alert:
     examples, themes = (
         [quote.text for quote in quotes.fetch(store, _quote_names(alert, kind), Quote) if quote] for kind in QUOTES
     )
-    return replace(alert, examples=alert.examples or examples, themes=alert.themes or themes)
+    return replace(alert, examples=examples, themes=themes)
 
 
-def quoted_in(log: AlertLog) -> set[str]:
+def _quoted_in(log: AlertLog) -> set[str]:
     """Lists the names that the log's quotes can have."""
     return {name for alert in log.alerts for kind in QUOTES for name in _quote_names(alert, kind)}
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from moodwire.store import alerts
 from moodwire.store.feeds import Cursor, FeedReport, save_report
 from moodwire.store.pipeline import Store
 from moodwire.store.records import Records
@@ -26,6 +27,7 @@ def _move_cursors(store: Store) -> None:
 
 STEPS: dict[int, list[Callable[[Store], None]]] = {
     2: [
+        alerts.move_texts_to_quotes,
         _move_cursors,
     ],
 }

@@ -60,10 +60,7 @@ def erase(store: Store, is_gone: Callable[[Quote], bool]) -> int:
 
 
 def erase_unnamed(store: Store, texts: Collection[str]) -> None:
-    """Drops the alerts' examples and themes that come from these texts, and that earlier releases stored.
-
-    Those name no post. They are in the log of alerts until a dashboard moves them here.
-    """
+    """Drops the alerts' examples and themes from earlier releases, which name no post, if they are in these texts."""
     if not (texts := [text for text in texts if text]):
         return
     starts, lowered = {text[:RELEASED_EXAMPLE_LENGTH] for text in texts}, "\n".join(texts).lower()
@@ -74,13 +71,6 @@ def erase_unnamed(store: Store, texts: Collection[str]) -> None:
     for kind in ("example", "theme"):
         unnamed = ((name, quote) for name, quote in scan(store, f"{kind}:*", Quote) if quote.entry is None)
         drop(store, {name for name, quote in unnamed if is_gone(kind, quote.text)})
-    stored = store.first.call("HGET", store.first.keys.alerts, "book") or b"{}"
-    log = msgspec.json.decode(stored)
-    for alert in (*log.get("active", {}).values(), *(event["alert"] for event in log.get("events", ()))):
-        for field in alert.keys() & {"examples", "themes"}:
-            alert[field] = [quoted for quoted in alert[field] if not is_gone(field.removesuffix("s"), quoted)]
-    if log != msgspec.json.decode(stored):
-        store.first.call("HSET", store.first.keys.alerts, "book", msgspec.json.encode(log))
 
 
 def changes(store: Store) -> int:

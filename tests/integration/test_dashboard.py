@@ -111,14 +111,12 @@ def test_a_turn_goes_to_the_webhook_once_as_plain_text_despite_failures_and_a_se
     assert ("did not take" in caplog.text, "secret" in caplog.text) == (True, False)
 
 
-@pytest.mark.parametrize("is_rewritten", [False, True])
-def test_themes_that_an_earlier_release_stored_are_erased_with_their_posts(server, cli, pipeline, is_rewritten):
+def test_themes_that_an_earlier_release_stored_are_erased_with_their_posts(server, cli, pipeline):
     pipeline.push([{"text": "My Secret Plan failed", "author": "ann"}])
     alert = {"kind": "mood", "topic": "", "message": "", "raised": time.time(), "themes": ["secret plan", "lost bag"]}
     server.client.hset(ALERTS, "book", json.dumps({"active": {"mood:": alert}}))
+    server.client.hset("moodwire:{main}:settings", "format", 1)
     store = Store(server.url)
-    if is_rewritten:
-        Watcher(store, 0, None).look(time.time())  # there is no worker, so it raises a stall
     cli("forget", "--author", "ann")
     assert with_texts(store, read_alerts(store).active["mood:"]).themes == ["lost bag"]
 
