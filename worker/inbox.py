@@ -3,33 +3,57 @@
 import logging
 import math
 import time
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 
-from moodwire.store.keys import GROUP
-from moodwire.store.pipeline import Partition
+from moodwire.store.log import PAGE_BYTES, PAGE_ENTRIES, Run
+from moodwire.store.workers import InputConsumer
+from moodwire.wire import packed
 from moodwire.wire.plain import Entry
 
 log = logging.getLogger("moodwire")
 
 SWEEP_SECONDS = 0.5
-SWEEP_ENTRIES = 2000
+SWEPT = b"0-0"
 SUSPECT_DELIVERIES = 2
 """An entry that has been handed out this often without a commit may be what stops its workers."""
-
-MOST_ENTRIES = 1000
 MOST_POSTS = 4000
-MOST_BYTES = 2 << 20
-BEFORE_PACKS = 12
-"""Reads are counted in entries, and a packed entry holds thousands of posts. So reads are short while any is unread."""
+"""A batch ends with the entry that brings it to this many posts."""
 GROWTH = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    entries: list[Entry]
-    fresh: bool = False
-    """Whether the entries came from one read of new ones, and so follow each other in the stream."""
+    """Entries that are committed together."""
+
+    runs: list[Run]
+    is_large: bool = False
+    """Whether it has a packed entry of more than a page's bytes."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list(chain.from_iterable(self.runs))
+
+    def without(self, ids: Collection[bytes]) -> "Batch":
+        return Batch([[entry] for entry in self.entries if entry[0] not in ids])
+
+    def split(self) -> Iterator["Batch"]:
+        """Cuts it into batches of about MOST_POSTS. A page of packed entries can hold a hundred times as many."""
+        runs: list[Run] = []
+        posts = 0
+        for run in self.runs:
+            has_packed = any(packed.FIELD in (entry[1] or ()) for entry in run)
+            for part in ([entry] for entry in run) if has_packed else [run]:
+                fields = part[0][1] or ()
+                is_large = has_packed and sum(map(len, fields)) > PAGE_BYTES
+                runs.append(part)
+                posts += packed.count_posts(fields) if has_packed else len(part)
+                if posts >= MOST_POSTS or is_large:
+                    yield Batch(runs, is_large)
+                    runs, posts = [], 0
+        if runs:
+            yield Batch(runs)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,78 +64,39 @@ class Suspect:
 
 
 class Inbox:
-    def __init__(self, partition: Partition, consumer: str, claim_after: float, block_ms: int) -> None:
-        self._partition = partition
+    def __init__(self, consumer: InputConsumer, claim_after: float, block_ms: int) -> None:
         self._consumer = consumer
         self._idle_ms = int(claim_after * 1000)
         self._block_ms = block_ms
-        self._holds_entries = False
-        self._cursor = "0-0"
+        self._cursor = SWEPT
         self._next_sweep = 0.0
 
-    def next_batch(self, count: int) -> Batch | Suspect:
-        if not self._holds_entries and time.monotonic() >= self._next_sweep:
+    def next_batch(self, most: int) -> Batch | Suspect:
+        consumer = self._consumer
+        if not consumer.may_have_pending and time.monotonic() >= self._next_sweep:
             self._sweep()
-        if self._holds_entries:
-            keys = self._partition.keys
-            held = self._partition.call("XPENDING", keys.tweets, GROUP, "-", "+", count, self._consumer)
-            innocent = list(takewhile(lambda pending: pending[3] < SUSPECT_DELIVERIES, held))
+        if consumer.may_have_pending:
+            held = consumer.deliveries(most)
+            if innocent := list(takewhile(lambda pending: pending[1] < SUSPECT_DELIVERIES, held)):
+                return Batch(consumer.read_pending(len(innocent)))
             if held:
-                return self.held(len(innocent)) if innocent else Suspect(held[0][0].decode())
-            self._holds_entries = False
-        is_sweeping = self._cursor != "0-0"
-        return Batch(self._read(">", count, 0 if is_sweeping else self._block_ms), fresh=True)
-
-    def held(self, count: int) -> Batch:
-        """The oldest of the consumer's own pending entries."""
-        return Batch(self._read("0", count))
-
-    def look_back(self) -> None:
-        """Reads the consumer's own pending entries next. After a failure, it may hold entries that it never saw."""
-        self._holds_entries = True
-
-    def renew(self) -> None:
-        """Keeps other workers from taking over the entries in hand."""
-        self._partition.run("renew", {"consumer": self._consumer})
-
-    def leave(self) -> None:
-        self._partition.run("leave", {"consumer": self._consumer})
+                return Suspect(held[0][0])
+            consumer.may_have_pending = False
+        return Batch(consumer.read_new(most, self._block_ms if self._cursor == SWEPT else 0))
 
     def _sweep(self) -> None:
-        plan = {"consumer": self._consumer, "idle_ms": self._idle_ms, "cursor": self._cursor, "count": SWEEP_ENTRIES}
-        cursor, claimed, lost = self._partition.run("sweep", plan)
-        self._cursor = cursor.decode()
-        if self._cursor == "0-0":
+        self._cursor, claimed, lost = self._consumer.sweep(self._idle_ms, self._cursor)
+        if self._cursor == SWEPT:
             self._next_sweep = time.monotonic() + SWEEP_SECONDS
         if claimed:
-            self._holds_entries = True
             log.info("Took over %d unfinished entries.", claimed, extra={"event": "claimed"})
         if lost:
             log.warning("Another client deleted %d unfinished posts.", lost, extra={"event": "lost"})
 
-    def _read(self, position: str, count: int, block_ms: int = 0) -> list[Entry]:
-        return self._partition.read_group(self._partition.keys.tweets, GROUP, self._consumer, position, count, block_ms)
 
-
-class ReadSize:
-    """Sizes reads by what the last batch held and how long it took, so that a batch ends well within the claim time."""
-
-    def __init__(self, seconds_a_batch: float) -> None:
-        self._seconds = seconds_a_batch
-        self.count = 1
-        self._packs_ahead = False
-
-    @property
-    def may_be_large(self) -> bool:
-        """Whether the next read is sized for plain entries, and could meet packed ones."""
-        return self._packs_ahead and self.count > GROWTH
-
-    def learn(self, entries: int, posts: int, size: int, seconds: float, packs_ahead: bool) -> None:
-        with_room = int(entries * min(MOST_POSTS / max(posts, 1), MOST_BYTES / max(size, 1), GROWTH))
-        # Rounded up: a small batch's time is mostly fixed costs, and rounding down would keep it small for ever.
-        in_time = math.ceil(entries * self._seconds / max(seconds, 1e-6))
-        self.count = max(min(with_room, in_time, BEFORE_PACKS if packs_ahead else MOST_ENTRIES), 1)
-        self._packs_ahead = packs_ahead
-
-    def forget(self) -> None:
-        self.count = 1
+def next_read_size(entries: int, posts: int, seconds: float, seconds_a_batch: float) -> int:
+    """How many entries to read after a batch like this, so that the next ends well within the claim time."""
+    with_room = int(entries * min(MOST_POSTS / max(posts, 1), GROWTH))
+    # Rounded up: a small batch's time is mostly fixed costs, and rounding down would keep it small for ever.
+    in_time = math.ceil(entries * seconds_a_batch / max(seconds, 1e-6))
+    return max(min(with_room, in_time, PAGE_ENTRIES), 1)

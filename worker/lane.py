@@ -8,21 +8,22 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from moodwire.connection.address import BLOCK_MS
-from moodwire.connection.failures import NotSetUpError, StoppedError, Waiter
+from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.posts import MENTIONS_FIELD
 from moodwire.results import Predictions
 from moodwire.store.pipeline import Partition, Store
+from moodwire.store.problems import rolling, slow_reader
 from moodwire.store.retention import Retention
+from moodwire.store.workers import InputConsumer
 from moodwire.wire import entries
 from moodwire.wire.entries import Decoded
-from moodwire.worker.inbox import Batch, Inbox, ReadSize, Suspect
+from moodwire.worker.commit import commit
+from moodwire.worker.inbox import Batch, Inbox, Suspect, next_read_size
 from moodwire.worker.labeller import Labeller
 from moodwire.worker.loader import LiveModel, LiveTopics
-from moodwire.worker.outbox import Outbox, Overtaken
 from moodwire.worker.poison import Suspects, condemned_whole
 from moodwire.worker.settings import WorkerSettings
-from moodwire.worker.trimmer import Trimmer
 
 log = logging.getLogger("moodwire")
 
@@ -32,6 +33,9 @@ LONGEST_ROUND_SECONDS = 1.0
 ROUNDS_A_CLAIM = 4
 RENEWALS_A_CLAIM = 4
 QUIET_SECONDS = 0.5
+REPORT_SECONDS = 300
+TRIM_SECONDS = 1.0
+TRIMS_A_CAP = 16
 
 
 @dataclass(frozen=True)
@@ -51,83 +55,76 @@ class Shared:
 
 
 class Lane:
-    def __init__(self, shared: Shared, partition: Partition, number: int, large_read: threading.Lock) -> None:
-        """Of a partition's lanes, only the one that holds `large_read` risks a batch of many packed entries."""
-        settings, consumer = shared.settings, f"{shared.name}/{number}"
+    def __init__(self, shared: Shared, partition: Partition, number: int) -> None:
+        settings = shared.settings
         self._shared = shared
-        self._partition = partition
-        self._large_read = large_read
-        self._inbox = Inbox(partition, consumer, settings.claim_after, DRAIN_BLOCK_MS if settings.drain else BLOCK_MS)
-        self._outbox = Outbox(shared.store, partition, consumer, settings.plain_results)
-        self._suspects = Suspects(partition, shared.store.first, shared.name)
+        self._consumer = InputConsumer(partition, f"{shared.name}/{number}")
+        self._inbox = Inbox(self._consumer, settings.claim_after, DRAIN_BLOCK_MS if settings.drain else BLOCK_MS)
+        self._suspects = Suspects(partition, shared.name)
         self._trimmer = Trimmer(Retention(shared.store, partition), shared.lanes)
-        self._read_size = ReadSize(min(settings.claim_after / ROUNDS_A_CLAIM, LONGEST_ROUND_SECONDS) / shared.lanes)
-        self._needs_repair = False
+        self._seconds_a_batch = min(settings.claim_after / ROUNDS_A_CLAIM, LONGEST_ROUND_SECONDS) / shared.lanes
+        self._read_size = 1
         self._spent = 0.0
-        self.processed = 0
         self._claimed_at: float | None = None
+        self.processed = 0
 
     def run(self) -> None:
         waiter = Waiter(self._shared.stop)
         with suppress(StoppedError):
             while not self._shared.stop.is_set():
                 try:
-                    with self._large_read if self._read_size.may_be_large else nullcontext():
-                        self._step()
+                    self._step()
                 except UnavailableError as error:
-                    self._needs_repair |= isinstance(error, NotSetUpError)
-                    self._inbox.look_back()
-                    self._read_size.forget()
+                    self._consumer.may_have_pending, self._read_size = True, 1
                     waiter.wait(error, QUIET_SECONDS)
                 else:
                     waiter.succeeded()
         with suppress(UnavailableError):
             self._suspects.withdraw()
-            self._inbox.leave()
+            self._consumer.leave()
 
     def keep_claim(self) -> None:
         """Renews the claim on the batch in hand, if that is due. It is called from another thread."""
         claimed_at = self._claimed_at
         if claimed_at and time.monotonic() - claimed_at > self._shared.settings.claim_after / RENEWALS_A_CLAIM:
             with suppress(UnavailableError):
-                self._inbox.renew()
+                self._consumer.renew()
                 self._claimed_at = self._claimed_at and time.monotonic()
 
     def _step(self) -> None:
-        if self._needs_repair:
-            self._shared.store.repair(self._partition)
-            self._needs_repair = False
         self._suspects.withdraw()
         self._trimmer.make_room()
         self._claimed_at = None
-        batch = self._inbox.next_batch(self._read_size.count)
+        batch = self._inbox.next_batch(self._read_size)
         self._claimed_at = time.monotonic()
         if isinstance(batch, Suspect):
             self._work_alone(batch.entry)
-        elif batch.entries:
-            self._work(batch)
-        else:
-            self._read_size.forget()
+        elif batch.runs:
+            for part in batch.split():
+                self._work(part)
+        elif not self._consumer.may_have_pending:
+            self._read_size = 1
             if self._shared.settings.drain:
                 self._shared.news.set()
 
     def _work(self, batch: Batch) -> None:
         try:
-            while batch.entries:
-                batch = self._finish(batch, self._decode(batch))
+            with self._shared.labeller.turn if batch.is_large else nullcontext():  # one at a time, to bound memory
+                while batch.runs:
+                    batch = self._finish(batch, self._decode(batch))
         except MoodwireError:
             raise
         except Exception as error:
             # The entries stay pending. If this happens again they become suspects, and are tried one at a time.
             log.warning("A batch failed, and will be tried again: %r", error, extra={"event": "batch_failed"})
-            self._inbox.look_back()
+            self._consumer.may_have_pending = True
 
     def _work_alone(self, entry: str) -> None:
         labeller = self._shared.labeller
         with labeller.turn:
             label = partial(labeller.label, self._shared.models.current)
-            batch, decoded = self._suspects.examine(entry, lambda: self._inbox.held(1), self._decode, label)
-            if not batch.entries:
+            batch, decoded = self._suspects.examine(entry, self._oldest_pending, self._decode, label)
+            if not batch.runs:
                 return
             try:
                 self._finish(batch, decoded)
@@ -136,6 +133,9 @@ class Lane:
             except Exception as error:  # each post was labelled, so writing their results is what fails
                 self._finish(batch, condemned_whole(batch, error))
             self._suspects.close(entry)
+
+    def _oldest_pending(self) -> Batch:
+        return Batch(self._consumer.read_pending(1))
 
     def _decode(self, batch: Batch) -> Decoded:
         """Before any entry becomes a dead letter, it looks whether `init --text-field` has just made it readable."""
@@ -148,12 +148,13 @@ class Lane:
 
     def _finish(self, batch: Batch, decoded: Decoded) -> Batch:
         """Classify and commit. Returns what is left to do if another worker finished part of the batch first."""
-        outcome = self._outbox.commit(batch, decoded, self._classify(decoded))
-        if isinstance(outcome, Overtaken):
-            return Batch([entry for entry in batch.entries if entry[0] not in outcome.entries])
+        plain_results = self._shared.settings.plain_results or bool(self._shared.store.settings.plain_results)
+        reply = commit(self._consumer, batch, decoded, self._classify(decoded), plain_results)
+        if reply.finished_elsewhere:
+            return batch.without(set(reply.finished_elsewhere))
         self.processed += decoded.posts
-        self._read_size.learn(len(batch.entries), decoded.posts, decoded.size, self._spent, outcome.packs_ahead)
-        self._trimmer.saw(outcome.written)
+        self._read_size = next_read_size(sum(map(len, batch.runs)), decoded.posts, self._spent, self._seconds_a_batch)
+        self._trimmer.saw(reply.written)
         return Batch([])
 
     def _classify(self, decoded: Decoded) -> list[Predictions]:
@@ -166,3 +167,39 @@ class Lane:
                 parcel.drop(MENTIONS_FIELD)
             self._spent = time.monotonic() - started
         return found
+
+
+class Trimmer:
+    """Decides when a lane trims its partition, and whether it must wait for a reader of results."""
+
+    def __init__(self, retention: Retention, lanes: int) -> None:
+        """With many lanes each trims less often, so that an idle worker stays idle."""
+        self._seconds = max(TRIM_SECONDS, lanes / 2)
+        self._retention = retention
+        self._due_at = 0.0
+        self._due_written = 0
+        self._unreported = 0
+        self._report_at = 0.0
+
+    def saw(self, written: int) -> None:
+        """At full speed a second's results could overrun a small cap, so bytes make a trim due as well."""
+        if written >= self._due_written:
+            self._due_at = 0.0
+
+    def make_room(self) -> None:
+        """Trim if it is time. Raises while unread results fill their cap."""
+        if time.monotonic() < self._due_at:
+            return
+        trimmed = self._retention.trim()
+        self._report(trimmed.unread)
+        if trimmed.slow_reader is not None:
+            raise UnavailableError(slow_reader(trimmed.slow_reader))
+        caps = self._retention.caps()
+        self._due_at = time.monotonic() + self._seconds
+        self._due_written = trimmed.written + min(caps["tweets"], caps["results"]) // TRIMS_A_CAP
+
+    def _report(self, dropped_unread: int) -> None:
+        self._unreported += dropped_unread
+        if self._unreported and time.monotonic() >= self._report_at:
+            log.warning(rolling(self._unreported), extra={"event": "rolling"})
+            self._unreported, self._report_at = 0, time.monotonic() + REPORT_SECONDS

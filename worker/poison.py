@@ -16,6 +16,7 @@ from moodwire.errors import MoodwireError
 from moodwire.posts import Posts
 from moodwire.store.pipeline import Partition
 from moodwire.store.status import Snapshot
+from moodwire.store.workers import clear_suspect, note_suspect
 from moodwire.wire.entries import Decoded, Parcel
 from moodwire.wire.letters import Letter, flat_fields
 from moodwire.worker.inbox import Batch
@@ -38,9 +39,8 @@ class Trial(NamedTuple):
 
 
 class Suspects:
-    def __init__(self, partition: Partition, first: Partition, worker: str) -> None:
+    def __init__(self, partition: Partition, worker: str) -> None:
         self._partition = partition
-        self._first = first
         self._worker = worker
         self._noted: str | None = None
 
@@ -55,7 +55,7 @@ class Suspects:
         notes = self._note(entry, WHOLE_ENTRY)
         condemned = self._condemned(notes)
         if WHOLE_ENTRY in condemned:  # reading it may be what kills
-            return Batch([(entry.encode(), [])]), Decoded(letters=[Letter.of(entry, KILLER, [])], inputs=1)
+            return Batch([[(entry.encode(), [])]]), Decoded(letters=[Letter.of(entry, KILLER, [])], inputs=1)
         batch = read()
         if [found[0] for found in batch.entries] != [entry.encode()]:
             return Batch([]), Decoded()
@@ -72,13 +72,13 @@ class Suspects:
         return batch, decoded
 
     def close(self, entry: str) -> None:
-        self._partition.run("suspect", {"entry": entry, "forget": True})
+        clear_suspect(self._partition, entry=entry)
         self._noted = None
 
     def withdraw(self) -> None:
         """Take back a note that an outage left behind."""
         if self._noted:
-            self._partition.run("suspect", {"entry": self._noted, "worker": self._worker})
+            note_suspect(self._partition, entry=self._noted, worker=self._worker, note=None)
             self._noted = None
 
     def _weed(self, trial: Trial, parcel: Parcel) -> list[Letter]:
@@ -115,13 +115,16 @@ class Suspects:
 
     def _note(self, entry: str, note: str) -> dict[str, str]:
         self._noted = entry
-        notes = self._partition.run("suspect", {"entry": entry, "worker": self._worker, "note": note})
+        notes = note_suspect(self._partition, entry=entry, worker=self._worker, note=note)
         return msgspec.json.decode(notes, type=dict[str, str])
 
     def _condemned(self, notes: dict[str, str]) -> set[str]:
         if len(notes) <= STRIKES:
             return set()
-        living = {self._worker, *(worker.name for worker in Snapshot(self._first).workers(DEAD_AFTER_SECONDS))}
+        living = {
+            self._worker,
+            *(worker.name for worker in Snapshot(self._partition.store.first).workers(DEAD_AFTER_SECONDS)),
+        }
         strikes = Counter(note for worker, note in notes.items() if worker not in living)
         return {note for note, count in strikes.items() if count >= STRIKES}
 

@@ -8,14 +8,13 @@ import threading
 import time
 from contextlib import suppress
 
-import msgspec
-
 from moodwire.connection.failures import Waiter
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.models.classifier import Classifier
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.status import Snapshot
+from moodwire.store.workers import beat, sign_off
 from moodwire.threads import WAKE_SECONDS, Background
 from moodwire.worker.labeller import Labeller
 from moodwire.worker.lane import Lane, Shared
@@ -41,8 +40,7 @@ class Worker:
         models = Waiter(stop).persist(lambda: LiveModel(Registry(store), model))
         topics, labeller = Waiter(stop).persist(lambda: LiveTopics(store)), Labeller(settings.claim_after)
         self._shared = Shared(name, store, settings, models, stop, len(partitions), topics, labeller)
-        locks = {partition: threading.Lock() for partition in store.partitions}
-        self._lanes = [Lane(self._shared, one, number, locks[one]) for number, one in enumerate(partitions)]
+        self._lanes = [Lane(self._shared, one, number) for number, one in enumerate(partitions)]
         self._last_beat = (time.monotonic(), 0)
 
     @property
@@ -89,7 +87,7 @@ class Worker:
         while not self._stop.wait(BEAT_SECONDS):
             self._beat()
         with suppress(UnavailableError):
-            self._store.first.call("HDEL", self._store.first.keys.workers, self._shared.name)
+            sign_off(self._store, self._shared.name)
 
     def _beat(self) -> None:
         """Lanes report and repair outages, so a beat that fails is only skipped."""
@@ -100,12 +98,11 @@ class Worker:
         with suppress(UnavailableError):
             self._store.refresh()
             created = self._store.settings.created
-            plan = {"worker": self._shared.name, "report": msgspec.json.encode(report).decode()}
-            live = self._store.first.run("heartbeat", plan | {"wiped": created != self._created})
+            live = beat(self._store, self._shared.name, report, wiped=created != self._created)
             if created != self._created:
                 log.error(
                     "Another client deleted the pipeline's keys; what they held is lost.", extra={"event": "wiped"}
                 )
                 self._created = created
             self._shared.topics.follow()
-            self._shared.models.follow(live and live.decode())
+            self._shared.models.follow(live)

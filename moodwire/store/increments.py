@@ -1,4 +1,4 @@
-"""Counts a batch of results for the rollups, in the form that `lua/roll_up.lua` takes."""
+"""Counts a batch of results for the rollups, in the form that `lua/rollups.lua` takes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

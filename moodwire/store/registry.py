@@ -7,7 +7,9 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import ModelError
-from moodwire.store.pipeline import Store
+from moodwire.store.pipeline import Partition, Store
+from moodwire.store.records import Records
+from moodwire.store.scripts import script
 from moodwire.times import show_time
 
 log = logging.getLogger("moodwire")
@@ -19,6 +21,16 @@ REFUSALS = {
     b"missing": "That model is no longer in the registry. Add it again: moodwire model add FILE",
     b"overtaken": "Another model went live meanwhile. See `moodwire model list`, and try again.",
 }
+
+
+@script("registry.lua", effect="grows")
+def store_model(first: Partition, data: bytes, /, *, id: str, about: str, keep: int, cap: float) -> list[bytes]:
+    """Stores a model, and returns the oldest ones that it dropped. The live one and the one before it always stay."""
+
+
+@script("registry.lua")
+def move_live(first: Partition, /, *, id: str, expected: str | None, back: bool, keep: int) -> bytes | None:
+    """Makes a model live, and with `back` forgets the one that was. Returns None, or a key of REFUSALS."""
 
 
 class Registry:
@@ -33,16 +45,16 @@ class Registry:
             return
         cap = int(self._first.info("memory").get("maxmemory", 0)) * SHARE_OF_MAXMEMORY or KEEP_BYTES
         described = msgspec.json.encode({**about, "bytes": len(data)}).decode()
-        dropped = self._first.run("store", {"id": model_id, "about": described, "keep": KEEP_MODELS, "cap": cap}, data)
+        dropped = store_model(self._first, data, id=model_id, about=described, keep=KEEP_MODELS, cap=cap)
         for old in dropped:
             log.info("Dropped the old model %s from the registry.", old.decode(), extra={"event": "model_dropped"})
 
     def promote(self, model_id: str, instead_of: str | None = None) -> None:
         """Make a stored model live; with `instead_of` ("" for none), only if that one still is."""
-        self._move({"id": model_id, "expected": instead_of})
+        self._move(model_id, instead_of)
 
     def roll_back(self, live: str, to: str) -> None:
-        self._move({"id": to, "expected": live, "back": True})
+        self._move(to, live, back=True)
 
     def live(self) -> str | None:
         return next(reversed(self.history()), None)
@@ -52,13 +64,13 @@ class Registry:
 
     def models(self) -> list[dict[str, Any]]:
         """What is known of each stored model, oldest first."""
-        live, found = self.live(), []
-        for model_id in self._ids():
-            if about := self._first.call("HGET", self._key, f"about:{model_id}"):
-                added, _, described = about.partition(b" ")
-                own = {"id": model_id, "live": model_id == live, "added": show_time(int(added))}
-                found.append((int(added), own | msgspec.json.decode(described)))
-        return [model for _, model in sorted(found, key=lambda pair: pair[0])]
+        live, abouts = self.live(), [f"about:{model_id}" for model_id in self._ids()]
+        records = zip(abouts, Records(self._first, self._key).get(*abouts) if abouts else (), strict=True)
+        stored = sorted((record.at_ms, name.removeprefix("about:"), record.value) for name, record in records if record)
+        return [
+            {"id": model_id, "live": model_id == live, "added": show_time(added)} | msgspec.json.decode(about)
+            for added, model_id, about in stored
+        ]
 
     def find(self, prefix: str) -> str:
         matches = sorted(model_id for model_id in self._ids() if model_id.startswith(prefix.lower()))
@@ -78,6 +90,6 @@ class Registry:
         fields = map(bytes.decode, self._first.call("HKEYS", self._key))
         return [field.removeprefix("about:") for field in fields if field.startswith("about:")]
 
-    def _move(self, plan: Mapping[str, Any]) -> None:
-        if refusal := self._first.run("registry", {**plan, "keep": KEEP_MODELS}):
+    def _move(self, model_id: str, expected: str | None, back: bool = False) -> None:
+        if refusal := move_live(self._first, id=model_id, expected=expected, back=back, keep=KEEP_MODELS):
             raise ModelError(REFUSALS[refusal])

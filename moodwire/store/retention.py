@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from moodwire.store.budget import Budget
 from moodwire.store.pipeline import Partition, Store
+from moodwire.store.scripts import script
 from moodwire.store.settings import DAY
 
 MB = 1 << 20
@@ -24,6 +25,16 @@ class Trimmed:
     """Bytes that commits had written by then."""
     unread: int
     """Results that were dropped at the cap although no consumer group had read them."""
+
+
+@script("repeats.lua", "trim.lua")
+def trim(
+    partition: Partition, /, *, limits: dict[str, dict[str, int]], checkpoint_ms: int
+) -> tuple[bytes | None, int, bool, int]:
+    """Trims each stream, and the fingerprints, to a `cap` and a `window_ms` (0 for none).
+
+    Returns `Trimmed`'s reader and bytes, whether there is more to do, and how many results were dropped unread.
+    """
 
 
 class Retention:
@@ -53,11 +64,11 @@ class Retention:
         limits = {name: {"cap": cap, "window_ms": windows.get(name, 0) * 1000} for name, cap in caps.items()}
         more, unread = True, 0
         while more:
-            reader, written, more, dropped = self._partition.run(
-                "trim", {"limits": limits, "checkpoint_ms": CHECKPOINT_SECONDS * 1000}
+            reader, written, more, dropped = trim(
+                self._partition, limits=limits, checkpoint_ms=CHECKPOINT_SECONDS * 1000
             )
             unread += dropped
-        return Trimmed(reader and reader.decode(errors="replace"), written, unread)
+        return Trimmed(reader.decode(errors="replace") if reader else None, written, unread)
 
     def _input_cap_for_relief(self) -> int | None:
         """A cap that gives up as much of the replay window as a full Redis needs. None if all of it would not do."""

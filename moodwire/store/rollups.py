@@ -1,7 +1,7 @@
 """Rollups: counts of posts by time bucket, topic and label. Each commit adds to them, and they outlast the results.
 
 Every post is counted at each of several bucket widths, so that a chart of any span reads only a few buckets.
-`increments.py` counts a batch, `lua/roll_up.lua` stores the counts, and this module reads them.
+`increments.py` counts a batch, `lua/rollups.lua` stores the counts, and this module reads them.
 """
 
 from collections import Counter, defaultdict
@@ -12,6 +12,7 @@ import msgspec
 
 from moodwire.posts import MAX_TOPICS
 from moodwire.store.pipeline import Partition
+from moodwire.store.scripts import script
 
 DAY = 86_400
 EVER = 10**10
@@ -75,12 +76,17 @@ def read(partitions: Sequence[Partition], width: int, since: float = 0, until: f
     return series
 
 
+@script("rollups.lua", effect="reads")
+def read_buckets(
+    partition: Partition, /, *, width: int, first: int, last: int, count: int
+) -> tuple[int, list[tuple[int, bytes]]]:
+    """The time up to which buckets of this width may be incomplete, and each bucket's start and content."""
+
+
 def _pages(partition: Partition, width: int, since: int, until: int) -> Iterator[tuple[int, list[tuple[int, bytes]]]]:
     """A few buckets at a time, so that a long span never holds Redis up."""
     while True:
-        plan = {"width": width, "since": since, "until": until, "count": BUCKETS_A_CALL}
-        incomplete_until, *flat = partition.run("rollups", plan)
-        page = list(zip(flat[::2], flat[1::2], strict=True))
+        incomplete_until, page = read_buckets(partition, width=width, first=since, last=until, count=BUCKETS_A_CALL)
         yield incomplete_until, page
         if len(page) < BUCKETS_A_CALL:
             return

@@ -9,7 +9,7 @@ The reply is checked against the return type.
 """
 
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from hashlib import sha1
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
@@ -27,6 +27,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 SHEBANGS = {"grows": "#!lua", "writes": "#!lua flags=allow-oom", "reads": "#!lua flags=no-writes"}
 Effect = Literal["grows", "writes", "reads"]
 """A full Redis refuses only a script that grows it. It must run the others, or it could never drain."""
+
+SCRIPTS: dict[str, Callable[[], Script]] = {}
+"""Gives the source of each declared script, by its name."""
 
 
 def script(
@@ -46,12 +49,13 @@ def script(
             arguments = msgspec.msgpack.encode(plan), *blobs
 
             def attempt() -> Any:
-                source = assemble(signature.__name__, lua_files, effect)
+                source = SCRIPTS[signature.__name__]()
                 return partition.server.run(source, partition.keys, *arguments, confirm=confirm)
 
             reply = partition.repairing(attempt) if repair else attempt()
             return msgspec.convert(reply, reply_type, strict=False)
 
+        SCRIPTS[signature.__name__] = partial(assemble, signature.__name__, lua_files, effect)
         return cast(Function, run)
 
     return declare

@@ -1,6 +1,7 @@
 """A pipeline's state, summed over its partitions. Every count is in posts."""
 
 from collections import Counter
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -11,8 +12,10 @@ from moodwire.store.budget import ServerMemory
 from moodwire.store.feeds import feed_states
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import Signs, problems
+from moodwire.store.records import Record
 from moodwire.store.retention import Retention
 from moodwire.store.rollups import ALL, totals
+from moodwire.store.scripts import script
 from moodwire.store.state import Memory, PartitionState, ReaderState, Status, StreamState, WorkerState
 from moodwire.times import parse_id, show_time
 
@@ -22,18 +25,27 @@ STREAM_NAMES = {"tweets": "input", "results": "results", "dead": "dead"}
 FULL_SHARE = 0.98
 
 
+Pairs = list[Any]
+"""Alternating names and values."""
+
+
+@script("status.lua", effect="reads")
+def read_status(partition: Partition, /) -> tuple[Pairs, Pairs, Pairs, bytes | None, Pairs]:
+    """A partition's measures, its `state`, the workers' heartbeats, the live model, and the readers of its results."""
+
+
 class Snapshot:
     """One partition at one moment."""
 
     def __init__(self, partition: Partition) -> None:
-        measures, state, beats, live, readers = partition.run("status")
+        measures, state, beats, live, readers = read_status(partition)
         self.partition = partition
         self.state: dict[str, bytes] = as_dict(state)
         self.numbers = Counter({name: int(value) for name, value in self.state.items() if value.isdigit()})
         self.numbers.update(as_dict(measures))
-        self.live: str | None = live and live.decode()
+        self.live: str | None = live.decode() if live else None
         self.readers: dict[str, int] = as_dict(readers)
-        self._beats: dict[str, bytes] = as_dict(beats)
+        self._beats = {name: Record.parse(beat) for name, beat in as_dict(beats).items() if name}
 
     @property
     def drained(self) -> bool:
@@ -42,9 +54,9 @@ class Snapshot:
     def workers(self, silent_seconds: float = SILENT_SECONDS) -> list[WorkerState]:
         living = []
         for name, beat in sorted(self._beats.items()):
-            at, _, report = beat.partition(b" ")
-            if name and (silent := (self.numbers["now"] - int(at)) / 1000) < silent_seconds:
-                living.append(replace(msgspec.json.decode(report, type=WorkerState), name=name, seen_seconds=silent))
+            if (silent := (self.numbers["now"] - beat.at_ms) / 1000) < silent_seconds:
+                report = msgspec.json.decode(beat.value, type=WorkerState)
+                living.append(replace(report, name=name, seen_seconds=silent))
         return living
 
 

@@ -6,7 +6,8 @@ import msgspec
 
 from moodwire.errors import StreamError, UsageError
 from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
-from moodwire.store.pipeline import Store
+from moodwire.store.pipeline import Partition, Store
+from moodwire.store.scripts import script
 from moodwire.times import show_time
 
 VERSION = 1
@@ -80,6 +81,11 @@ def _is_text(term: str) -> bool:
     return term.replace("\u200c", "").replace("\u200d", "").isprintable()
 
 
+@script("set_up.lua", confirm=True)
+def swap_setting(first: Partition, /, *, name: str, expected: str, value: str) -> bool:
+    """Stores a setting, unless someone has changed it since the caller read it."""
+
+
 def _change(store: Store, edit: Callable[[dict[str, Topic]], None]) -> dict[str, Topic]:
     """Edits the topics, by their names in lower case. It starts again if someone else changed them meanwhile."""
     while True:
@@ -87,7 +93,7 @@ def _change(store: Store, edit: Callable[[dict[str, Topic]], None]) -> dict[str,
         topics = {topic.name.lower(): topic for topic in _decode(before)}
         edit(topics)
         after = msgspec.json.encode({"v": VERSION, "topics": list(topics.values())})
-        if store.first.run("topics", {"expected": before.decode(), "topics": after.decode()}, confirm=True):
+        if swap_setting(store.first, name="topics", expected=before.decode(), value=after.decode()):
             return topics
 
 

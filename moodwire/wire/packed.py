@@ -1,6 +1,6 @@
 """The packed wire form: a batch of posts or results as msgpack columns. docs/formats.md specifies it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -103,6 +103,14 @@ def split_columns(blob: bytes) -> dict[str, Raw]:
     if length * sum(map(len, columns)) > MAX_NAME_BYTES:
         raise PayloadError("too large: the column names are too long for so many posts")
     return columns
+
+
+def count_posts(fields: Sequence[bytes]) -> int:
+    """How many posts an input entry with these names and values holds, without decoding them."""
+    try:
+        return container_header(split_columns(fields[fields.index(FIELD) + 1])["text"])[0]
+    except (ValueError, IndexError, PayloadError):
+        return 1
 
 
 def decode_columns(columns: Mapping[str, Raw]) -> Posts | None:

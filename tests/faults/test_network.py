@@ -1,6 +1,6 @@
 from collections import Counter
 
-from moodwire.store.pipeline import load_script
+from moodwire.store.scripts import SCRIPTS
 from support.servers import wait_for
 
 TWEETS = "moodwire:{main}:tweets"
@@ -14,7 +14,7 @@ def test_dropped_replies_double_and_strand_nothing(server, cli, ledger, proxy, t
         assert cli.json("push", path, f"--{form}", "--redis", proxy.url)["pushed"] == 3000
     held = server.client.xreadgroup("workers", "gone", {TWEETS: ">"}, count=5)[0][1]
     server.client.xclaim(TWEETS, "workers", "gone", 0, [entry for entry, _ in held], time=1, justid=True)
-    server.client.script_load(load_script("sweep")[0])  # the proxy knows a script by its digest
+    server.client.script_load(SCRIPTS["sweep"]()[0])  # the proxy knows a script by its digest
     # With a claim time this long, an entry stranded by a lost reply would never come back.
     cli("worker", "--drain", "--claim-after", 3600, "--redis", proxy.url)
     assert proxy.dropped == wanted

@@ -253,17 +253,17 @@ def test_a_forgotten_row_number_does_not_turn_away_another_files_post(server, cl
 
 
 def test_a_worker_that_holds_a_post_when_it_is_erased_commits_only_the_others(server, pipeline, store, monkeypatch):
-    from moodwire.worker.outbox import Outbox
+    from moodwire.worker import lane
 
-    commit, waiting = Outbox.commit, ["shared", "alone"]
+    commit, waiting = lane.commit, ["shared", "alone"]
 
-    def erase_first(self, batch, decoded, predictions):
+    def erase_first(consumer, batch, decoded, *more):
         for post_id in set(waiting) & {one for parcel in decoded.parcels for one in parcel.posts.columns["id"]}:
             waiting.remove(post_id)
             erase(store, [Deletion(reason="deleted", id=post_id, before=next_entry(store.first))])
-        return commit(self, batch, decoded, predictions)
+        return commit(consumer, batch, decoded, *more)
 
-    monkeypatch.setattr(Outbox, "commit", erase_first)
+    monkeypatch.setattr(lane, "commit", erase_first)
     pipeline.push([{"id": "shared", "text": "secret"}, "packed"])
     pipeline.push([{"id": "alone", "text": "secret"}, "plain"], plain=True)
     work(server.url, drain=True, plain_results=True)

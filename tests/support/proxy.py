@@ -5,13 +5,15 @@ import threading
 from collections import Counter
 from contextlib import suppress
 
+import moodwire.store.workers  # noqa: F401 (it declares scripts)
 from moodwire.store.pipeline import load_script
+from moodwire.store.scripts import SCRIPTS
 
 MARKERS = {
     "produce": load_script("push")[1].encode(),
     "read": b"XREADGROUP",
-    "claim": load_script("sweep")[1].encode(),
-    "commit": load_script("commit")[1].encode(),
+    "claim": SCRIPTS["sweep"]()[1].encode(),
+    "commit": SCRIPTS["commit"]()[1].encode(),
 }
 NOTHING_DONE = (b"*-1", b"-", b"*3\r\n$3\r\n0-0\r\n:0")
 """Replies whose loss would prove nothing: an empty read, an error, and a sweep that claimed nothing."""

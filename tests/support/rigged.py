@@ -17,9 +17,9 @@ def program(seconds=0.0, check="checked"):
 
 def rig(seconds, check):
     from moodwire.models.model import Model
-    from moodwire.store import pipeline
+    from moodwire.store import scripts, workers
 
-    predict, load_script = Model.predict, pipeline.load_script
+    predict = Model.predict
 
     def misbehave(self, texts, langs=None, **more):
         joined = " ".join(texts)
@@ -30,12 +30,11 @@ def rig(seconds, check):
         time.sleep(seconds * joined[-1:].isdigit())  # a ledger's posts, not the worker's own trial of the model
         return predict(self, texts, langs, **more)
 
-    def unchecked(name):
-        source = load_script(name)[0].replace(b"local finished = finished_elsewhere()", b"local finished = {}")
-        return source, hashlib.sha1(source).hexdigest()
-
     Model.predict = misbehave
-    pipeline.load_script = unchecked if check == "unchecked" else load_script
+    if check == "unchecked":
+        name = workers.commit.__name__
+        source = scripts.SCRIPTS[name]()[0].replace(b"local finished = finished_elsewhere()", b"local finished = {}")
+        scripts.SCRIPTS[name] = lambda: (source, hashlib.sha1(source).hexdigest())
 
 
 if __name__ == "__main__":

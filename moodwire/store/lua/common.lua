@@ -108,6 +108,8 @@ local function account(name, last_id, bytes, posts)
   if call('HINCRBY', state, name .. '_bytes', bytes) - counter(name .. '_marked') >= MARK_BYTES then mark(name) end
 end
 
+local function written_bytes() return counter('tweets_bytes') + counter('results_bytes') + counter('dead_bytes') end
+
 local HEADROOM = 0.85 -- trimming input below its cap leaves room for producers
 
 local function held_bytes(name)
@@ -133,8 +135,3 @@ local function remove_letter(id)
   if call('XLEN', dead) == 0 then call('HSET', state, 'dead_freed', counter('dead_bytes')) end
   return removed
 end
-
--- `rollups` has a field for each time bucket, and `buckets` sorts those fields by width and then by start.
-local function bucket_score(width, start) return string.format('%d', math.min(width, 90000) * 1e11 + start) end
-
-local function gap_field(width) return string.format('gap:%d', width) end

@@ -74,3 +74,10 @@ local function store_settings()
   end
   return call('HGETALL', settings)
 end
+
+local function swap_setting()
+  require_set_up()
+  if (call('HGET', settings, plan.name) or '') ~= plan.expected then return 0 end
+  call('HSET', settings, plan.name, plan.value)
+  return 1
+end

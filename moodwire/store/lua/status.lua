@@ -1,6 +1,4 @@
-#!lua flags=no-writes
--- Reads one partition's state. Returns {measures, state, heartbeats, live model, readers of results}.
--- XINFO's `lag` is never used: it can be null, and on Redis 7.0 wrong.
+-- See status.py. XINFO's `lag` is never used: it can be null, and on Redis 7.0 wrong.
 local MOST_PACKS = 20000
 
 local function pending_posts(group)
@@ -17,29 +15,32 @@ local function last_input_ms()
   return math.min(id_ms(as_table(call('XINFO', 'STREAM', tweets))['last-generated-id']), 1e14)
 end
 
-check_types(KEYS)
-local group = groups_of(tweets)[GROUP] or {pending = 0, ['last-delivered-id'] = call('HGET', state, 'floor') or '0-0'}
-local next_unread = call('XRANGE', tweets, '(' .. group['last-delivered-id'], '+', 'COUNT', 1)[1]
-local unread = 0
-if next_unread then
-  local added = entries_added()
-  unread = math.min(math.max(added - counter('entries_done') - group.pending, 1), call('XLEN', tweets))
-    + counter('extra') - extra_posts_through(group['last-delivered-id'])
-end
-local now, oldest = now_ms(), group.oldest_pending or (next_unread and next_unread[1])
+local function read_status()
+  check_types(KEYS)
+  local group = groups_of(tweets)[GROUP] or
+    {pending = 0, ['last-delivered-id'] = call('HGET', state, 'floor') or '0-0'}
+  local next_unread = call('XRANGE', tweets, '(' .. group['last-delivered-id'], '+', 'COUNT', 1)[1]
+  local unread = 0
+  if next_unread then
+    local added = entries_added()
+    unread = math.min(math.max(added - counter('entries_done') - group.pending, 1), call('XLEN', tweets))
+      + counter('extra') - extra_posts_through(group['last-delivered-id'])
+  end
+  local now, oldest = now_ms(), group.oldest_pending or (next_unread and next_unread[1])
 
-local readers = {}
-for name, reader in pairs(groups_of(results)) do
-  local behind = reader.oldest_pending
-    or (call('XRANGE', results, '(' .. reader['last-delivered-id'], '+', 'COUNT', 1)[1] or {})[1]
-  readers[#readers + 1] = name
-  readers[#readers + 1] = behind and math.max(now - id_ms(behind), 1) or 0
-end
+  local readers = {}
+  for name, reader in pairs(groups_of(results)) do
+    local behind = reader.oldest_pending
+      or (call('XRANGE', results, '(' .. reader['last-delivered-id'], '+', 'COUNT', 1)[1] or {})[1]
+    readers[#readers + 1] = name
+    readers[#readers + 1] = behind and math.max(now - id_ms(behind), 1) or 0
+  end
 
-local measures = {
-  'now', now, 'unread', unread, 'pending', pending_posts(group), 'dead', call('XLEN', dead),
-  'backlog_ms', oldest and math.max(now - id_ms(oldest), 0) or 0,
-  'last_input_ms', call('EXISTS', tweets) == 1 and last_input_ms() or 0,
-  'tweets_held', held_bytes('tweets'), 'results_held', held_bytes('results'), 'dead_held', held_bytes('dead'),
-}
-return {measures, call('HGETALL', state), call('HGETALL', workers), call('HGET', registry, 'live'), readers}
+  local measures = {
+    'now', now, 'unread', unread, 'pending', pending_posts(group), 'dead', call('XLEN', dead),
+    'backlog_ms', oldest and math.max(now - id_ms(oldest), 0) or 0,
+    'last_input_ms', call('EXISTS', tweets) == 1 and last_input_ms() or 0,
+    'tweets_held', held_bytes('tweets'), 'results_held', held_bytes('results'), 'dead_held', held_bytes('dead'),
+  }
+  return {measures, call('HGETALL', state), call('HGETALL', workers), call('HGET', registry, 'live'), readers}
+end

@@ -1,9 +1,5 @@
-#!lua flags=allow-oom
 -- Drops the oldest entries that are past their window or cap, but never one that some group has not finished.
--- plan: limits {tweets, results, dead, repeats}, each {cap, window_ms (0: none)}; checkpoint_ms.
--- Returns {the group whose unread results are over the cap, or false; bytes written so far; 1 if there is more to do;
---   how many results this call dropped that no group had read}.
--- include repeats.lua
+-- See retention.py.
 local MARKS_A_CALL, RECORDS_A_CALL, LONGEST_UNMARKED_MS = 500, 5000, 60000
 local MOST_DROPS = 200
 local now, more = now_ms(), 0
@@ -55,7 +51,7 @@ local function note_drop(name, id, posts)
 end
 
 -- Trims one stream to its window, and to a share of its cap. Returns the group that keeps it over the cap, if any.
-local function trim(name, key, groups, share)
+local function trim_stream(name, key, groups, share)
   local limit = plan.limits[name]
   mark_quiet_tail(name, limit.window_ms)
   local excess, freed = held_bytes(name) - limit.cap * share, counter(name .. '_freed')
@@ -90,9 +86,9 @@ local function settle(group)
     local floor = call('XREVRANGE', tweets, '(' .. group.oldest_pending, '-', 'COUNT', 1)[1]
     if not floor then return end
     local settled
-    for _, record in ipairs(call('XRANGE', done, '-', '+', 'COUNT', RECORDS_A_CALL)) do
-      if before(floor[1], string.match(record[2][2], '%S+$')) then break end
-      settled = record[1]
+    for _, commit in ipairs(call('XRANGE', done, '-', '+', 'COUNT', RECORDS_A_CALL)) do
+      if before(floor[1], string.match(commit[2][2], '%S+$')) then break end
+      settled = commit[1]
     end
     if settled then
       call('HSET', state, 'floor', floor[1])
@@ -130,23 +126,25 @@ end
 -- Returns the group that holds the results over their cap, and how many were dropped unread.
 local function trim_results()
   local readers = groups_of(results)
-  if next(readers) then return trim('results', results, readers, 1), 0 end
+  if next(readers) then return trim_stream('results', results, readers, 1), 0 end
   local dropped_before = counter('results_capped')
   local only_files = held_bytes('results') > plan.limits.results.cap
     and tonumber(call('HGET', state, 'live_entries')) == entries_added() - counter('file_entries')
-  trim('results', results, readers, only_files and math.huge or 1)
+  trim_stream('results', results, readers, only_files and math.huge or 1)
   local unread = counter('results_capped') - dropped_before
   count('results_unread', unread)
   return false, unread
 end
 
-require_set_up()
-local groups = groups_of(tweets)
-if not groups[GROUP] then error({err = 'NOGROUP the workers have no group'}) end
-settle(groups[GROUP])
-trim('tweets', tweets, groups, HEADROOM)
-trim('dead', dead, groups_of(dead), 1)
-forget_old_checkpoints()
-if forget_fingerprints(plan.limits.repeats) then more = 1 end
-local holder, unread = trim_results()
-return {holder, counter('tweets_bytes') + counter('results_bytes') + counter('dead_bytes'), more, unread}
+local function trim()
+  require_set_up(unpack(KEYS))
+  local groups = groups_of(tweets)
+  if not groups[GROUP] then error({err = 'NOGROUP the workers have no group'}) end
+  settle(groups[GROUP])
+  trim_stream('tweets', tweets, groups, HEADROOM)
+  trim_stream('dead', dead, groups_of(dead), 1)
+  forget_old_checkpoints()
+  if forget_fingerprints(plan.limits.repeats) then more = 1 end
+  local holder, unread = trim_results()
+  return {holder, written_bytes(), more, unread}
+end
