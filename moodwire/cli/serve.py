@@ -56,7 +56,7 @@ def command(settings: "ServerSettings", model: str, log: str, target: Target) ->
     logs.set_up(log)
     with signals.stop_request() as stop:
         _look_for_redis(target)
-        api = Api(lambda: target.store, None if model == "live" else target.model(model))
+        api = Api(lambda: target.store, None if model == "live" else target.model(model), target.pipeline)
         loaded = api.model.load()
         loaded.predict(["ready"])  # so that the first request does not wait for the kernels
         with serving(api, API_ALONE, settings, stop) as link:

@@ -84,12 +84,12 @@ def started(settings: ServiceSettings, stop: threading.Event) -> Iterator[Servic
         views = [View(store, pinned, starts_workers=True) for store in stores.values()]
         if not settings.inputs.sources:
             views.reverse()
-        token = settings.page.token or kept_token()
+        page = settings.page if settings.page.token else replace(settings.page, default_token=kept_token())
         api = Api(lambda: stores[settings.pipeline], pinned)
-        address = stack.enter_context(serving(views, api, replace(settings.page, token=token), stop))
+        link = stack.enter_context(serving(views, api, page, stop)) + (f"?token={page.token}" if page.token else "")
         arguments = ["--quiet", f"--model={settings.model}", *(f"--also={name}" for name in also)]
         workers = stack.enter_context(worker_processes(url, settings.pipeline, settings.workers, *arguments))
-        yield Service(settings, f"{address}?token={token}", server, stores, views[0].store, workers)
+        yield Service(settings, link, server, stores, views[0].store, workers)
 
 
 def kept_token() -> str:

@@ -190,6 +190,16 @@ class Store:
                 self.server.call(PIPELINES, "HDEL", PIPELINES, name)
         return pipelines
 
+    def reachable(self) -> list[Partition]:
+        """The partitions that answer. The first one must."""
+        self.refresh()
+        answering = [self.first]
+        for partition in self.partitions[1:]:
+            with suppress(UnavailableError):
+                partition.call("EXISTS", partition.keys.state)
+                answering.append(partition)
+        return answering
+
     def close(self) -> None:
         self.server.close()
 

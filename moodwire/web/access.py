@@ -5,7 +5,9 @@ gives it once, in a link or in the token page's field, and from then on sends a 
 """
 
 import ipaddress
+import re
 import secrets
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import SplitResult, parse_qs, urlsplit
@@ -17,9 +19,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from moodwire.web.bodies import RefusedError, read_body, refusal
 
-OPEN = {"/healthz", "/openapi.json", "/page.css"}
-OPEN_ON_LOOPBACK = OPEN | {"/metrics", "/v1/classify"}
+OPEN = {"/healthz", "/page.css"}
+"""The second is the style of the page that asks for the token."""
+OPEN_ON_LOOPBACK = {"/metrics", "/openapi.json", "/v1/classify"}
 """None of these shows or takes the pipeline's posts."""
+PROXY_HEADERS = {b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-proto", b"x-real-ip"}
+HOW_TO_SEND = "Send it in the header `Authorization: Bearer TOKEN`."
 SAFE_METHODS = ("GET", "HEAD")
 MAX_FORM_BYTES = 4096
 HEADERS = {
@@ -40,14 +45,22 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+@dataclass(frozen=True)
+class Guard:
+    """What a server asks of its clients."""
+
+    token: str = field(repr=False)
+    trusts_loopback: bool
+    """Whether OPEN_ON_LOOPBACK applies. It never does if the user has set a token, as a proxy is on loopback too."""
+    token_page: Path | None
+
+
 class Access:
     """ASGI middleware that turns away what may not pass, and gives every response its security headers."""
 
-    def __init__(self, app: ASGIApp, token: str, on_loopback: bool, token_page: Path | None) -> None:
+    def __init__(self, app: ASGIApp, guard: Guard) -> None:
         self._app = app
-        self._token = token
-        self._on_loopback = on_loopback
-        self._token_page = token_page
+        self._guard = guard
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -63,10 +76,9 @@ class Access:
 
     async def _answer_in_place_of_app(self, request: Request) -> Response | None:
         path = request.scope["path"]
-        # Another site can point its own name at 127.0.0.1, and its scripts would then count as this page's.
-        if self._on_loopback and not _names_loopback(request.headers.get("host", "")):
-            raise RefusedError(403, "This server answers only to localhost. To serve others, use --host.")
-        if path in (OPEN_ON_LOOPBACK if self._on_loopback else OPEN):
+        if path in OPEN:
+            return None
+        if self._guard.trusts_loopback and path in OPEN_ON_LOOPBACK and _is_direct(request):
             return None
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self._is_token(credentials.strip()):
@@ -78,20 +90,42 @@ class Access:
         if not is_form and self._is_token(request.cookies.get(_cookie_name(request), "")):
             _check_origin(request)
             return None
-        if path == "/" and self._token_page:
-            return _token_page(self._token_page, was_wrong=offered is not None)
-        raise RefusedError(401, "This needs the token. Send it in the header `Authorization: Bearer TOKEN`.")
+        if path == "/" and self._guard.token_page:
+            return _token_page(self._guard.token_page, was_wrong=offered is not None)
+        if self._guard.trusts_loopback and not _names_loopback(request.headers.get("host", "")):
+            raise RefusedError(403, f"A request to another name than localhost needs the token. {HOW_TO_SEND}")
+        raise RefusedError(401, f"This needs the token. {HOW_TO_SEND}")
 
     def _is_token(self, offered: str) -> bool:
-        return secrets.compare_digest(offered.encode(), self._token.encode())
+        return secrets.compare_digest(offered.encode(), self._guard.token.encode())
 
     def _sign_in(self, request: Request) -> Response:
         """Moves the token out of the address bar and into a cookie. The rest of the link stays as it is."""
         query = request.url.remove_query_params("token").query
         response = RedirectResponse(f"./?{query}" if query else "./", 303)
         # With no path, the cookie belongs to the folder under which a proxy serves the page.
-        response.set_cookie(_cookie_name(request), self._token, path=None, httponly=True, samesite="lax")
+        name, token = _cookie_name(request), self._guard.token
+        response.set_cookie(name, token, path=None, secure=_came_by_https(request), httponly=True, samesite="lax")
         return response
+
+
+def _is_direct(request: Request) -> bool:
+    """Whether the request names this machine and shows no sign of a proxy.
+
+    Another site can point its own name at 127.0.0.1, and its scripts would then count as this page's.
+    """
+    is_proxied = any(name in PROXY_HEADERS for name, _ in request.scope["headers"])
+    return not is_proxied and _names_loopback(request.headers.get("host", ""))
+
+
+def _came_by_https(request: Request) -> bool:
+    """Whether a proxy or the browser says so. A client that lies about this only loses its own cookie."""
+    headers = request.headers
+    return (
+        headers.get("x-forwarded-proto", "").lower().startswith("https")
+        or re.search('(?i)proto="?https', headers.get("forwarded", "")) is not None
+        or headers.get("origin", "").startswith("https:")
+    )
 
 
 async def _offered_by_browser(request: Request) -> str | None:

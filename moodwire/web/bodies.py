@@ -66,6 +66,6 @@ async def read_json(request: Request, limit: int, form: type[Body]) -> Body:
         body: Body = parse(await read_body(request, limit), _decoder_for(form))
     except PayloadError as error:
         cause = "compressed" if "content-encoding" in request.headers else str(error)[:300]
-        fields = " and ".join(f"`{field.name}`" for field in msgspec.structs.fields(form))
-        raise UsageError(f"The body must be a JSON object with {fields}. It is {cause}.") from error
+        fields = " and ".join(f"`{field.name}`" for field in msgspec.structs.fields(form) if field.required)
+        raise UsageError(f"The body must be a JSON object{fields and ' with '}{fields}. It is {cause}.") from error
     return body

@@ -12,11 +12,11 @@ from moodwire.models.classifier import Classifier
 from moodwire.posts import MAX_TEXT_BYTES
 from moodwire.store.pipeline import Store
 from moodwire.threads import in_thread
-from moodwire.web.batcher import Batcher
 from moodwire.web.bodies import RefusedError, json_response, read_json
+from moodwire.web.classify import Batcher, ServedModel
 from moodwire.web.intake import Intake
+from moodwire.web.metrics import Metrics
 from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS, Classified, NewPosts, Pushed, Texts, description
-from moodwire.web.served_model import ServedModel
 
 MOST_PUSHES = 64
 """At a time. Each has a thread, and may be waiting for Redis."""
@@ -24,32 +24,44 @@ LONGEST_UTF8 = 4
 
 
 class Api:
-    def __init__(self, open_store: Callable[[], Store], pinned: Classifier | None = None) -> None:
+    def __init__(
+        self, open_store: Callable[[], Store], pinned: Classifier | None = None, pipeline: str = "main"
+    ) -> None:
         """`open_store` is called only when Redis is needed, and may fail. `pinned` replaces the live model."""
+        self.open_store, self.pipeline = open_store, pipeline
+        self.metrics = Metrics()
         self.model = ServedModel(open_store, pinned)
         self._batcher = Batcher(self.model)
         self._intake = Intake(open_store)
         self._pushes = 0
 
-    def routes(self, on_loopback: bool) -> list[BaseRoute]:
+    def routes(self, is_classify_open: bool) -> list[BaseRoute]:
+        endpoints = [
+            ("POST", "/classify", self._classify),
+            ("POST", "/posts", self._push),
+        ]
         version_1 = [
-            Route("/classify", self._classify, methods=["POST"]),
-            Route("/posts", self._push, methods=["POST"]),
+            Route(path, self.metrics.counting(f"/v1{path}", endpoint), methods=[method])
+            for method, path, endpoint in endpoints
         ]
         return [
             Mount("/v1", routes=version_1),
-            Route("/openapi.json", lambda _: json_response(description(on_loopback))),
+            Route("/openapi.json", lambda _: json_response(description(is_classify_open))),
         ]
 
     async def _classify(self, request: Request) -> Response:
-        texts = (await read_json(request, MAX_BODY_BYTES, Texts)).texts
+        body = await read_json(request, MAX_BODY_BYTES, Texts)
+        texts = body.texts
+        toward: list[str | None] | None = [body.toward] * len(texts) if isinstance(body.toward, str) else body.toward
+        if toward is not None and len(toward) != len(texts):
+            raise RefusedError(422, f"There are {len(texts):,} texts, and `toward` lists {len(toward):,} subjects.")
         if not texts:
             return json_response(Classified([]))
         _check_count(texts)
         characters = sum(map(len, texts))
         if characters * LONGEST_UTF8 > MAX_TEXT_BYTES:
             _check_lengths(texts)
-        return Response(await self._batcher.classify(texts, characters), media_type="application/json")
+        return Response(await self._batcher.classify(texts, characters, toward), media_type="application/json")
 
     async def _push(self, request: Request) -> Response:
         posts = (await read_json(request, MAX_BODY_BYTES, NewPosts)).posts

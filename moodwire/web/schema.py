@@ -14,10 +14,15 @@ MAX_ITEMS = 10_000
 
 _POST_OBJECT = {"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}}}
 Post = str | Annotated[dict[str, Any], Meta(extra_json_schema=_POST_OBJECT)]
+Subject = Annotated[str, Meta(pattern=r"\S", max_length=200)]
 
 
 class Texts(Struct, forbid_unknown_fields=True):
     texts: Annotated[list[str], Meta(examples=[["loving this", "late again"]])]
+    toward: Annotated[
+        Subject | list[Subject | None] | None,
+        Meta(description="The subject to judge, for all texts or for each. A text that lacks it is judged whole."),
+    ] = None
 
 
 class Labelled(Struct, kw_only=True):
@@ -52,22 +57,25 @@ class Refusal(Struct):
 REFUSALS = {
     400: "The body is not this route's JSON.",
     401: "The token is missing or wrong.",
-    403: "The server listens on loopback, and the request names another host.",
+    403: "The token is missing or wrong, and the request calls a server on loopback by another name.",
     413: (
         f"Past a limit: {MAX_BODY_BYTES:,} bytes or {MAX_ITEMS:,} items a request, {MAX_TEXT_BYTES:,} bytes a text, "
         f"or {MAX_FIELDS} different fields in a request's posts."
     ),
+    422: "`toward` is a list, and its length is not that of `texts`.",
     429: "Unlabelled posts fill the pipeline, or too many requests are waiting.",
     503: "Redis or the model is not available.",
 }
 
 
-def description(on_loopback: bool) -> dict[str, Any]:
+def description(is_classify_open: bool) -> dict[str, Any]:
     types = Texts, Classified, NewPosts, Pushed, Refusal
     _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
-    classify = _operation("classify", "Label texts with the live model. Nothing is stored.", Texts, Classified, [503])
+    classify = _operation(
+        "classify", "Label texts with the live model. Nothing is stored.", Texts, Classified, [422, 503]
+    )
     push = _operation("push", "Add posts to the pipeline. Answers once Redis has them.", NewPosts, Pushed, [429, 503])
-    if on_loopback:
+    if is_classify_open:
         classify["security"] = []
     return {
         "openapi": "3.1.0",

@@ -4,7 +4,7 @@ import re
 import secrets
 import socket
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,42 +18,20 @@ from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.store.pipeline import Store
 from moodwire.threads import Background
-from moodwire.web.access import Access, is_loopback
+from moodwire.web.access import Access, Guard, is_loopback
 from moodwire.web.bodies import json_response, refusal
+from moodwire.web.connection import IDLE_SECONDS, MOST_CONNECTIONS, Connection
 from moodwire.web.routes import Api
 
 USUAL_PORT = 8377
-MAX_HEAD_BYTES = 64 << 10
 SHUTDOWN_SECONDS = 3
 
-
-class BoundedHead(HttpToolsProtocol):
-    """uvicorn's fast parser would keep a request's line and headers however long they grew."""
-
-    _head_bytes = 0
-    """Received since the last headers ended, or since the last piece of a body."""
-
-    def data_received(self, data: bytes) -> None:
-        self._head_bytes += len(data)
-        super().data_received(data)
-        if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"A request's headers may have {MAX_HEAD_BYTES:,} bytes.")
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._head_bytes = 0
-        super().on_body(body)
-
-
 UVICORN: dict[str, Any] = {
-    "http": BoundedHead,
+    "http": Connection,
     "loop": "uvloop",
     "ws": "none",
     "lifespan": "off",
@@ -61,8 +39,8 @@ UVICORN: dict[str, Any] = {
     "access_log": False,  # a request's URL may hold the token
     "server_header": False,
     "proxy_headers": False,
-    "limit_concurrency": 1000,
-    "timeout_keep_alive": 75,  # longer than load balancers keep an idle connection
+    "limit_concurrency": MOST_CONNECTIONS + 1,  # uvicorn refuses at its limit, and not only above it
+    "timeout_keep_alive": IDLE_SECONDS,
     "timeout_graceful_shutdown": SHUTDOWN_SECONDS - 1,
 }
 
@@ -73,6 +51,8 @@ class ServerSettings:
     port: int | None
     """None is USUAL_PORT or, if that is taken, any free one."""
     token: str | None = field(repr=False)
+    """The one that the user has set."""
+    default_token: str = field(default_factory=partial(secrets.token_urlsafe, 24), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.token is not None and not re.fullmatch(r"[\w.~+/=-]+", self.token, re.ASCII):
@@ -86,23 +66,24 @@ class Site:
     routes: Sequence[BaseRoute]
     token_page: Path | None = None
     """Where a browser that has not given the token can enter it."""
+    stores: Sequence[Store] = ()
+    """The pipelines that it shows, and is unhealthy without."""
 
 
-API_ALONE = Site(
-    [Route("/healthz", lambda _: PlainTextResponse("ok\n")), Route("/", lambda _: RedirectResponse("openapi.json"))]
-)
+API_ALONE = Site([Route("/", lambda _: RedirectResponse("openapi.json"))])
 
 
 @contextmanager
 def serving(api: Api, site: Site, settings: ServerSettings, stop: threading.Event) -> Iterator[str]:
-    """Yields the server's link, which holds the token only if that was made here.
+    """Yields the server's link, which holds the token unless the user has set that.
 
     If the server fails, `stop` is set, and leaving the block raises the error.
     """
     with _listening(settings) as listener, Background(stop, SHUTDOWN_SECONDS) as background:
         address, port = listener.getsockname()[:2]
-        token = settings.token or secrets.token_urlsafe(24)
-        server = uvicorn.Server(uvicorn.Config(make_app(api, site, token, is_loopback(address)), **UVICORN))
+        token = settings.token or settings.default_token
+        guard = Guard(token, trusts_loopback=not settings.token and is_loopback(address), token_page=site.token_page)
+        server = uvicorn.Server(uvicorn.Config(make_app(api, site, guard), **UVICORN))
         background.start(partial(server.run, [listener]))
         background.start(partial(api.model.follow, stop))
         link = f"http://{_as_host(address)}:{port}/"
@@ -112,13 +93,31 @@ def serving(api: Api, site: Site, settings: ServerSettings, stop: threading.Even
             server.should_exit = True
 
 
-def make_app(api: Api, site: Site, token: str, on_loopback: bool) -> Starlette:
-    """A route that raises one of moodwire's errors answers with its message, as JSON."""
+def make_app(api: Api, site: Site, guard: Guard) -> Starlette:
+    """Puts the routes together. One that raises an error of moodwire's answers with its message, as JSON."""
+    pipelines = {api.pipeline: api.open_store} if not site.stores else {one.name: _given(one) for one in site.stores}
+    monitoring = [
+        Route("/metrics", partial(api.metrics.answer, pipelines)),
+        Route("/healthz", partial(_health, site.stores[:1])),
+    ]
     return Starlette(
-        routes=[*api.routes(on_loopback), *site.routes],
-        middleware=[Middleware(Access, token=token, on_loopback=on_loopback, token_page=site.token_page)],
+        routes=[*api.routes(guard.trusts_loopback), *monitoring, *site.routes],
+        middleware=[Middleware(Access, guard)],
         exception_handlers={MoodwireError: _refuse, HTTPException: _refuse},
     )
+
+
+def _given(store: Store) -> Callable[[], Store]:
+    return lambda: store
+
+
+def _health(stores: Sequence[Store], _: Request) -> Response:
+    try:
+        for store in stores:
+            store.refresh()
+    except MoodwireError:
+        return PlainTextResponse("Redis does not answer\n", 503)
+    return PlainTextResponse("ok\n")
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

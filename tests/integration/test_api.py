@@ -10,19 +10,19 @@ import httpx
 import pytest
 
 import moodwire
+from moodwire.errors import UsageError
 from moodwire.store.pipeline import Store
-from moodwire.web.batcher import Batcher
+from moodwire.web.classify import Batcher, ServedModel
 from moodwire.web.routes import Api
 from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS
-from moodwire.web.served_model import ServedModel
 from moodwire.web.server import API_ALONE, ServerSettings, serving
 from support.pages import client_of
 from support.servers import wait_for
 
 
 @contextmanager
-def served(url, host="127.0.0.1"):
-    store, settings = Store(url), ServerSettings(host, 0, "t")
+def served(url):
+    store, settings = Store(url), ServerSettings("127.0.0.1", 0, "t")
     with (
         serving(Api(lambda: store), API_ALONE, settings, threading.Event()) as link,
         httpx.Client(base_url=link, headers={"Authorization": "bearer t"}, timeout=120) as client,
@@ -82,7 +82,7 @@ def test_requests_that_arrive_together_share_a_call_and_get_their_own_answers():
         def __init__(self):
             self.model, self.calls, self.reads_toward = moodwire.load(), [], False
 
-        def predict(self, texts, langs):
+        def predict(self, texts, toward):
             self.calls.append(len(texts))
             return self.model.predict(texts)
 
@@ -145,20 +145,33 @@ def test_bad_requests_get_their_cause_and_push_nothing(api, pipeline):
 )
 def test_what_is_too_large_is_refused_before_it_has_all_come(api, rest, status):
     with socket.create_connection(("127.0.0.1", api.base_url.port), timeout=60) as connection:
-        connection.sendall(b"POST /v1/classify HTTP/1.1\r\nHost: localhost\r\n" + rest)
+        connection.sendall(b"POST /v1/classify HTTP/1.1\r\nAuthorization: Bearer t\r\n" + rest)
         assert connection.recv(100).split()[1] == status
 
 
-@pytest.mark.parametrize(("host", "classify_status"), [("127.0.0.1", 200), ("0.0.0.0", 401)])
-def test_posts_always_need_the_token_and_classify_does_off_loopback(server, host, classify_status):
-    with served(server.url, host) as client:
-        del client.headers["Authorization"]
-        assert client.post("/v1/posts", json={"posts": ["good"]}).status_code == 401
-        assert client.post("/v1/classify", json={"texts": []}).status_code == classify_status
+def test_classify_judges_toward_one_subject_or_one_for_each_text(server, cli, api):
+    text = "Acme was great but Globex was awful"
+    each = api.post("/v1/classify", json={"texts": [text] * 3, "toward": ["acme", "Globex", None]}).json()["results"]
+    assert [one["label"] for one in each] == ["positive", "negative", classify(api, text)[0]["label"]]
+    one = api.post("/v1/classify", json={"texts": [text], "toward": "Globex"}).json()["results"]
+    assert one == cli.lines("classify", "--json", "--toward", "Globex", text)
+    for toward, status in ((" ", 400), (["Acme", "Globex"], 422)):
+        assert api.post("/v1/classify", json={"texts": [text], "toward": toward}).status_code == status
+
+
+def test_a_model_that_reads_no_subjects_refuses_only_the_requests_that_have_one():
+    async def ask():
+        batcher = Batcher(ServedModel(None, moodwire.load("bayes")))
+        asked = (batcher.classify(["good"], 4, toward) for toward in (None, ["Acme"], None))
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    assert [isinstance(answer, UsageError) for answer in asyncio.run(ask())] == [False, True, False]
 
 
 def test_the_api_keeps_to_its_description(api, tmp_path):
     classify(api, "load the model first")
+    # A schema cannot say that two lists must have one length.
+    (tmp_path / "schemathesis.toml").write_text('[checks]\npositive_data_acceptance.expected-statuses = ["2xx", "422"]')
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{api.base_url}openapi.json", "--checks=all"]
     options = ["--header=Authorization: Bearer t", "--seed=1", "--max-examples=40", "--suppress-health-check=too_slow"]
     done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)

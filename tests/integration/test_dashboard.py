@@ -18,12 +18,6 @@ from support.servers import wait_for
 ALERTS, QUOTES = "moodwire:{main}:alerts", "moodwire:{main}:quotes"
 
 
-def test_on_loopback_only_this_machines_names_are_answered(cli):
-    page = open_page(cli)
-    hosts = {"localhost:1": 200, "[::1]:1": 200, "example.com": 403, "localhost.example.com": 403, "a@localhost": 403}
-    assert {host: page.get("/api/overview", headers={"Host": host}).status_code for host in hosts} == hosts
-
-
 def test_on_any_other_address_the_token_is_needed(cli):
     page = open_page(cli, "--host", "0.0.0.0")
     authorization = page.headers.pop("Authorization")

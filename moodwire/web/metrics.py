@@ -1,17 +1,30 @@
-"""The pipelines' state, by Prometheus's conventions."""
+"""Answers /metrics, by Prometheus's conventions: the pipelines' state, and this server's own requests."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from starlette.requests import Request
+from starlette.responses import Response
 
-from moodwire.dashboard.view import View
 from moodwire.errors import MoodwireError
 from moodwire.store.alerts import read_alerts
+from moodwire.store.pipeline import Store
 from moodwire.store.problems import STALLS
 from moodwire.store.rollups import busiest_totals
 from moodwire.store.state import Status
 from moodwire.store.status import status
+from moodwire.threads import in_thread
+from moodwire.web.bodies import refusal
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+PATIENCE_SECONDS = 7
+"""A pipeline that takes longer counts as down. Prometheus waits for 10 s, and a hung connection is given up after 5."""
+LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5)
 
 METRICS: dict[str, tuple[str, ...]] = {
     "redis_up": ("Whether Redis answers.",),
@@ -39,35 +52,69 @@ Sample = tuple[str, float, *tuple[str, ...]]
 """A metric's name and value, and then the values of its labels."""
 
 
-class Metrics(Collector):
-    def __init__(self, views: Sequence[View]) -> None:
-        self._views = views
+class Metrics:
+    """One server's metrics."""
+
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._requests = Histogram(
+            "moodwire_http_request_seconds",
+            "Requests to this server's API, and how long they took.",
+            ["route", "status"],
+            buckets=LATENCY_BUCKETS,
+            registry=self._registry,
+        )
+
+    def counting(self, route: str, endpoint: Endpoint) -> Endpoint:
+        """The same endpoint, with its requests counted and timed."""
+
+        async def counted(request: Request) -> Response:
+            started = time.perf_counter()
+            try:
+                response = await endpoint(request)
+            except MoodwireError as error:
+                response = refusal(error)
+            self._requests.labels(route, response.status_code).observe(time.perf_counter() - started)
+            return response
+
+        return counted
+
+    async def answer(self, pipelines: Mapping[str, Callable[[], Store]], _: Request) -> Response:
+        """The pipelines are read side by side, so that several on a hung Redis take no longer than one."""
+        found = await asyncio.gather(*map(_read_pipeline, pipelines.values()))
+        text = generate_latest(_Pipelines(dict(zip(pipelines, found, strict=True)))) + generate_latest(self._registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class _Pipelines(Collector):
+    def __init__(self, samples: Mapping[str, list[Sample]]) -> None:
+        self._samples = samples
 
     def collect(self) -> Iterator[Metric]:
-        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {
-            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
-                f"moodwire_{name}", about, labels=["pipeline", *labels]
-            )
-            for name, (about, *labels) in METRICS.items()
-        }
-        for view in self._views:
-            try:
-                samples = list(_samples(view))
-            except MoodwireError:
-                samples = [("redis_up", 0)]
-            for name, value, *labels in samples:
-                families[name].add_metric([view.store.name, *labels], value)
-        yield from families.values()
+        for name, (about, *label_names) in METRICS.items():
+            kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            family = kind(f"moodwire_{name}", about, labels=["pipeline", *label_names])
+            for pipeline, samples in self._samples.items():
+                for _, value, *labels in (sample for sample in samples if sample[0] == name):
+                    family.add_metric([pipeline, *labels], value)
+            yield family
 
 
-def _samples(view: View) -> Iterator[Sample]:
-    report = status(view.store)
+async def _read_pipeline(open_store: Callable[[], Store]) -> list[Sample]:
+    try:
+        return await asyncio.wait_for(in_thread(lambda: list(_samples(open_store()))), PATIENCE_SECONDS)
+    except (MoodwireError, TimeoutError):
+        return [("redis_up", 0)]
+
+
+def _samples(store: Store) -> Iterator[Sample]:
+    report = status(store)
     yield from _health(report)
     yield from _retention(report)
-    for topic, counts in busiest_totals(view.reachable()).items():
+    for topic, counts in busiest_totals(store.reachable()).items():
         for label, count in counts.items():
             yield ("topic_posts_total", count, topic, label) if topic else ("posts_total", count, label)
-    kinds = [alert.kind for alert in read_alerts(view.store).active.values()]
+    kinds = [alert.kind for alert in read_alerts(store).active.values()]
     for kind in ("mood", "viral", "stall"):
         yield "alerts", kinds.count(kind), kind
 

@@ -1,24 +1,31 @@
-"""Labels the texts of requests that arrive together in one call to the model. No request waits for others to come."""
+"""Labels the texts of requests to /v1/classify: with which model, and in which batches."""
 
 import asyncio
+import threading
 import time
 from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 import msgspec
 
+from moodwire.errors import StreamError
 from moodwire.export.output import json_tables
+from moodwire.models import file as model_file
 from moodwire.models.classifier import Classifier
-from moodwire.models.labelling import predict_posts
 from moodwire.posts import Posts
 from moodwire.results import Results
+from moodwire.store.pipeline import Store
+from moodwire.store.registry import Registry
 from moodwire.threads import in_thread
 from moodwire.web.schema import MAX_ITEMS
-from moodwire.web.served_model import ServedModel
 from moodwire.wire.plain import object_type
+from moodwire.worker.loader import LiveModel
 
+LOOK_SECONDS = 0.5
 BATCH_SIZE = 200_000
 """In characters. A batch takes further requests until it is this large."""
 CHARACTERS_A_TEXT = 50
@@ -30,13 +37,48 @@ _IDS = [str(place) for place in range(1, MAX_ITEMS + 1)]
 _encode = msgspec.json.Encoder().encode
 
 
+class ServedModel:
+    """The model that was given, or else the pipeline's live one.
+
+    While Redis is away, the last live model stays in use. If there has been no Redis yet, the shipped one is.
+    """
+
+    def __init__(self, open_store: Callable[[], Store], pinned: Classifier | None) -> None:
+        self._open_store = open_store
+        self._is_pinned = pinned is not None
+        self._live: LiveModel | None = None
+        self.current = pinned
+        """None until `load`, so that a dashboard whose API nobody calls loads no model for it."""
+
+    def load(self) -> Classifier:
+        if self.current is None:
+            self._look()
+            self.current = self.current or model_file.shipped()
+        return self.current
+
+    def follow(self, stop: threading.Event) -> None:
+        while not stop.wait(LOOK_SECONDS):
+            if self.current and not self._is_pinned:
+                self._look()
+
+    def _look(self) -> None:
+        with suppress(StreamError):
+            registry = Registry(self._open_store())
+            self._live = self._live or LiveModel(registry)
+            self.current = self._live.current
+            self._live.follow(registry.live())
+
+
 class Job(NamedTuple):
     texts: list[str]
+    toward: list[str | None] | None
     size: int
     answer: asyncio.Future[bytes]
 
 
 class Batcher:
+    """Labels the requests that arrive together in one call to the model. No request waits for others to come."""
+
     def __init__(self, model: ServedModel) -> None:
         self._model = model
         self._waiting: deque[Job] = deque()
@@ -44,10 +86,12 @@ class Batcher:
         self._seconds_a_character: tuple[Classifier, float] | None = None
         """As measured on the last batch, with that batch's model."""
 
-    def classify(self, texts: list[str], characters: int) -> asyncio.Future[bytes]:
+    def classify(
+        self, texts: list[str], characters: int, toward: list[str | None] | None = None
+    ) -> asyncio.Future[bytes]:
         """The JSON of the answer. Work starts in the loop's next turn, with all that has come by then."""
         loop = asyncio.get_running_loop()
-        job = Job(texts, characters + CHARACTERS_A_TEXT * len(texts), loop.create_future())
+        job = Job(texts, toward, characters + CHARACTERS_A_TEXT * len(texts), loop.create_future())
         self._waiting.append(job)
         self._working = self._working or loop.create_task(self._work())
         return job.answer
@@ -71,8 +115,9 @@ class Batcher:
         self._working = None
 
     def _next_batch(self) -> tuple[list[Job], int]:
-        jobs, size = [], 0
-        while self._waiting and size < BATCH_SIZE:
+        """Jobs with subjects and jobs without are kept apart, as a model may refuse the first kind."""
+        jobs, size, has_subjects = [], 0, bool(self._waiting[0].toward)
+        while self._waiting and size < BATCH_SIZE and bool(self._waiting[0].toward) == has_subjects:
             jobs.append(self._waiting.popleft())
             size += jobs[-1].size
         return jobs, size
@@ -87,7 +132,8 @@ class Batcher:
         model, started = self._model.load(), time.perf_counter()
         ids = list(chain.from_iterable(_IDS[: len(job.texts)] for job in jobs))
         posts = Posts({"id": ids, "text": list(chain.from_iterable(job.texts for job in jobs))})
-        [table] = json_tables([Results(posts, predict_posts(model, posts))])
+        toward = list(chain.from_iterable(job.toward or () for job in jobs)) or None
+        [table] = json_tables([Results(posts, model.predict(posts.texts, toward=toward))])
         results = map(object_type(tuple(table)), *table.values())
         answers = [_encode({"results": list(islice(results, len(job.texts)))}) for job in jobs]
         self._seconds_a_character = model, (time.perf_counter() - started) / size
