@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from moodwire.admission.names import ColumnOptions
 from moodwire.errors import UsageError
 from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS, label_range
 
@@ -28,7 +28,6 @@ FORMATS = (
     "labelled",
     "folders",
 )
-COLUMN_OPTIONS = ("text_column", "id_column", "label_column", "date_column")
 SAMPLE = "sample"
 FEEDS = ("bluesky", "mastodon", "x")
 ANY_FEED = ""
@@ -39,33 +38,22 @@ TOKEN_VARIABLES = {
 
 
 @dataclass(frozen=True, slots=True)
-class SourceOptions:
+class SourceOptions(ColumnOptions):
     format: str | None = None
     """One of FORMATS, or None to tell it from the file's name and first lines."""
     encoding: str | None = None
-    """None is UTF-8."""
+    """None is UTF-8. A byte-order mark overrides it."""
     sheet: str | None = None
-    text_column: str | None = None
-    id_column: str | None = None
-    label_column: str | None = None
-    label_map: dict[str, str] = field(default_factory=dict)
     limit: int | None = None
     """The most posts to take from a source."""
-    labelled: bool = False
-    """Whether every post needs a known label, as in training."""
     track: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Each topic's terms. If there are any, only posts about some topic are kept."""
     exclude: tuple[str, ...] = ()
     lang: tuple[str, ...] = ()
     no_reposts: bool = False
-    date_column: str | None = None
     date_order: str | None = None
-    tz: tzinfo = UTC
-    """The zone of the dates that name none."""
     needs_dates: bool = False
     """Whether the command uses dates, and so has to stop if it cannot tell their days from their months."""
-    wanted_columns: tuple[str, ...] = ()
-    """Names or dotted paths that the command needs as columns of the posts."""
     urls: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Feeds' servers, by feed. Under ANY_FEED, one that was given for no feed by name."""
     stall: float | None = None

@@ -1,6 +1,7 @@
 """What the steps of reading one source share: its lines, its rows, and the account of what became of them."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,9 @@ from itertools import chain, starmap
 from typing import Any, NamedTuple, Self
 
 from moodwire.admission.admit import Admission
+from moodwire.admission.mapper import Mapper
+from moodwire.admission.nested import Record
+from moodwire.admission.text_column import DELETED
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import NUMBERED_FIELD, Posts
 from moodwire.producer.options import SourceOptions
@@ -16,6 +20,10 @@ from moodwire.spool import Spool
 
 HOPELESS = 1000
 """A file is given up once this many lines are rejected before its first post."""
+
+JUDGED_IDS = 20
+
+_ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+?\d\d|\d{14,17}000(\.0)?")
 
 log = logging.getLogger("moodwire")
 
@@ -66,10 +74,56 @@ class Reading:
     """Whether what is numbered is an array's items or a folder's files, and not lines."""
     is_piped: bool = False
     first_rejection: Rejection | None = None
+    mapper: Mapper | None = None
+    """That of the table which is being read."""
+    has_damage: bool = False
+    """Whether some bytes have been no text in the file's encoding."""
+    damaged: int = 0
+    empty: int = 0
 
     @property
     def wanted(self) -> int | None:
         return None if self.options.limit is None else self.options.limit - self.posts
+
+    def start_table(self, sample: list[Record] | None = None) -> Mapper:
+        """Begins a file or sheet. Without a sample of all its columns, the caller teaches the mapper as it goes."""
+        self.mapper = Mapper(self.options, self.name, self.note)
+        if sample is not None:
+            self.mapper.learn(sample)
+            self.mapper.roles.require()
+        return self.mapper
+
+    def mapped(self, table: Table, numbers: Sequence[int]) -> Table:
+        """The table's rows as posts. `numbers` stand in for the ids that are missing."""
+        assert self.mapper
+        fields = self.mapper.posts(*table)
+        ids = id_columns(fields.pop("id", None), numbers)
+        if _are_rounded(judged := ids["id"][:JUDGED_IDS]):
+            self.note(
+                f"a spreadsheet has rounded the ids, as in {judged[0]}, so different posts may share one; "
+                "to keep them exact, use the original file or import that column as text"
+            )
+            ids[NUMBERED_FIELD] = [True] * len(numbers)
+        return self._complete(Table(ids | fields, table.lines))
+
+    def _complete(self, table: Table) -> Table:
+        """Leaves out the rows with no text or a deleted one, and those with no label where one is needed."""
+        texts, labelled = table.columns["text"], self.options.labelled
+        truths = table.columns.get("truth", [None] * len(texts))
+        # Comparing is quicker than hashing every text.
+        if all(texts) and not any(marker in texts for marker in DELETED) and (not labelled or all(truths)):
+            return table
+        kept = []
+        for row, line in enumerate(table.lines):
+            if texts[row] is None:
+                self.reject(line, "no text")
+            elif texts[row] in DELETED:
+                self.tally.skip("deleted")
+            elif labelled and truths[row] is None:
+                self.tally.skip("unlabelled")
+            else:
+                kept.append(row)
+        return table.take(kept)
 
     @cached_property
     def admission(self) -> Admission:
@@ -82,6 +136,10 @@ class Reading:
             self.reject(table.lines[row], reason)
         if self.wanted is not None:
             posts = posts[: self.wanted]
+        if self.has_damage:
+            self.damaged += sum("\ufffd" in text for text in posts.texts)
+        if not all(posts.texts):
+            self.empty += posts.texts.count("")
         self.posts += len(posts)
         self.tally.read += len(posts)
         self.filtered += filtered
@@ -97,6 +155,14 @@ class Reading:
 
     def note(self, text: str) -> None:
         self.tally.note(f"{self.name}: {text}")
+
+    def note_flaws(self) -> None:
+        """Says how many posts were taken although they lack something."""
+        if self.damaged:
+            self.note(f"{self.damaged:,} of the posts had damaged characters, which are replaced by \ufffd")
+        if self.empty:
+            self.note(f"{self.empty:,} of the posts have an empty text, so they are unknown")
+        self.admission.dates.note_unread()
 
     def paced(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """Hands out no more lines than posts are wanted, so that little past the limit is judged or counted."""
@@ -118,6 +184,10 @@ class Reading:
             )
 
 
+def _are_rounded(ids: list[str]) -> bool:
+    return (len(ids) > 1 or not ids[0].isdecimal()) and all(map(_ROUNDED_ID.fullmatch, ids))
+
+
 def id_columns(ids: list[Any] | None, numbers: Sequence[int]) -> dict[str, list[Any]]:
     """The ids, with its number for a post that has none, and the mark that says so."""
     if ids is None:
@@ -132,11 +202,14 @@ def as_posts(found: Iterable[Table], reading: Reading) -> Iterator[Posts]:
     """What any reader finds, checked, filtered and counted, in batches that are never empty."""
     if reading.wanted == 0:
         return
+    name = reading.name
     for table in _with_date_order(iter(found), reading) if reading.options.needs_dates else found:
         if posts := reading.admit(table):
             yield posts
         if reading.wanted == 0:
-            return
+            break
+    reading.name = name
+    reading.note_flaws()
     reading.require_posts()
 
 

@@ -6,17 +6,22 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from moodwire.admission.admit import frame_batches
+from moodwire.admission.names import COLUMN_OPTIONS
+from moodwire.admission.nested import as_records
+from moodwire.admission.text_column import SAMPLE_ROWS
 from moodwire.posts import Posts
 from moodwire.producer.files import folders
 from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.formats import read_file, read_members
 from moodwire.producer.files.lines import content_of
 from moodwire.producer.locations import STANDARD_INPUT, check_source, path_of, unreadable
-from moodwire.producer.options import COLUMN_OPTIONS, FEEDS, SAMPLE, SourceOptions
-from moodwire.producer.reading import Reading, as_posts
+from moodwire.producer.options import FEEDS, SAMPLE, SourceOptions
+from moodwire.producer.reading import Reading, Table, as_posts
 from moodwire.producer.tally import Tally
 
 if TYPE_CHECKING:
@@ -50,6 +55,22 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
             yield from as_posts(read_file(file, reading), reading)
     except OSError as error:
         raise unreadable(reading.name, error.strerror or str(error)) from error
+
+
+def read_frame(frame: Any, options: SourceOptions, tally: Tally) -> Iterator[Posts]:
+    """The posts of a pandas or polars frame, read as the same table in a CSV file would be."""
+    reading = Reading("The frame", options, tally)
+    return as_posts(_frame_tables(frame, reading), reading)
+
+
+def _frame_tables(frame: Any, reading: Reading) -> Iterator[Table]:
+    first = 1
+    for columns in frame_batches(frame):
+        mapper = reading.mapper or reading.start_table(list(islice(as_records(columns), SAMPLE_ROWS)))
+        for name in columns.keys() & mapper.roles.bodies:
+            columns[name] = ["" if text is None else text for text in columns[name]]
+        numbers = range(first, first := first + len(next(iter(columns.values()))))
+        yield reading.mapped(Table(columns, numbers), numbers)
 
 
 def read_bytes(source: str, decompress: bool) -> Iterator[bytes]:

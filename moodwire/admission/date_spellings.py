@@ -30,13 +30,17 @@ ZONE_HOURS = {
 }  # fmt: skip
 """The usual meanings. With --tz, an abbreviation that that zone uses means that zone."""
 
-_HALF_DAY = re.compile(r"\s?([AaPp])\.?[Mm]\b\.?")
+_HALF_DAY = re.compile(r"\s?([AaPp])\.?\s?[Mm]\b\.?")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _YEAR_FIRST = re.compile(r"(\d{4})([/.-]|)(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([/. -]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)")
 _YEAR_LAST_LINE = re.compile(rf"^[\"' ]*(?:[A-Za-z]+,? )?{_YEAR_LAST.pattern}\b(?![:.]\d)", re.MULTILINE)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
 _ZONE = re.compile(r"(?:GMT|UTC?|(?<!\w)) ?[+-]\d\d?(?::?\d\d)?\b|\b[A-Z][a-z]+/[\w/+-]+|\b(?:Z|[A-Z]{2,5})\b")
+_DATE_AMONG_WORDS = re.compile(
+    r"(?:\b(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.? (?=\d)|(?=\d)).*\d"
+    r"(?:\s?[AaPp]\.?[Mm]\b\.?)?(?:Z| [A-Z]{2,5}\b)?"
+)
 _EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 
 
@@ -93,6 +97,12 @@ class DateReader:
         while LATEST_SECONDS <= number < LATEST_SECONDS * 10**9:  # milliseconds, microseconds or nanoseconds
             number /= 1000
         return int(number)
+
+
+def without_words(cell: Any) -> Any:
+    """The part of a cell that could be a date, without the words before and after it."""
+    found = isinstance(cell, str) and len(cell) <= LONGEST_CELL and _DATE_AMONG_WORDS.search(cell)
+    return found[0] if found else cell
 
 
 def possible_orders(cells: Iterable[Any]) -> set[str]:
@@ -175,7 +185,7 @@ def _is_month(word: str) -> bool:
 def _calendar_day(words: str, order: str | None) -> date | None:
     if re.fullmatch(r"\d{5}", words):  # a spreadsheet's day, joined with a time from another column
         return _EPOCH.date() + timedelta(days=int(words) - SPREADSHEET_1970)
-    if found := _YEAR_FIRST.fullmatch(words):
+    if found := _YEAR_FIRST.fullmatch(re.sub("[年月]", "-", words).removesuffix("日")):
         return date(int(found[1]), int(found[3]), int(found[4]))
     if found := _YEAR_LAST.fullmatch(words):
         return _year_last(found, order)

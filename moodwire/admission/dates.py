@@ -1,14 +1,15 @@
 """When posts were written: finds their column of dates, by name and by content, and reads it as seconds."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from moodwire.admission.date_spellings import DateReader, find_zone, possible_orders
+from moodwire.admission.date_spellings import DateReader, find_zone, possible_orders, without_words
+from moodwire.admission.names import shortened
 from moodwire.posts import TIME_FIELD, Posts, find_names, fold, words_of
 
 Columns = Mapping[str, list[Any]]
@@ -28,15 +29,19 @@ USUAL_NAMES = (
 JUDGED_CELLS = 20
 
 _OF_WRITING = re.compile(r"creat|publish|post|tweet|review|comment|sent|submit|writ")
-_OF_TIME = re.compile(r"date|time|creat|publish|posted|submitted|written|\b(at|sent|day|ts|utc|epoch|when)\b")
+_OF_TIME = re.compile(r"date|time|creat|publish|modified|posted|submitted|written|\b(at|sent|day|ts|utc|epoch|when)\b")
 _OF_LATER = re.compile(r"updat|edit|modif|index|repl|respon")
 _OF_SOMETHING_ELSE = re.compile(
-    r"\b(user|author|account|profile|member|birth|dob|join|collect|scrap|retriev|crawl|fetch|export|expir|due|releas)"
+    r"\b(user(?! comment| review)|author|account|profile|member|birth|dob|join|collect|scrap|retriev|crawl|fetch)"
+    r"|\b(export|expir|due|releas)"
     r"|\b(text|id|truth|version)$"
 )
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?([.,]\d+)?(\s?[AaPp]\.?[Mm]\.?)?")
 _UNIX_TIME = re.compile(r"\d{9,}(\.\d+)?")
-_WRITTEN_DATE = re.compile(r"\d[/. -]\w+[/., -]+\d|[a-z] \d")
+_WRITTEN_DATE = re.compile(r"\d[/. -]\w+[/., -]+\d|[a-z] \d|\d年")
+_AGE = re.compile(
+    r"(\w+ )?\w+ \w+ (ago|(yang )?lalu|atrás|fa|назад)|(hace|há|il y a|vor|منذ|قبل)( \w+){1,2}|\d+ ?\w{1,3}前|\d+\w ago"
+)
 _TIME_NAME = re.compile(r".*(time|hour|hora|heure|zeit).*")
 _ZONE_NAME = re.compile(r"(time)?zone|tz|(utc|tz|timezone)?offset")
 
@@ -55,6 +60,9 @@ class Dates:
     note: Callable[[str], None] = lambda text: None
     _chosen: list[str] = field(default_factory=list)
     _orders: set[str] = field(default_factory=set)
+    _is_worded: bool = False
+    _unread: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """By column: how many dates could not be read, and the first of them."""
 
     def apply(self, posts: Posts) -> Posts:
         """The posts, with TIME_FIELD if they have a column of dates. A time that a post has already is kept."""
@@ -64,7 +72,7 @@ class Dates:
         self._learn_order(cells)
         times = DateReader(self.order, self.zone).column(cells)
         if None in times:
-            self._note_unclear([cell for cell, time in zip(cells, times, strict=True) if cell and time is None])
+            self._count_unread([cell for cell, time in zip(cells, times, strict=True) if cell and time is None])
         if given:
             times = [own or read for own, read in zip(given, times, strict=True)]
         return posts.with_columns(posts.columns | {TIME_FIELD: times}) if any(times) else posts
@@ -96,18 +104,29 @@ class Dates:
         if not (self.one_source and chosen and chosen[0] in columns):
             if not (chosen := choose_dates(columns, self.column, self.zone, by_content=self.one_source)):
                 return []
-            self._chosen = chosen
+            self._chosen, self._is_worded = chosen, _is_worded(judged(columns[chosen[0]]), self.zone)
             self.note(f"date from {' and '.join(map(repr, chosen))}")
         parts = [columns[name] for name in chosen if name in columns]
+        if self._is_worded:
+            parts[0] = list(map(without_words, parts[0]))
         if len(parts) == 1:
             return parts[0]
         return [day and joined(day, *rest) for day, *rest in zip(*parts, strict=True)]
 
-    def _note_unclear(self, cells: list[Any]) -> None:
+    def _count_unread(self, cells: list[Any]) -> None:
         if cells:
-            is_order = possible_orders(cells[:1]) & {"either"}
+            count, first = self._unread.get(self._chosen[0], (0, str(cells[0])))
+            self._unread[self._chosen[0]] = count + len(cells), first
+
+    def note_unread(self) -> None:
+        """Says how many dates could not be read. For the end of a source."""
+        for name, (count, first) in self._unread.items():
+            is_order = possible_orders([first]) & {"either"}
             cure = "give --date-order dmy or mdy" if is_order else "write them like 2026-03-01 09:30+01:00"
-            self.note(f"some dates in {self._chosen[0]!r} are unclear, so those posts count at their arrival; {cure}")
+            self.note(
+                f"{count:,} of the dates in {name!r} could not be read, as in {shortened(first)}, so those posts have "
+                f"no date of their own; {cure}"
+            )
 
 
 def choose_dates(columns: Columns, given: str | None, zone: tzinfo, by_content: bool = True) -> list[str]:
@@ -118,7 +137,7 @@ def choose_dates(columns: Columns, given: str | None, zone: tzinfo, by_content: 
     names = find_names(columns, given) if given else _likely(columns, by_content)
     name = next((name for name in names if _holds_dates(name, columns[name], zone)), None)
     if name is None:  # a column that should hold dates is still taken, so that the summary says what is wrong
-        return [name for name in names[:1] if any(columns[name]) and (given or _name_rank(name) < len(USUAL_NAMES))]
+        return [name for name in names if any(columns[name]) and (given or _should_hold_dates(name, columns[name]))][:1]
     cells, chosen = judged(columns[name]), [name]
     if all(map(_UNIX_TIME.fullmatch, cells)):
         return chosen
@@ -129,18 +148,47 @@ def choose_dates(columns: Columns, given: str | None, zone: tzinfo, by_content: 
     return chosen
 
 
+def date_names(names: Iterable[str]) -> list[str]:
+    """The names that speak of a time which could be a post's."""
+    return [name for name in names if _OF_TIME.search(words_of(name)) and _may_date_post(name)]
+
+
+def _may_date_post(name: str) -> bool:
+    return name != TIME_FIELD and not _OF_SOMETHING_ELSE.search(words_of(name))
+
+
 def _likely(columns: Columns, by_content: bool) -> list[str]:
-    names = [name for name in columns if name != TIME_FIELD and not _OF_SOMETHING_ELSE.search(words_of(name))]
-    named = names if by_content else [name for name in names if _OF_TIME.search(words_of(name))]
-    return sorted(named, key=partial(_preference, columns))
+    names = list(filter(_may_date_post, columns)) if by_content else date_names(columns)
+    return sorted(names, key=partial(_preference, columns))
+
+
+def _should_hold_dates(name: str, column: list[Any]) -> bool:
+    """Whether a column has a date's name, or ages such as "2 days ago", from which no date follows."""
+    cells = judged(column)
+    is_named = _name_rank(name) < len(USUAL_NAMES) or "date" in words_of(name).split()
+    return is_named or sum(bool(_AGE.fullmatch(cell)) for cell in cells) > len(cells) / 2
+
+
+def _is_worded(cells: list[str], zone: tzinfo) -> bool:
+    """Whether the cells are dates only without some words that they all share, as in "Written March 13, 2026"."""
+    if _are_dates(cells[:3], zone):
+        return False
+    dates = list(map(without_words, cells))
+    around = [set(cell.replace(date, " ").lower().split()) for cell, date in zip(cells, dates, strict=True)]
+    return bool(around and set.intersection(*around)) and _are_dates(dates, zone)
+
+
+def _are_dates(cells: list[str], zone: tzinfo, fitting: Callable[[str], object] = bool) -> bool:
+    """Whether most cells are dates, in either order of day and month, and fit."""
+    readers = [DateReader(order, zone) for order in ("dmy", "mdy")]
+    return sum(any(reader.cell(cell) for reader in readers) for cell in filter(fitting, cells)) > len(cells) / 2
 
 
 def _holds_dates(name: str, column: list[Any], zone: tzinfo) -> bool:
     """Any number could be read as a date, so numbers count only under a name that speaks of time."""
     cells = judged(column)
-    likely = cells if _OF_TIME.search(words_of(name)) else filter(_WRITTEN_DATE.search, cells)
-    readers = [DateReader(order, zone) for order in ("dmy", "mdy")]
-    return sum(any(reader.cell(cell) for reader in readers) for cell in likely) > len(cells) / 2
+    fitting = bool if _OF_TIME.search(words_of(name)) else _WRITTEN_DATE.search
+    return _are_dates(cells, zone, fitting) or (any(map(fitting, cells)) and _is_worded(cells, zone))
 
 
 def _ends_without_zone(time: str) -> bool:

@@ -5,6 +5,7 @@ import msgspec
 from moodwire.posts import MAX_FIELDS, MAX_POST_BYTES, MAX_TEXT_BYTES, Post, Posts
 
 ROWS_A_CHECK = 1000
+NO_TEXT = "no text"
 
 _pack = msgspec.msgpack.Encoder().encode
 
@@ -45,5 +46,5 @@ def _lacks_text(posts: Posts) -> bool:
 
 def _fault(post: Post) -> str | None:
     if "text" not in post:
-        return "no text"
+        return NO_TEXT
     return size_fault(len(post), len(str(post["text"]).encode()), len(_pack(post)))

@@ -1,8 +1,14 @@
-"""What columns are usually called. The patterns are for folded names, the surest first."""
+"""What columns are usually called, and what a user may say about them.
+
+The patterns are for folded names, the surest first.
+"""
 
 import re
 from collections.abc import Collection, Container, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from functools import lru_cache
+from itertools import chain
 
 from moodwire.posts import fold
 from moodwire.sheets import SHEET_MARK
@@ -45,6 +51,9 @@ PASSED_FIELDS = {
     "lang": _patterns("lang", "langs"),
 }
 """Fields that are copied from a column, which also stays under its own name."""
+OWN_OUTPUT = frozenset(["label", "confidence", "model"])
+"""A table with these columns is taken for one that moodwire wrote."""
+COLUMN_OPTIONS = ("text_column", "id_column", "author_column", "label_column", "date_column")
 USUAL_COLUMNS = _patterns(
     f"({POST}|text|user)?id(str)?",
     "|".join(_LABELS),
@@ -53,6 +62,33 @@ USUAL_COLUMNS = _patterns(
     "rating|stars|score",
 )
 """Names that a header is likely to have besides the text's, a pattern for each kind."""
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnOptions:
+    """What is known about a source's columns before any is seen. A column is given by its name or its dotted path."""
+
+    text_column: str | None = None
+    id_column: str | None = None
+    author_column: str | None = None
+    label_column: str | None = None
+    date_column: str | None = None
+    wanted_columns: tuple[str, ...] = ()
+    """Further ones that the command needs as columns of the posts."""
+    label_map: dict[str, str] = field(default_factory=dict)
+    labelled: bool = False
+    """Whether every post needs a known label, as in training."""
+    tz: tzinfo = UTC
+    """The zone of the dates that name none."""
+    keeps_names: bool = False
+    """Whether every field but the text also reaches the result as it was given, which a program relies on."""
+    by_name: bool = False
+    """Whether the sample has only made-up values, so that only its names count."""
+
+    @property
+    def paths(self) -> list[str]:
+        """All the columns that were given."""
+        return list(filter(None, [*(getattr(self, name) for name in COLUMN_OPTIONS), *self.wanted_columns]))
 
 
 def best_named(names: Collection[str], patterns: Patterns, near: str = "") -> list[str]:
@@ -67,11 +103,18 @@ def best_named(names: Collection[str], patterns: Patterns, near: str = "") -> li
     return []
 
 
+@lru_cache(maxsize=1024)
+def has_role(name: str) -> bool:
+    """Whether a field of this name could be the text, the id or any other that the mapper looks for."""
+    patterns = (*ANY_TEXT, *NESTED_ID, *LABEL, *chain.from_iterable(PASSED_FIELDS.values()))
+    return "." in name or rank(name, patterns) is not None or fold(name) in OWN_OUTPUT
+
+
 @lru_cache(maxsize=256)
 def author_fields(names: tuple[str, ...]) -> tuple[str, ...]:
     """Those of a post's field names under which an author usually stands, the surest first."""
     patterns = PASSED_FIELDS["author"]
-    return tuple(name for pattern in patterns for name in names if pattern.fullmatch(fold(name)))
+    return tuple(dict.fromkeys(name for pattern in patterns for name in names if pattern.fullmatch(fold(name))))
 
 
 def rank(name: str, patterns: Patterns) -> int | None:
@@ -81,7 +124,7 @@ def rank(name: str, patterns: Patterns) -> int | None:
 
 
 def is_own_output(names: Iterable[str]) -> bool:
-    return {"label", "confidence", "model"} <= set(map(fold, names))
+    return OWN_OUTPUT.issubset(map(fold, names))
 
 
 def is_guarded(names: Collection[str]) -> bool:

@@ -1,7 +1,7 @@
 """Values inside objects, as columns with dotted names."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -20,11 +20,15 @@ _WHOLE_TEXT = re.compile(r"retweetedstatus(result)?|notetweet|extendedtweet")
 """Folded names of the objects in which X keeps the whole of a text that it has cut short."""
 
 
-def as_columns(records: list[Record], names: Iterable[str]) -> Columns:
+def as_columns(records: Sequence[Mapping[str, Any]], names: Iterable[str]) -> Columns:
     return {name: [record.get(name) for record in records] for name in names}
 
 
-def keys_of(records: Iterable[Record]) -> dict[str, None]:
+def as_records(columns: Columns) -> Iterator[Record]:
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def keys_of(records: Iterable[Mapping[str, Any]]) -> dict[str, None]:
     return dict.fromkeys(chain.from_iterable(records))
 
 

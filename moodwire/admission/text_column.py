@@ -15,11 +15,15 @@ Sample = dict[str, list[Any]]
 SAMPLE_ROWS = 500
 JUDGED_CELLS, JUDGED_CHARACTERS = 100, 300
 SENTENCE_WORDS = 4
+MANY_TEXTS = 50
+"""A column with this many different texts in the sample varies, however often each of them comes."""
 DELETED = frozenset(["[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"])
 """What Reddit leaves in place of a text."""
 
 _NO_WORDS = re.compile(
-    r"[ -@\[-`{-~\s]*|(https?|at)://\S*|true|false|yes|no|y|n|nan|[\d:.+-]+T[\d:.+-]+Z?", re.IGNORECASE
+    r"[ -@\[-`{-~\s]*|(https?|at)://\S*|([a-z\d@_-]++\.)++[a-z]{2,30}(/\S*)?|true|false|yes|no|y|n|nan"
+    r"|[\d:.+-]+T[\d:.+-]+Z?",
+    re.IGNORECASE,
 )
 _JSON = re.compile(r"""\[?\{\s*["']|\[["']""")
 _WORD = re.compile(r"(?<![^\s\"'(“])[^\W\d_]+")
@@ -28,7 +32,9 @@ _SECONDARY = re.compile(
     r"\b(quoted?|retweet(ed)?|parent|repl(y|ies)|embed|card|flair|alt|label(?= )|html|context|includes|errors?)\b"
 )
 """Names of texts that accompany a post."""
-_DESCRIBING = re.compile(r"\b(user|author|account|owner|profile|bio|product|name|location|address)\b")
+_DESCRIBING = re.compile(
+    r"\b(user|author|account|owner|profile|bio|product|name|location|address)\b(?! (comment|review|post)\b)"
+)
 """Names of what describes a writer or a thing."""
 
 
@@ -56,7 +62,7 @@ class Content:
 
     @cached_property
     def has_words(self) -> bool:
-        """Unlike numbers, flags, links and labels."""
+        """Unlike numbers, flags, links, domains and labels."""
         judged = self.texts[:JUDGED_CELLS]
         wordless = sum(bool(_NO_WORDS.fullmatch(text) or is_sentiment(text)) for text in judged)
         return 2 * wordless <= len(judged) > 0
@@ -68,9 +74,21 @@ class Content:
         return 2 * len(distinct) <= len(self.texts) and all(text.isascii() and " " not in text for text in distinct)
 
     @cached_property
+    def varies(self) -> bool:
+        """Posts differ from row to row, unlike the name of the product or app that they are about."""
+        return len(set(self.texts)) > min(len(self.texts) / 2, MANY_TEXTS)
+
+    @property
+    def has_phrases(self) -> bool:
+        """Whether most texts have several words, which are no names, though they may be too few for a sentence."""
+        words = [_WORD.findall(text, 0, JUDGED_CHARACTERS) for text in self.texts[:JUDGED_CELLS]]
+        phrases = sum(len(some) > 1 and not all(map(str.istitle, some)) for some in words)
+        return self.varies and self.has_words and 2 * phrases > len(words) and not _JSON.match(self.texts[0])
+
+    @cached_property
     def sentences(self) -> float:
         """About how many different sentences there are, or 0 if those are a small part of the texts."""
-        distinct = dict.fromkeys(self.texts)
+        distinct = dict.fromkeys(self.texts if self.varies else ())
         share = sum(map(is_sentence, islice(distinct, JUDGED_CELLS))) / max(min(len(distinct), JUDGED_CELLS), 1)
         return share * len(distinct) if share >= 0.25 else 0
 
@@ -81,14 +99,14 @@ class TextFinder:
         self._content = {name: Content(cells) for name, cells in sample.items()}
         self._own = [name for name in sample if not _accompanies(name)]
 
-    def candidates(self) -> list[str]:
-        """One column if the choice is plain, and otherwise those that it lies between."""
-        return self.by_name() or self.by_content() or self._last_resort()
+    def guesses(self) -> list[str]:
+        """For when no name tells: one column if the choice is plain, and otherwise those that it lies between."""
+        return self.by_content() or self._by_name_alone() or self._by_phrases()
 
     def by_name(self) -> list[str]:
         """Columns that are named as texts are, and that hold words."""
         named = [name for name in self._own if rank(name, (*TEXT, *LIKE_TEXT)) is not None]
-        filled = [name for name in named if self._content[name].has_words and not self._content[name].is_category]
+        filled = [name for name in named if self._content[name].has_words and self._is_varied_enough(name)]
         if found := _surest(filled):
             return self._strongest(found)
         # Posts that so far have only a title, as links on Reddit do.
@@ -102,13 +120,23 @@ class TextFinder:
         bodies = [name for name in prose if rank(name, TITLE) is None]
         return self._strongest(bodies or prose)
 
-    def _last_resort(self) -> list[str]:
+    def _is_varied_enough(self, name: str) -> bool:
+        """A column that is named for texts may repeat them, unless they are single words or there is only one."""
+        content = self._content[name]
+        is_constant = len(set(content.texts)) == 1 and rank(name, TEXT[:2]) is None
+        return content.varies or not (content.is_category or is_constant)
+
+    def _by_phrases(self) -> list[str]:
+        return [name for name in self._own if not is_about_others(name) and self._content[name].has_phrases]
+
+    def _by_name_alone(self) -> list[str]:
         """A fitting name, with nothing better in sight. Only `text` and `full_text` may hold mere numbers."""
         return _surest(
             name
             for name, content in self._content.items()
             if rank(name, ANY_TEXT) is not None
             and (content.has_words or content.is_blank or rank(name, TEXT[:2]) is not None)
+            and (content.varies or content.is_blank or rank(name, TITLE) is None)
             and not any(isinstance(cell, list) for cell in self._sample[name])
         )
 
@@ -140,6 +168,11 @@ class TextFinder:
 
     def example(self, name: str) -> str:
         return next(iter(self._content[name].texts), "")
+
+
+def is_about_others(name: str) -> bool:
+    """Whether a column's name says that it describes a writer, a thing or another post."""
+    return bool(_SECONDARY.search(words_of(name)) or _DESCRIBING.search(words_of(name)))
 
 
 def _accompanies(name: str) -> bool:

@@ -48,6 +48,11 @@ def as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else _json(value).decode()
 
 
+def is_missing(cell: Any) -> bool:
+    """Whether a cell is None, NaN, or one of pandas' missing values."""
+    return cell is None or type(cell).__name__ in MISSING_TYPES or (isinstance(cell, float) and math.isnan(cell))
+
+
 def without_surrogates(cell: Any) -> Any:
     """UTF-8 cannot hold half a surrogate pair, so that becomes U+FFFD. Whole pairs are joined."""
     return cell.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if isinstance(cell, str) else cell
@@ -70,11 +75,9 @@ def _scalar(cell: Any) -> Value:
     if type(cell) in _TEXT_TYPES:
         return cell  # type: ignore[no-any-return]
     cell = _from_numpy(cell)
-    if cell is None or type(cell).__name__ in MISSING_TYPES:
+    if is_missing(cell):
         return None
-    if isinstance(cell, float):
-        return None if math.isnan(cell) else cell
-    if isinstance(cell, int) and int(cell) in WIRE_INTEGERS:
+    if isinstance(cell, float) or (isinstance(cell, int) and int(cell) in WIRE_INTEGERS):
         return cell
     if isinstance(cell, date):
         return cell.isoformat()

@@ -49,13 +49,12 @@ def _urls(given: tuple[str, ...]) -> dict[str, str]:
 FILE_OPTIONS = {
     "format": option("--format", type=click.Choice(FORMATS, case_sensitive=False), metavar="NAME", help=FORMAT_HELP),
     "encoding": option("--encoding", metavar="NAME", help="The file's encoding, if it is not UTF-8."),
-    "sheet": option(
-        "--sheet", metavar="NAME", help="The workbook's sheet to read. Without it, the one that has posts."
-    ),
+    "sheet": option("--sheet", metavar="NAME", help="The workbook's sheet to read. Without it, all that have posts."),
     "text_column": option(
         "--text-column", metavar="NAME", help="The column with the text, or a path like record.text."
     ),
     "id_column": option("--id-column", metavar="NAME", help="The column with each post's id."),
+    "author_column": option("--author-column", metavar="NAME", help="The column that says who wrote each post."),
     "label_column": option("--label-column", metavar="NAME", help="The column of known labels."),
     "label_map": option(
         "--label-map", metavar="1-2=negative,3=,...", help="Rename those labels. An empty name leaves one out."

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile
 
+from moodwire.admission.escapes import from_codes
 from moodwire.errors import UsageError
 from moodwire.posts import Spelling, is_sentiment
 from moodwire.producer.files import delimited
-from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import Header
 from moodwire.producer.files.lines import decoded
 from moodwire.producer.reading import Block, Reading, Table, id_columns
@@ -22,7 +22,6 @@ NEARLY_ALL = 0.75
 
 _ALL_QUOTED = re.compile(r'"[^"\t]*"\t".*"')
 _FIRST_CELL = re.compile(rb'"?(\w+)"?[,;\t|]')
-_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 Cells = tuple[str | None, str, str]
 """A row's id, label and text."""
@@ -93,16 +92,12 @@ def _semeval_cells(line: str) -> Cells | None:
     for at in (1, 2):
         if at < len(cells) - 1 and cells[0].isdecimal() and _is_semeval_label(label := cells[at].strip('"')):
             text = "\t".join(cells[at + 1 :]).rstrip("\t")
-            return cells[0], label, _ESCAPES.sub(_unescaped, text) if "\\" in text else text
+            return cells[0], label, from_codes(text) if "\\" in text else text
     return None
 
 
 def _is_semeval_label(cell: str) -> bool:
     return is_sentiment(cell) or cell.lower() in SEMEVAL_LABELS
-
-
-def _unescaped(escapes: re.Match[str]) -> str:
-    return bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "replace")
 
 
 def _labelled_cells(line: str) -> Cells | None:
@@ -124,7 +119,7 @@ def _read_tabbed(
 ) -> Iterator[Table]:
     """Quotes mean nothing in these files: a tweet may well begin with one."""
     names = ("id", "truth", "text")
-    fields = Fields(reading, {name: [] for name in names})
+    reading.start_table([dict.fromkeys(names, "")])
     for block in reading.paced(blocks):
         rows, lines = [], []
         for number, line in enumerate(decoded(block, reading), block.first):
@@ -138,4 +133,4 @@ def _read_tabbed(
                 rows.append(cells)
                 lines.append(number)
         if rows:
-            yield fields.posts(Table.from_rows(names, rows, lines), lines)
+            yield reading.mapped(Table.from_rows(names, rows, lines), lines)

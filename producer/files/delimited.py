@@ -7,7 +7,6 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from moodwire.posts import MAX_POST_BYTES
-from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.header import Header, find_header
 from moodwire.producer.files.lines import BLOCK_LINES, MAX_LINE_BYTES, decoded
 from moodwire.producer.reading import Block, Reading, Table
@@ -25,14 +24,14 @@ def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
 
 def read_under(header: Header, first: Block, blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     names = header.names()
-    fields = Fields(reading, header.sample(first.lines))
-    grid = Grid(header, names.index(fields.roles.bodies[0]), reading)
+    roles = reading.start_table(header.sample(first.lines)).roles
+    grid = Grid(header, names.index(roles.bodies[0]), reading)
     for records in Splitter(header, reading).records(reading.paced(chain([first], blocks))):
         for part in records.batches(BLOCK_LINES):
             columns, lines, numbers = grid.columns(part)
             if lines:
                 named = dict(zip(names, map(header.unguarded, columns), strict=True))
-                yield fields.posts(Table(named, lines), numbers)
+                yield reading.mapped(Table(named, lines), numbers)
 
 
 class Grid:

@@ -13,18 +13,17 @@ from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from moodwire.admission.mapper import unescaped, wording
 from moodwire.admission.names import listed
 from moodwire.admission.nested import value_at
 from moodwire.errors import SourceError
 from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
 from moodwire.producer.files import compression
-from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import BLOCK_LINES, ENCODING_CURE
 from moodwire.producer.files.pages import sound_records
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.reading import Block, Reading, Table
 from moodwire.times import iso_time
-from moodwire.wire.payloads.common import unescaped
 
 READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
 UNLABELLED = ("unsup", "unlabelled", "unlabeled")
@@ -36,8 +35,6 @@ POSTS = re.compile(r"tweets?(-part\d+)?\.js|outbox\.json")
 LONG_POSTS = re.compile(r"note-tweet(-part\d+)?\.js")
 OF_AN_ARCHIVE = re.compile(rf"{POSTS.pattern}|(direct-messages.*|account|manifest)\.js|actor\.json")
 OPENING_CHARACTERS = 30
-
-_VARIABLE_PARTS = re.compile(r"https?://\S+|@\w+|\W+")
 
 
 class Member(NamedTuple):
@@ -112,7 +109,7 @@ def texts_by_label(members: Sequence[Member], options: SourceOptions, name: str)
 def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Table]:
     reading.in_items = True
     names = ("id", "truth", "text")
-    fields = Fields(reading, {name: [] for name in names})
+    reading.start_table([dict.fromkeys(names, "")])
     rows, numbers, size = [], [], 0
     for number, member in enumerate(members, 1):
         if (text := _text_of(member, number, reading)) is not None:
@@ -121,7 +118,7 @@ def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Table]:
             numbers.append(number)
             size += len(text)
         if rows and (len(rows) == BLOCK_LINES or size >= BLOCK_BYTES or number == len(members)):
-            yield fields.posts(Table.from_rows(names, rows, numbers), numbers)
+            yield reading.mapped(Table.from_rows(names, rows, numbers), numbers)
             rows, numbers, size = [], [], 0
 
 
@@ -169,7 +166,7 @@ class LongPosts:
 
 def _shared_opening(texts: Sequence[str]) -> int:
     """Links and the handles that a reply starts with differ between the two copies."""
-    return len(commonprefix([_VARIABLE_PARTS.sub("", text) for text in texts]))  # noqa: RUF071
+    return len(commonprefix(list(map(wording, texts))))  # noqa: RUF071
 
 
 def _second(created: object) -> int:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
+from moodwire.admission.names import COLUMN_OPTIONS
 from moodwire.errors import SourceError
 from moodwire.producer.files import (
     compression,
@@ -30,7 +31,7 @@ from moodwire.producer.files.lines import (
     read_blocks,
     with_start,
 )
-from moodwire.producer.options import COLUMN_OPTIONS, JSON_FORMATS
+from moodwire.producer.options import JSON_FORMATS
 from moodwire.producer.reading import Block, Reading, Table
 
 READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {

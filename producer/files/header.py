@@ -10,8 +10,8 @@ from itertools import islice
 from typing import Any
 
 from moodwire.admission.names import ANY_TEXT, USUAL_COLUMNS, is_guarded, listed, rank, unused
-from moodwire.admission.nested import MAX_COLUMNS
-from moodwire.admission.text_column import SAMPLE_ROWS, Sample, TextFinder, is_sentence
+from moodwire.admission.nested import MAX_COLUMNS, Record, flattened
+from moodwire.admission.text_column import SAMPLE_ROWS, TextFinder, is_sentence
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import find_names, fold
 from moodwire.producer.files.formulas import unguard
@@ -49,13 +49,14 @@ class Header:
             names.append(cell if cell and cell not in names else unused(cell or f"column_{position}", cells + names))
         return names
 
-    def sample(self, lines: list[bytes]) -> Sample:
+    def sample(self, lines: list[bytes]) -> list[Record]:
         """The first rows under the header, read leniently."""
         rows = first_rows(
             [line.decode(errors="replace") for line in lines[: 2 * SAMPLE_ROWS]], self.separator, SAMPLE_ROWS
         )
         padded = [row + [""] * (len(self.cells) - len(row)) for row in rows if row != self.cells]
-        return {name: [row[position] for row in padded] for position, name in enumerate(self.names())}
+        names = self.names()
+        return [dict(zip(names, row, strict=False)) for row in padded or [[""] * len(names)]]
 
 
 def first_rows(lines: list[str], separator: str, most: int) -> list[list[str]]:
@@ -171,7 +172,7 @@ def has_header(first: Block) -> bool:
 def _is_borne_out(one: Candidate, first: Block) -> bool:
     if not one.names_text():
         is_table = not one.header.spaced and (one.row == 0 or one.usual_names) and one.heads_table
-        return bool(is_table and TextFinder(one.header.sample(first.lines[one.row + 1 :])).by_content())
+        return bool(is_table and TextFinder(flattened(one.header.sample(first.lines[one.row + 1 :]))).by_content())
     if not one.is_clear:
         return False
     if not one.rows:

@@ -8,11 +8,10 @@ from typing import Any
 import msgspec
 
 from moodwire.admission.names import NEEDED_LABEL, best_named
-from moodwire.admission.nested import MAX_COLUMNS, Record, as_columns, flattened, keys_of, value_at
+from moodwire.admission.nested import MAX_COLUMNS, Record, as_columns, keys_of, value_at
 from moodwire.admission.text_column import SAMPLE_ROWS
 from moodwire.errors import PayloadError
 from moodwire.posts import FEDIVERSE_FIELD, find_names
-from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import ENCODING_CURE
 from moodwire.producer.files.pages import sound_records, unwrapped
 from moodwire.producer.reading import Block, Reading, Table, id_columns
@@ -55,16 +54,16 @@ class JsonLines:
     def __init__(self, reading: Reading) -> None:
         options = reading.options
         self._reading = reading
-        self._fields = Fields(reading)
+        self._mapper = reading.start_table()
         self._recogniser = Recogniser()
         self._keys: set[str] = set()
         self._has_payloads = False
         self._gave_payloads = False
         takes_usual_text = options.text_column in (None, "text", "full_text")
         self._maps_payloads = takes_usual_text and options.id_column in (None, "id", "id_str")
-        self._wanted = [path for path in (options.label_column, options.date_column, *options.wanted_columns) if path]
+        self._wanted = [path for path in options.paths if path not in (options.text_column, options.id_column)]
         """What the options ask for besides a payload's usual fields."""
-        self._extends_payloads = options.labelled or not set(self._wanted) <= set(FIELDS)
+        self._extends_payloads = options.labelled or bool(options.author_column or set(self._wanted) - set(FIELDS))
 
     def look_at(self, block: Block) -> None:
         """Learns from a whole block what kind of lines there are, however few of them `--limit` will take."""
@@ -89,7 +88,7 @@ class JsonLines:
 
     def require_columns(self) -> None:
         if self._keys and not self._gave_payloads:
-            self._fields.roles.require()
+            self._mapper.roles.require()
 
     def _is_payload(self, line: bytes) -> bool:
         with suppress(PayloadError):
@@ -159,9 +158,9 @@ class JsonLines:
         try:
             if len(keys) > MAX_COLUMNS:
                 raise PayloadError(f"more than {MAX_COLUMNS} fields")
-            if not self._keys.issuperset(keys) or not self._fields.roles.bodies:
+            if not self._keys.issuperset(keys) or not self._mapper.roles.bodies:
                 self._learn(records)
-            table = self._fields.posts(Table(as_columns(records, keys), lines), lines)
+            table = self._reading.mapped(Table(as_columns(records, keys), lines), lines)
         except (PayloadError, RecursionError) as error:
             if len(records) == 1:
                 self._reading.reject(lines[0], str(error))
@@ -174,14 +173,12 @@ class JsonLines:
 
     def _learn(self, records: list[Record]) -> None:
         """From the records that bring a new key, until there have been more keys than a table may have."""
-        if len(self._keys) > 2 * MAX_COLUMNS and self._fields.roles.bodies:
+        if len(self._keys) > 2 * MAX_COLUMNS and self._mapper.roles.bodies:
             return
         new = [record for record in records if not self._keys.issuperset(record)]
         chosen = (new or records)[:SAMPLE_ROWS]
-        options = self._reading.options
-        sample = flattened(chosen, filter(None, [options.text_column, options.id_column, *self._wanted]))
         self._keys.update(keys_of(chosen))
-        self._fields.roles.learn(sample)
+        self._mapper.learn(chosen)
 
 
 def _record(line: bytes) -> Record:

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from moodwire.admission.names import TEXT, TITLE, listed, rank
+from moodwire.admission.names import COLUMN_OPTIONS, ID, TEXT, TITLE, best_named, listed, rank
 from moodwire.admission.nested import SEARCHED_DEPTH, Record, flattened
 from moodwire.admission.text_column import TextFinder
+from moodwire.admission.wrappers import find_wrappers
 from moodwire.errors import PayloadError, UsageError
 from moodwire.posts import find_names, fold
 from moodwire.producer.files.lines import BLOCK_LINES
-from moodwire.producer.options import COLUMN_OPTIONS
 from moodwire.producer.reading import Block, Reading
 from moodwire.wire.payloads import x_v2
 from moodwire.wire.payloads.common import OBJECT, parse
@@ -121,7 +121,10 @@ def _list_of_posts(records: list[Record], reading: Reading) -> str | None:
 def _surest_lists(records: list[Record], given: str | None, path: str, depth: int) -> tuple[int, list[str]]:
     """How surely there are posts at this path or below it, and the paths at which that is surest."""
     inside = given and given.removeprefix(f"{path}.")
-    sample = flattened(records[:JUDGED_RECORDS], [inside] if inside else [])
+    judged, paths = records[:JUDGED_RECORDS], [inside] if inside else []
+    if (wrappers := find_wrappers(judged, paths)) and (not wrappers.lists or _are_posts(judged, wrappers.lists)):
+        judged = list(map(wrappers.record, judged))
+    sample = flattened(judged, paths)
     types = {name: set(map(type, cells)) for name, cells in sample.items()}
     lists = [name for name in sample if list in types[name] and str not in types[name]]
     own = {name: cells for name, cells in sample.items() if name not in lists}
@@ -141,6 +144,14 @@ def _surest_lists(records: list[Record], given: str | None, path: str, depth: in
             elif sureness == best > own_sureness:
                 paths += below
     return best, paths
+
+
+def _are_posts(records: list[Record], lists: frozenset[str]) -> bool:
+    """A page may happen to have one post. A post whose text is in a list has its own id, or a string in that list."""
+    wrapped = [
+        record[name][0] for record in records for name in lists if isinstance(record.get(name), list) and record[name]
+    ]
+    return len(records) > 1 and (bool(best_named(records[0], ID)) or any(isinstance(one, str) for one in wrapped))
 
 
 def _top(path: str) -> str:

@@ -5,11 +5,10 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from moodwire.admission.nested import MAX_COLUMNS, flattened
+from moodwire.admission.nested import MAX_COLUMNS
 from moodwire.admission.text_column import SAMPLE_ROWS
 from moodwire.errors import SourceError
 from moodwire.producer.files.compression import check_ratio
-from moodwire.producer.files.fields import Fields
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.reading import Reading, Table
 
@@ -34,10 +33,11 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Table]:
             dict(zip(names, row, strict=True))
             for row in zip(*map(_values, opening.columns if opening else ()), strict=True)
         ]
-        fields, first = Fields(reading, flattened(records) if records else {name: [] for name in names}), 1
+        reading.start_table(records or [dict.fromkeys(names, "")])
+        first = 1
         for batch in source.iter_batches(BLOCK_LINES, columns=names, use_threads=False):
             numbers = range(first, first := first + len(batch))
-            yield fields.posts(Table({name: _values(batch[name]) for name in names}, numbers), numbers)
+            yield reading.mapped(Table({name: _values(batch[name]) for name in names}, numbers), numbers)
     except (pyarrow.ArrowException, UnicodeDecodeError) as error:
         raise SourceError(f"{reading.name} is no readable Parquet file ({error}). Export it again.") from error
 

@@ -1,6 +1,7 @@
 """Each platform's raw JSON as posts. File readers and workers share these mappings."""
 
-from moodwire.admission.objects import as_post
+from moodwire.admission.mapper import by_names
+from moodwire.errors import PayloadError
 from moodwire.posts import TIME_FIELD, Post
 from moodwire.wire.payloads import activities, bluesky, mastodon, snscrape, x_v1, x_v2
 from moodwire.wire.payloads.common import OBJECT, Found, Platform, ShapeError, named, parse, require_utf8
@@ -43,7 +44,10 @@ def decode(raw: bytes) -> list[Post]:
     require_utf8(raw)
     found = _shared.read(raw)
     if found is None:
-        return [as_post(parse(raw, OBJECT))]
+        [post] = by_names([parse(raw, OBJECT)]).rows()
+        if "text" not in post:
+            raise PayloadError("no text")
+        return [post]
     posts = [] if isinstance(found, str) else list(map(named, found))
     if posts and str(posts[0].get("id")).startswith("at://") and (seen_at := bluesky.seen_at(raw)):
         posts[0][TIME_FIELD] = seen_at

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from moodwire.admission.mapper import unescaped
 from moodwire.errors import PayloadError
 from moodwire.posts import FEDIVERSE_FIELD, Post
 from moodwire.times import iso_time
@@ -34,11 +35,6 @@ class Platform(NamedTuple):
 
 def named(values: Values) -> Post:
     return {name: value for name, value in zip(FIELDS, values, strict=True) if value is not None}
-
-
-def unescaped(text: str) -> str:
-    """X escapes these three and no others, so a general unescape would damage `&copy=2` in a link."""
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text
 
 
 def x_post(

@@ -1,17 +1,15 @@
 """Mastodon's statuses, and the server-sent events that carry them."""
 
-import html
 import re
 
 import msgspec
 
+from moodwire.admission.escapes import from_html
 from moodwire.times import iso_time
 from moodwire.wire.payloads.common import Found, Platform
 
-_BREAK = re.compile(r"(?:\s?</?(?:p|br|li|blockquote|h\d)\b[^<>]*>)+\s?", re.IGNORECASE)
 _QUOTE_LINK = re.compile(r'<(p|span) class="[^"<>]*\bquote-inline\b[^"<>]*">.{0,2000}?</a>\s*</\1>', re.DOTALL)
 """The "RE: URL" that a server adds to a quote post, for apps that cannot show quotes."""
-_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 
 
 class Account(msgspec.Struct, gc=False):
@@ -47,9 +45,7 @@ def _id(status: Status) -> str | None:
 
 
 def as_text(content: str) -> str:
-    """Entities go last, so that an escaped `<` is never taken for a tag."""
-    bare = _TAG.sub("", _BREAK.sub(" ", _QUOTE_LINK.sub(" ", content)))
-    return html.unescape(re.sub(r"&#\d{8,};?", "\ufffd", bare)).strip()  # Python refuses to read a huge number
+    return from_html(_QUOTE_LINK.sub(" ", content))
 
 
 class Events:

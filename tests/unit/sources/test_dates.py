@@ -51,8 +51,10 @@ def test_a_date_is_read_however_it_is_spelled(cell):
 )
 def test_an_unclear_date_is_never_guessed(cell):
     notes = []
-    assert times({"date": [cell]}, note=notes.append) == [None]
-    assert "unclear" in notes[-1]
+    dates = Dates(note=notes.append)
+    assert dates.apply(Posts({"text": ["a"], "date": [cell]})).column(TIME_FIELD) == [None]
+    dates.note_unread()
+    assert "1 of the dates in 'date' could not be read" in notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def test_a_page_may_be_longer_than_any_line(read, monkeypatch, indent):
 
 def test_an_object_on_the_stream_that_is_no_tweet_is_an_ordinary_one():
     record = {"id": 7, "text": "a &amp; b", "stars": 4}
-    assert decode(json.dumps(record).encode()) == [record]
+    assert decode(json.dumps(record).encode()) == [record | {"id": "7"}]
     [post] = decode(json.dumps(RECORDS["reply in a feed"]("at://1", TEXTS[0])).encode())
     assert (post["id"], post["text"]) == ("at://1", TEXTS[0])
     with pytest.raises(PayloadError):

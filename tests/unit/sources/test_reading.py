@@ -136,7 +136,7 @@ def test_a_warning_is_not_crowded_out_by_what_all_files_share(tmp_path):
     inputs = Inputs([str(tmp_path)], SourceOptions())
     assert len(list(inputs)) == 20
     shared, _, warning = inputs.account()
-    assert shared.endswith("0.csv and 19 more: text from 'text'") and "19.csv: some dates" in warning
+    assert shared.endswith("0.csv and 19 more: text from 'text'") and "19.csv: 1 of the dates" in warning
 
 
 def test_wrong_options_name_themselves():
