@@ -8,7 +8,7 @@ from typing import Protocol
 from sqlalchemy import URL, Connection, Engine, exc, make_url
 
 from moodwire.errors import DatabaseError, UnavailableError, UsageError
-from moodwire.sink.rows import Columns
+from moodwire.sink.tables import Columns
 
 FORMS = "sqlite:///results.db or postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 

@@ -7,8 +7,7 @@ import psycopg
 from sqlalchemy import URL, Connection, Engine, create_engine
 
 from moodwire.errors import DatabaseError
-from moodwire.sink.rows import Columns
-from moodwire.sink.tables import SKIP_REPEATS
+from moodwire.sink.tables import SKIP_REPEATS, Columns
 from moodwire.wire.plain import object_type
 
 CONNECTION_DEFAULTS = {

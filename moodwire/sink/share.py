@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from moodwire.sink.database import Database
-from moodwire.sink.rows import Columns, account_of
-from moodwire.sink.tables import FORMAT, LONGEST_INDEXED, RESULTS, SINKS, make_or_check
+from moodwire.sink.tables import FORMAT, LONGEST_INDEXED, RESULTS, SINKS, Columns, account_of, make_or_check
 from moodwire.wire.deletions import Deletion
 
 

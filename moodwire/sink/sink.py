@@ -9,8 +9,8 @@ from contextlib import suppress
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import UnavailableError
 from moodwire.sink.database import Database
-from moodwire.sink.rows import Columns, table_columns
 from moodwire.sink.share import OvertakenError, Share, group_prefix
+from moodwire.sink.tables import Columns, table_columns
 from moodwire.store import erased
 from moodwire.store.backlog import await_backlog
 from moodwire.store.deletions import DeletionReader

@@ -9,8 +9,7 @@ import msgspec
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 from moodwire.errors import UsageError
-from moodwire.sink.rows import JSON_COLUMNS, Columns
-from moodwire.sink.tables import SKIP_REPEATS
+from moodwire.sink.tables import JSON_COLUMNS, SKIP_REPEATS, Columns
 
 ROWS_A_STATEMENT = 100
 PRAGMAS = (
