@@ -1,12 +1,15 @@
 """What is particular to PostgreSQL."""
 
 import re
+from itertools import zip_longest
+from typing import Any
 
 import msgspec
 import psycopg
-from sqlalchemy import URL, Connection, Engine, create_engine
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Connection, create_engine
 
-from moodwire.errors import DatabaseError
+from moodwire.errors import DatabaseError, UsageError
 from moodwire.sink.tables import SKIP_REPEATS, Columns
 from moodwire.wire.plain import object_type
 
@@ -25,16 +28,23 @@ REQUIRE_DURABLE_COMMIT = (
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 )
 
-# An error from connecting has no SQLSTATE, so only its words tell a refusal from an absence.
+# An error from connecting has no SQLSTATE, so only its words tell one kind from another.
+_NOT_YET = re.compile(r"database system is|too many c|connection slots")
 _REFUSED = re.compile(
-    r"authentication failed|no password|pg_hba|does not exist|denied|not permitted|invalid|certificate"
+    r"authentication failed|no password|pg_hba|does not exist|denied|not permitted|invalid|certificate|support"
 )
 
 
 class Postgres:
-    def open(self, url: URL) -> Engine:
-        url = url.set(drivername="postgresql+psycopg", query={**CONNECTION_DEFAULTS, **url.query})
-        return create_engine(url, connect_args={"prepare_threshold": None})  # a pooler may change the session
+    def __init__(self, url: str) -> None:
+        given = _parameters(url)
+        places = zip_longest(*(given.get(name, "").split(",") for name in ("host", "port")), fillvalue="")
+        hosts = ",".join(f"{host}:{port}" if port else host for host, port in places)
+        self.shown, self.name = f"postgresql://{hosts}/{given.get('dbname', '')}", given.get("dbname", "database")
+        no_prepared_statements = {"prepare_threshold": None}  # a pooler may change the session
+        self.engine = create_engine(
+            "postgresql+psycopg://", connect_args=CONNECTION_DEFAULTS | given | no_prepared_statements
+        )
 
     def begin(self, connection: Connection, changes_tables: bool) -> None:
         connection.exec_driver_sql(REQUIRE_DURABLE_COMMIT)
@@ -65,9 +75,34 @@ class Postgres:
     def wipe_deleted(self, connection: Connection) -> None:
         """That is left to the server's vacuum."""
 
-    def will_pass(self, error: BaseException) -> bool:
+    def will_pass(self, error: BaseException, has_worked: bool) -> bool:
+        """At the first connection, only a server that is starting or busy is waited for."""
+        if not has_worked:
+            return bool(_NOT_YET.search(str(error)))
         if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):  # a standby, during a failover
             return True
         if not isinstance(error, psycopg.OperationalError) or isinstance(error, psycopg.errors.ProgramLimitExceeded):
             return False
         return error.sqlstate is not None or not _REFUSED.search(str(error))
+
+    def explain(self, error: BaseException) -> str:
+        """What libpq says of a connection is given whole. The details of a statement's error may quote a post."""
+        return (error.diag.message_primary if isinstance(error, psycopg.Error) else None) or str(error)
+
+
+def _parameters(url: str) -> dict[str, Any]:
+    """The connection's parameters, as libpq reads them. Unlike libpq, it lets a value in the query have an `=`."""
+    address, mark, query = url.partition("?") if url.startswith("postgresql://") else (url, "", "")
+    query = re.sub(r"(?<==)[^&]+", lambda value: value[0].replace("=", "%3D"), query)
+    cure = "Percent-encode any of @ / ? % in the password, such as @ as %40."
+    try:
+        given: dict[str, Any] = conninfo_to_dict(address + mark + query)
+    except (psycopg.ProgrammingError, UnicodeError) as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error).strip()
+        if not re.fullmatch(r'invalid (URI query parameter:|connection option) "\w+"', cause):
+            cause = cause.partition('"')[0].rstrip(": ")  # any other quotation may hold the password
+        raise UsageError(f"The database's URL cannot be read ({cause}). {cure}") from None
+    # With an @ or / left in the password, the rest of it would be taken for the host, port or database, and shown.
+    if re.match(r"postgresql://[^/@]*[/@].*@", address) or not re.fullmatch(r"[\d,]*", given.get("port", "")):
+        raise UsageError(f"The database's URL cannot be read. {cure}")
+    return given

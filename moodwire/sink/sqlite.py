@@ -1,12 +1,15 @@
 """What is particular to SQLite."""
 
+import re
 import sqlite3
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import Connection, create_engine, event
 
 from moodwire.errors import UsageError
 from moodwire.sink.tables import JSON_COLUMNS, SKIP_REPEATS, Columns
@@ -25,12 +28,19 @@ _json_lines = msgspec.json.Encoder().encode_lines
 
 
 class Sqlite:
-    def open(self, url: URL) -> Engine:
-        if url.host or url.database in (None, "", ":memory:"):
+    def __init__(self, url: str) -> None:
+        if not re.match(r"sqlite:///(?!:memory:)[^?]", url):
             raise UsageError("Name SQLite's file as in sqlite:///results.db, or sqlite:////folder/results.db.")
-        engine = create_engine(url.set(drivername="sqlite"), connect_args={"isolation_level": None, "timeout": 2})
-        event.listen(engine, "connect", _configure)
-        return engine
+        self.engine = create_engine(url, connect_args={"isolation_level": None, "timeout": 2})
+        self._path = Path(str(self.engine.url.database))
+        self.shown, self.name = url.partition("?")[0], self._path.name
+        event.listen(self.engine, "do_connect", self._create_privately)
+        event.listen(self.engine, "connect", _configure)
+
+    def _create_privately(self, *_: object) -> None:
+        """Makes a missing file, for its owner only. SQLite gives its other files the same permissions."""
+        with suppress(OSError):  # SQLite then opens the file that is there, or says why it cannot
+            self._path.resolve().touch(0o600, exist_ok=False)
 
     def begin(self, connection: Connection, changes_tables: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -55,9 +65,12 @@ class Sqlite:
         """The write-ahead log still has the old pages."""
         connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def will_pass(self, error: BaseException) -> bool:
+    def will_pass(self, error: BaseException, has_worked: bool) -> bool:
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         return primary_code in PASSING
+
+    def explain(self, error: BaseException) -> str:
+        return str(error)
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

@@ -1,13 +1,18 @@
 import json
+import re
+import shutil
+import stat
 import threading
 import time
 from contextlib import closing
+from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
 
 import moodwire
 from moodwire.dashboard.app import dashboard_site
-from moodwire.errors import DatabaseError
+from moodwire.errors import DatabaseError, UsageError
 from moodwire.sink.database import Database
 from moodwire.sink.share import OvertakenError, Share
 from moodwire.sink.sink import Sink
@@ -17,7 +22,7 @@ from moodwire.store.pipeline import Store
 from moodwire.wire.deletions import Deletion
 from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.worker import Worker
-from support.databases import PostgresProcess, SqliteFile, row_count
+from support.databases import PASSWORD, PostgresProcess, SqliteFile, row_count
 from support.feeds import Jetstream
 from support.pages import open_page
 from support.servers import free_port, wait_for
@@ -195,7 +200,7 @@ def test_a_row_that_the_database_refuses_stays_in_redis(server, pipeline, databa
     database.query("CREATE UNIQUE INDEX theirs ON results (text)")
     pipeline.push(["same", "same"])
     label(server.url)
-    with pytest.raises(DatabaseError, match="refuses"):
+    with pytest.raises(DatabaseError, match="cannot be used"):
         drain(server.url, database)
     database.query("DROP INDEX theirs")
     assert drain(server.url, database) == 2
@@ -240,9 +245,65 @@ def test_a_wrong_url_gets_its_cause_and_never_shows_the_password(cli, postgres, 
     ):
         said = cli("sink", url, "--drain", code=code).stderr
         assert (cause in said, "Fcr" in said or "3cr" in said or "/cr" in said) == (True, False), said
-    waiting = cli.start("sink", f"postgresql://app@127.0.0.1:{free_port()}/db?password=secret")
-    wait_for(lambda: "Waiting" in waiting.said())
-    assert "secret" not in waiting.said()
+
+
+def test_an_error_at_the_first_connection_ends_the_sink_with_all_that_libpq_says(server, postgres):
+    closed = f"127.0.0.1:{free_port()}"
+    for url, causes in (
+        (f"{postgres.url}?sslmode=require", ["does not support SSL"]),
+        (f"postgresql://app@{closed}/db?password=secret", ["refused", "Is the server running"]),
+        (postgres.url.replace("s3", "s4").replace("@", f"@{closed},"), ["refused", "authentication failed"]),
+    ):
+        with pytest.raises(DatabaseError) as raised:
+            drain(server.url, SimpleNamespace(url=url))
+        assert [cause for cause in causes if cause in str(raised.value)] == causes
+        assert not re.search("secret|cr(@|%40)t", str(raised.value))
+
+
+def test_any_form_that_libpq_takes_works(server, pipeline, postgres):
+    postgres.query("DROP TABLE IF EXISTS results, moodwire_sinks; CREATE SCHEMA own")
+    pipeline.push(["good"])
+    label(server.url)
+    urls = [
+        postgres.url.replace("@", f"@127.0.0.1:{free_port()},") + "?target_session_attrs=read-write",
+        postgres.url.replace("postgresql", "postgresql+psycopg"),
+        f"postgres:///postgres?host=127.0.0.1&port={postgres.port}&user=app&password={quote(PASSWORD, safe='')}",
+        f"host=127.0.0.1 port={postgres.port} user=app password='{PASSWORD}' dbname=postgres",
+        f"{postgres.url}?options=-csearch_path=own",
+    ]
+    assert [drain(server.url, SimpleNamespace(url=url)) for url in urls] == [1, 0, 0, 0, 1]
+    assert postgres.query("SELECT text FROM own.results") == [("good",)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [f"postgresql://app:{password}@host/db" for password in ("hid@den", "hid/den", "1/den", "hid%den", "1/a?den")]
+    + ["postgresql://app:hidden@[::1/db", "password=hid den", "postgresql://host/db?password=hid%den"],
+)
+def test_a_url_that_cannot_be_read_is_not_shown(url):
+    with pytest.raises(UsageError, match="%40") as raised:
+        Database(url)
+    assert not re.search("hid|den", str(raised.value))
+
+
+@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="PgBouncer is not installed")
+def test_pgbouncer_works_and_its_refusal_of_an_option_ends_the_sink(server, pipeline, postgres):
+    postgres.query("DROP TABLE IF EXISTS results, moodwire_sinks")
+    pipeline.push(["good"])
+    label(server.url)
+    with postgres.pooled() as url:
+        with pytest.raises(DatabaseError, match="unsupported startup parameter"):
+            drain(server.url, SimpleNamespace(url=f"{url}?options=-cgeqo=off"))
+        assert drain(server.url, SimpleNamespace(url=url)) == 1
+
+
+def test_a_new_sqlite_file_is_for_its_owner_only_and_an_old_one_keeps_its_permissions(tmp_path):
+    (tmp_path / "shared.db").touch()
+    (tmp_path / "shared.db").chmod(0o640)
+    for name, mode in (("new.db", 0o600), ("shared.db", 0o640)):
+        with closing(Database(f"sqlite:///{tmp_path / name}")) as database:
+            Share(database, "main")
+            assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob(f"{name}*")] == [mode] * 3
 
 
 def test_after_a_feeds_delete_no_key_table_or_route_has_the_text(server, cli, database):

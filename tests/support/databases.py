@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -56,6 +56,22 @@ class PostgresProcess:
         with psycopg.connect(self.url, autocommit=True) as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
+
+    @contextmanager
+    def pooled(self):
+        """Yields the URL of a PgBouncer in front of it, which gives each transaction any of its connections."""
+        port = free_port()
+        (self._folder / "users").write_text(f'"app" "{PASSWORD}"\n')
+        (self._folder / "pool.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={self.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_file = users\npool_mode = transaction\n"
+        )
+        with self._run(shutil.which("pgbouncer"), "pool.ini") as pool:
+            try:
+                wait_for(lambda: "process up" in self._log() or pool.poll() is not None)
+                yield self.url.replace(str(self.port), str(port))
+            finally:
+                pool.kill()
 
     def dump(self):
         """The statements that make its tables again, without the lines that only psql reads."""
