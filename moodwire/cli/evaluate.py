@@ -6,7 +6,16 @@ from pathlib import Path
 import click
 
 from moodwire.cli.findings import shown_topics
-from moodwire.cli.options import MODEL_HELP, Target, json_option, option, report_option, target_options
+from moodwire.cli.options import (
+    MODEL_HELP,
+    Target,
+    json_option,
+    option,
+    report_option,
+    sources_argument,
+    target_options,
+)
+from moodwire.cli.outputs import InputName
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_calibration, shown_mistakes, shown_scores
 from moodwire.cli.sources import file_options
@@ -17,8 +26,8 @@ from moodwire.producer.options import SourceOptions
 
 
 @click.command("evaluate")
-@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@option("--model", "models", multiple=True, default=["default"], metavar="MODEL", help=MODEL_HELP)
+@sources_argument(required=True)
+@option("--model", "models", multiple=True, default=["default"], type=InputName(), metavar="MODEL", help=MODEL_HELP)
 @option("--mistakes", default="10", metavar="N|all", help="How many misclassified posts to list.")
 @report_option
 @json_option

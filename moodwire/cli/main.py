@@ -16,32 +16,43 @@ SWITCH_SECONDS = 0.0005
 MALLOC_SETTINGS = {-8: 1, -3: 8 << 20, -1: 16 << 20}
 """glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: all threads reuse the memory that a batch has freed."""
 
-# Listed here so that `--help` imports no command.
-COMMANDS = {
-    "run": "Label every post of a file, and write the results.",
-    "report": "Say what share is negative, how sure that is, and why.",
-    "up": "Run Redis, workers and the dashboard until Ctrl-C.",
-    "classify": "Label texts, with no Redis.",
-    "push": "Put posts on the stream.",
-    "worker": "Label posts from the stream.",
-    "tail": "Print results as they come.",
-    "export": "Write results to a file.",
-    "sink": "Keep results in SQLite or PostgreSQL.",
-    "status": "Show the pipeline's state.",
-    "serve": "Serve the HTTP API.",
-    "dashboard": "Serve the live page, metrics and alerts.",
-    "track": "Add, remove or list the pipeline's topics.",
-    "train": "Train a model on labelled posts.",
-    "evaluate": "Score a model on labelled posts.",
-    "replay": "Label past input again, to compare models.",
-    "record": "Save past input to a file.",
-    "model": "List, store, promote or roll back models.",
-    "dead": "List, retry or purge posts that could not be labelled.",
-    "forget": "Erase posts by id or author.",
-    "health": "Exit 1 if the pipeline has stalled.",
-    "init": "Set a pipeline's partitions, windows and caps.",
-    "drop": "Delete a pipeline.",
+SECTIONS = {
+    "Label and analyse": {
+        "run": ("run", "Label every post of a file, and write the results."),
+        "report": ("report", "Say what share is negative, how sure that is, and why."),
+        "classify": ("classify", "Label texts, with no Redis."),
+    },
+    "Run a pipeline": {
+        "up": ("up", "Run Redis, workers and the dashboard until Ctrl-C."),
+        "push": ("push", "Put posts on the stream."),
+        "worker": ("worker", "Label posts from the stream."),
+        "dashboard": ("dashboard", "Serve the live page, metrics and alerts."),
+        "serve": ("serve", "Serve the HTTP API."),
+        "track": ("track", "Add, remove or list the pipeline's topics."),
+    },
+    "Get its results": {
+        "tail": ("tail", "Print results as they come."),
+        "export": ("export", "Write results to a file."),
+        "sink": ("sink", "Keep results in SQLite or PostgreSQL."),
+    },
+    "Train and compare models": {
+        "train": ("train", "Train a model on labelled posts."),
+        "evaluate": ("evaluate", "Score a model on labelled posts."),
+        "replay": ("replay", "Label past input again, to compare models."),
+        "record": ("record", "Save past input to a file."),
+        "model": ("model", "List, store, promote or roll back models."),
+    },
+    "Look after a pipeline": {
+        "status": ("status", "Show the pipeline's state."),
+        "health": ("health", "Exit 1 if the pipeline has stalled."),
+        "dead": ("dead", "List, retry or purge posts that could not be labelled."),
+        "forget": ("forget", "Erase posts by id or author."),
+        "init": ("init", "Set a pipeline's partitions, windows and caps."),
+        "drop": ("drop", "Delete a pipeline."),
+    },
 }
+"""By heading: each command's module in this package, and its summary. So `--help` imports no command."""
+COMMANDS = {name: module for section in SECTIONS.values() for name, (module, _) in section.items()}
 
 
 class Commands(click.Group):
@@ -49,7 +60,10 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"moodwire.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        defined = vars(import_module(f"moodwire.cli.{COMMANDS[cmd_name]}")).values()
+        return next(one for one in defined if isinstance(one, click.Command) and one.name == cmd_name)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
@@ -57,11 +71,16 @@ class Commands(click.Group):
 
             if meant := ["replay"] if args[0] == "compare" else get_close_matches(args[0], COMMANDS, 1):
                 ctx.fail(f"There is no command {args[0]!r}. Did you mean {meant[0]!r}?")
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeated_options(click.Context(command, ctx, name), rest)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for heading, section in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in section.items()])
 
     def invoke(self, ctx: click.Context) -> None:
         from moodwire.cli.terminal import printable
@@ -77,6 +96,16 @@ class Commands(click.Group):
         except (MoodwireError, OSError) as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             ctx.exit(getattr(error, "exit_code", 1))
+
+
+def _refuse_repeated_options(ctx: click.Context, args: list[str]) -> None:
+    """Makes it a usage error to give an option twice if it takes one value. click would keep the last in silence."""
+    _, rest, given = ctx.command.make_parser(ctx).parse_args(list(args))
+    for option in given:
+        if isinstance(option, click.Option) and not (option.multiple or option.is_flag) and given.count(option) > 1:
+            ctx.fail(f"{option.opts[-1]} takes one value, and was given {given.count(option)} times.")
+    if isinstance(ctx.command, click.Group) and rest and (subcommand := ctx.command.get_command(ctx, rest[0])):
+        _refuse_repeated_options(click.Context(subcommand, ctx, rest[0]), rest[1:])
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwire.cli.options import Target, json_option, option, output_option, pipeline_option, target_options
+from moodwire.cli.outputs import InputName
 from moodwire.cli.terminal import print_json, printable, size, table
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def rollback(as_json: bool, target: Target) -> None:
 
 
 @command.command("get")
-@click.argument("model", default="live")
+@click.argument("model", type=InputName(), default="live")
 @output_option("The file to write. Without it, ID.model.")
 @target_options
 def get(model: str, output: Path | None, target: Target) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwire.cli.outputs import OutputPath, checking_outputs
+from moodwire.cli.outputs import InputName, OutputPath, checking_outputs
 
 if TYPE_CHECKING:
     from moodwire.models.classifier import Classifier
@@ -32,6 +32,16 @@ def option(*names: str, **details: Any) -> Decorator:
     if details.get("multiple") and "type" not in details:
         details["type"] = _Listed()
     return click.option(*names, envvar=variable, show_envvar=True, **details)
+
+
+def was_typed(name: str) -> bool:
+    """Whether a parameter was on the command line. A variable may be meant for another command, and is no mistake."""
+    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
+
+def sources_argument(required: bool) -> Decorator:
+    metavar = "SOURCE..." if required else "[SOURCE...]"
+    return click.argument("sources", nargs=-1, type=InputName(), required=required, metavar=metavar)
 
 
 def bundle(name: str, build: Callable[..., Any], **options: Decorator) -> Decorator:
@@ -95,7 +105,7 @@ target_options = bundle(
     pipeline=option("--pipeline", metavar="NAME", default="main", help="The pipeline on that server."),
 )
 MODEL_HELP = "`default`, `bayes`, `live`, a model file, a stored model's id or its start, or `hf:NAME`."
-model_option = option("--model", metavar="MODEL", default="default", help=MODEL_HELP)
+model_option = option("--model", type=InputName(), metavar="MODEL", default="default", help=MODEL_HELP)
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 workers_option = option(
     "--workers", type=click.IntRange(1), default=1, metavar="N", help="How many workers to run (1)."

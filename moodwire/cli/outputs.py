@@ -1,4 +1,4 @@
-"""The options that name a file to write, and the one check that none of them would overwrite an input or another."""
+"""The types of parameters that name files, and the one check that no output would overwrite an input or another."""
 
 import os
 import sys
@@ -13,7 +13,22 @@ import click
 from moodwire.errors import UsageError
 
 INPUT_WORDS = ("SOURCE", "MODEL", "SHEET")
-"""A parameter is an input if its placeholder in --help has one of these."""
+
+
+class InputName(click.types.StringParamType):
+    """A source, model or sheet. It may be a file or folder that the command reads."""
+
+    envvar_list_splitter = ";"
+
+    def paths(self, given: str) -> list[str]:
+        return [given.removeprefix("hf:")]
+
+
+class WeightedInputName(InputName):
+    """The same, perhaps followed by `=WEIGHT`."""
+
+    def paths(self, given: str) -> list[str]:
+        return [given, given.rpartition("=")[0] or given]
 
 
 class OutputPath(click.Path):
@@ -53,13 +68,13 @@ def _identity(path: Path) -> object:
 
 def _input_files(context: click.Context) -> Iterator[object]:
     for parameter in context.command.params:
-        placeholder = parameter.metavar or (parameter.name or "").upper()
-        given = context.params.get(parameter.name or "")
-        if given and any(word in placeholder for word in INPUT_WORDS):
+        kind = parameter.type
+        if not isinstance(kind, InputName) and any(word in (parameter.metavar or "") for word in INPUT_WORDS):
+            kind = InputName()
+        if isinstance(kind, InputName) and (given := context.params.get(parameter.name or "")):
             for name in [given] if isinstance(given, str) else given:
-                yield from _files_of(name.removeprefix("hf:"))
-                if "=WEIGHT" in placeholder:
-                    yield from _files_of(name.rpartition("=")[0] or name)
+                for path in kind.paths(name):
+                    yield from _files_of(path)
 
 
 def _files_of(name: str) -> Iterator[object]:

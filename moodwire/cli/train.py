@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwire.cli import logs
-from moodwire.cli.options import Target, bundle, json_option, option, output_option, since_option, target_options
+from moodwire.cli.options import (
+    Target,
+    bundle,
+    json_option,
+    option,
+    output_option,
+    since_option,
+    sources_argument,
+    target_options,
+)
+from moodwire.cli.outputs import InputName, WeightedInputName
 from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_scores, shown_tuning
 from moodwire.cli.sources import training_options
@@ -99,7 +109,7 @@ settings_options = bundle(
 
 
 @click.command("train", cls=Sectioned)
-@click.argument("sources", nargs=-1, metavar="SOURCE...")
+@sources_argument(required=False)
 @output_option("The model file to write. Without it and --publish, ID.model.")
 @option(
     "--stream",
@@ -107,9 +117,23 @@ settings_options = bundle(
     help="Also train on the retained input's posts: all with --teacher, else those with a `truth`.",
 )
 @since_option
-@option("--extra", multiple=True, metavar="SOURCE[=WEIGHT]", help="A supporting corpus, whose rows count less (0.3).")
-@option("--from", "base", metavar="MODEL", help="Adapt this model to the rows, instead of starting from nothing.")
-@option("--teacher", metavar="MODEL", help="Let this model label the posts, so that they need no labels.")
+@option(
+    "--extra",
+    multiple=True,
+    type=WeightedInputName(),
+    metavar="SOURCE[=WEIGHT]",
+    help="A supporting corpus, whose rows count less (0.3).",
+)
+@option(
+    "--from",
+    "base",
+    type=InputName(),
+    metavar="MODEL",
+    help="Adapt this model to the rows, instead of starting from nothing.",
+)
+@option(
+    "--teacher", type=InputName(), metavar="MODEL", help="Let this model label the posts, so that they need no labels."
+)
 @option(
     "--holdout",
     type=float,
