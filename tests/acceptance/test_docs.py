@@ -14,7 +14,7 @@ from support.servers import program, wait_for
 ROOT = Path(__file__).resolve().parents[2]
 PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in PATHS}
-REFERENCES = [page for page in PAGES if "guides" not in page]  # test_guides.py follows the guides
+REFERENCES = [page for page in PAGES if not re.search("guides|service", page)]  # test_guides.py follows those
 
 
 def blocks(page, language):

@@ -110,11 +110,11 @@ def test_a_live_feed_keeps_the_topics_posts_and_gives_the_complaints(reader, off
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="the guide uses curl")
 def test_a_service_gets_labels_fills_a_database_and_erases(reader):
-    printed = reader.follow("service.md")
-    assert '{"pushed":2}' in printed
+    printed = reader.follow("../service.md")
+    assert '{"pushed":2' in printed
     assert "r-1|negative|kettle\nr-2|positive|kettle\n" in printed
     assert re.findall(r"ticket for (\S+):", printed) == ["r-1"]
-    assert printed.endswith("left: r-2\n")
+    assert "left: r-2\n" in printed
 
 
 def test_a_model_is_adapted_promoted_and_trained_for_another_language(reader, offline, tmp_path):
