@@ -23,6 +23,10 @@ groups:
         for: 5m
         annotations:
           summary: "Posts of {{ $labels.pipeline }} wait for over a minute; add workers"
+      - alert: MoodwireErasuresPending
+        expr: moodwire_erasure_lag_seconds > 60
+        annotations:
+          summary: "{{ $labels.group }} still holds posts that were erased from {{ $labels.pipeline }}; start that sink"
       - alert: MoodwireDeadLetters
         expr: increase(moodwire_dead_letters_total[15m]) > 0
         annotations:

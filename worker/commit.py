@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from moodwire.results import Predictions, Results
-from moodwire.store import erased
+from moodwire.store.erasure import blocklist
 from moodwire.store.increments import Increments
 from moodwire.store.workers import CommitReply, InputConsumer
 from moodwire.wire import packed, plain
 from moodwire.wire.contents import in_letter
 from moodwire.wire.deletions import Deletions
 from moodwire.wire.entries import Decoded, Parcel
-from moodwire.wire.result_keys import keyed
+from moodwire.wire.results import keyed
 from moodwire.worker.inbox import Batch
 
 log = logging.getLogger("moodwire")
@@ -23,19 +23,19 @@ def commit(
 ) -> CommitReply:
     """Commits a batch, with one item of `predictions` for each parcel. Posts that have been erased are left out."""
     partition = consumer.partition
-    blocklist = erased.last_known(partition)
+    blocked = blocklist.last_known(partition)
     while True:
-        left, left_predictions = _without_erased(blocklist.deletions, decoded, predictions)
+        left, left_predictions = _without_erased(blocked.deletions, decoded, predictions)
         outputs, rollups = [], Increments()
         for parcel, found in zip(left.parcels, left_predictions, strict=True):
             outputs.append(_encode(parcel, found, partition.number, plain_results))
             rollups.add(parcel.posts, found)
         emptied = [] if left is decoded else list(_entries(decoded) - _entries(left))
-        if reply := consumer.commit(batch.runs, left, outputs, rollups, emptied, blocklist.version):
+        if reply := consumer.commit(batch.runs, left, outputs, rollups, emptied, blocked.version):
             if not reply.finished_elsewhere:
                 _log_losses(left)
             return reply
-        blocklist = erased.refresh(partition)
+        blocked = blocklist.refresh(partition)
 
 
 def _encode(parcel: Parcel, found: Predictions, partition: int, plain_results: bool) -> packed.Encoded:

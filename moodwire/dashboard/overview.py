@@ -19,6 +19,7 @@ TITLES = {
     "unreachable": "A Redis node does not answer",
     "behind": "The workers are behind",
     "feed_lost": "A feed is lost",
+    "erasures_pending": "A sink has not applied erasures",
     "rolling": "Results are rolling at the cap",
     "forgetting": "Repeats may be counted again",
     "future": "An entry is stamped in the future",

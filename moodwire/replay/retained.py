@@ -6,7 +6,7 @@ from moodwire.admission.mentions import MentionFinder
 from moodwire.errors import SourceError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
-from moodwire.store import erased
+from moodwire.store.erasure import blocklist
 from moodwire.store.pipeline import Store
 from moodwire.store.topics import tracked_terms
 from moodwire.store.window import TrimWatch, Window, pages
@@ -31,7 +31,7 @@ class Retained:
         for partition, page in pages(self._store, "tweets", self._window, self.watch):
             decoded = entries.decode(page, self._store.settings.text_field)
             self.undecodable += len(decoded.letters)
-            hidden = erased.current(partition)
+            hidden = blocklist.current(partition)
             for parcel in decoded.parcels:
                 parcel.add_topics(topics)
                 posts = chosen.apply(hidden.left_of(parcel.posts))

@@ -1,14 +1,27 @@
 """One pipeline's part of a database: its rows, and the consumer group through which they come."""
 
+import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
+from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from moodwire.sink.database import Database
-from moodwire.sink.tables import FORMAT, LONGEST_INDEXED, RESULTS, SINKS, Columns, account_of, make_or_check
-from moodwire.wire.deletions import Deletion
+from moodwire.sink.tables import FORMAT, LONGEST_INDEXED, RESULTS, SINKS, Columns, make_or_check
+from moodwire.wire.deletions import Deletion, Deletions, Identity, different_posts, retweeted_author
+
+log = logging.getLogger("moodwire")
+
+NAME_COLUMNS = ("id", "repost_of", "account")
+"""What a feed's delete can know a row by."""
+ROWS_A_PAGE = 5000
+KEYS_SHOWN = 20
+
+RowKey = tuple[str, int]
+"""A row's key and generation."""
 
 
 class OvertakenError(Exception):
@@ -39,53 +52,100 @@ class Share:
             self._take_turn(connection, self._erasures)
             return sum(self._database.dialect.insert(connection, columns) for columns in batches)
 
-    def erase(self, deletions: Sequence[Deletion]) -> int:
+    def names(self) -> Iterator[list[str | None]]:
+        """The ids and accounts that the rows have, a page at a time."""
+        named = select(*(RESULTS.c[name] for name in NAME_COLUMNS)).where(RESULTS.c.pipeline == self._pipeline)
+        with self._database.transaction() as connection:
+            for rows in connection.execute(named.execution_options(yield_per=ROWS_A_PAGE)).partitions():
+                yield list(chain.from_iterable(rows))
+
+    def erase(self, announced: Sequence[Deletion]) -> int:
         """Deletes the covered rows and their reposts, in every generation of the pipeline, and returns how many."""
-        as_stored = self._database.dialect.as_stored
-        by_id, by_account = defaultdict(list), defaultdict(list)
-        for deletion in deletions:
-            if deletion.id is not None:
-                by_id[as_stored(deletion.id[:LONGEST_INDEXED])].append(deletion)
-            elif deletion.author is not None:
-                by_account[as_stored(account_of(deletion.author))].append(deletion)
+        deletions = [self._as_stored(deletion) for deletion in announced]
         with self._database.transaction() as connection:
             self._take_turn(connection, self._erasures + 1)
-            original = RESULTS.alias("original").c
-            is_original = original.id == RESULTS.c.repost_of, original.pipeline == self._pipeline
-            erased = self._delete(connection, original.account, by_account, *is_original)
-            erased += self._delete(connection, RESULTS.c.account, by_account)
-            erased += self._delete(connection, RESULTS.c.repost_of, by_id)
-            erased += self._delete(connection, RESULTS.c.id, by_id)
+            covered = self._covered(connection, deletions)
+            if gone := [{"its_key": key, "its_generation": generation} for key, generation in covered]:
+                row = RESULTS.c
+                is_gone = row.key == bindparam("its_key"), row.generation == bindparam("its_generation")
+                connection.execute(delete(RESULTS).where(row.pipeline == self._pipeline, *is_gone), gone)
         self._erasures += 1
-        if erased:
+        if gone:
             self._database.wipe_deleted()
-        return erased
+        return len(gone)
 
-    def _delete(
-        self,
-        connection: Connection,
-        column: ColumnElement[str],
-        deletions: dict[str, list[Deletion]],
-        *conditions: ColumnElement[bool],
-    ) -> int:
-        """Entry ids do not sort as text, so the rows that a deletion's `before` covers are chosen here."""
-        row, is_own = RESULTS.c, RESULTS.c.pipeline == self._pipeline
-        named = select(column, row.entry, row.key, row.generation).where(is_own, column.in_(deletions), *conditions)
-        covered = [
-            {"its_key": key, "its_generation": generation}
-            for name, entry, key, generation in connection.execute(named.distinct())
-            if any(deletion.covers_entry(entry) for deletion in deletions[name])
-        ]
-        if covered:
-            is_covered = row.key == bindparam("its_key"), row.generation == bindparam("its_generation")
-            connection.execute(delete(RESULTS).where(is_own, *is_covered), covered)
-        return len(covered)
+    def _as_stored(self, deletion: Deletion) -> Deletion:
+        stored = self._database.dialect.as_stored
+        post_id, author = (name and stored(name[:LONGEST_INDEXED]) for name in (deletion.id, deletion.author))
+        return replace(deletion, id=post_id, author=author)
+
+    def _covered(self, connection: Connection, deletions: list[Deletion]) -> set[RowKey]:
+        """SQL finds the rows that a deletion might cover, and the deletion itself decides."""
+        row, ids = RESULTS.c, {one.id for one in deletions if one.id is not None}
+        by_author = [one for one in deletions if one.id is None and one.author]
+        keys = {one.key for one in deletions if one.key and one.id is None}
+        authors = row.account.in_({one.author for one in by_author})
+        posts = self._posts(connection, row.id.in_(ids), row.repost_of.in_(ids), authors, row.key.in_(keys))
+        # A retweet from a file names its original only in its text, which no index covers. So only `forget` looks.
+        retweeted = {one.author for one in by_author if one.reason == "forgotten"}
+        if retweeted:
+            posts |= self._posts(
+                connection, row.text.like("RT @%"), keep=lambda one: retweeted_author(one) in retweeted
+            )
+        hits: defaultdict[Deletion, dict[RowKey, Identity]] = defaultdict(dict)
+        index = Deletions(deletions)
+        for key, post in posts.items():
+            for deletion in index.covering(post):
+                if deletion.key in (None, key[0]):
+                    hits[deletion][key] = post
+        covered = {key for key in posts if key[0] in keys}
+        for deletion, found in hits.items():
+            covered.update(() if _is_ambiguous(deletion, found) else found)
+        originals = {
+            post.id: one for one in by_author for post in hits[one].values() if one.names(post) and not post.numbered
+        }
+        named = list(originals)
+        pages = (row.repost_of.in_(named[at : at + ROWS_A_PAGE]) for at in range(0, len(named), ROWS_A_PAGE))
+        for key, post in self._posts(connection, *pages).items():
+            if replace(originals[post.repost_of], id=post.repost_of).covers(post):
+                covered.add(key)
+        return covered
+
+    def _posts(
+        self, connection: Connection, *any_of: ColumnElement[bool], keep: Callable[[str], bool] = lambda _: True
+    ) -> dict[RowKey, Identity]:
+        """The rows that meet any of the conditions, and whose text `keep` accepts."""
+        row = RESULTS.c
+        columns = row.key, row.generation, row.id, row.account, row.entry, row.text, row.repost_of, row.numbered
+        return {
+            (key, generation): Identity(post_id, account, entry, text, repost_of, bool(numbered))
+            for condition in any_of  # one query each, so that each can use its index
+            for key, generation, post_id, account, entry, text, repost_of, numbered in connection.execute(
+                select(*columns)
+                .where(row.pipeline == self._pipeline, condition)
+                .execution_options(yield_per=ROWS_A_PAGE)
+            )
+            if keep(text)
+        }
 
     def _take_turn(self, connection: Connection, erasures: int) -> None:
         """Locks the pipeline's row until the commit, so that no sink writes a post that another has just deleted."""
         is_unchanged = self._is_own_row, SINKS.c.consumer_group == self.group, SINKS.c.erasures == self._erasures
         if not connection.execute(update(SINKS).where(*is_unchanged).values(erasures=erasures)).rowcount:
             raise OvertakenError
+
+
+def _is_ambiguous(deletion: Deletion, found: dict[RowKey, Identity]) -> bool:
+    """Whether `forget` gave only an id, and the table has several posts with it, of which Redis knew one at most."""
+    own = {key: post for (key, _), post in found.items() if deletion.names(post)}
+    is_bare_id = deletion.reason == "forgotten" and deletion.id is not None and not (deletion.author or deletion.entry)
+    if is_ambiguous := is_bare_id and len(different_posts(own.values())) > 1:
+        log.error(
+            "The id %r names several posts in the table, which stay. Erase one with `moodwire forget --key`: %s",
+            *(deletion.id, " ".join(list(own)[:KEYS_SHOWN])),
+            extra={"event": "ambiguous_id"},
+        )
+    return is_ambiguous
 
 
 def group_prefix(database: Database) -> str:

@@ -9,11 +9,11 @@ from contextlib import suppress
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import UnavailableError
 from moodwire.sink.database import Database
-from moodwire.sink.share import OvertakenError, Share, group_prefix
+from moodwire.sink.share import NAME_COLUMNS, OvertakenError, Share, group_prefix
 from moodwire.sink.tables import Columns, table_columns
-from moodwire.store import erased
 from moodwire.store.backlog import await_backlog
-from moodwire.store.deletions import DeletionReader
+from moodwire.store.erasure import blocklist
+from moodwire.store.erasure.announcements import DeletionReader
 from moodwire.store.pipeline import Store
 from moodwire.store.results import Delivery, GroupReader
 from moodwire.store.status import Snapshot
@@ -95,8 +95,11 @@ class Sink:
         reader = GroupReader(self._store, share.group, CONSUMER, Window(partial=True))
         deletions = DeletionReader(self._store, share.group, CONSUMER)
         self._announce(share)
+        if not deletions.has_marked_all:
+            deletions.mark_all(share.names())
         for load in self._loads(reader.deliveries(self._stop, follow)):
             if load.batches:
+                deletions.mark(name for one in load.batches for field in NAME_COLUMNS for name in one.get(field, ()))
                 self.written += share.write(load.batches)
             for acknowledge in load.acknowledgements:
                 acknowledge()
@@ -112,7 +115,7 @@ class Sink:
         """Called with no results in hand. Those that are read after a deletion no longer have its posts."""
         while deletions := reader.read():
             for partition in self._store.partitions:
-                erased.current(partition)  # so that they stay hidden if Redis goes away just after a read
+                blocklist.current(partition)  # so that they stay hidden if Redis goes away just after a read
             self.deleted += share.erase(deletions)
             reader.acknowledge()
 

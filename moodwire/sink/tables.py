@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Connection,
     DateTime,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     Text,
     inspect,
     select,
+    update,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -24,9 +26,10 @@ from moodwire.errors import DatabaseError
 from moodwire.grouping import moments
 from moodwire.posts import plain_author
 from moodwire.results import Results
+from moodwire.wire.deletions import authors_of
 from moodwire.wire.plain import object_type, probability_objects
 
-FORMAT = 1
+FORMAT = 2
 """The version of these tables."""
 LONGEST_INDEXED = 500
 """Characters. PostgreSQL refuses an index entry of more than about 2,700 bytes."""
@@ -59,6 +62,7 @@ RESULTS = Table(
     Column("probabilities", _json, nullable=False),
     Column("toward", _json),
     Column("fields", _json),
+    Column("numbered", Boolean),
 )
 SKIP_REPEATS = "ON CONFLICT (key, pipeline, generation) DO NOTHING"
 """It names the key, so that a row that breaks a user's own constraint is an error, and is not dropped in silence."""
@@ -81,12 +85,12 @@ Columns = dict[str, list[Any]]
 """By the table's names. A JSON column holds objects, not their text."""
 
 JSON_COLUMNS = ("probabilities", "toward", "fields")
-_DERIVED = {"pipeline", "generation", "time", "account", "probabilities", "fields"}
+_DERIVED = {"pipeline", "generation", "time", "account", "probabilities", "fields", "numbered"}
 _COPIED = set(RESULTS.c.keys()) - _DERIVED
 
 
 def make_or_check(connection: Connection, where: str) -> None:
-    """Makes the tables if there are none, and refuses any that a sink of this version did not make."""
+    """Makes the tables if there are none, migrates those of an earlier release, and refuses any others."""
     found = inspect(connection)
     has_sinks = found.has_table(SINKS.name)
     if has_sinks and connection.scalar(select(SINKS.c.format).where(SINKS.c.format > FORMAT).limit(1)):
@@ -94,7 +98,12 @@ def make_or_check(connection: Connection, where: str) -> None:
     if not found.has_table(RESULTS.name):
         SINKS.drop(connection, checkfirst=True)  # its groups have read results that the new table lacks
         _schema.create_all(connection)
-    elif not has_sinks or set(RESULTS.c.keys()) - {column["name"] for column in found.get_columns(RESULTS.name)}:
+        return
+    missing = set(RESULTS.c.keys()) - {column["name"] for column in found.get_columns(RESULTS.name)}
+    if has_sinks and missing == {"numbered"}:  # format 1
+        connection.exec_driver_sql("ALTER TABLE results ADD COLUMN numbered BOOLEAN")
+        connection.execute(update(SINKS).values(format=FORMAT))
+    elif not has_sinks or missing:
         raise DatabaseError(
             f"{where} has a table `results` that is not moodwire's, so nothing was written. "
             "Rename that table, or use another database or schema."
@@ -109,8 +118,10 @@ def table_columns(batch: Results, pipeline: str, generation: int) -> Columns:
     columns["generation"] = [generation] * len(batch)
     columns["time"] = _times(batch)
     columns["probabilities"] = probability_objects(batch.predictions)
-    if authors := columns.get("author"):
+    if any(authors := authors_of(batch.posts)):
         columns["account"] = [author and account_of(author) for author in authors]
+    if batch.posts.numbered:
+        columns["numbered"] = [mark or None for mark in batch.posts.numbered]
     for name in columns.keys() & {"id", "repost_of"}:
         ids = columns[name] = as_texts(columns[name])
         if max(map(len, filter(None, ids)), default=0) > LONGEST_INDEXED:

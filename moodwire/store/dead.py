@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from moodwire.connection.server import as_dict
 from moodwire.errors import UsageError
 from moodwire.posts import MAX_FIELDS
-from moodwire.store import erased
+from moodwire.store.erasure import blocklist
 from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
@@ -80,7 +80,7 @@ def _withdraw(partition: Partition, entry: str, retried: Collection[Letter]) -> 
         else:
             posts = (in_letter(letter)[0] for letter in retried)
             copies = {Deletion(reason="edited", id=one.id, entry=entry, digest=text_digest(one.text)) for one in posts}
-            erased.put_in_force(partition, copies)
+            blocklist.add(partition, copies)
 
 
 def _with_own_id(letter: Letter) -> Sequence[bytes]:

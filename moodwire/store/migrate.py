@@ -25,10 +25,18 @@ def _move_cursors(store: Store) -> None:
         checkpoints.put({}, drop=[name])
 
 
+def _drop_directory(store: Store) -> None:
+    """Release 0.2.0's directory lacks retweeted authors, and those under other names. The next erasure rebuilds it."""
+    for partition in store.partitions:
+        partition.call("HDEL", partition.keys.state, "tweets_listed_to", "results_listed_to", "dead_listed_to")
+        partition.call("XTRIM", partition.keys.directory, "MAXLEN", 0)
+
+
 STEPS: dict[int, list[Callable[[Store], None]]] = {
     2: [
         alerts.move_texts_to_quotes,
         _move_cursors,
+        _drop_directory,
     ],
 }
 """The steps that lead to each format."""

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 from moodwire.grouping import CLOCK_SLACK_SECONDS
-from moodwire.store.state import FeedState, Problem, Status
+from moodwire.store.state import FeedState, Problem, ReaderState, Status
 from moodwire.times import show_duration, show_time
 
 BEHIND_SECONDS = 120
+ERASURE_SECONDS = 10
+"""A sink that runs applies an erasure within a second or two."""
 NEAR_CAP = 0.7
-STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind", "feed_lost")
+STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind", "feed_lost", "erasures_pending")
 """The problems that hold a pipeline up. The others are losses, or risks of one."""
 
 
@@ -41,6 +43,8 @@ def problems(report: Status, signs: Signs) -> list[Problem]:
         found["behind"] = f"Posts have waited for over {BEHIND_SECONDS} s: the workers do not keep up. Start more."
     if lost := [feed for feed in report.feeds if feed.lost]:
         found["feed_lost"] = " ".join(map(_lost_feed, lost))
+    if late := [reader for reader in report.readers if reader.erasures_behind_seconds > ERASURE_SECONDS]:
+        found["erasures_pending"] = " ".join(map(erasures_pending, late))
     if report.lost:
         found["lost"] = f"{report.lost:,} posts were deleted by another client before a worker finished them."
     if report.wipes:
@@ -69,6 +73,14 @@ def _lost_feed(feed: FeedState) -> str:
     if feed.topics:
         name += f" for {', '.join(feed.topics)}"
     return f"The feed {name} is lost. {feed.lost} If it is gone for good: moodwire status --dismiss {feed.feed}"
+
+
+def erasures_pending(reader: ReaderState) -> str:
+    return (
+        f"The group {reader.group!r} has had erasures to apply for {show_duration(reader.erasures_behind_seconds)}, so "
+        "its copy still holds erased posts. Start that sink. If its database is gone for good: "
+        "moodwire tail --group NAME --remove"
+    )
 
 
 def slow_reader(group: str) -> str:

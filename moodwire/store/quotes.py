@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from moodwire.store.pipeline import Store
+from moodwire.wire.deletions import Identity
 
 VERSION = 1
 CHANGES = "changes"
@@ -24,6 +25,12 @@ class Quote(msgspec.Struct, kw_only=True):
     """The input entry that the post came in."""
     text: str
     repost_of: str | None = None
+    numbered: bool = False
+    is_guessed: bool = False
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.id, self.author, self.entry or "0-0", self.text, self.repost_of, self.numbered)
 
 
 Kind = TypeVar("Kind", bound=Quote)

@@ -6,24 +6,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice
-from operator import itemgetter
 from typing import NamedTuple
 
 from moodwire.connection.failures import Waiter
-from moodwire.errors import PayloadError, UnavailableError, UsageError
+from moodwire.errors import UnavailableError, UsageError
 from moodwire.results import Results
-from moodwire.store import erased
+from moodwire.store.erasure import blocklist
 from moodwire.store.log import Consumer, Cursor, Log
 from moodwire.store.log import follow as follow_logs
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.status import Snapshot
 from moodwire.store.window import TrimWatch, Window, pages
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, id_before, parse_id
-from moodwire.wire import packed, plain
 from moodwire.wire.deletions import Deletions
 from moodwire.wire.plain import Entry
-from moodwire.wire.result_keys import keyed, keyed_if_old
+from moodwire.wire.results import decode_results, is_packed, split_by_form
 
 log = logging.getLogger("moodwire")
 
@@ -33,44 +30,17 @@ SEARCHED_POSTS = 20_000
 """How far back a partition is searched for the latest results of some kind."""
 
 
-def is_packed(entry: Entry) -> bool:
-    return len(entry[1] or ()) == 2 and entry[1][0] == packed.FIELD
-
-
 def decode(entries: Sequence[Entry], partition: Partition | None) -> Iterator[Results]:
-    """The entries' results, in order, less any that are erased. One that another program wrote is passed over.
+    """The entries' results, in order, less any that are erased.
 
     `partition` is the one that they are from. None is for a temporary pipeline, which needs no keys and erases nothing.
     """
-    parts = list(_parts(list(filter(itemgetter(1), entries))))
-    hidden = erased.current(partition) if partition and any(is_packed(part[0]) for part in parts) else Deletions()
-    for part in parts:
-        for batch in _decode_or_pass_over(part, partition.number if partition else None):
-            if not (gone := hidden.rows_in(batch.posts)):
-                yield batch
-            elif len(gone) < len(batch):
-                yield batch.take([row for row in range(len(batch)) if row not in gone])
-
-
-def _parts(entries: list[Entry]) -> Iterator[list[Entry]]:
-    """Each packed entry alone, and each run of plain ones."""
-    for are_packed, alike in groupby(entries, is_packed):
-        run = list(alike)
-        yield from ([entry] for entry in run) if are_packed else [run]
-
-
-def _decode_or_pass_over(entries: list[Entry], partition: int | None) -> list[Results]:
-    try:
-        if is_packed(entries[0]):
-            batch = packed.unpack_results(entries[0][1][1])
-            return [batch if partition is None else keyed(batch, partition)]
-        ids, batches = (entry[0] for entry in entries), plain.decode_results([entry[1] for entry in entries])
-        return [keyed_if_old(batch, partition or 0, list(islice(ids, len(batch)))) for batch in batches]
-    except PayloadError as error:
-        if len(entries) > 1:
-            return [batch for entry in entries for batch in _decode_or_pass_over([entry], partition)]
-        log.warning("Passed over entry %s: %s", entries[0][0].decode(), error, extra={"event": "bad_result"})
-        return []
+    hidden = blocklist.current(partition) if partition and any(map(is_packed, entries)) else Deletions()
+    for batch in decode_results(entries, partition.number if partition else None):
+        if not (gone := hidden.rows_in(batch.posts)):
+            yield batch
+        elif len(gone) < len(batch):
+            yield batch.take([row for row in range(len(batch)) if row not in gone])
 
 
 def read(store: Store, window: Window, watch: TrimWatch | None = None) -> Iterator[Results]:
@@ -139,7 +109,7 @@ def follow(
     logs = [Log(partition, "results") for partition in store.partitions]
     starts = [id_before((window.since[0], 0)) if last is None else one.last_id() for one in logs]
     for partition in store.partitions:
-        erased.refresh(partition)  # so that decoding has them if Redis goes away
+        blocklist.refresh(partition)  # so that decoding has them if Redis goes away
     # Reading from the end, only what is dropped from now on is missed.
     watch, warned = TrimWatch(store, "results", window if last is None else replace(window, since=LAST_ID)), None
     if last:
@@ -181,7 +151,7 @@ class GroupReader:
         self.consumers = [Consumer(Log(one, "results"), group, consumer, after) for one in store.partitions]
         for one in self.consumers:
             one.join()
-            erased.refresh(one.log.partition)  # so that decoding has them if Redis goes away
+            blocklist.refresh(one.log.partition)  # so that decoding has them if Redis goes away
 
     def batches(self, stop: threading.Event, follow: bool = True) -> Iterator[Results]:
         """Results not yet acknowledged. A delivery is acknowledged when the caller asks for what follows it."""
@@ -196,7 +166,7 @@ class GroupReader:
                 yield None
                 continue
             consumer, entries = self.consumers[page[0]], page[1]
-            for part in _parts(entries):
+            for part in split_by_form(entries):
                 acknowledge = partial(Waiter(stop).persist, partial(consumer.acknowledge, [one[0] for one in part]))
                 yield Delivery(list(decode(part, consumer.log.partition)), acknowledge, part[-1] is entries[-1])
 

@@ -7,6 +7,7 @@ Every post is counted at each of several bucket widths, so that a chart of any s
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
@@ -100,6 +101,28 @@ def incomplete_until(partitions: Sequence[Partition]) -> dict[int, int]:
         stored = partition.call("HMGET", partition.keys.rollups, *(f"gap:{width}" for width in KEPT))
         times = {width: max(times[width], int(own or -1)) for width, own in zip(KEPT, stored, strict=True)}
     return times
+
+
+class Counted(NamedTuple):
+    """How one result was counted."""
+
+    key: str
+    result_ms: int
+    """The time of its entry in the results."""
+    seconds: int
+    label: str
+    is_repost: bool
+    topics: dict[str, str]
+
+
+@script("rollups.lua", confirm=True)
+def uncount(partition: Partition, /, *, results: Sequence[Counted], widths: list[int]) -> None: ...
+
+
+def subtract(partition: Partition, results: Sequence[Counted]) -> None:
+    """Takes erased results out of the counts. Each is taken out once, however often it is given."""
+    for start in range(0, len(results), BUCKETS_A_CALL):
+        uncount(partition, results=results[start : start + BUCKETS_A_CALL], widths=list(KEPT))
 
 
 def labels_only(counts: Counter[str]) -> dict[str, int]:

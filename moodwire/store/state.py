@@ -24,6 +24,8 @@ class ReaderState(Struct):
     group: str
     behind_seconds: float
     """The age of the oldest result that the group has not acknowledged."""
+    erasures_behind_seconds: float
+    """The age of the oldest erasure that it has not applied to its copy, or 0."""
 
 
 class FeedState(Struct):

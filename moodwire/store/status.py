@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from moodwire.connection.server import as_dict
 from moodwire.errors import UnavailableError
 from moodwire.store.budget import ServerMemory
+from moodwire.store.erasure.queue import Removals
 from moodwire.store.feeds import feed_states
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import Signs, problems
@@ -30,21 +31,22 @@ Pairs = list[Any]
 
 
 @script("status.lua", effect="reads")
-def read_status(partition: Partition, /) -> tuple[Pairs, Pairs, Pairs, bytes | None, Pairs]:
-    """A partition's measures, its `state`, the workers' heartbeats, the live model, and the readers of its results."""
+def read_status(partition: Partition, /) -> tuple[Pairs, Pairs, Pairs, bytes | None, Pairs, Pairs]:
+    """A partition's measures, its `state`, the workers' heartbeats, the live model, and the readers of two streams."""
 
 
 class Snapshot:
     """One partition at one moment."""
 
     def __init__(self, partition: Partition) -> None:
-        measures, state, beats, live, readers = read_status(partition)
+        measures, state, beats, live, readers, deletion_readers = read_status(partition)
         self.partition = partition
         self.state: dict[str, bytes] = as_dict(state)
         self.numbers = Counter({name: int(value) for name, value in self.state.items() if value.isdigit()})
         self.numbers.update(as_dict(measures))
         self.live: str | None = live.decode() if live else None
         self.readers: dict[str, int] = as_dict(readers)
+        self.deletion_readers: dict[str, int] = as_dict(deletion_readers)
         self._beats = {name: Record.parse(beat) for name, beat in as_dict(beats).items() if name}
 
     @property
@@ -102,6 +104,14 @@ def status(store: Store) -> Status:
     return report
 
 
+def groups_with_erasures(store: Store) -> list[str]:
+    """The sinks and other groups that have erasures to apply. Deletes that a stopped feed has left are done first."""
+    if not Snapshot(store.first).deletion_readers:
+        return []
+    Removals(store).finish()
+    return [group for group, behind in Snapshot(store.first).deletion_readers.items() if behind]
+
+
 def _signs(store: Store, snapshots: list[Snapshot], unreachable: list[str]) -> Signs:
     now = snapshots[0].numbers["now"]
     forgotten_to = max(snapshot.numbers["repeats_capped_to"] for snapshot in snapshots) * 1000
@@ -124,8 +134,11 @@ def _partition(snapshot: Snapshot) -> PartitionState:
 
 
 def _readers(snapshots: list[Snapshot]) -> list[ReaderState]:
-    groups = sorted({group for snapshot in snapshots for group in snapshot.readers})
-    return [ReaderState(group, max(one.readers.get(group, 0) for one in snapshots) / 1000) for group in groups]
+    erasures = snapshots[0].deletion_readers
+    return [
+        ReaderState(group, max(one.readers.get(group, 0) for one in snapshots) / 1000, erasures.get(group, 0) / 1000)
+        for group in sorted(set(erasures).union(*(snapshot.readers for snapshot in snapshots)))
+    ]
 
 
 def _retention(store: Store, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, StreamState]:

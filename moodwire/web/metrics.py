@@ -39,6 +39,7 @@ METRICS: dict[str, tuple[str, ...]] = {
     "dead_letters": ("Dead letters that are kept.",),
     "workers": ("Workers that are alive.",),
     "stalled": ("Whether this holds the pipeline up.", "cause"),
+    "erasure_lag_seconds": ("The age of the oldest erasure that a sink has not applied.", "group"),
     "reader_lag_seconds": ("The age of the oldest result that a consumer group has not acknowledged.", "group"),
     "stream_bytes": ("What a stream holds.", "stream"),
     "stream_cap_bytes": ("What a stream may hold.", "stream"),
@@ -133,6 +134,7 @@ def _health(report: Status) -> Iterator[Sample]:
         yield "stalled", cause in causes, cause
     for reader in report.readers:
         yield "reader_lag_seconds", reader.behind_seconds, reader.group
+        yield "erasure_lag_seconds", reader.erasures_behind_seconds, reader.group
     for model in {worker.model for worker in report.workers}:
         yield "model_info", 1, model
 

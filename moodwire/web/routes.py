@@ -8,15 +8,27 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 
 from moodwire.admission.limits import size_fault
+from moodwire.errors import UsageError, in_python_terms
 from moodwire.models.classifier import Classifier
 from moodwire.posts import MAX_TEXT_BYTES
+from moodwire.store.erasure.forget import forget
 from moodwire.store.pipeline import Store
 from moodwire.threads import in_thread
 from moodwire.web.bodies import RefusedError, json_response, read_json
 from moodwire.web.classify import Batcher, ServedModel
 from moodwire.web.intake import Intake
 from moodwire.web.metrics import Metrics
-from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS, Classified, NewPosts, Pushed, Texts, description
+from moodwire.web.schema import (
+    MAX_BODY_BYTES,
+    MAX_ITEMS,
+    Classified,
+    Erased,
+    Forget,
+    NewPosts,
+    Pushed,
+    Texts,
+    description,
+)
 
 MOST_PUSHES = 64
 """At a time. Each has a thread, and may be waiting for Redis."""
@@ -39,6 +51,7 @@ class Api:
         endpoints = [
             ("POST", "/classify", self._classify),
             ("POST", "/posts", self._push),
+            ("POST", "/forget", self._forget),
         ]
         version_1 = [
             Route(path, self.metrics.counting(f"/v1{path}", endpoint), methods=[method])
@@ -73,6 +86,18 @@ class Api:
             return json_response(Pushed(await in_thread(partial(self._intake.push, posts))))
         finally:
             self._pushes -= 1
+
+    async def _forget(self, request: Request) -> Response:
+        named = await read_json(request, MAX_BODY_BYTES, Forget)
+        return json_response(Erased(await in_thread(partial(self._erase, named))))
+
+    def _erase(self, named: Forget) -> int:
+        try:
+            store = self.open_store()
+            store.set_up()  # so that posts can be forgotten before any has arrived
+            return forget(store, named.ids, named.authors, named.keys)[0].posts
+        except UsageError as error:
+            raise RefusedError(422, in_python_terms(str(error))) from error
 
 
 def _check_count(items: Sized) -> None:

@@ -50,6 +50,21 @@ class Pushed(Struct):
     pushed: Annotated[int, Meta(description="How many were added. Posts that the pipeline has had are left out.")]
 
 
+Names = Annotated[list[Annotated[str, Meta(pattern=r"[^\s@]", max_length=2000)]], Meta(max_length=MAX_ITEMS)]
+
+
+class Forget(Struct, forbid_unknown_fields=True):
+    """Which posts to erase. Give at least one list."""
+
+    ids: Names = []
+    authors: Annotated[Names, Meta(examples=[["ann"]])] = []
+    keys: Names = []
+
+
+class Erased(Struct):
+    erased: Annotated[int, Meta(description="How many posts were erased.")]
+
+
 class Refusal(Struct):
     error: Annotated[str, Meta(description="The cause, and the cure.")]
 
@@ -62,19 +77,20 @@ REFUSALS = {
         f"Past a limit: {MAX_BODY_BYTES:,} bytes or {MAX_ITEMS:,} items a request, {MAX_TEXT_BYTES:,} bytes a text, "
         f"or {MAX_FIELDS} different fields in a request's posts."
     ),
-    422: "`toward` is a list, and its length is not that of `texts`.",
+    422: "The JSON is well formed, but what it asks for cannot be done. The error says why.",
     429: "Unlabelled posts fill the pipeline, or too many requests are waiting.",
     503: "Redis or the model is not available.",
 }
 
 
 def description(is_classify_open: bool) -> dict[str, Any]:
-    types = Texts, Classified, NewPosts, Pushed, Refusal
+    types = Texts, Classified, NewPosts, Pushed, Forget, Erased, Refusal
     _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     classify = _operation(
         "classify", "Label texts with the live model. Nothing is stored.", Texts, Classified, [422, 503]
     )
     push = _operation("push", "Add posts to the pipeline. Answers once Redis has them.", NewPosts, Pushed, [429, 503])
+    forget = _operation("forget", "Erase posts, and refuse them from now on.", Forget, Erased, [422, 503])
     if is_classify_open:
         classify["security"] = []
     return {
@@ -82,7 +98,7 @@ def description(is_classify_open: bool) -> dict[str, Any]:
         "info": {"title": "moodwire", "version": version("moodwire")},
         "servers": [{"url": "./"}],
         "security": [{"token": []}],
-        "paths": {"/v1/classify": {"post": classify}, "/v1/posts": {"post": push}},
+        "paths": {"/v1/classify": {"post": classify}, "/v1/posts": {"post": push}, "/v1/forget": {"post": forget}},
         "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     }
 

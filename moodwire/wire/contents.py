@@ -1,16 +1,22 @@
 """Which posts an entry of the input, the results or the dead letters holds, as an erasure needs to know."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 
+from moodwire.admission.names import author_fields
 from moodwire.errors import PayloadError
-from moodwire.posts import Posts
+from moodwire.posts import NUMBERED_FIELD, Posts, is_repost
 from moodwire.wire import entries, foreign, packed, payloads
 from moodwire.wire.deletions import Identity, identities
 from moodwire.wire.letters import Letter, flat_fields
 from moodwire.wire.plain import Entry
+
+JSON_PAIR = re.compile(rb'"([^"\\]{1,40})"\s*:\s*"([^"\\]{1,200})"')
+"""A name with a short string, which can be found even in JSON that is cut off or broken."""
 
 
 def posts_in(stream: str, entry: Entry, text_field: str) -> list[Identity]:
@@ -55,13 +61,16 @@ def _packed_in(letter: Letter) -> list[Identity]:
 
 
 def in_letter(letter: Letter, text_field: str = "") -> list[Identity]:
-    """The post that its fields describe, and then any that can be read from a payload in it."""
+    """The post that its fields describe, any that can be read from a payload in it, and else whom a payload names."""
     fields = _named(letter.original)
-    found = [_plain(fields, letter.entry)]
+    own = _plain(fields, letter.entry)._replace(is_guessed=b"text" not in fields)
     with suppress(PayloadError, KeyError):
-        for post in payloads.decode(foreign.with_message_named(fields, text_field.encode())[b"json"]):
-            found += identities(Posts.from_rows([post | {"entry": letter.entry}]))
-    return found
+        posts = payloads.decode(foreign.with_message_named(fields, text_field.encode())[b"json"])
+        return [own, *identities(Posts.from_rows([post | {"entry": letter.entry} for post in posts]))]
+    pairs = [pair for name, value in fields.items() if name != b"text" for pair in JSON_PAIR.findall(value)]
+    named = {(name.decode(errors="replace"), value.decode(errors="replace")) for name, value in pairs}
+    authors = {value for name, value in named if author_fields((name,))}
+    return [own, *(own._replace(author=author, is_guessed=True) for author in authors)]
 
 
 def _named(flat: Sequence[bytes]) -> dict[bytes, bytes]:
@@ -69,8 +78,14 @@ def _named(flat: Sequence[bytes]) -> dict[bytes, bytes]:
 
 
 def _plain(fields: dict[bytes, bytes], entry: str) -> Identity:
-    post_id, author, text, repost_of = (
+    post_id, text, repost_of, numbered = (
         value.decode(errors="replace") if (value := fields.get(name)) is not None else None
-        for name in (b"id", b"author", b"text", b"repost_of")
+        for name in (b"id", b"text", b"repost_of", NUMBERED_FIELD.encode())
     )
-    return Identity(entry if post_id is None else post_id, author, entry, text or "", repost_of)
+    author = next(filter(None, map(fields.get, _author_fields(tuple(fields)))), b"").decode(errors="replace") or None
+    return Identity(entry if post_id is None else post_id, author, entry, text or "", repost_of, is_repost(numbered))
+
+
+@lru_cache(maxsize=256)
+def _author_fields(names: tuple[bytes, ...]) -> list[bytes]:
+    return [name.encode() for name in author_fields(tuple(name.decode(errors="replace") for name in names))]

@@ -1,17 +1,22 @@
 """Deletions: which posts must go. docs/formats.md specifies their entries."""
 
+import re
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import msgspec
+from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
+from moodwire.admission.names import author_fields
 from moodwire.admission.values import as_texts
 from moodwire.errors import StreamError
 from moodwire.posts import Posts, plain_author
 from moodwire.times import parse_id
 
 VERSION = "1"
+LONGEST_COUNTER = 7
+RETWEET = re.compile(r"RT @([\w.@-]*\w)")
 
 
 class Identity(NamedTuple):
@@ -24,44 +29,119 @@ class Identity(NamedTuple):
     text: str = ""
     repost_of: str | None = None
     """A repost holds its original's text, so whatever names the original covers it too."""
+    numbered: bool = False
+    """Whether its id is only a row number."""
+    is_guessed: bool = False
+    """Whether it was pieced together from an entry that could not be read."""
+
+
+def identities(posts: Posts) -> list[Identity]:
+    """Each post's identity. A result of release 0.1.0 may have a user's own `repost_of`, of any type."""
+    ids, entries, originals = (as_texts(posts.column(name)) for name in ("id", "entry", "repost_of"))
+    numbered = posts.numbered or [False] * len(posts)
+    return list(map(Identity, ids, authors_of(posts), entries, posts.texts, originals, numbered))
+
+
+def authors_of(posts: Posts) -> list[str | None]:
+    """Each post's author. Another producer's plain entry keeps its own name for that field, such as `username`."""
+    columns = [as_texts(posts.columns[name]) for name in author_fields(tuple(posts.columns))]
+    if len(columns) < 2:
+        return columns[0] if columns else [None] * len(posts)
+    return [next(filter(None, cells), None) for cells in zip(*columns, strict=True)]
+
+
+def retweeted_author(text: str) -> str | None:
+    """Whose text a post repeats, if it starts with `RT @name`."""
+    return retweet[1].lower() if (retweet := RETWEET.match(text)) else None
 
 
 def text_digest(text: str) -> str:
     return xxh3_64_hexdigest(text.encode())
 
 
+def is_counter(post_id: str) -> bool:
+    """Whether an id is so short that each shop or file may have one like it."""
+    return len(post_id) <= LONGEST_COUNTER
+
+
+def telling_apart(post: Identity) -> tuple[str, str | None, str | None]:
+    """What tells a post from others with its id: its author, its text if the id is weak, and a numbered row's entry."""
+    text = post.text if post.numbered or is_counter(post.id or "") else None
+    return plain_author(post.author or ""), text, post.entry if post.numbered else None
+
+
+def different_posts(copies: Iterable[Identity]) -> list[list[Identity]]:
+    """Groups posts that have one id, so that each group is the copies and versions of one post."""
+    groups: dict[object, list[Identity]] = {}
+    for post in copies:
+        groups.setdefault(telling_apart(post), []).append(post)
+    if len(groups) == 2 and (anonymous := groups.pop(("", None, None), None)):  # one source left the author out
+        return [[*known, *anonymous] for known in groups.values()]
+    return list(groups.values())
+
+
 class Deletion(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Covers the posts with its `id`, or else by its `author`. The other fields narrow that."""
+    """Covers the posts with its `id`, or else by its `author`, and their reposts. Its other fields narrow that."""
 
     reason: Literal["deleted", "edited", "account", "forgotten"]
     id: str | None = None
     author: str | None = None
+    """As `plain_author` spells it."""
     before: str | None = None
     """Only posts whose input entry is lower. A later version of the post stays."""
     entry: str | None = None
     """Only the post in this input entry."""
+    key: str | None = None
+    """In a copy of the results, only the one with this key."""
+    # The rest are never announced.
+    after: str | None = None
+    """Only posts whose input entry is this or higher."""
     digest: str | None = None
-    """Only posts whose text has this digest. It is never announced."""
+    """Only posts whose text has this digest."""
+    row_numbers: bool = False
+    """Whether `id` may be a row number. It always may if there is an `entry` or a `digest`."""
 
     @classmethod
     def from_fields(cls, flat: Sequence[bytes]) -> Self:
         fields = {name.decode(): value.decode() for name, value in zip(flat[::2], flat[1::2], strict=True)}
         if fields.get("v") != VERSION:
             raise StreamError("A deletion in this pipeline was written by a later moodwire. Upgrade.")
-        return msgspec.convert(fields, cls)
+        return msgspec.convert(fields, cls, strict=False)
 
     def fields(self) -> list[str]:
-        return ["v", VERSION, *(part for pair in msgspec.to_builtins(self).items() for part in pair)]
+        return ["v", VERSION, *(str(part) for pair in msgspec.to_builtins(self).items() for part in pair)]
+
+    def public(self) -> Self:
+        return replace(self, digest=None, row_numbers=False)
 
     @property
     def lasts(self) -> bool:
         """Whether it also covers posts that are still to come."""
         return not (self.before or self.entry)
 
-    def covers_entry(self, entry: str | None) -> bool:
+    def names(self, post: Identity) -> bool:
+        """Whether its id and author are the post's own, and not those of an original that the post repeats."""
+        if self.author and self.author != plain_author(post.author or ""):
+            return False
+        may_be_row = self.row_numbers or self.entry or self.digest
+        return bool(self.author) if self.id is None else self.id == post.id and bool(may_be_row or not post.numbered)
+
+    def covers(self, post: Identity) -> bool:
+        if self.id is None:
+            is_repost = self.author is not None and self.author == retweeted_author(post.text)
+        else:
+            is_repost = self.id == post.repost_of and not self.entry
+        is_same_text = not self.digest or self.digest == text_digest(post.text)
+        return (is_repost or self.names(post)) and self._covers_entry(post.entry) and is_same_text
+
+    def _covers_entry(self, entry: str | None) -> bool:
         if entry is None:
             return self.lasts
-        return self.entry in (None, entry) and (self.before is None or parse_id(entry) < parse_id(self.before))
+        return (
+            self.entry in (None, entry)
+            and (self.before is None or parse_id(entry) < parse_id(self.before))
+            and (self.after is None or parse_id(entry) >= parse_id(self.after))
+        )
 
 
 class Deletions:
@@ -77,41 +157,28 @@ class Deletions:
         if deletion.id is not None:
             self._by_id.setdefault(deletion.id, []).append(deletion)
         elif deletion.author is not None:
-            self._by_author.setdefault(plain_author(deletion.author), []).append(deletion)
+            self._by_author.setdefault(deletion.author, []).append(deletion)
 
     def covering(self, post: Identity) -> list[Deletion]:
         named = self._by_id.get(post.id, [])
         if post.repost_of:
             named = named + self._by_id.get(post.repost_of, [])
-        if post.author and self._by_author:
-            named = named + self._by_author.get(plain_author(post.author), [])
-        return [
-            deletion
-            for deletion in named
-            if deletion.covers_entry(post.entry) and (not deletion.digest or deletion.digest == text_digest(post.text))
-        ]
+        if self._by_author:
+            for author in {plain_author(post.author or ""), retweeted_author(post.text)}:
+                named = named + self._by_author.get(author, [])
+        return [deletion for deletion in named if deletion.covers(post)]
 
     def rows_in(self, posts: Posts) -> set[int]:
         """The rows that are covered. Nearly every batch has none, which a few set operations show."""
-        if not self._by_id and not self._by_author:
+        names_id = self._by_id and self._by_id.keys() & {*posts.column("id"), *posts.columns.get("repost_of", ())}
+        if not names_id and not (self._by_author and self._names_author(posts)):
             return set()
-        ids = self._by_id.keys() & {*posts.columns.get("id", ()), *posts.columns.get("repost_of", ())}
-        authors = self._covered_authors(posts.columns.get("author", ())) if self._by_author else set()
-        if not ids and not authors:
-            return set()
-        return {
-            row
-            for row, post in enumerate(identities(posts))
-            if (post.id in ids or post.repost_of in ids or post.author in authors) and self.covering(post)
-        }
+        return {row for row, post in enumerate(identities(posts)) if self.covering(post)}
 
     def left_of(self, posts: Posts) -> Posts:
         return posts.without(self.rows_in(posts))
 
-    def _covered_authors(self, authors: Iterable[Any]) -> set[str]:
-        return {author for author in set(authors) if author and plain_author(author) in self._by_author}
-
-
-def identities(posts: Posts) -> list[Identity]:
-    """A result of release 0.1.0 may have a user's own `repost_of`, of any type."""
-    return list(map(Identity, *(as_texts(posts.column(name)) for name in Identity._fields)))
+    def _names_author(self, posts: Posts) -> bool:
+        authors = map(plain_author, filter(None, set(authors_of(posts))))
+        retweeted = (retweeted_author(text) for text in posts.texts if "RT @" <= text < "RT A")
+        return not self._by_author.keys().isdisjoint([*authors, *retweeted])

@@ -8,12 +8,12 @@ from contextlib import closing
 import pytest
 
 from moodwire.posts import Posts
-from moodwire.store import directory, labels, quotes, results
-from moodwire.store.deletions import DeletionReader
-from moodwire.store.erasure import erase, next_entry
-from moodwire.store.forgetting import forget
+from moodwire.store import labels, quotes, results
+from moodwire.store.erasure import directory, erase, next_entry
+from moodwire.store.erasure.announcements import DeletionReader
+from moodwire.store.erasure.forget import forget
+from moodwire.store.erasure.queue import Removals, queue_removals
 from moodwire.store.pipeline import Store
-from moodwire.store.removals import Removals, queue_removals
 from moodwire.store.results import GroupReader, remove_group
 from moodwire.store.retention import Retention
 from moodwire.store.window import Window
@@ -161,8 +161,6 @@ def test_forget_reaches_unread_pending_finished_and_dead_posts_and_loses_no_othe
     push("pending")
     server.client.xreadgroup("workers", "gone", {TWEETS: ">"})
     push("unread")
-    released = {"kind": "mood", "examples": ["secret finished", "another"]}  # as release 0.1.0 kept an alert
-    server.client.hset(store.first.keys.alerts, "book", json.dumps({"events": [{"alert": released}]}))
     quotes.keep(store, {"example:1": quotes.Quote(text="secret pending")})
 
     before = {key: server.client.dump(key) for key in server.client.scan_iter()}
@@ -193,7 +191,7 @@ def test_a_post_in_a_packed_entry_is_hidden_from_every_reader_and_cannot_return(
     named = [f"--id=post-number-{number}" for number in (1, 3, 5, 7)]
     assert "secret 3" in cli("forget", *named, "--dry-run").stdout
     said = cli("forget", *named).stdout
-    assert ("Erased 4 posts" in said, "stay in packed entries" in said, "by 20" in said) == (True, True, True)
+    assert ("Erased 4 posts" in said, "gone from Redis's memory" in said, "by 20" in said) == (True, True, True)
     assert "secret" not in cli("forget", *named, "--dry-run").stdout
     work(server.url, drain=True, plain_results=True)
     assert texts(pipeline) == ["good"] * 4
@@ -290,8 +288,7 @@ def test_deletes_of_unknown_posts_read_no_old_entry_even_after_a_restart(server,
     assert server.client.xlen(store.first.keys.removals) == 0
 
 
-def test_a_group_hears_of_deletes_whose_results_redis_no_longer_has(server, store, monkeypatch):
-    monkeypatch.setattr("moodwire.store.deletions.KEPT", 1)
+def test_a_group_hears_of_deletes_whose_results_redis_no_longer_has(server, store):
     reader, old = DeletionReader(store, "sink"), [Deletion(reason="deleted", id=str(n), before="5-0") for n in range(4)]
     queue_removals(store, {one.id: one for one in old[:3]}, 9)
     Removals(store).carry_out()

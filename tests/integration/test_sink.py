@@ -15,9 +15,8 @@ from moodwire.dashboard.app import dashboard_site
 from moodwire.errors import DatabaseError, UsageError
 from moodwire.sink.database import Database
 from moodwire.sink.share import OvertakenError, Share
-from moodwire.sink.sink import Sink
 from moodwire.store.erasure import erase, next_entry
-from moodwire.store.forgetting import forget
+from moodwire.store.erasure.forget import forget
 from moodwire.store.pipeline import Store
 from moodwire.wire.deletions import Deletion
 from moodwire.worker.settings import WorkerSettings
@@ -27,7 +26,7 @@ from support.feeds import Jetstream
 from support.pages import open_page
 from support.servers import free_port, wait_for
 from support.traces import keys_with
-from support.workers import working
+from support.workers import drain, working
 
 
 @pytest.fixture(scope="module")
@@ -48,13 +47,6 @@ def database(request, tmp_path):
 def label(url, name="main"):
     with closing(Store(url, name)) as store:
         Worker(store, WorkerSettings(drain=True), threading.Event()).run()
-
-
-def drain(url, database, name="main"):
-    with closing(Store(url, name)) as store, closing(Database(database.url)) as opened:
-        sink = Sink(store, opened, threading.Event())
-        sink.drain()
-    return sink.written
 
 
 def as_object(cell):

@@ -6,6 +6,8 @@ from contextlib import closing, contextmanager
 import numpy as np
 
 from moodwire.results import Predictions
+from moodwire.sink.database import Database
+from moodwire.sink.sink import Sink
 from moodwire.store.pipeline import Store
 from moodwire.threads import Background
 from moodwire.worker.settings import WorkerSettings
@@ -40,3 +42,11 @@ def working(url, model=None, **settings):
     with Background(stop) as background:
         background.start(lambda: work(url, model, stop, **settings))
         yield
+
+
+def drain(url, database, name="main"):
+    """Runs a sink in this process until it has nothing left to do, and returns how many rows it wrote."""
+    with closing(Store(url, name)) as store, closing(Database(database.url)) as opened:
+        sink = Sink(store, opened, threading.Event())
+        sink.drain()
+    return sink.written

@@ -131,6 +131,37 @@ local function roll_up(first_ms, last_ms)
   for _, skipped in ipairs(plan.rollups.skipped) do mark_incomplete(unpack(skipped)) end
 end
 
+local function take_from(bucket, topic, label, is_repost)
+  local counts = bucket[topic] or {}
+  for _, name in ipairs({label, is_repost and REPOSTS .. label or nil}) do
+    counts[name] = (counts[name] or 0) > 1 and counts[name] - 1 or nil
+  end
+  if topic ~= ALL and not next(counts) then bucket[topic] = nil end
+end
+
+-- `uncounted` has the key of each result that has been taken out, for as long as its entry may be retained.
+local function uncount()
+  require_set_up(rollups, uncounted)
+  local changed = {}
+  for _, result in ipairs(plan.results) do
+    local key, result_ms, seconds, label, is_repost, topics = unpack(result)
+    for _, width in ipairs(call('ZADD', uncounted, 'NX', result_ms, key) == 1 and plan.widths or {}) do
+      local field = string.format('%d:%d', width, seconds - seconds % width)
+      local stored = not changed[field] and call('HGET', rollups, field)
+      changed[field] = stored and cmsgpack.unpack(stored) or changed[field]
+      local bucket, has_other = changed[field] or {}, false
+      take_from(bucket, ALL, label, is_repost)
+      for topic, own_label in pairs(topics) do
+        if topic ~= OTHER and bucket[topic] then take_from(bucket, topic, own_label, is_repost) else has_other = true end
+      end
+      if has_other then take_from(bucket, OTHER, label, is_repost) end
+    end
+  end
+  for field, bucket in pairs(changed) do call('HSET', rollups, field, cmsgpack.pack(bucket)) end
+  local trimmed = call('ZCOUNT', uncounted, 1, '(' .. string.match(call('HGET', state, 'results_trimmed_to') or '0', '%d+'))
+  if trimmed > 0 then call('ZREMRANGEBYRANK', uncounted, 1, trimmed) end
+end
+
 local function read_buckets()
   local page = {}
   local lowest, highest = bucket_score(plan.width, plan.first), bucket_score(plan.width, plan.last)

@@ -15,6 +15,18 @@ local function last_input_ms()
   return math.min(id_ms(as_table(call('XINFO', 'STREAM', tweets))['last-generated-id']), 1e14)
 end
 
+-- Each group of a stream, with the age of the oldest entry that it has not acknowledged.
+local function readers_of(key)
+  local readers = {}
+  for name, reader in pairs(groups_of(key)) do
+    local behind = reader.oldest_pending
+      or (call('XRANGE', key, '(' .. reader['last-delivered-id'], '+', 'COUNT', 1)[1] or {})[1]
+    readers[#readers + 1] = name
+    readers[#readers + 1] = behind and math.max(now_ms() - id_ms(behind), 1) or 0
+  end
+  return readers
+end
+
 local function read_status()
   check_types(KEYS)
   local group = groups_of(tweets)[GROUP] or
@@ -28,19 +40,12 @@ local function read_status()
   end
   local now, oldest = now_ms(), group.oldest_pending or (next_unread and next_unread[1])
 
-  local readers = {}
-  for name, reader in pairs(groups_of(results)) do
-    local behind = reader.oldest_pending
-      or (call('XRANGE', results, '(' .. reader['last-delivered-id'], '+', 'COUNT', 1)[1] or {})[1]
-    readers[#readers + 1] = name
-    readers[#readers + 1] = behind and math.max(now - id_ms(behind), 1) or 0
-  end
-
   local measures = {
     'now', now, 'unread', unread, 'pending', pending_posts(group), 'dead', call('XLEN', dead),
     'backlog_ms', oldest and math.max(now - id_ms(oldest), 0) or 0,
     'last_input_ms', call('EXISTS', tweets) == 1 and last_input_ms() or 0,
     'tweets_held', held_bytes('tweets'), 'results_held', held_bytes('results'), 'dead_held', held_bytes('dead'),
   }
-  return {measures, call('HGETALL', state), call('HGETALL', workers), call('HGET', registry, 'live'), readers}
+  return {measures, call('HGETALL', state), call('HGETALL', workers), call('HGET', registry, 'live'),
+    readers_of(results), readers_of(deletions)}
 end

@@ -1,0 +1,162 @@
+"""Erasing posts on request, by id, author or key, and keeping them from coming back."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moodwire.errors import MoodwireError, UsageError
+from moodwire.posts import plain_author
+from moodwire.store.erasure import Found, blocklist, erase, find, next_entry
+from moodwire.store.erasure.places import Place, places
+from moodwire.store.log import Log
+from moodwire.store.pipeline import Store
+from moodwire.times import parse_id, show_time
+from moodwire.wire.deletions import Deletion, Identity, different_posts, identities, is_counter, text_digest
+from moodwire.wire.results import decode_results
+
+KEY = re.compile(r"(?:(\d{1,4}):)?(\d{1,19}-\d{1,19})(?:\.\d+)?", re.ASCII)
+"""A partition, an input entry and a place in it. A plain result of release 0.1.0 has its own entry, and no place."""
+POSTS_LISTED = 20
+
+
+class Forgotten(Struct):
+    dry_run: bool
+    posts: int
+    """Each post once, however many places held it."""
+    input: int
+    results: int
+    dead: int
+    quotes: int
+    """Labelled in the dashboard, or kept for an alert."""
+    unsent: int
+    """In the file of a stopped feed on this machine."""
+    hidden: int
+    """Posts whose bytes stay, hidden, in an entry that they share with others."""
+    trimmed_by: str | None
+    """When retention will have dropped the last entry that held any of them."""
+
+
+def forget(
+    store: Store,
+    ids: Collection[str] = (),
+    authors: Collection[str] = (),
+    keys: Collection[str] = (),
+    dry_run: bool = False,
+) -> tuple[Forgotten, list[Identity]]:
+    """Erases posts, and returns a report and the posts. An id that names several is refused before any change."""
+    if not (ids or authors or keys) or not all(map(plain_author, (*ids, *authors, *keys))):
+        raise UsageError("Say which posts to erase, with --id, --author or --key.")
+    store.refresh()
+    if not store.exists:
+        raise MoodwireError(f"There is no pipeline {store.name} on that server. Check --pipeline and --redis.")
+    searched, now = places(store, saves=not dry_run), max(map(next_entry, store.partitions), key=parse_id)
+    deletions = [
+        *_by_id(store, searched, set(ids), now),
+        *_by_author(searched, set(map(plain_author, authors))),
+        *(deletion for key in set(keys) for deletion in _by_key(store, key, now)),
+    ]
+    found = find(searched, deletions)
+    if not dry_run:
+        erase(store, deletions, searched)
+    return _report(store, found, dry_run), found.posts()
+
+
+def _by_id(store: Store, searched: Sequence[Place], ids: set[str], now: str) -> Iterator[Deletion]:
+    found = find(searched, [Deletion(reason="forgotten", id=one, row_numbers=True) for one in ids]) if ids else Found()
+    keys = {post: key for match in found.matches for post, key in (match.keys or {}).items()}
+    by_id: dict[str | None, list[Identity]] = {one: [] for one in ids}
+    for post in found.copies():
+        by_id.get(post.id, []).append(post)
+    blocked = blocklist.refresh(store.first).entries.values()
+    for post_id in ids:
+        if len(posts := different_posts(by_id[post_id])) > 1:
+            raise UsageError(_why_ambiguous(post_id, posts, keys))
+        if posts:
+            yield from _naming(by_id[post_id], now)
+        else:  # a repeat must not go further than the first request did
+            earlier = [one for one in blocked if one.id == post_id and one.reason == "forgotten"]
+            yield from earlier or [Deletion(reason="forgotten", id=post_id)]
+
+
+def _naming(versions: list[Identity], now: str) -> Iterator[Deletion]:
+    """The deletions for one post that was named by its id. They are as wide as that id can be trusted."""
+    post_id, author = str(versions[0].id), next((one.author for one in versions if one.author), None)
+    for post in versions:
+        if post.entry:
+            yield _exactly(post)
+    if not versions[0].numbered and not is_counter(post_id):
+        yield Deletion(reason="forgotten", id=post_id)
+    elif not versions[0].numbered and author:
+        yield Deletion(reason="forgotten", id=post_id, author=plain_author(author))
+    else:
+        yield _returning(versions[0], now)
+
+
+def _by_author(searched: Sequence[Place], authors: set[str]) -> list[Deletion]:
+    """The deletions for authors, and for the reposts that name their posts by id.
+
+    Their other ids get no deletion, because another author's post in another file may have the same one.
+    """
+    deletions = [Deletion(reason="forgotten", author=author) for author in authors]
+    own = [post for post in find(searched, deletions).posts() if any(one.names(post) for one in deletions)]
+    ids = {post.id for post in own if post.id and not post.numbered and not is_counter(post.id)}
+    related = find(searched, [Deletion(reason="forgotten", id=one) for one in ids]).posts()
+    reposted = ids.intersection(post.repost_of for post in related)
+    return [*deletions, *(Deletion(reason="forgotten", id=one) for one in reposted)]
+
+
+def _by_key(store: Store, key: str, now: str) -> list[Deletion]:
+    """The deletions for one result. If Redis no longer has it, a sink still may."""
+    if not (parts := KEY.fullmatch(key)) or (number := int(parts[1] or 0)) >= len(store.partitions):
+        raise UsageError(f"{key!r:.80} is not a result's key. `moodwire export` shows them, such as 1790000000000-0.3.")
+    log = Log(store.partitions[number], "results")
+    for page in log.forward((parse_id(parts[2])[0], 0), log.last_id()):  # a result is made after its input
+        for batch in decode_results(page, number):
+            if key in (keys := batch.posts.columns["key"]):
+                [post] = identities(batch.posts.take([keys.index(key)]))
+                return [replace(_exactly(post), key=key), _returning(post, now)]
+    earlier = [one for one in blocklist.refresh(store.first).entries.values() if one.key == key]
+    return earlier or [Deletion(reason="forgotten", key=key, entry=parts[2])]
+
+
+def _exactly(post: Identity) -> Deletion:
+    """Covers this copy of a post, and no other."""
+    author = plain_author(post.author) if post.author else None
+    return Deletion(reason="forgotten", id=post.id, author=author, entry=post.entry, digest=text_digest(post.text))
+
+
+def _returning(post: Identity, now: str) -> Deletion:
+    """Refuses a post if it comes again with the same id, author and text."""
+    return replace(_exactly(post), entry=None, after=now, row_numbers=True)
+
+
+def _why_ambiguous(post_id: str, posts: list[list[Identity]], keys: dict[Identity, str]) -> str:
+    lines = []
+    for copies in posts[:POSTS_LISTED]:
+        named = " ".join(dict.fromkeys(keys[one] for one in copies if one in keys)) or "(no result yet)"
+        lines.append(f"  {named}  by {copies[0].author or 'no author'!r:.60}  {copies[0].text[:50]!r}")
+    more = [f"  and {len(posts) - POSTS_LISTED:,} more"] if len(posts) > POSTS_LISTED else []
+    start = f"The id {post_id!r:.80} names {len(posts):,} different posts, so nothing was erased. Pick one with --key:"
+    return "\n".join([start, *lines, *more])
+
+
+def _report(store: Store, found: Found, dry_run: bool) -> Forgotten:
+    windows = {"tweets": store.settings.window, "results": store.settings.results_window}
+    ends = [
+        parse_id(one.entry)[0] + 1000 * windows[one.place]
+        for one in found.matches
+        if one.place in windows and one.entry
+    ]
+    return Forgotten(
+        dry_run=dry_run,
+        posts=len(found.posts()),
+        input=len(found.posts("tweets")),
+        results=len(found.posts("results")),
+        dead=len(found.posts("dead")),
+        quotes=len(found.posts("quotes")),
+        unsent=len(found.posts("unsent")),
+        hidden=len(Found([match for match in found.matches if match.is_shared]).posts()),
+        trimmed_by=show_time(max(ends)) if ends else None,
+    )
