@@ -2,12 +2,15 @@
 # docker compose up --detach --scale worker=8         at any time, up or down
 # TRACK=coffee docker compose --profile bluesky up    a live feed, without the demo
 # docker compose run --rm trainer /data/labelled.csv  trains on ./data/labelled.csv, and publishes
-# docker compose --profile postgres --profile ... up  also keeps the results in PostgreSQL
+# docker compose --profile postgres --profile ... up  also keeps the results in PostgreSQL; set POSTGRES_PASSWORD
 # docker compose --profile "*" down                   stops everything; a plain `down` knows only the default profile
 name: moodwire
 
+# Every account on a Linux host can reach a container's ports, published or not. So these services use Redis's socket.
+x-socket: &socket socket:/run/redis
+
 x-environment: &environment
-  MOODWIRE_REDIS: redis://redis:6379
+  MOODWIRE_REDIS: unix:///run/redis/socket?password=${REDIS_PASSWORD:-}
   OPENBLAS_NUM_THREADS: "1"
 
 x-moodwire: &moodwire
@@ -15,12 +18,13 @@ x-moodwire: &moodwire
   init: true
   restart: unless-stopped
   environment: *environment
+  volumes: [*socket]
   depends_on:
     redis: {condition: service_healthy}
 
 x-feed: &feed
   <<: *moodwire
-  volumes: ["unsent:/home/moodwire/.local/share/moodwire"]  # posts that Redis had not taken when a feed was stopped
+  volumes: [*socket, "unsent:/home/moodwire/.local/share/moodwire"]  # what Redis had not taken when a feed stopped
   depends_on:
     redis: {condition: service_healthy}
     worker: {condition: service_started}
@@ -29,13 +33,15 @@ x-feed: &feed
 services:
   redis:
     image: redis:8-alpine
-    command: [redis-server, --appendonly, "yes", --save, "", --maxmemory, 1gb, --maxmemory-policy, noeviction]
+    command: [redis-server, /etc/redis.conf]
+    configs: [{source: redis, target: /etc/redis.conf}]
     init: true
     restart: unless-stopped
-    ports: ["127.0.0.1:${REDIS_PORT:-6379}:6379"]
-    volumes: [redis:/data]
+    volumes: [*socket, "redis:/data"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:-}
     healthcheck:
-      test: [CMD, redis-cli, -e, ping]
+      test: [CMD, redis-cli, -e, -s, /run/redis/socket, ping]
       interval: 2s
       retries: 60
 
@@ -73,7 +79,7 @@ services:
     restart: "no"
     entrypoint: [moodwire, train, --publish]
     command: [--stream]
-    volumes: ["${DATA_DIR:-./data}:/data:ro"]
+    volumes: [*socket, "${DATA_DIR:-./data}:/data:ro"]
 
   bluesky:
     <<: *feed
@@ -110,7 +116,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: moodwire
-      POSTGRES_PASSWORD: &password ${POSTGRES_PASSWORD:-moodwire}
+      POSTGRES_PASSWORD: &password ${POSTGRES_PASSWORD:-}  # without one, PostgreSQL says so and does not start
     ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
@@ -129,7 +135,22 @@ services:
       redis: {condition: service_healthy}
       postgres: {condition: service_healthy}
 
+configs:
+  redis:
+    # In protected mode, Redis refuses other hosts until it has a password.
+    content: |
+      unixsocket /run/redis/socket
+      unixsocketperm 666
+      protected-mode yes
+      requirepass "${REDIS_PASSWORD:-}"
+      appendonly yes
+      save ""
+      maxmemory 1gb
+      maxmemory-policy noeviction
+
 volumes:
   postgres:
   redis:
+  socket:
+    driver_opts: {type: tmpfs, device: tmpfs, o: "size=1m,mode=1777"}
   unsent:

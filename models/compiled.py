@@ -1,7 +1,8 @@
 """How kernels are compiled and cached.
 
 numba's cache watches only the file that a kernel is in, and not those of its steps and constants. So the cache is kept
-in a folder named by a digest of all of them, and any change leads to a new folder.
+in a folder named by a digest of all of them, and any change leads to a new folder. Unlike numba's own, this cache is
+also used where it cannot be written, as in a container with a read-only root.
 """
 
 import fcntl
@@ -20,7 +21,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import cgutils
+from llvmlite.binding import get_host_cpu_name
+from numba.core import caching, cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
@@ -66,10 +69,9 @@ Use it only on the kernel's arguments, which the caller keeps alive.
 
 def kernel(function: Function) -> Function:
     """Compiles a function on its first call, and keeps the machine code for later processes."""
-    folder = cache_folder()
-    with _caching_in(folder):
-        compiled = numba.njit(cache=folder is not None, nogil=True, error_model="numpy")(function)
-
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if _folder_for(function):
+        compiled._cache = _Cache(function)
     is_ready = False
 
     @wraps(compiled, updated=())
@@ -84,34 +86,57 @@ def kernel(function: Function) -> Function:
 
 
 @cache
-def cache_folder() -> Path | None:
-    """None if no folder can be written. Every process then compiles for itself."""
-    versions = f"{sys.version} {numba.__version__}".encode()
+def cache_folders() -> list[Path]:
+    """Where the machine code of these sources for this processor may be, in order of preference."""
+    processor = numba.config.CPU_NAME or get_host_cpu_name() + get_host_cpu_features()
+    versions = f"{sys.version} {numba.__version__} {processor}".encode()
     digest = hashlib.sha256(versions + b"".join(path.read_bytes() for path in KERNEL_SOURCES)).hexdigest()
-    for parent in filter(None, [numba.config.CACHE_DIR, HERE / "__pycache__", user_cache_path("moodwire")]):
-        folder = Path(parent, f"kernels-{digest[:16]}")
+    parents = numba.config.CACHE_DIR, HERE / "__pycache__", user_cache_path("moodwire")
+    return [Path(parent, f"kernels-{digest[:16]}") for parent in parents if parent]
+
+
+@cache
+def _folder_for(function: Callable[..., Any]) -> Path | None:
+    """The first that has the kernel or can be written. With None, every process compiles it for itself."""
+    for folder in cache_folders():
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            if os.access(folder, os.W_OK):
+            if _done_mark(folder, function).exists() or os.access(folder, os.W_OK):
                 return folder
     return None
 
 
-@contextmanager
-def _caching_in(folder: Path | None) -> Iterator[None]:
-    """numba reads this setting when a function is decorated. It is put back for the user's own numba code."""
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-    try:
-        yield
-    finally:
-        numba.config.CACHE_DIR = before
+def _done_mark(folder: Path, function: Callable[..., Any]) -> Path:
+    return folder / f"{function.__module__}.{function.__name__}.done"
+
+
+class _Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """Tells numba a kernel's folder, and asks for no right to write there."""
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source: str) -> "_Locator":
+        locator = cls(function, source)
+        locator._cache_path = str(Path(str(_folder_for(function)), function.__module__))
+        return locator
+
+    def get_source_stamp(self) -> int:
+        return 0  # the folder's name covers the sources, whose times an image's layers may change
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = (_Locator,)
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):  # a read-only or full disk costs only the next start's time
+            super().save_overload(signature, code)
 
 
 def _prepare(compiled: Any, signature: tuple[Any, ...]) -> None:
     """Loads a kernel's machine code, after having it compiled if it is not in the cache yet."""
-    if (folder := cache_folder()) is None:
+    if (folder := _folder_for(compiled.py_func)) is None:
         _announce_wait()
-    elif not (done := folder / f"{compiled.__module__}.{compiled.__name__}.done").exists():
+    elif not (done := _done_mark(folder, compiled.py_func)).exists():
         with _turn_at(folder):
             if not done.exists():
                 _announce_wait()

@@ -1,9 +1,11 @@
 """The `moodwire` command: finds the subcommand, and turns errors into one message and an exit code."""
 
+import errno
 import gc
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -94,8 +96,20 @@ class Commands(click.Group):
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
         except (MoodwireError, OSError) as error:
-            click.echo(f"Error: {printable(str(error))}", err=True)
+            click.echo(f"Error: {printable(_message(error))}", err=True)
             ctx.exit(getattr(error, "exit_code", 1))
+
+
+def _message(error: Exception) -> str:
+    """The error in a sentence. One about a file names it, with the cure if it is in moodwire's own folder."""
+    if not isinstance(error, OSError) or not isinstance(error.filename, str):
+        return str(error)
+    from moodwire.connection.local_socket import data_folder
+
+    path, folder = Path(error.filename), data_folder()
+    if error.errno in (errno.EACCES, errno.EROFS) and (path.is_relative_to(folder) or folder.is_relative_to(path)):
+        return f"Cannot keep data in {folder} ({error.strerror}). Set XDG_DATA_HOME to a folder that you can write."
+    return f"{path}: {error.strerror}."
 
 
 def _refuse_repeated_options(ctx: click.Context, args: list[str]) -> None:

@@ -5,7 +5,9 @@ import re
 import subprocess
 import sys
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
@@ -18,10 +20,14 @@ from support.servers import free_port, program, wait_for
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def services(*options, **variables):
+def configuration(*options, **variables):
     compose = installed("docker-compose", "5.5.1") / "docker-compose"
     command = [compose, "--file", ROOT / "docker-compose.yml", *options, "config", "--format", "json"]
-    return json.loads(subprocess.check_output(command, env={"PATH": "/usr/bin:/bin", **variables}))["services"]
+    return json.loads(subprocess.check_output(command, env={"PATH": "/usr/bin:/bin", **variables}))
+
+
+def services(*options, **variables):
+    return configuration(*options, **variables)["services"]
 
 
 def test_the_demo_runs_by_default_and_never_beside_a_feed():
@@ -37,6 +43,18 @@ def test_feeds_and_the_sink_come_back_after_a_reboot():
     assert found["sink"]["environment"]["PGPASSWORD"] == found["postgres"]["environment"]["POSTGRES_PASSWORD"]
 
 
+def test_by_default_no_account_on_the_host_can_reach_the_data():
+    whole = configuration("--profile", "*")
+    found = whole["services"]
+    assert "ports" not in found["redis"]
+    assert "protected-mode yes" in whole["configs"]["redis"]["content"]
+    assert found["postgres"]["environment"] == {"POSTGRES_USER": "moodwire", "POSTGRES_PASSWORD": ""}
+    for name in found.keys() - {"postgres"}:
+        assert {"socket": "/run/redis"}.items() <= {
+            one["source"]: one["target"] for one in found[name]["volumes"]
+        }.items()
+
+
 def test_ports_are_on_loopback_and_workers_can_be_scaled():
     found = services("--profile", "*")
     assert {port["host_ip"] for service in found.values() for port in service.get("ports", ())} == {"127.0.0.1"}
@@ -44,39 +62,49 @@ def test_ports_are_on_loopback_and_workers_can_be_scaled():
     assert all(service["init"] for service in found.values())
 
 
-@pytest.fixture
-def compose(tmp_path, wheel):
-    """Gives what a service would run, with `redis:6379` and `/data` put where they are on this machine."""
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(tmp_path / "site")
-    redis_port, page_port = free_port(), free_port()
-    found = services("--profile", "*", DASHBOARD_PORT=str(page_port))
+@contextmanager
+def composed(folder, site, **variables):
+    """Gives what a service would run, with its ports and paths put where they are on this machine."""
+    redis_port = free_port()
+    whole = configuration("--profile", "*", DASHBOARD_PORT=str(free_port()), **variables)
     programs = {
         "moodwire": [sys.executable, "-m", "moodwire"],
         "python": [sys.executable],
-        "redis-server": [program(), "--port", redis_port, "--bind", "127.0.0.1"],
-        "redis-cli": [program().with_name("redis-cli"), "-p", redis_port],
+        "redis-server": [program()],
+        "redis-cli": [program().with_name("redis-cli")],
     }
 
-    with Commands(tmp_path) as commands:
+    def here(word):
+        return re.sub("^/(data|etc)", str(folder), word).replace("/run/redis", sockets)
 
-        def start(name, *arguments, check=False):
-            service = found[name]
-            entry = service.get("entrypoint") or ["moodwire"] * ("build" in service)
-            first, *rest = service["healthcheck"]["test"][1:] if check else [*entry, *(arguments or service["command"])]
-            given = {
-                key: value.replace("redis:6379", f"127.0.0.1:{redis_port}")
-                for key, value in service.get("environment", {}).items()
-            }
-            rest = [word.replace("/data", str(tmp_path)) for word in rest]
-            return commands.start(
-                *programs[first][1:],
-                *rest,
-                program=[str(programs[first][0])],
-                env=given | {"PYTHONPATH": str(tmp_path / "site")},
-            )
+    def start(name, *arguments, check=False):
+        service = whole["services"][name]
+        entry = service.get("entrypoint") or ["moodwire"] * ("build" in service)
+        first, *rest = service["healthcheck"]["test"][1:] if check else [*entry, *(arguments or service["command"])]
+        given = {key: here(value) for key, value in service.get("environment", {}).items()}
+        return commands.start(*map(here, rest), program=programs[first], env=given | {"PYTHONPATH": str(site)})
 
+    with TemporaryDirectory() as sockets, Commands(folder) as commands:
+        settings = here(whole["configs"]["redis"]["content"])
+        (folder / "redis.conf").write_text(f"{settings}port {redis_port}\nbind 127.0.0.1\n")
         yield start, f"redis://127.0.0.1:{redis_port}"
+
+
+@pytest.fixture
+def compose(tmp_path, wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    with composed(tmp_path, tmp_path / "site") as running:
+        yield running
+
+
+def test_with_a_password_the_services_use_it_and_others_need_it(tmp_path, offline):
+    with composed(tmp_path, "", REDIS_PASSWORD="s3cret") as (start, url):
+        start("redis")
+        wait_for(lambda: start("redis", check=True).wait() == 0)
+        assert start("producer", "init").wait(60) == 0
+        assert "refused the login" in offline("status", "--redis", url, code=1).stderr
+        offline("status", "--redis", url.replace("//", "//:s3cret@"))
 
 
 def test_the_services_start_scale_train_and_stop(compose, tmp_path):

@@ -1,5 +1,6 @@
 """Under an orchestrator, and on servers that are not the usual one."""
 
+from support.commands import UNPRIVILEGED
 from support.pages import open_page, printed_link
 from support.proxy import Proxy
 from support.servers import RedisProcess, free_port, tls_options, wait_for
@@ -22,6 +23,12 @@ def test_the_port_variable_of_a_kubernetes_service_is_ignored(cli):
     assert ":80/" not in printed_link(cli.start("dashboard"))
     cli.environment["MOODWIRE_PORT"] = port = str(free_port())
     assert f":{port}/" in printed_link(cli.start("dashboard"))
+
+
+def test_with_a_read_only_home_up_says_how_to_move_its_data(offline, tmp_path):
+    (tmp_path / "data").mkdir(0o555)
+    offline.program[:0] = UNPRIVILEGED
+    assert "Set XDG_DATA_HOME" in offline("up", "--port", 0, code=1).stderr
 
 
 def test_redis_6_is_refused_by_its_version(offline, tmp_path):

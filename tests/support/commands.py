@@ -9,6 +9,9 @@ from pathlib import Path
 
 import psutil
 
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
+"""Put before a command, it makes files' permissions hold for root too."""
+
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]

@@ -6,14 +6,16 @@ from importlib import import_module
 from pathlib import Path
 
 from moodwire.models import compiled
+from support.commands import UNPRIVILEGED
 
 SERVE = """
-import logging
+import logging, os
 logging.basicConfig(level=logging.INFO)
 from moodwire.models.file import shipped
 from moodwire.models.text.scanner import scan
 print(shipped().predict(["love it"]).labels[0])
 assert not scan.__wrapped__.stats.cache_misses, "this process compiled, and keeps the compiler's memory"
+assert scan.__wrapped__.stats.cache_path.startswith(os.environ["NUMBA_CACHE_DIR"])
 """
 
 
@@ -43,18 +45,21 @@ def test_a_changed_source_leads_to_another_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(compiled.numba.config, "CACHE_DIR", str(tmp_path))
     for text in ("A = 1", "A = 2", "A = 1"):
         source.write_text(text)
-        folders.append(compiled.cache_folder.__wrapped__())
+        folders.append(compiled.cache_folders.__wrapped__())
     assert folders[0] == folders[2] != folders[1]
 
 
-def test_first_runs_explain_their_wait_and_later_ones_are_silent(tmp_path):
+def test_first_runs_explain_their_wait_and_later_ones_are_silent_even_if_they_cannot_write(tmp_path):
     def start():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
         pipe = subprocess.PIPE
-        return subprocess.Popen([sys.executable, "-c", SERVE], env=environment, stdout=pipe, stderr=pipe, text=True)
+        command = [*UNPRIVILEGED, sys.executable, "-c", SERVE]
+        return subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True)
 
     outputs, logs = zip(*(process.communicate() for process in [start(), start()]), strict=True)
     assert outputs == ("positive\n",) * 2
     assert max(log.count("Compiling") for log in logs) == 1
     assert "Error" not in "".join(logs)
+    subprocess.run(["chmod", "-R", "a-w", tmp_path], check=True)
     assert start().communicate() == ("positive\n", "")
+    subprocess.run(["chmod", "-R", "u+w", tmp_path], check=True)
