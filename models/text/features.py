@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.rows import LABELLED, Cells
+from moodwire.models.text.alphabet import IS_LETTER, LATIN
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
-from moodwire.models.text.characters import IS_LETTER, LATIN
-from moodwire.models.text.foreign import LANGUAGE_RULES, is_foreign
+from moodwire.models.text.languages import LANGUAGE_RULES, is_foreign
 from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Offsets, Tokens
 from moodwire.models.text.table import ABSENT, HashTable, expect, find, prefetch
 from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE

@@ -5,17 +5,7 @@ from html.entities import name2codepoint
 import numpy as np
 
 from moodwire.models.compiled import step
-from moodwire.models.text.blocks import (
-    ASCII_END,
-    BLOCK,
-    BYTE_BITS,
-    CASE_BIT,
-    NO_BITS,
-    Bytes,
-    alphanumeric_end,
-    as_block,
-)
-from moodwire.models.text.characters import (
+from moodwire.models.text.alphabet import (
     APOSTROPHE,
     CODE_POINTS,
     FOLD,
@@ -26,6 +16,16 @@ from moodwire.models.text.characters import (
     Pages,
     look_up,
     write_character,
+)
+from moodwire.models.text.blocks import (
+    ASCII_END,
+    BLOCK,
+    BYTE_BITS,
+    CASE_BIT,
+    NO_BITS,
+    Bytes,
+    alphanumeric_end,
+    as_block,
 )
 
 AMPERSAND = ord("&")

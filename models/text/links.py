@@ -5,8 +5,7 @@ import string
 import numpy as np
 
 from moodwire.models.compiled import step
-from moodwire.models.text.blocks import ASCII_END, BLOCK, Bytes, alphanumeric_end, as_block, byte_set, short_span
-from moodwire.models.text.characters import (
+from moodwire.models.text.alphabet import (
     AT_SIGN,
     COLON,
     DOT,
@@ -22,6 +21,7 @@ from moodwire.models.text.characters import (
     Pages,
     look_up,
 )
+from moodwire.models.text.blocks import ASCII_END, BLOCK, Bytes, alphanumeric_end, as_block, byte_set, short_span
 
 HTTP, HTTPS, WWW = as_block("http"), as_block("https"), as_block("www")
 HTTP_LENGTH, HTTPS_LENGTH, WWW_LENGTH = len("http"), len("https"), len("www")

@@ -34,7 +34,7 @@ from moodwire.models.text.features import (
     Words,
     make_rows,
 )
-from moodwire.models.text.foreign import language_rules, require_scripts
+from moodwire.models.text.languages import language_rules, require_scripts
 from moodwire.models.text.scanner import NEGATED
 from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, require_keys
 from moodwire.models.text.texts import Scanned, scan_texts

@@ -10,19 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import borrowed, kernel, step
-from moodwire.models.text.blocks import (
-    ASCII_END,
-    BLOCK,
-    BYTE_BITS,
-    CASE_BIT,
-    NO_BITS,
-    Bytes,
-    alphanumeric_end,
-    byte_set,
-    mix,
-    span_key,
-)
-from moodwire.models.text.characters import (
+from moodwire.models.text.alphabet import (
     APOSTROPHE,
     AT_SIGN,
     COLON,
@@ -46,6 +34,18 @@ from moodwire.models.text.characters import (
     UNDERSCORE,
     Pages,
     look_up,
+)
+from moodwire.models.text.blocks import (
+    ASCII_END,
+    BLOCK,
+    BYTE_BITS,
+    CASE_BIT,
+    NO_BITS,
+    Bytes,
+    alphanumeric_end,
+    byte_set,
+    mix,
+    span_key,
 )
 from moodwire.models.text.folding import fold_text, needs_folding
 from moodwire.models.text.links import JOINS_ADDRESS, address_end, handle_end, link_end, read_address, scheme_start

@@ -11,9 +11,9 @@ from moodwire.models.kinds.linear import Linear
 from moodwire.models.seen import Mask, is_sampled
 from moodwire.models.text.features import FIRST_TERM
 from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
-from moodwire.models.trainer.encoder import Vectors
 from moodwire.models.trainer.logistic import fit_logistic
 from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.vectors import Vectors
 
 SAMPLED_ROWS = 20_000
 """`nb` keeps about so many rows to hold out. Of the others it keeps only counts."""

@@ -8,7 +8,7 @@ from scipy import optimize, sparse
 
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.trainer.corpus import Examples
-from moodwire.models.trainer.encoder import Vectors
+from moodwire.models.trainer.vectors import Vectors
 
 Vector = NDArray[np.float32]
 

@@ -15,13 +15,13 @@ from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.reader import Reader
 from moodwire.models.trainer import adapting, classic
 from moodwire.models.trainer.corpus import Corpus
-from moodwire.models.trainer.encoder import Encoder, Vectors
 from moodwire.models.trainer.knn import NeighboursLearner
 from moodwire.models.trainer.linear import AdaptingLearner, BayesLearner, RegressionLearner
 from moodwire.models.trainer.network.learner import NetworkLearner, OutputFeatures
-from moodwire.models.trainer.network.lexicon import build_reader
+from moodwire.models.trainer.network.vocabulary import build_reader
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.tuning import Learner
+from moodwire.models.trainer.vectors import Encoder, Vectors
 from moodwire.models.trainer.vocabulary import build_pipeline
 
 SMALL_CORPUS = 5_000

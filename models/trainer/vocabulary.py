@@ -12,14 +12,12 @@ from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SIL
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
-from moodwire.models.trainer import wordspace
-from moodwire.models.trainer.census import Census, find_names, take_census
+from moodwire.models.trainer.census import Census, KeyCounts, find_names, take_census
 from moodwire.models.trainer.corpus import Corpus
-from moodwire.models.trainer.encoder import Encoder, Vectors
-from moodwire.models.trainer.key_counts import KeyCounts
 from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
 from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.vectors import Encoder, Vectors, common_words, learned_valence, shortened
 
 GRADE_CUTS = (0.4, 0.8, 1.4, 2.0, 2.6)
 LEFT_OUT = re.compile(rf"([a-z])\1{{{STRETCH - 1}}}|\d{{5}}|^.{{41}}|^http..")
@@ -65,7 +63,7 @@ def build_words(
     valence = (lists.word_valence if english else {}) | lists.sign_valence
     roles = word_roles(lists, languages or (ENGLISH,))
     listed = {key: lists.spellings[key] for key in (*valence, *roles)}
-    unseen = dict(single_tokens(wordspace.common_words(encoder, english)).values()) if encoder else {}
+    unseen = dict(single_tokens(common_words(encoder, english)).values()) if encoder else {}
     candidates = unseen | listed | census.spellings
     # Frequent words come first, so that the weights in most use lie together in the processor's cache.
     by_frequency = sorted(candidates, key=lambda key: (-census.counts.get(key, 0), key))
@@ -82,10 +80,10 @@ def build_words(
             key for key in stems if HAS_MEANING.search(spellings[key]) and (key in listed or key not in names)
         )
         places = {key: place for place, key in enumerate(meaningful)}
-        vectors = wordspace.shortened(encoder.vectors([spellings[key] for key in places]))
+        vectors = shortened(encoder.vectors([spellings[key] for key in places]))
         if english:
             encoder.report("Learning a valence for each word")
-            learned = wordspace.learned_valence(vectors, {places[key]: valence[key] for key in valence.keys() & places})
+            learned = learned_valence(vectors, {places[key]: valence[key] for key in valence.keys() & places})
             valence |= dict(zip(places, learned.tolist(), strict=True)) | lists.sign_valence
 
     attested = (census.counts.keys() | listed.keys()) & stems.keys()

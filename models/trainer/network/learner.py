@@ -11,15 +11,13 @@ from moodwire.models.kinds.linear import Linear
 from moodwire.models.kinds.network import Network
 from moodwire.models.rows import Rows
 from moodwire.models.seen import Mask, is_sampled
-from moodwire.models.text.reader import Reader
-from moodwire.models.text.sequence import FIRST_WORD
+from moodwire.models.text.reader import FIRST_WORD, Reader
 from moodwire.models.text.subjects import MARK, from_written
-from moodwire.models.trainer import wordspace
 from moodwire.models.trainer.corpus import ENOUGH_HELD_OUT, Corpus, Examples, Part
-from moodwire.models.trainer.encoder import Encoder, Vectors
-from moodwire.models.trainer.network.readings import Readings
-from moodwire.models.trainer.network.usage import targets_of
+from moodwire.models.trainer.names import targets_of
+from moodwire.models.trainer.network.batches import Readings
 from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.vectors import Encoder, Vectors, shortened
 
 EPOCHS = 4
 VECTOR_LENGTH = 5
@@ -58,7 +56,7 @@ class NetworkLearner:
     def __init__(
         self, corpus: Corpus, reader: Reader, words: list[str], settings: TrainSettings, report: Callable[[str], None]
     ) -> None:
-        from moodwire.models.trainer.network.fitting import fit_network
+        from moodwire.models.trainer.network.module import fit_network
 
         vectors = _vectors(words, Encoder(settings.encoder, report)) if settings.encoder else None
         report("Making features")
@@ -89,7 +87,7 @@ def require_torch() -> None:
 
 def _vectors(words: list[str], encoder: Encoder) -> Vectors:
     """A row for each of the table's. Those before the words have none."""
-    return np.pad(VECTOR_LENGTH * wordspace.shortened(encoder.vectors(words)), ((FIRST_WORD, 0), (0, 0)))
+    return np.pad(VECTOR_LENGTH * shortened(encoder.vectors(words)), ((FIRST_WORD, 0), (0, 0)))
 
 
 def _targets(part: Part, shifts: Vectors) -> Vectors:

@@ -1,17 +1,21 @@
-"""The network as PyTorch trains it, and folding it into the table that the kernel serves."""
+"""The network in PyTorch: its layers, gradient descent, and folding it into the table that the kernel serves."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import nn
 
-from moodwire.models.kinds.carry import ADD, BACKWARD, BOTH, FORWARD, KEEP, LARGEST_BYTE, OWN, ROW
 from moodwire.models.kinds.lanes import WIDTH
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.kinds.network import Network
+from moodwire.models.kinds.recurrence import ADD, BACKWARD, BOTH, FORWARD, KEEP, LARGEST_BYTE, OWN, ROW
+from moodwire.models.text.reader import Steps
 from moodwire.models.text.scanner import Offsets
-from moodwire.models.text.sequence import Steps
-from moodwire.models.trainer.encoder import Vectors
-from moodwire.models.trainer.network.layers import Carry, Pool
+from moodwire.models.trainer.network.batches import Readings
+from moodwire.models.trainer.network.layers import Pool, Recurrence
+from moodwire.models.trainer.vectors import Vectors
 
 EMBEDDING = 64
 EMBEDDING_SPREAD = 0.02
@@ -40,7 +44,7 @@ class NetworkModule(nn.Module):  # type: ignore[misc]
         self.output = nn.Linear(WIDTH, label_count)
 
     def rows(self, numbers: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Some rows of the table: the columns that the carry reads, and the words' own."""
+        """Some rows of the table: the columns that the recurrence reads, and the words' own."""
         embedded = self.embeddings.index_select(0, numbers)
         if self.vectors is not None:
             embedded = embedded + self.from_vector(self.vectors.index_select(0, numbers))
@@ -52,8 +56,8 @@ class NetworkModule(nn.Module):  # type: ignore[misc]
         is_used = np.zeros(len(self.embeddings), np.bool_)
         is_used[steps] = True
         words = (np.cumsum(is_used) - 1)[steps]
-        carried, own = self.rows(torch.from_numpy(np.flatnonzero(is_used)))
-        states = Carry.apply(carried, words, offsets)
+        recurrent, own = self.rows(torch.from_numpy(np.flatnonzero(is_used)))
+        states = Recurrence.apply(recurrent, words, offsets)
         pooled = Pool.apply(self.mixing(states), own, words, offsets)
         return self.output(torch.relu(self.head(pooled)))
 
@@ -77,3 +81,54 @@ class NetworkModule(nn.Module):  # type: ignore[misc]
 def _weights(layer: nn.Linear) -> Vectors:
     """A row for each input."""
     return np.ascontiguousarray(layer.weight.numpy().T)
+
+
+LEARNING_RATE = 0.016
+WARM_UP = 0.05
+"""The share of the steps over which the rate rises. It then falls in a straight line to nothing."""
+MEMORY_EPOCHS = 1.6
+"""Weight decay is set so that a weight fades over this many epochs. Any quicker, and rare words are forgotten."""
+EPSILON = 1e-5
+LARGEST_GRADIENT = 1.0
+SMALLEST_BATCH, LARGEST_BATCH, BATCHES_AN_EPOCH = 16, 2048, 200
+
+
+def fit_network(
+    readings: Readings, row_count: int, vectors: Vectors | None, epochs: int, report: Callable[[str], None]
+) -> NetworkModule:
+    size = min(max(len(readings) // BATCHES_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
+    total = epochs * readings.batch_count(size)
+    decay = 1 / (LEARNING_RATE * MEMORY_EPOCHS * max(readings.batch_count(size), BATCHES_AN_EPOCH))
+    with _repeatable():
+        module = NetworkModule(row_count, readings.targets.shape[1], vectors)
+        optimiser = torch.optim.AdamW(module.parameters(), eps=EPSILON, weight_decay=decay, fused=True)
+        for done, batch in enumerate(readings.batches(size, epochs, np.random.default_rng(0))):
+            share = (done + 0.5) / total
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(share / WARM_UP, (1 - share) / (1 - WARM_UP))
+            loss = torch.nn.functional.cross_entropy(
+                module(batch.steps, batch.offsets), torch.from_numpy(batch.targets)
+            )
+            optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(module.parameters(), LARGEST_GRADIENT)
+            optimiser.step()
+            report(f"Training the network: {share:.0%}, epoch {int(share * epochs) + 1} of {epochs}")
+    return module
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """One seed, and one thread: sums then have one order, and matrices this small gain little from more.
+
+    Products are made in bfloat16 where the processor is quicker at that.
+    """
+    threads, precision = torch.get_num_threads(), torch.get_float32_matmul_precision()
+    torch.set_num_threads(1)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_float32_matmul_precision(precision)

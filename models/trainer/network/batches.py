@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.kinds.carry import WINDOW, Floats
-from moodwire.models.text.reader import Sequences
+from moodwire.models.kinds.recurrence import WINDOW, Floats
+from moodwire.models.text.reader import FIRST_WORD, HIDDEN, Sequences, Steps
 from moodwire.models.text.scanner import Offsets
-from moodwire.models.text.sequence import FIRST_WORD, HIDDEN, Steps
 
 FORGOTTEN = 0.03
 """The share of words that are read as new ones, so that the network learns to do without any."""

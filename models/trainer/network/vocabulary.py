@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from moodwire.models.text.alphabet import build_alphabet
 from moodwire.models.text.blocks import SCRAMBLE
-from moodwire.models.text.naming import (
+from moodwire.models.text.names import (
     ALWAYS_NAME,
     ENTRY,
     LEFT,
@@ -19,16 +19,15 @@ from moodwire.models.text.naming import (
     SOMETIMES_NAME,
     Entries,
 )
-from moodwire.models.text.reader import Reader
-from moodwire.models.text.sequence import FIRST_WORD, HIDDEN, SUBJECT
+from moodwire.models.text.reader import FIRST_WORD, HIDDEN, SUBJECT, Reader
 from moodwire.models.text.subjects import MARK
 from moodwire.models.text.table import Keys
+from moodwire.models.trainer import names
 from moodwire.models.trainer.census import Census, take_census
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
-from moodwire.models.trainer.network import names
-from moodwire.models.trainer.network.usage import study
+from moodwire.models.trainer.names import study
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.vocabulary import LEFT_OUT, aliases
 

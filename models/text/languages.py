@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
 from moodwire.models.layout import require
+from moodwire.models.text.alphabet import IS_DIGIT, IS_UPPER, SCRIPT_LIMIT
 from moodwire.models.text.blocks import Bytes
-from moodwire.models.text.characters import IS_DIGIT, IS_UPPER, SCRIPT_LIMIT
 from moodwire.models.text.scanner import IN_TAG, NAMED, SIGN, Tokens
 from moodwire.models.text.table import ABSENT
 

@@ -1,4 +1,7 @@
-"""The network's kernel: from each text's rows of the table to its hidden units. docs/text.md gives the arithmetic."""
+"""The network's kernel: a gated linear recurrence over each text's rows of the table, then mixing and pooling.
+
+docs/text.md gives the arithmetic.
+"""
 
 import math
 
@@ -23,8 +26,8 @@ from moodwire.models.kinds.lanes import (
 )
 from moodwire.models.rows import Cells
 from moodwire.models.text.features import add
+from moodwire.models.text.reader import Steps
 from moodwire.models.text.scanner import Offsets
-from moodwire.models.text.sequence import Steps
 from moodwire.models.text.table import prefetch
 
 Floats = NDArray[np.float32]
@@ -54,7 +57,7 @@ def advance(state: Lanes, table: Table, at: int) -> Lanes:
 
 
 @step
-def carry(steps: Steps, first: int, count: int, table: Table, states: Shorts) -> None:
+def recur(steps: Steps, first: int, count: int, table: Table, states: Shorts) -> None:
     """Fills in each step's two states. None can pass LARGEST_STATE."""
     forward = backward = spread(0)
     for ahead in range(count):
@@ -113,7 +116,7 @@ def run_network(
         total = peaks = spread(0)
         for start in range(first, last, WINDOW):
             count, peak = min(WINDOW, last - start), spread(0)
-            carry(steps, start, count, table, states)
+            recur(steps, start, count, table, states)
             mix(states, count, mixing, mixed)
             for at in range(count):
                 own = load(table, steps[np.uint64(start + at)] * ROW + OWN)

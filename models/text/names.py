@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
+from moodwire.models.text.alphabet import IS_LOWER, IS_UPPER
 from moodwire.models.text.blocks import SCRAMBLE, Bytes
-from moodwire.models.text.characters import IS_LOWER, IS_UPPER
 from moodwire.models.text.folding import AMPERSAND
 from moodwire.models.text.scanner import (
     AFTER_BREAK,
@@ -35,7 +35,7 @@ NEVER_NAME, JOINS_NAMES, CHARGED, SOMETIMES_NAME, OFTEN_NAME, ALWAYS_NAME, SILEN
 """Uses. A word is SOMETIMES_NAME if it takes a capital inside a sentence to make it one, and OFTEN_NAME if any will."""
 LEFT, RIGHT = 1, 2
 """The sides on which a word stands in some name of two words."""
-SHORT_WORD, LONG_WORD_SAY = 3, 3
+SHORT_WORD, LONG_WORD_WEIGHT = 3, 3
 """Headlines leave short words in lower case too, so a longer one says more."""
 
 
@@ -46,13 +46,15 @@ def is_inside_sentence(tokens: Tokens, first: int, at: int) -> bool:
 
 @step
 def is_headline(data: Bytes, tokens: Tokens, first: int, last: int, entries: Entries) -> bool:
-    """Whether Nearly Every Word Has a Capital. Words that are usually names have no say."""
+    """Whether Nearly Every Word Has a Capital. Words that are usually names do not count."""
     lead = 0
     for at in range(first, last):
         token = tokens[at]
         start, is_ordinary = data[token["start"]], entries[token["word"]]["use"] <= SOMETIMES_NAME
         lead += is_ordinary & IS_UPPER[start] & is_inside_sentence(tokens, first, at)
-        lead -= (is_ordinary & IS_LOWER[start]) * (LONG_WORD_SAY if token["end"] - token["start"] > SHORT_WORD else 1)
+        lead -= (is_ordinary & IS_LOWER[start]) * (
+            LONG_WORD_WEIGHT if token["end"] - token["start"] > SHORT_WORD else 1
+        )
     return lead > 0
 
 
