@@ -1,6 +1,6 @@
 """What the rest of moodwire asks of a model, wherever it comes from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from moodwire.errors import UsageError
@@ -30,7 +30,7 @@ class Classifier(Protocol):
         texts: Iterable[str | None],
         langs: Iterable[str | None] | None = None,
         *,
-        toward: Iterable[str | list[str] | None] | None = None,
+        toward: Iterable[Sequence[str] | None] | None = None,
     ) -> Predictions:
         """Labels texts. `langs` has each text's language tags, and `toward` the subject to judge in each."""
 

@@ -83,12 +83,12 @@ def unseal(data: bytes | memoryview, name: str) -> memoryview:
         version = msgspec.msgpack.decode(data, type=layout.Header).version
         if version > layout.VERSION:
             raise ModelError(
-                f"{name} has format version {version}, and this moodwire reads version {layout.VERSION}. "
+                f"{name} has format version {version}, and this moodwire reads up to version {layout.VERSION}. "
                 "Upgrade moodwire, or train the model again with this one."
             )
         envelope = msgspec.msgpack.decode(data, type=layout.Envelope)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise ModelError(f"{name} is truncated or damaged. {CURE}") from error
-    if version != layout.VERSION or layout.checksum(envelope.content) != envelope.checksum:
+    if version < 1 or layout.checksum(envelope.content) != envelope.checksum:
         raise ModelError(f"{name} is damaged: its checksum or version does not match. {CURE}")
     return envelope.content

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.util import find_spec
@@ -17,7 +17,7 @@ from moodwire.errors import ModelError
 from moodwire.models.classifier import Explanation, cannot_read_toward
 from moodwire.models.text.texts import as_list, cleaned
 from moodwire.posts import Spelling
-from moodwire.results import MILLION, NO_EVIDENCE, UNKNOWN, Predictions
+from moodwire.results import EMPTY, MILLION, UNKNOWN, Predictions
 
 PREFIX = "hf:"
 MEANINGLESS = re.compile(r"(label[_ -]?)?\d+")
@@ -54,13 +54,13 @@ class HuggingFaceModel:
         texts: Iterable[str | None],
         langs: Iterable[str | None] | None = None,
         *,
-        toward: Iterable[str | list[str] | None] | None = None,
+        toward: Iterable[Sequence[str] | None] | None = None,
     ) -> Predictions:
         """Labels texts. Only an empty one is `unknown`, as a model's files do not say which languages it reads."""
         if toward is not None:
             raise cannot_read_toward(self)
         given = [_masked(cleaned(text).strip()[: MOST_TOKENS * CHARACTERS_A_TOKEN]) for text in as_list(texts, "texts")]
-        codes = np.full(len(given), NO_EVIDENCE, np.int16)
+        codes = np.full(len(given), EMPTY, np.int16)
         millionths = np.full((len(given), len(self.labels)), MILLION // len(self.labels))
         if rows := [row for row, text in enumerate(given) if text]:
             with self._lock:  # the tokenizer cannot be shared between threads

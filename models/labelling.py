@@ -1,8 +1,9 @@
 """Labelling and scoring posts in this process, with no Redis."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+import numpy as np
 from msgspec.structs import asdict
 
 from moodwire.admission.topics import read_mentions
@@ -11,7 +12,7 @@ from moodwire.grouping import topic_names
 from moodwire.models.classifier import Classifier
 from moodwire.models.scoring.scores import MISTAKES, Scorecard, Scores
 from moodwire.posts import MENTIONS_FIELD, Posts, passing_names
-from moodwire.results import UNKNOWN, Predictions, Results
+from moodwire.results import Predictions, Results
 
 NO_LABELLED_POSTS = (
     "No post has both a text and a label. If this is a sheet to label, fill in its column `label` and save it. "
@@ -29,21 +30,27 @@ def predict_posts(model: Classifier, posts: Posts) -> Predictions:
 
 def toward_topics(model: Classifier, posts: Posts, found: Predictions) -> list[dict[str, str] | None] | None:
     """Each topic's own label, for the posts that are about several. `found` has the whole posts' labels."""
-    listings, mentions = posts.columns["topics"], posts.column(MENTIONS_FIELD)
-    several = {listed: names for listed in set(listings) if len(names := topic_names(listed)) > 1}
+    cells = list(zip(posts.columns["topics"], posts.column(MENTIONS_FIELD), strict=True))
+    several = {cell: subjects for cell in set(cells) if len(subjects := _subjects(*cell)) > 1}
     if not several:
         return None
-    readings: list[tuple[int, str, list[str]]] = []
-    for row, listed in enumerate(listings):
-        if listed in several:
-            named = read_mentions(mentions[row])
-            # A topic that came without its mentions is looked for by its name.
-            readings += [(row, topic, named.get(topic) or [topic]) for topic in several[listed]]
-    aimed = model.predict([posts.texts[row] for row, _, _ in readings], toward=[terms for _, _, terms in readings])
-    toward, whole = defaultdict[int, dict[str, str]](dict), found.labels
-    for (row, topic, _), own in zip(readings, aimed.labels, strict=True):
-        toward[row][topic] = whole[row] if UNKNOWN in (own, whole[row]) else own
-    return list(map(toward.get, range(len(posts))))
+    asked = [(row, several[cell]) for row, cell in enumerate(cells) if cell in several]
+    rows = [row for row, subjects in asked for _ in subjects]
+    texts = list(map(posts.texts.__getitem__, rows))
+    aimed = model.predict(texts, toward=[terms for _, subjects in asked for terms in subjects.values()])
+    whole = found.codes[rows]
+    aimed.codes = np.where((aimed.codes < 0) | (whole < 0), whole, aimed.codes)
+    labels = iter(aimed.labels)
+    toward: list[dict[str, str] | None] = [None] * len(posts)
+    for row, subjects in asked:
+        toward[row] = dict(zip(subjects, labels, strict=False))
+    return toward
+
+
+def _subjects(listing: Any, mentions: Any) -> dict[str, tuple[str, ...]]:
+    """A post's topics with their terms. A topic that came without its mentions is looked for by its name."""
+    named = read_mentions(mentions)
+    return {topic: tuple(named.get(topic) or [topic]) for topic in topic_names(listing)}
 
 
 def label(model: Classifier, batches: Iterable[Posts], toward: str | None = None) -> Iterator[Results]:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 FORMAT = "moodwire model"
-VERSION = 1
+VERSION = 2
+"""The latest version. It adds a network's other languages, and a model without those is still written as version 1."""
 SIGNATURE = msgspec.msgpack.encode("format") + msgspec.msgpack.encode(FORMAT)
 """What follows the first byte of a model file, in every version."""
 ID_DIGITS = 12
@@ -53,9 +54,9 @@ def checksum(content: bytes | memoryview) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def seal(content: Content) -> bytes:
+def seal(content: Content, version: int) -> bytes:
     packed = msgspec.msgpack.encode(content)
-    return msgspec.msgpack.encode(Envelope(FORMAT, VERSION, checksum(packed), memoryview(packed)))
+    return msgspec.msgpack.encode(Envelope(FORMAT, version, checksum(packed), memoryview(packed)))
 
 
 def content_id(sealed: bytes | memoryview) -> str:
@@ -81,13 +82,14 @@ def store_records(records: NDArray[Any]) -> dict[str, Array]:
     return {name: store(records[name]) for name in records.dtype.names or ()}
 
 
-def restore_records(columns: dict[str, Array], dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+def restore_records(columns: dict[str, Array], dtype: np.dtype[Any], count: int, spare: int = 0) -> NDArray[Any]:
+    """Makes `count` records from their columns, followed by `spare` empty ones."""
     require(tuple(columns) == dtype.names, "words have the wrong columns")
-    records = np.zeros(count, dtype)
+    records = np.zeros(count + spare, dtype)
     for name, array in columns.items():
-        column = restore(array)
-        require((column.dtype, column.shape) == (dtype[name], records.shape), f"the words' {name} column does not fit")
-        records[name] = column
+        column = view(array)
+        require((column.dtype, column.shape) == (dtype[name], (count,)), f"the words' {name} column does not fit")
+        records[name][:count] = column
     return records
 
 

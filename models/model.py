@@ -1,6 +1,6 @@
 """A trained model: a text pipeline, a scorer, and the story of where they came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,10 +20,11 @@ from moodwire.models.kinds import Pipeline, Scorer
 from moodwire.models.kinds.network import Network
 from moodwire.models.layout import require
 from moodwire.models.seen import Seen
+from moodwire.models.text.languages import ONE_LANGUAGE
 from moodwire.models.text.reader import Reader
 from moodwire.models.text.subjects import with_marks
-from moodwire.models.text.texts import as_list, chunks, is_missing
-from moodwire.results import OTHER_LANGUAGE, UNKNOWN, Predictions
+from moodwire.models.text.texts import as_list, chunks, is_blank, is_missing
+from moodwire.results import EMPTY, OTHER_LANGUAGE, UNKNOWN, Predictions
 
 MOST_LABELS = int(np.iinfo(np.int16).max)
 
@@ -63,30 +64,40 @@ class Model:
         texts: Iterable[str | None],
         langs: Iterable[str | None] | None = None,
         *,
-        toward: Iterable[str | list[str] | None] | None = None,
+        toward: Iterable[Sequence[str] | None] | None = None,
     ) -> Predictions:
         """Labels texts. `langs` gives each text's language tags, comma-separated, where the platform has any.
 
         `toward` gives each text the term, or terms, for the subject to judge. Without a mention, the whole text counts.
         """
-        if toward is not None and not self.reads_toward:
-            raise cannot_read_toward(self)
         texts = as_list(texts, "texts")
-        if toward is not None:
-            texts = with_marks(texts, as_list(toward, "subjects"))
+        subjects = None if toward is None else as_list(toward, "subjects")
+        if subjects is not None and len(subjects) != len(texts):
+            raise UsageError(
+                f"There are {len(texts)} texts and {len(subjects)} subjects. Give `toward` one, or None, for each text."
+            )
         foreign = None if langs is None else self._tagged_foreign(as_list(langs, "language tags"), len(texts))
         codes, probabilities = [], []
         done = 0
         for chunk in chunks(texts):
-            rows = self.pipeline.rows(chunk)
+            span = slice(done, done := done + len(chunk))
+            rows = self.pipeline.rows(chunk if subjects is None else self.marked(chunk, subjects[span]))
             if foreign is not None:
-                rows.codes[foreign[done : done + len(chunk)]] = OTHER_LANGUAGE
-                done += len(chunk)
+                rows.codes[foreign[span]] = OTHER_LANGUAGE
+            for row in (rows.codes < 0).nonzero()[0].tolist():
+                if is_blank(chunk[row]):
+                    rows.codes[row] = EMPTY
             probabilities.append(self.scorer.score(rows))
             codes.append(rows.codes)
         if len(codes) == 1:
             return Predictions(self.id, self.labels, codes[0], probabilities[0])
         return Predictions(self.id, self.labels, np.concatenate(codes), np.concatenate(probabilities))
+
+    def marked(self, texts: list[Any], subjects: list[Any]) -> list[str]:
+        """The texts as the model reads them toward these subjects, with a mark for each mention."""
+        if not (isinstance(self.pipeline, Reader) and self.reads_toward):
+            raise cannot_read_toward(self)
+        return with_marks(texts, subjects, self.pipeline.alphabet)
 
     def explain(self, texts: list[str]) -> list[Explanation | None]:
         """The words behind each text's score, or the neighbours behind its vote. None where the label is `unknown`."""
@@ -106,7 +117,9 @@ class Model:
     def to_bytes(self) -> bytes:
         text, scorer = (msgspec.Raw(msgspec.msgpack.encode(part.stored())) for part in (self.pipeline, self.scorer))
         about = self.algorithm, self.pipeline.recipe, self.labels, self.languages, self.provenance
-        return layout.seal(layout.Content(*about, text, scorer, layout.store(self.seen.lowest)))
+        has_senses = isinstance(self.pipeline, Reader) and self.pipeline.senses is not ONE_LANGUAGE
+        content = layout.Content(*about, text, scorer, layout.store(self.seen.lowest))
+        return layout.seal(content, layout.VERSION if has_senses else 1)
 
     def save(self, path: str | Path) -> None:
         with replacing(Path(path)) as file:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE, Predictions, Results
+from moodwire.results import EMPTY, NO_EVIDENCE, OTHER_LANGUAGE, Predictions, Results
 
 FOR_LANGUAGE = (
     "they are in a language that the model does not read, by their words or by their `lang` field. Use a model for "
@@ -18,12 +18,12 @@ FOR_NO_EVIDENCE = (
 
 class Unknowns:
     def __init__(self) -> None:
-        self._posts = self._foreign = self._empty = 0
+        self._posts = self._foreign = self._no_evidence = 0
 
     def add(self, found: Predictions) -> None:
-        self._posts += len(found)
+        self._posts += int(np.count_nonzero(found.codes != EMPTY))
         self._foreign += int(np.count_nonzero(found.codes == OTHER_LANGUAGE))
-        self._empty += int(np.count_nonzero(found.codes == NO_EVIDENCE))
+        self._no_evidence += int(np.count_nonzero(found.codes == NO_EVIDENCE))
 
     def watching(self, batches: Iterable[Results]) -> Iterator[Results]:
         for batch in batches:
@@ -31,10 +31,10 @@ class Unknowns:
             yield batch
 
     def notes(self) -> list[str]:
-        """Nothing, unless more than half of the posts are unknown."""
-        unknown = self._foreign + self._empty
+        """Gives the main reason and its cure, if more than half of the posts that have a text are unknown."""
+        unknown = self._foreign + self._no_evidence
         if 2 * unknown <= self._posts:
             return []
-        why = FOR_LANGUAGE if self._foreign >= self._empty else FOR_NO_EVIDENCE
-        mainly = "mainly " if self._foreign and self._empty else ""
+        why = FOR_LANGUAGE if self._foreign >= self._no_evidence else FOR_NO_EVIDENCE
+        mainly = "mainly " if self._foreign and self._no_evidence else ""
         return [f"{unknown / self._posts:.0%} of the posts are unknown, {mainly}because {why}"]

@@ -13,7 +13,9 @@ from moodwire.posts import MENTIONS_FIELD, RESULT_FIELDS, TIME_FIELD, Posts, Val
 UNKNOWN = "unknown"
 OTHER_LANGUAGE = -1
 NO_EVIDENCE = -2
-REASONS = {OTHER_LANGUAGE: "language", NO_EVIDENCE: "no_evidence"}
+EMPTY = -3
+REASONS = {OTHER_LANGUAGE: "language", NO_EVIDENCE: "no_evidence", EMPTY: "empty"}
+"""Why a text is `unknown`, by its code."""
 MILLION = 1_000_000
 """Probabilities are whole millionths, so that they are the same in memory, on the wire and in print."""
 
@@ -26,7 +28,7 @@ class Predictions:
     classes: tuple[str, ...]
     """The model's labels, in the order of the columns of `probabilities`."""
     codes: NDArray[np.int16]
-    """For each text, an index into `classes`, or OTHER_LANGUAGE or NO_EVIDENCE."""
+    """For each text, an index into `classes`, or one of the codes in REASONS."""
     probabilities: NDArray[np.float64]
     """A row for each text, in whole millionths. An unknown text has the same probability for every class."""
     toward: list[dict[str, str] | None] | None = None
@@ -34,11 +36,11 @@ class Predictions:
 
     @property
     def labels(self) -> list[str]:
-        return self._by_code([*self.classes, UNKNOWN, UNKNOWN])
+        return self._by_code([*self.classes, *[UNKNOWN] * len(REASONS)])
 
     @property
     def reasons(self) -> list[str | None]:
-        return self._by_code([*[None] * len(self.classes), REASONS[NO_EVIDENCE], REASONS[OTHER_LANGUAGE]])
+        return self._by_code([*[None] * len(self.classes), *map(REASONS.get, sorted(REASONS))])
 
     @property
     def positions(self) -> NDArray[np.intp]:
@@ -60,8 +62,8 @@ class Predictions:
 
     def counts(self) -> dict[str, int]:
         """How many texts have each label, `unknown` last."""
-        no_evidence, language, *known = np.bincount(self.codes - NO_EVIDENCE, minlength=len(self.classes) + 2).tolist()
-        return dict(zip((*self.classes, UNKNOWN), (*known, no_evidence + language), strict=True))
+        counts = np.bincount(self.positions, minlength=len(self.classes) + 1)
+        return dict(zip((*self.classes, UNKNOWN), counts.tolist(), strict=True))
 
     def take(self, rows: Sequence[int] | slice) -> Self:
         index = rows if isinstance(rows, slice) else np.asarray(rows, dtype=np.intp)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.classifier import Explanation
-from moodwire.models.kinds.lanes import WIDTH, aligned
 from moodwire.models.kinds.linear import Linear, Probabilities, StoredLinear
 from moodwire.models.kinds.recurrence import (
     BOTH,
@@ -26,6 +25,7 @@ from moodwire.models.layout import Array, require, require_array, require_modera
 from moodwire.models.rows import CELL, Rows
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.features import Codes
+from moodwire.models.text.lanes import WIDTH, aligned
 from moodwire.models.text.reader import Reader, Sequences
 from moodwire.models.text.scanner import NAMED
 from moodwire.models.text.subjects import MARK

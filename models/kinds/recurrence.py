@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import borrowed, kernel, step
-from moodwire.models.kinds.lanes import (
+from moodwire.models.rows import Cells
+from moodwire.models.text.features import add
+from moodwire.models.text.lanes import (
     CACHE_LINE,
     WIDTH,
     Lanes,
@@ -24,8 +26,6 @@ from moodwire.models.kinds.lanes import (
     store,
     times,
 )
-from moodwire.models.rows import Cells
-from moodwire.models.text.features import add
 from moodwire.models.text.reader import Steps
 from moodwire.models.text.scanner import Offsets
 from moodwire.models.text.table import prefetch

@@ -7,7 +7,7 @@ import re
 import string
 import unicodedata
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,15 @@ from numpy.typing import NDArray
 from moodwire.models.compiled import step
 from moodwire.models.layout import require, require_array, require_indices
 from moodwire.models.text.blocks import ASCII_END, Bytes, byte_set
+from moodwire.models.text.table import HashTable, Keys, build_table, require_keys
 
 Pages = NDArray[np.uint16]
 
 # An alphabet has a row of bytes for each character: its kind, its script, and what it folds to, ended by a zero.
 KIND, SCRIPT, FOLD = range(3)
+LOSSES = SCRIPT
+LOST_ACCENT, LOST_CAPITAL, LOSS_BITS = 1, 2, 2
+"""A FOLDED character has no script. In its place are its losses, which are none in the models of older releases."""
 ROW_BYTES = 8
 FOLDED, LETTER, SYLLABLE, SYMBOL, ESCAPE = range(5)
 """Kinds. A SYLLABLE belongs to a script that puts no spaces between words, and is a token by itself.
@@ -100,9 +104,12 @@ OWN_FOLDS = (
     dict.fromkeys(APOSTROPHES, "'")
     | dict.fromkeys("™℠©®№\ufffc\ufffd", " ")
     | dict.fromkeys("♀♂\u0640", "")  # the gender of an emoji, and the stroke that stretches Arabic words
+    | dict.fromkeys("أإآ", "ا")  # Arabic is mostly typed without these distinctions
+    | {"ة": "ه"}
     | PUNCTUATION
 )
 ACCENTS = re.compile("[\u0300-\u036f\u0483-\u0489\u064b-\u0652\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe20-\ufe2f]")
+DIACRITIC = re.compile("[\u0300-\u036f]")
 DECORATION = re.compile("VARIATION SELECTOR|EMOJI MODIFIER")
 STYLED_LETTER = re.compile(r"(?:NEGATIVE \w+ LATIN CAPITAL LETTER|LATIN LETTER SMALL CAPITAL) (\w)")
 UNSPACED_SCRIPTS = {"CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "YI"}
@@ -123,11 +130,32 @@ UNIFORM_AREAS = (
 
 
 @dataclass(frozen=True, eq=False)
+class WordBreaks:
+    """A dictionary for where spaces do not show a word's end: Japanese words, and elided ones such as `l'`."""
+
+    keys: Keys
+    """Of the words, and of each beginning of a Japanese word, so that a search knows when to give up."""
+    is_word: Bytes
+
+    def __post_init__(self) -> None:
+        require_keys("word breaks", self.keys)
+        require_array("word breaks", self.is_word, np.uint8, self.keys.shape)
+
+    @cached_property
+    def tables(self) -> tuple[HashTable, Bytes]:
+        return build_table(self.keys), self.is_word
+
+
+NO_BREAKS = WordBreaks(np.empty(0, np.uint64), np.empty(0, np.uint8))
+
+
+@dataclass(frozen=True, eq=False)
 class Alphabet:
     pages: Pages
     """For each page of code points, which page of `rows` describes it."""
     rows: Bytes
     scripts: tuple[str, ...]
+    breaks: WordBreaks = NO_BREAKS
 
     def __post_init__(self) -> None:
         require_array("characters", self.rows, np.uint8, (None, ROW_BYTES))
@@ -158,7 +186,9 @@ def describe(character: str, scripts: dict[str, int]) -> bytes:
     """A character's row. Scripts are numbered as they turn up."""
     folded = fold(character)
     if folded != character and len(folded.encode()) <= len(character.encode()):
-        row = bytes([FOLDED, 0]) + folded.encode()
+        has_accent = bool(DIACRITIC.search(unicodedata.normalize("NFD", character)))
+        was_capital = character.isupper() and not folded.isascii()
+        row = bytes([FOLDED, LOST_ACCENT * has_accent | LOST_CAPITAL * was_capital]) + folded.encode()
     elif is_word_part(character):
         script = script_of(character)
         row = bytes([SYLLABLE if script in UNSPACED_SCRIPTS else LETTER, scripts.setdefault(script, len(scripts))])

@@ -237,7 +237,7 @@ def make_rows(
     for text in range(len(codes)):
         last = offsets[text + 1]
         count = add_words(tokens, first, last, words, pair_table, rules, cells, count)
-        if is_foreign(data, tokens, first, last, words, rules["language"]):
+        if is_foreign(data, tokens, first, last, words, rules["language"], 0.0):
             codes[text] = OTHER_LANGUAGE
         else:
             codes[text] = LABELLED if count > offsets[text] else NO_EVIDENCE

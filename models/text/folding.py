@@ -3,6 +3,7 @@
 from html.entities import name2codepoint
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
 from moodwire.models.text.alphabet import (
@@ -12,6 +13,8 @@ from moodwire.models.text.alphabet import (
     FOLDED,
     HASH,
     KIND,
+    LOSS_BITS,
+    LOSSES,
     SPACE,
     Pages,
     look_up,
@@ -27,6 +30,9 @@ from moodwire.models.text.blocks import (
     alphanumeric_end,
     as_block,
 )
+
+Losses = NDArray[np.int64]
+"""For each character that lost an accent or a capital: its place in the folded text, then LOSS_BITS that say which."""
 
 AMPERSAND = ord("&")
 SEMICOLON = ord(";")
@@ -102,9 +108,10 @@ def fold_length(alphabet: Bytes, row: int) -> int:
 
 
 @step
-def fold_text(data: Bytes, start: int, end: int, pages: Pages, alphabet: Bytes) -> int:
-    """Returns the new end. The bytes that fall free become spaces."""
+def fold_text(data: Bytes, start: int, end: int, pages: Pages, alphabet: Bytes, losses: Losses) -> tuple[int, int]:
+    """Folds a text, and returns its new end and the count of its `losses`. The bytes that fall free become spaces."""
     at = written = start
+    lost = 0
     while at < end:
         byte = data[np.uint64(at)]
         if byte == AMPERSAND:
@@ -119,7 +126,9 @@ def fold_text(data: Bytes, start: int, end: int, pages: Pages, alphabet: Bytes) 
             continue
         row, width = look_up(data, at, pages)
         if alphabet[row, KIND] == FOLDED and fold_length(alphabet, row) <= width:
-            place = FOLD
+            place, is_combining = FOLD, alphabet[row, FOLD] == 0
+            losses[lost] = (written - is_combining) << LOSS_BITS | alphabet[row, LOSSES]
+            lost += alphabet[row, LOSSES] > 0
             while alphabet[row, place]:
                 data[written] = alphabet[row, place]
                 written += 1
@@ -130,7 +139,7 @@ def fold_text(data: Bytes, start: int, end: int, pages: Pages, alphabet: Bytes) 
         at += width
     for free in range(written, end):
         data[free] = SPACE
-    return written
+    return written, lost
 
 
 @step

@@ -1,14 +1,18 @@
-"""Whether a text is plainly in another language: a sum of log odds over its words."""
+"""Which of a model's languages a text is in, and whether it is plainly in none: both are sums over its words."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
-from moodwire.models.layout import require
+from moodwire.models.layout import require, require_array, require_indices
 from moodwire.models.text.alphabet import IS_DIGIT, IS_UPPER, SCRIPT_LIMIT
 from moodwire.models.text.blocks import Bytes
+from moodwire.models.text.lanes import WIDTH, load, plus, store
+from moodwire.models.text.names import JOINS_NAMES, OFTEN_NAME, SOMETIMES_NAME, Entries, letter_case
 from moodwire.models.text.scanner import IN_TAG, NAMED, SIGN, Tokens
 from moodwire.models.text.table import ABSENT
 
@@ -26,6 +30,75 @@ LANGUAGE_RULES = np.dtype(
     [("new_word_foreignness", np.float32), ("foreign_threshold", np.float32), ("scripts", np.uint8, (SCRIPT_LIMIT,))],
     align=True,
 )
+
+
+NO_LANGUAGE, PRIOR = 0, 1
+"""The rows of Senses for words that point to no language, and for what each language starts with."""
+
+SenseTables = tuple[NDArray[np.int8], NDArray[np.int32]]
+
+
+@dataclass(frozen=True, eq=False)
+class Senses:
+    """What a word is in each of a network's languages, since `die`, `mais` and `sale` differ from one to the next.
+
+    Each table has a column for each language. Words that are alike in this respect share a row.
+    """
+
+    penalties: NDArray[np.int8]
+    """How much rarer the word is in this language than where it is commonest, as a natural logarithm."""
+    entries: NDArray[np.int32]
+    """The word's entry in a text of this language, or ABSENT for the one that its key finds."""
+
+    def check(self, entries: Entries) -> None:
+        require_array("languages' penalties", self.penalties, np.int8, (None, None))
+        require_array("senses", self.entries, np.int32, self.penalties.shape)
+        require(len(self.entries) > PRIOR and 0 < self.entries.shape[1] <= WIDTH, "senses have the wrong shape")
+        require_indices("senses", self.entries, ABSENT, len(entries))
+        require_indices("words' senses", entries["senses"], 0, len(self.entries))
+
+    @cached_property
+    def tables(self) -> SenseTables:
+        """A row of penalties is read as WIDTH lanes, so they are flat and padded."""
+        return np.append(self.penalties, np.zeros(WIDTH, np.int8)), self.entries
+
+
+ONE_LANGUAGE = Senses(np.zeros((PRIOR + 1, 1), np.int8), np.full((PRIOR + 1, 1), ABSENT, np.int32))
+
+
+@step
+def choose_senses(
+    data: Bytes,
+    tokens: Tokens,
+    first: int,
+    last: int,
+    entries: Entries,
+    tables: SenseTables,
+    totals: NDArray[np.float32],
+) -> float:
+    """Gives each word its entry in the language with the least total penalty, and returns that total.
+
+    What may be a name adds no penalty, so that no name can change how the other words are read.
+    """
+    penalties, senses = tables
+    count, in_name = senses.shape[1], False
+    prior = total = load(penalties, PRIOR * count)
+    for at in range(np.uint64(first), np.uint64(last)):
+        entry = entries[tokens[at]["word"]]
+        use, (stands_out, is_titled) = entry["use"], letter_case(data, tokens[at])
+        is_doubtful = (use == SOMETIMES_NAME) & is_titled & (at > np.uint64(first))
+        in_name = (stands_out & (use >= OFTEN_NAME)) | is_doubtful | (in_name & (use == JOINS_NAMES))
+        total = plus(total, load(penalties, entry["senses"] * count * (not in_name)))
+    store(totals, 0, total)
+    store(totals, WIDTH, prior)
+    best = 0
+    for language in range(1, count):
+        best = language if totals[language] < totals[best] else best
+    for at in range(np.uint64(first), np.uint64(last)):
+        word = tokens[at]["word"]
+        sense = senses[entries[word]["senses"], np.uint64(best)]
+        tokens[at]["word"] = word if sense == ABSENT else sense
+    return float(totals[best] - totals[WIDTH + best])
 
 
 def require_scripts(all_scripts: tuple[str, ...], scripts: tuple[str, ...]) -> None:
@@ -53,10 +126,10 @@ def share(data: Bytes, token: Any, odds: float, is_first: bool) -> float:
 
 
 @step
-def is_surely_at_home(tokens: Tokens, first: int, last: int, words: NDArray[Any], rules: Any) -> bool:
+def is_surely_at_home(tokens: Tokens, first: int, last: int, words: NDArray[Any], rules: Any, start: float) -> bool:
     """Settles most texts in few steps, by taking each new word at its most foreign."""
     worst_new = max(rules["new_word_foreignness"], np.float32(ODDS_PER_BYTE * LONGEST_COUNTED))
-    bound, per_name = np.float32(0), np.float32(NAME_SHARE * rules["new_word_foreignness"])
+    bound, per_name = np.float32(start), np.float32(NAME_SHARE * rules["new_word_foreignness"])
     for at in range(np.uint64(first), np.uint64(last)):
         token = tokens[at]
         known = words[np.uint32(max(token["word"], 0))]["foreignness"]
@@ -67,10 +140,13 @@ def is_surely_at_home(tokens: Tokens, first: int, last: int, words: NDArray[Any]
 
 
 @step
-def is_foreign(data: Bytes, tokens: Tokens, first: int, last: int, words: NDArray[Any], rules: Any) -> bool:
-    if len(words) and is_surely_at_home(tokens, first, last, words, rules):
+def is_foreign(
+    data: Bytes, tokens: Tokens, first: int, last: int, words: NDArray[Any], rules: Any, start: float
+) -> bool:
+    """Whether the words' log odds of being foreign, added to `start`, reach the threshold."""
+    if len(words) and is_surely_at_home(tokens, first, last, words, rules, start):
         return False
-    sure = guessed = lowest = 0.0
+    sure, guessed, lowest = 0.0, start, 0.0
     per_name = NAME_SHARE * rules["new_word_foreignness"]
     for at in range(first, last):
         token = tokens[at]

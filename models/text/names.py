@@ -15,7 +15,9 @@ from moodwire.models.text.scanner import (
     AFTER_SLASH,
     AFTER_STOP,
     CAPITALISED,
+    FIRST_CAPITAL,
     IN_TAG,
+    LATER_CAPITAL,
     NAMED,
     OPENS_CLAUSE,
     SIGN,
@@ -29,14 +31,27 @@ GAPS = OPENS_CLAUSE | AFTER_SLASH
 FRESH_START = AFTER_STOP | AFTER_COLON | AFTER_BREAK | IN_TAG
 """With these marks, a capital letter says nothing about a word."""
 
-ENTRY = np.dtype([("row", np.int32), ("foreignness", np.float32), ("use", np.uint8), ("sides", np.uint8)], align=True)
-"""What a network knows of a word. A kernel's entries end with one for new words, which the index ABSENT finds."""
+ENTRY = np.dtype(
+    [("row", np.int32), ("foreignness", np.float32), ("use", np.uint8), ("sides", np.uint8), ("senses", np.uint16)],
+    align=True,
+)
+"""What a network knows of a word. `senses` is its row of the tables in `languages.Senses`."""
 NEVER_NAME, JOINS_NAMES, CHARGED, SOMETIMES_NAME, OFTEN_NAME, ALWAYS_NAME, SILENT = range(7)
-"""Uses. A word is SOMETIMES_NAME if it takes a capital inside a sentence to make it one, and OFTEN_NAME if any will."""
+"""How a word is recognised as a name: ALWAYS_NAME in any case, OFTEN_NAME by any capital, and SOMETIMES_NAME only by a
+capital inside a sentence. A CHARGED word carries a mood, and stays a word. A SILENT one is passed over.
+"""
 LEFT, RIGHT = 1, 2
 """The sides on which a word stands in some name of two words."""
 SHORT_WORD, LONG_WORD_WEIGHT = 3, 3
 """Headlines leave short words in lower case too, so a longer one says more."""
+
+
+@step
+def letter_case(data: Bytes, token: Any) -> tuple[bool, bool]:
+    """Whether a word stands out by a capital or by being in a tag, and whether it is in Title case."""
+    is_capital = IS_UPPER[data[token["start"]]] | (token["marks"] & FIRST_CAPITAL > 0)
+    is_shouted = IS_UPPER[data[token["start"] + 1]] | (token["marks"] & LATER_CAPITAL > 0)
+    return is_capital | (token["marks"] & IN_TAG > 0), is_capital & ~is_shouted
 
 
 @step
@@ -68,14 +83,13 @@ def is_pair(data: Bytes, left: Any, right: Any, pair_table: HashTable) -> bool:
 
 @step
 def mark_names(data: Bytes, tokens: Tokens, first: int, last: int, entries: Entries, pair_table: HashTable) -> None:
-    """Conditions are joined with & and |, so that only the rare cases cost a branch."""
+    """Marks the tokens that are NAMED or CAPITALISED. Conditions use & and |, so that only rare cases cost a branch."""
     has_looked = in_headline = follows_left = False
     for at in range(first, last):
         token = tokens[np.uint64(at)]
-        entry, is_capital = entries[token["word"]], IS_UPPER[data[token["start"]]]
-        use, stands_out = entry["use"], is_capital | (token["marks"] & IN_TAG > 0)
+        entry = entries[token["word"]]
+        use, (stands_out, is_titled) = entry["use"], letter_case(data, token)
         token["marks"] |= NAMED * ((use == ALWAYS_NAME) | ((use == OFTEN_NAME) & stands_out))
-        is_titled = is_capital & ~IS_UPPER[data[token["start"] + 1]]
         if is_titled & (use >= CHARGED) & (use <= SOMETIMES_NAME) & is_inside_sentence(tokens, first, at):
             if not has_looked:
                 has_looked, in_headline = True, is_headline(data, tokens, first, last, entries)

@@ -4,7 +4,7 @@ Every name, word for a group and new word becomes the row HIDDEN, and a run of t
 learns which it was, so it can have no opinion of any. docs/text.md states the rules.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -24,12 +24,22 @@ from moodwire.models.layout import (
     restore_records,
     store,
     store_records,
+    view,
 )
 from moodwire.models.rows import LABELLED, Rows
-from moodwire.models.text.alphabet import IS_DIGIT, Alphabet
-from moodwire.models.text.blocks import Bytes
+from moodwire.models.text.alphabet import IS_DIGIT, Alphabet, WordBreaks
+from moodwire.models.text.blocks import SCRAMBLE, Bytes
 from moodwire.models.text.features import LOOK_AHEAD, Codes, find_word
-from moodwire.models.text.languages import is_foreign, language_rules, require_scripts
+from moodwire.models.text.lanes import WIDTH
+from moodwire.models.text.languages import (
+    ONE_LANGUAGE,
+    Senses,
+    SenseTables,
+    choose_senses,
+    is_foreign,
+    language_rules,
+    require_scripts,
+)
 from moodwire.models.text.names import (
     ENTRY,
     GAPS,
@@ -43,6 +53,7 @@ from moodwire.models.text.names import (
 )
 from moodwire.models.text.pipeline import StoredPipeline, TextPipeline
 from moodwire.models.text.scanner import (
+    ACCENTED,
     AFTER_COLON,
     AFTER_STOP,
     CAPITALISED,
@@ -51,7 +62,7 @@ from moodwire.models.text.scanner import (
     Offsets,
     Tokens,
 )
-from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, expect, prefetch, require_keys
+from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, expect, find, prefetch, require_keys
 from moodwire.models.text.texts import Scanned, scan_texts
 from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE
 
@@ -63,7 +74,9 @@ HIDDEN, SUBJECT, NUMBER, STOP, COLON, SLASH, PAUSE, CAPITAL, FIRST_WORD = range(
 CAPITAL comes before a charged word that is written like a name, so that the network can tell Good Friday from Good Job.
 """
 STEPS_PER_TOKEN = 3
-NEW_WORD = np.array([(HIDDEN, 0.0, OFTEN_NAME, 0)], ENTRY)
+NEW_WORD = np.array([(HIDDEN, 0.0, OFTEN_NAME, 0, 0)], ENTRY)
+ACCENTED_KEY = SCRAMBLE
+"""Turns the key of `schon` into that of `schön`. A word has such a key only where its accents make a difference."""
 GAP_MASK = AFTER_STOP | AFTER_COLON | GAPS
 GAP_ROWS = np.select(
     [np.arange(GAP_MASK + 1) & mark > 0 for mark in (AFTER_STOP, AFTER_COLON, OPENS_CLAUSE)],
@@ -103,6 +116,13 @@ def add_steps(data: Bytes, tokens: Tokens, first: int, last: int, entries: Entri
 
 
 @step
+def find_entry(data: Bytes, token: Any, word_table: HashTable) -> int:
+    """Looks a word up as it is written, and then as it folds."""
+    word = find(word_table, token["key"] ^ ACCENTED_KEY) if token["marks"] & ACCENTED else ABSENT
+    return find_word(data, token, word_table) if word == ABSENT else word
+
+
+@step
 def has_evidence(steps: Steps, first: int, last: int) -> bool:
     for at in range(first, last):  # noqa: SIM110 (numba has no generator expressions)
         if steps[at] >= FIRST_WORD:
@@ -115,7 +135,7 @@ def make_steps(
     data: Bytes,
     tokens: Tokens,
     token_offsets: Offsets,
-    tables: tuple[HashTable, Entries, HashTable, NDArray[Any]],
+    tables: tuple[HashTable, Entries, HashTable, NDArray[Any], SenseTables],
     steps: Steps,
     offsets: Offsets,
     codes: Codes,
@@ -123,18 +143,20 @@ def make_steps(
     """Fills `steps`, each text's share of them in `offsets`, and `codes`. Marks the tokens that are NAMED."""
     data, tokens, steps = borrowed(data), borrowed(tokens), borrowed(steps)
     word_table, entries, pair_table = borrowed(tables[0]), borrowed(tables[1]), borrowed(tables[2])
-    rules = tables[3][0]
+    rules, senses = tables[3][0], (borrowed(tables[4][0]), borrowed(tables[4][1]))
+    scratch = np.empty(2 * WIDTH, np.float32)
     total = token_offsets[-1]
     for at in range(total):
         expect(word_table, tokens[min(at + LOOK_AHEAD, total - 1)]["key"])
-        tokens[at]["word"] = find_word(data, tokens[at], word_table)
+        tokens[at]["word"] = find_entry(data, tokens[at], word_table)
         prefetch(entries, tokens[at]["word"])
     offsets[0] = 0
     for text in range(len(codes)):
         first, last = token_offsets[text], token_offsets[text + 1]
+        penalty = choose_senses(data, tokens, first, last, entries, senses, scratch)
         mark_names(data, tokens, first, last, entries, pair_table)
         offsets[text + 1] = add_steps(data, tokens, first, last, entries, steps, offsets[text])
-        if is_foreign(data, tokens, first, last, entries, rules):
+        if is_foreign(data, tokens, first, last, entries, rules, penalty):
             codes[text] = OTHER_LANGUAGE
         else:
             codes[text] = LABELLED if has_evidence(steps, offsets[text], offsets[text + 1]) else NO_EVIDENCE
@@ -160,6 +182,7 @@ class Reader:
     foreign_threshold: float
     word_keys: Keys
     entries: Entries
+    """One for each key, then the words' other senses, and last NEW_WORD, which the index ABSENT finds."""
     name_pairs: Keys
     row_count: int
     """Of the network's table."""
@@ -167,13 +190,16 @@ class Reader:
     """The words and pairs of the rows that the network was adapted to."""
     own_language: bool = False
     """Whether those rows were in a language that the network itself does not read."""
+    senses: Senses = ONE_LANGUAGE
 
     recipe: ClassVar[str] = DEFAULT_RECIPE
 
     def __post_init__(self) -> None:
         require_keys("word keys", self.word_keys)
         require_keys("name pairs", self.name_pairs)
-        require_array("words", self.entries, ENTRY, (len(self.word_keys),))
+        require_array("words", self.entries, ENTRY, (None,))
+        require(len(self.entries) > len(self.word_keys), "some words have no entry")
+        self.senses.check(self.entries)
         require(self.row_count >= FIRST_WORD, "the table has too few rows")
         require_indices("rows", self.entries["row"], 0, self.row_count)
         require_indices("uses", self.entries["use"], 0, SILENT + 1)
@@ -205,6 +231,13 @@ class Reader:
         return sequences
 
     def stored(self) -> "StoredReader":
+        words, languages = store_records(self.entries[:-1]), None
+        of_words = words.pop("senses")
+        if self.senses is not ONE_LANGUAGE:
+            senses, breaks = self.senses, self.alphabet.breaks
+            languages = StoredLanguages(
+                of_words, store(senses.penalties), store(senses.entries), store(breaks.keys), store(breaks.is_word)
+            )
         return StoredReader(
             pages=store(self.alphabet.pages),
             characters=store(self.alphabet.rows),
@@ -213,25 +246,31 @@ class Reader:
             new_word_foreignness=self.new_word_foreignness,
             foreign_threshold=self.foreign_threshold,
             word_keys=store(self.word_keys),
-            words=store_records(self.entries),
+            words=words,
             name_pairs=store(self.name_pairs),
             row_count=self.row_count,
             own=self.own.stored() if self.own else None,
             own_language=self.own_language,
+            languages=languages,
         )
 
     @cached_property
-    def _tables(self) -> tuple[HashTable, Entries, HashTable, NDArray[Any]]:
+    def _tables(self) -> tuple[HashTable, Entries, HashTable, NDArray[Any], SenseTables]:
         rules = language_rules(self.alphabet.scripts, self.scripts, self.new_word_foreignness, self.foreign_threshold)
-        return (
-            build_table(self.word_keys),
-            np.concatenate([self.entries, NEW_WORD], dtype=ENTRY),
-            build_table(self.name_pairs),
-            rules,
-        )
+        return build_table(self.word_keys), self.entries, build_table(self.name_pairs), rules, self.senses.tables
 
 
-class StoredReader(msgspec.Struct, forbid_unknown_fields=True, tag="reader"):
+class StoredLanguages(msgspec.Struct, forbid_unknown_fields=True):
+    """What version 2 of the model file adds, for a network to which languages were added."""
+
+    words: Array
+    penalties: Array
+    entries: Array
+    break_keys: Array
+    is_word: Array
+
+
+class StoredReader(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, tag="reader"):
     pages: Array
     characters: Array
     all_scripts: tuple[str, ...]
@@ -244,19 +283,27 @@ class StoredReader(msgspec.Struct, forbid_unknown_fields=True, tag="reader"):
     row_count: int
     own: StoredPipeline | None
     own_language: bool
+    languages: StoredLanguages | None = None
 
     def restore(self, recipe: str) -> Reader:
         require(recipe == DEFAULT_RECIPE, f"there is no recipe {recipe!r}")
-        word_keys = restore(self.word_keys)
+        alphabet, senses = Alphabet(restore(self.pages), restore(self.characters), self.all_scripts), ONE_LANGUAGE
+        if added := self.languages:
+            alphabet = replace(alphabet, breaks=WordBreaks(restore(added.break_keys), restore(added.is_word)))
+            senses = Senses(restore(added.penalties), restore(added.entries))
+        of_words = added.words if added else store(np.zeros(view(self.word_keys).size, np.uint16))
+        entries = restore_records(self.words | {"senses": of_words}, ENTRY, view(of_words).size, spare=1)
+        entries[-1:] = NEW_WORD
         return Reader(
-            alphabet=Alphabet(restore(self.pages), restore(self.characters), self.all_scripts),
+            alphabet=alphabet,
             scripts=self.scripts,
             new_word_foreignness=self.new_word_foreignness,
             foreign_threshold=self.foreign_threshold,
-            word_keys=word_keys,
-            entries=restore_records(self.words, ENTRY, word_keys.size),
+            word_keys=view(self.word_keys),
+            entries=entries,
             name_pairs=restore(self.name_pairs),
             row_count=self.row_count,
             own=self.own.restore() if self.own else None,
             own_language=self.own_language,
+            senses=senses,
         )

@@ -25,7 +25,12 @@ from moodwire.models.text.alphabet import (
     IS_UPPER,
     KIND,
     LATIN,
+    LEAD_OF_FOUR,
+    LEAD_OF_THREE,
     LETTER,
+    LOSS_BITS,
+    LOST_ACCENT,
+    LOST_CAPITAL,
     PAGE_SIZE,
     SCRIPT,
     SLASH,
@@ -47,11 +52,13 @@ from moodwire.models.text.blocks import (
     mix,
     span_key,
 )
-from moodwire.models.text.folding import fold_text, needs_folding
+from moodwire.models.text.folding import Losses, fold_text, needs_folding
 from moodwire.models.text.links import JOINS_ADDRESS, address_end, handle_end, link_end, read_address, scheme_start
+from moodwire.models.text.table import ABSENT, HashTable, find
 
 Tokens = NDArray[Any]
 Offsets = NDArray[np.int64]
+Breaks = tuple[HashTable, Bytes]
 
 TOKEN = np.dtype(
     [
@@ -72,6 +79,8 @@ AFTER_STOP, AFTER_COLON, AFTER_SLASH, AFTER_BREAK = 16, 32, 64, 128
 """Marks for what was passed over before a token. A break is a new line, a handle or a link."""
 NAMED, CAPITALISED = 256, 512
 """A network's reader puts these on a name or a group's word, and on a charged word that is written like a name."""
+ACCENTED, FIRST_CAPITAL, LATER_CAPITAL = 1024, 2048, 4096
+"""Marks for what folding took from a word. Only capitals outside ASCII are lost."""
 PADDING = b" " * 2 * BLOCK
 
 # msgpack's headers
@@ -98,6 +107,8 @@ IS_UPRIGHT_EYE = byte_set("^-><;*=")
 MIRRORED = np.frombuffer(bytes.maketrans(b"()[]", b")(]["), dtype=np.uint8)
 SAME_MOUTH = np.frombuffer(bytes.maketrans(b"[]\\pos", b"()/POS"), dtype=np.uint8)
 WINK = ord(";")
+FOLLOWS_ELISION = byte_set("aeiouyhAEIOUYH")
+SYLLABLE_BYTES = 3
 ELLIPSIS = 2
 """How many dots make one."""
 
@@ -162,9 +173,29 @@ def read_sign(data: Bytes, at: int) -> tuple[int, np.uint64]:
 
 
 @step
-def read_word(data: Bytes, at: int, pages: Pages, alphabet: Bytes) -> tuple[int, int]:
+def is_elision(data: Bytes, start: int, end: int, breaks: Breaks) -> bool:
+    """Whether a span that ends with an apostrophe is a word of its own, as in `l'eau` and not in `D'Angelo`."""
+    is_name = IS_UPPER[data[start]] and IS_UPPER[data[end]] and IS_LOWER[data[end + 1]]
+    return bool(FOLLOWS_ELISION[data[end]] and not is_name and find(breaks[0], span_key(data, start, end)) != ABSENT)
+
+
+@step
+def longest_word_end(data: Bytes, start: int, end: int, breaks: Breaks) -> int:
+    """In a script without spaces, the end of the longest listed word that starts with this character."""
+    at = end
+    while LEAD_OF_THREE <= data[np.uint64(at)] < LEAD_OF_FOUR:
+        at += SYLLABLE_BYTES
+        place = find(breaks[0], span_key(data, start, at))
+        if place == ABSENT:
+            break
+        end = at if breaks[1][np.uint64(place)] else end
+    return end
+
+
+@step
+def read_word(data: Bytes, at: int, pages: Pages, alphabet: Bytes, breaks: Breaks) -> tuple[int, int]:
     """The end of a word, which may have apostrophes inside, and its script. A final 's is left out."""
-    script = LATIN
+    start, script = at, LATIN
     while True:
         if data[np.uint64(at)] < ASCII_END:
             at = alphanumeric_end(data, at)
@@ -177,6 +208,8 @@ def read_word(data: Bytes, at: int, pages: Pages, alphabet: Bytes) -> tuple[int,
             at += width
         elif byte == APOSTROPHE and IS_LETTER[data[at + 1]] and not is_possessive(data, at):
             at += 1
+            if at - start <= BLOCK and is_elision(data, start, at, breaks):
+                return at, script
         else:
             return at, script
 
@@ -212,8 +245,10 @@ def put_tag(data: Bytes, start: int, end: int, tokens: Tokens, count: int, marks
 
 
 @step
-def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, tokens: Tokens, count: int) -> int:
-    """Returns the new count of tokens."""
+def scan_text(
+    data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, breaks: Breaks, tokens: Tokens, count: int
+) -> int:
+    """Appends a folded text's tokens, and returns the new count of tokens."""
     marks = 0
     searched = at  # no address starts before this, which keeps "a.b.c.d…" linear
     while at < stop:
@@ -221,9 +256,11 @@ def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, to
         if byte >= ASCII_END:
             row, width = look_up(data, at, pages)
             if alphabet[row, KIND] != LETTER:
-                marks |= 0 if alphabet[row, KIND] == SYLLABLE else SIGN
-                put(tokens, count, span_key(data, at, at + width), at, at + width, marks, alphabet[row, SCRIPT])
-                at, count, marks = at + width, count + 1, 0
+                is_syllable = alphabet[row, KIND] == SYLLABLE
+                end = longest_word_end(data, at, at + width, breaks) if is_syllable else at + width
+                marks |= 0 if is_syllable else SIGN
+                put(tokens, count, span_key(data, at, end), at, end, marks, alphabet[row, SCRIPT])
+                at, count, marks = end, count + 1, 0
                 continue
         elif not IS_ALPHANUMERIC[byte]:
             if byte <= SPACE:
@@ -246,7 +283,7 @@ def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, to
                     at += 1
             continue
 
-        end, script = read_word(data, at, pages, alphabet)
+        end, script = read_word(data, at, pages, alphabet, breaks)
         following, resume = data[np.uint64(end)], end
         if following == SPACE:
             resume += 1
@@ -275,6 +312,18 @@ def scan_text(data: Bytes, at: int, stop: int, pages: Pages, alphabet: Bytes, to
 
 
 @step
+def mark_losses(losses: Losses, count: int, tokens: Tokens, at: int, last: int) -> None:
+    """Marks the tokens from `at` up to `last` whose characters lost an accent or a capital."""
+    for number in range(count):
+        loss, place = losses[number], losses[number] >> LOSS_BITS
+        while at < last and tokens[at]["end"] <= place:
+            at += 1
+        if at < last and tokens[at]["start"] <= place:
+            capital = FIRST_CAPITAL if tokens[at]["start"] == place else LATER_CAPITAL
+            tokens[at]["marks"] |= ACCENTED * (loss & LOST_ACCENT > 0) | capital * (loss & LOST_CAPITAL > 0)
+
+
+@step
 def blank(data: Bytes, start: int, end: int) -> int:
     """Turns bytes into spaces, and returns the big-endian number that they held."""
     number = 0
@@ -284,9 +333,10 @@ def blank(data: Bytes, start: int, end: int) -> int:
     return number
 
 
-@step
+@kernel
 def find_texts(data: Bytes, offsets: Offsets) -> bool:
-    """Blanks the headers and notes where each text ends. False if an item is no string."""
+    """Blanks the headers of a msgpack list, and notes where each text ends. False if an item is no string."""
+    data = borrowed(data)
     at = 1 + (2 if data[0] == LIST_16 else 4 if data[0] == LIST_32 else 0)
     blank(data, 0, at)
     offsets[0] = at
@@ -304,20 +354,22 @@ def find_texts(data: Bytes, offsets: Offsets) -> bool:
 
 
 @kernel
-def scan(data: Bytes, pages: Pages, alphabet: Bytes, tokens: Tokens, offsets: Offsets) -> int:
-    """Fills `tokens`, and `offsets` with each text's share of them. Returns their count, or -1 if an item is no str.
+def scan(
+    data: Bytes, pages: Pages, alphabet: Bytes, breaks: Breaks, losses: Losses, tokens: Tokens, offsets: Offsets
+) -> int:
+    """Fills `tokens`, and returns their count. `offsets` comes in as the texts' bytes and leaves as their tokens.
 
-    `data` is a msgpack list followed by PADDING, and `tokens` has room for one a byte.
+    `data` ends with PADDING. `tokens`, and the scratch space `losses`, have room for one item a byte.
     """
     data, pages, alphabet, tokens = borrowed(data), borrowed(pages), borrowed(alphabet), borrowed(tokens)
-    if not find_texts(data, offsets):
-        return -1
+    breaks, losses = (borrowed(breaks[0]), borrowed(breaks[1])), borrowed(losses)
     start, offsets[0] = offsets[0], 0
-    count = offsets[0]
     for text in range(1, len(offsets)):
         end = stop = offsets[text]
+        first, lost = offsets[text - 1], 0
         if needs_folding(data, start, end):
-            stop = fold_text(data, start, end, pages, alphabet)
-        count = scan_text(data, start, stop, pages, alphabet, tokens, count)
-        start, offsets[text] = end, count
-    return int(count)
+            stop, lost = fold_text(data, start, end, pages, alphabet, losses)
+        last = scan_text(data, start, stop, pages, alphabet, breaks, tokens, first)
+        mark_losses(losses, lost, tokens, first, last)
+        start, offsets[text] = end, last
+    return int(offsets[-1])

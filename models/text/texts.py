@@ -1,7 +1,6 @@
 """Turning what a caller passes into chunks of texts, and a chunk into tokens."""
 
 import math
-import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +12,11 @@ from numpy.typing import NDArray
 from moodwire.errors import UsageError
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.blocks import Bytes
-from moodwire.models.text.scanner import PADDING, TOKEN, Offsets, Tokens, scan
+from moodwire.models.text.scanner import PADDING, TOKEN, Offsets, Tokens, find_texts, scan
 
-CHUNK_TEXTS = 1024
+CHUNK_TEXTS = 2048
 CHUNK_CHARACTERS = 1 << 19
 """These bound a chunk's working arrays, which then mostly stay in the processor's cache."""
-BACKGROUND_CHUNK_TEXTS = 4096
-"""A background thread loses more by waiting for the interpreter's lock after each kernel."""
 
 encode_into = msgspec.msgpack.Encoder().encode_into
 
@@ -56,6 +53,11 @@ def is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
 
 
+def is_blank(text: object) -> bool:
+    """Whether a text that was accepted is missing, empty or all white space."""
+    return not isinstance(text, str) or not text or text.isspace()
+
+
 def cleaned(text: object) -> str:
     """A plain str that UTF-8 can hold. Surrogates that make a pair are joined, and lone ones are dropped."""
     if isinstance(text, str):
@@ -66,9 +68,9 @@ def cleaned(text: object) -> str:
 
 
 def chunks(texts: list[Any]) -> list[list[Any]]:
-    most = CHUNK_TEXTS if threading.current_thread() is threading.main_thread() else BACKGROUND_CHUNK_TEXTS
-    if len(texts) > most:
-        parts = [texts[start : start + most] for start in range(0, len(texts), most)]
+    """Splits texts, in order, into lists within the bounds of a chunk. A longer text is a chunk by itself."""
+    if len(texts) > CHUNK_TEXTS:
+        parts = [texts[start : start + CHUNK_TEXTS] for start in range(0, len(texts), CHUNK_TEXTS)]
     elif len(texts) > 1 and characters_in(texts) > CHUNK_CHARACTERS:
         parts = [texts[: len(texts) // 2], texts[len(texts) // 2 :]]
     else:
@@ -83,16 +85,20 @@ def characters_in(texts: list[Any]) -> int:
         return sum(len(cleaned(text)) for text in texts)
 
 
-def scan_texts(texts: list[Any], alphabet: Alphabet) -> Scanned:
+def pack_texts(texts: list[Any]) -> tuple[Bytes, Offsets]:
+    """Lays texts end to end as UTF-8, with spaces before each. Text i is from offsets[i] up to offsets[i + 1]."""
     buffer = bytearray()
     try:
         encode_into(texts, buffer)
     except (TypeError, ValueError, OverflowError, RecursionError):
-        return scan_texts([cleaned(text) for text in texts], alphabet)
+        return pack_texts([cleaned(text) for text in texts])
     buffer += PADDING
-    data = np.frombuffer(buffer, np.uint8)
-    tokens, offsets = np.empty(len(buffer), TOKEN), np.empty(len(texts) + 1, np.int64)
-    count = scan(data, alphabet.pages, alphabet.rows, tokens, offsets)
-    if count < 0:
-        return scan_texts([cleaned(text) for text in texts], alphabet)
+    data, offsets = np.frombuffer(buffer, np.uint8), np.empty(len(texts) + 1, np.int64)
+    return (data, offsets) if find_texts(data, offsets) else pack_texts([cleaned(text) for text in texts])
+
+
+def scan_texts(texts: list[Any], alphabet: Alphabet) -> Scanned:
+    data, offsets = pack_texts(texts)
+    tokens, losses = np.empty(len(data), TOKEN), np.empty(len(data), np.int64)
+    count = scan(data, alphabet.pages, alphabet.rows, alphabet.breaks.tables, losses, tokens, offsets)
     return Scanned(data, tokens[:count], offsets)

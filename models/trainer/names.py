@@ -156,6 +156,8 @@ GREETING_LEANING = 0.45
 BOUND_SHARE = 0.25
 """A word belongs to the name beside it if the name has it this often: York has New, and Labour does not have Vote."""
 SHORTEST_PART = 4
+CAPITALISE_NOUNS = {"de", "lb"}
+"""The languages in which a capital does not tell a name from a noun."""
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from moodwire.languages import primary_subtag
 from moodwire.models.choices import NETWORK
 from moodwire.models.kinds import Pipeline
 from moodwire.models.kinds.classic import ClassicPipeline
-from moodwire.models.kinds.lanes import WIDTH
 from moodwire.models.kinds.network import Network
 from moodwire.models.model import Model
+from moodwire.models.text.lanes import WIDTH
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.reader import Reader
 from moodwire.models.trainer import adapting, classic

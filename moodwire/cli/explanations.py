@@ -11,7 +11,7 @@ from moodwire.export.output import json_tables
 from moodwire.export.writers import json_lines
 from moodwire.models.classifier import Classifier
 from moodwire.models.huggingface import HuggingFaceModel
-from moodwire.models.text.subjects import with_marks
+from moodwire.models.model import Model
 from moodwire.results import Results
 
 WORDS_SHOWN = 10
@@ -23,7 +23,9 @@ def print_explained(model: Classifier, batches: Iterable[Results], as_json: bool
         print_notes("A Hugging Face model gives no explanations. For those, leave out --model.")
     for batch in batches:
         texts = batch.posts.texts
-        found = model.explain(with_marks(texts, [toward] * len(texts)) if toward else texts)
+        found = model.explain(
+            model.marked(texts, [toward] * len(texts)) if toward and isinstance(model, Model) else texts
+        )
         reasons = [
             one if code >= 0 else None for one, code in zip(found, batch.predictions.codes.tolist(), strict=True)
         ]

@@ -10,7 +10,7 @@ from msgspec import Raw
 from moodwire.admission.limits import size_fault
 from moodwire.errors import PayloadError
 from moodwire.posts import Posts, Value, passing_names
-from moodwire.results import MILLION, NO_EVIDENCE, Predictions, Results
+from moodwire.results import MILLION, REASONS, Predictions, Results
 
 FIELD = b"packed"
 VERSION = 1
@@ -148,7 +148,7 @@ def unpack_results(blob: bytes) -> Results:
             *map(len, output.columns.values()),
         }:
             raise ValueError("its columns differ in length")
-        if not NO_EVIDENCE <= codes.min() <= codes.max() < len(output.labels):
+        if not min(REASONS) <= codes.min() <= codes.max() < len(output.labels):
             raise ValueError("a code names no label")
     except (*BROKEN, ValueError, KeyError, TypeError) as error:
         raise PayloadError(f"broken packed result: {error}") from error

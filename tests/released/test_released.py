@@ -29,7 +29,8 @@ def test_a_model_gives_the_same_probabilities(version, release, expected, name):
     model = moodwire.load(SHIPPED_AS[version] if name == "default" else release / f"{name}.model")
     for old in expected["classified"][name]:
         new = moodwire.classify(old["text"], model)
-        assert (new.model, new.label, new.reason) == (old["model"], old["label"], old.get("reason"))
+        reason = "empty" if "reason" in old and not old["text"].strip() else old.get("reason")  # was `no_evidence`
+        assert (new.model, new.label, new.reason) == (old["model"], old["label"], reason)
         assert new.probabilities == pytest.approx(old["probabilities"], abs=3e-6)  # processors round differently
 
 

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import kernel
-from moodwire.models.kinds.lanes import WIDTH, load, multiply_add, plus, spread, store, times
 from moodwire.models.kinds.recurrence import ADD, BACKWARD, BOTH, DAMPING, FORWARD, KEEP, OWN, Floats
+from moodwire.models.text.lanes import WIDTH, load, multiply_add, plus, spread, store, times
 from moodwire.models.text.scanner import Offsets
 
 Words = NDArray[np.int64]

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from moodwire.models.kinds.lanes import WIDTH
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.kinds.network import Network
 from moodwire.models.kinds.recurrence import ADD, BACKWARD, BOTH, FORWARD, KEEP, LARGEST_BYTE, OWN, ROW
+from moodwire.models.text.lanes import WIDTH
 from moodwire.models.text.reader import Steps
 from moodwire.models.text.scanner import Offsets
 from moodwire.models.trainer.network.batches import Readings

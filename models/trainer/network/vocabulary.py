@@ -19,7 +19,7 @@ from moodwire.models.text.names import (
     SOMETIMES_NAME,
     Entries,
 )
-from moodwire.models.text.reader import FIRST_WORD, HIDDEN, SUBJECT, Reader
+from moodwire.models.text.reader import FIRST_WORD, HIDDEN, NEW_WORD, SUBJECT, Reader
 from moodwire.models.text.subjects import MARK
 from moodwire.models.text.table import Keys
 from moodwire.models.trainer import names
@@ -50,7 +50,7 @@ def build_reader(corpus: Corpus, settings: TrainSettings) -> tuple[Reader, tuple
         new_word_foreignness=new_word_foreignness(census),
         foreign_threshold=settings.text.foreign_threshold,
         word_keys=keys,
-        entries=entries,
+        entries=np.concatenate([entries, NEW_WORD], dtype=ENTRY),
         name_pairs=words.pair_keys,
         row_count=FIRST_WORD + len(row_words),
     )
@@ -85,6 +85,8 @@ class Vocabulary:
         common = {key for group in groups for language in self._languages for key in group.get(language, ())}
         is_sign = np.array([not word[0].isalpha() for word in self._spellings])
         uses = names.word_uses(usage, self._among(self._valence), self._among(common) | is_sign)
+        if not names.CAPITALISE_NOUNS.isdisjoint(self._languages):
+            uses[:] = NEVER_NAME
         for key, use in self._listed.uses.items():
             uses[self._places[key]] = use
         uses[names.tags_with_names(self._spellings, usage, uses)] = ALWAYS_NAME

@@ -46,7 +46,7 @@ def test_a_cut_or_a_flipped_bit_anywhere_is_refused(tiny_model):
 
 def test_a_later_version_asks_for_an_upgrade():
     with pytest.raises(ModelError, match="Upgrade"):
-        model_file.from_bytes(msgpack.packb({"format": "moodwire model", "version": 2, "anything": []}))
+        model_file.from_bytes(msgpack.packb({"format": "moodwire model", "version": 3, "anything": []}))
 
 
 def test_resealing_alone_does_no_harm(tiny_model):

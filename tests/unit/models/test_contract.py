@@ -64,8 +64,8 @@ def test_results_keep_their_order_across_chunks_and_threads(model):
 def test_it_labels_plain_posts_and_says_why_it_cannot(model, six_rows):
     texts, labels = six_rows
     assert model.predict(texts).labels == labels
-    found = model.predict([None, "https://example.com", "今日は最高の一日でした", texts[0]], [None, None, None, "fr"])
-    assert found.reasons == ["no_evidence", "no_evidence", "language", "language"]
+    found = model.predict([None, "https://example.com", "오늘은 최고의 하루였어요", texts[0]], [None, None, None, "nl"])
+    assert found.reasons == ["empty", "no_evidence", "language", "language"]
     assert (found.model, found.classes) == (model.id, model.labels)
     assert len(model.predict([])) == 0
 

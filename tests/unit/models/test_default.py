@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import moodwire
 from moodwire.cli.classify import command
 from moodwire.errors import UsageError
-from moodwire.models.text.subjects import MARK, with_marks
+from moodwire.models.text.subjects import MARK
 from moodwire.models.trainer import lessons
 from moodwire.models.trainer.lists import read_groups
 
@@ -111,10 +111,15 @@ def test_a_subject_that_is_not_named_gets_the_whole_posts_label(default_model):
         ("ACME's pacmen, acme.", "Acme", "_ pacmen, _."),
         ("#AcmeFail @acme_help https://acme.example/acme", "@acme", "#_#Fail _ https://acme.example/acme"),
         ("the Wi-Fi and C++ (beta)", ["wi fi", "c++"], "the _ and _ (beta)"),
+        ("NESTLÉ’s and nestle, not nestled", "Nestlé", "_ and _, not nestled"),
+        ("Ёлка и ЁЛКА, но не ёлками", "ёлка", "_ и _, но не ёлками"),
+        ("今日はトヨタが好き", "トヨタ", "今日は_が好き"),
+        ("أحب أرامكو وأرامكو", "أرامكو", "أحب _ و_"),
+        ("a\0b, a", ["", " ", "#", "\u200d", "a"], "_\0b, _"),
     ],
 )
-def test_a_subject_is_found_as_whole_words_and_in_tags_and_handles(text, term, marked):
-    assert with_marks([text], [term]) == [marked.replace("_", MARK)]
+def test_a_subject_is_found_as_whole_words_and_in_tags_and_handles(default_model, text, term, marked):
+    assert default_model.marked([text], [term]) == [marked.replace("_", MARK)]
 
 
 @pytest.mark.parametrize("toward", ["acme", [], [3], [["acme", None]]])

@@ -43,7 +43,7 @@ def test_outputs_are_named_in_order_and_may_share_a_label(tiny, transformers, mo
     found = model.predict(TEXTS)
     assert (model.labels, found.reasons[2], found.reasons[4]) == (
         ("negative", "neutral", "positive"),
-        *["no_evidence"] * 2,
+        *["empty"] * 2,
     )
     own = transformers.pipeline("text-classification", str(tiny), top_k=None, device="cpu")
     for row in (0, 5):

@@ -15,9 +15,10 @@ def test_any_collection_of_strings_is_accepted(default_model, container):
     assert default_model.predict(container(["love it", "hate it"])).labels == ["positive", "negative"]
 
 
-def test_missing_and_empty_texts_have_no_evidence(default_model):
-    found = default_model.predict([None, float("nan"), pd.NA, "", "RT @someone: https://example.com"])
-    assert set(found.reasons) == {"no_evidence"}
+def test_missing_and_empty_texts_have_their_own_reason(default_model):
+    found = default_model.predict([None, float("nan"), pd.NA, "", " \n", "RT @someone: https://example.com"])
+    assert found.reasons == ["empty"] * 5 + ["no_evidence"]
+    assert found.counts()["unknown"] == 6
     assert np.unique(found.probabilities).tolist() == [0.333333]
 
 

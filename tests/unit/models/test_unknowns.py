@@ -7,15 +7,16 @@ import moodwire
 from moodwire.cli.classify import command
 from moodwire.models.unknowns import Unknowns
 
-SPANISH, LINK = "El servicio fue pésimo y nadie me ayudó", "https://example.com/a"
+DUTCH, LINK = "De bezorging was weer veel te laat en niemand hielp", "https://example.com/a"
 
 
 @pytest.mark.parametrize(
     ("texts", "said"),
     [
-        ([SPANISH, "love it"], []),
-        ([SPANISH, SPANISH, SPANISH, "love it"], ["75% of the posts are unknown, because", "language", "hf:NAME"]),
-        ([LINK, LINK, SPANISH], ["100% of the posts are unknown, mainly because", "no word", "--text-column"]),
+        ([DUTCH, "love it"], []),
+        (["", " ", None, "love it"], []),
+        ([DUTCH, DUTCH, DUTCH, "love it"], ["75% of the posts are unknown, because", "language", "hf:NAME"]),
+        ([LINK, LINK, DUTCH], ["100% of the posts are unknown, mainly because", "no word", "--text-column"]),
     ],
 )
 def test_the_main_reason_and_its_cure_are_given_only_when_most_posts_are_unknown(texts, said):
@@ -26,6 +27,6 @@ def test_the_main_reason_and_its_cure_are_given_only_when_most_posts_are_unknown
 
 
 def test_classify_and_a_comparison_pass_the_advice_on(tmp_path):
-    (path := tmp_path / "posts.jsonl").write_text(json.dumps({"text": SPANISH}))
+    (path := tmp_path / "posts.jsonl").write_text(json.dumps({"text": DUTCH}))
     assert "100% of the posts are unknown" in CliRunner().invoke(command, ["--input", str(path)]).stderr
-    assert "100% of the posts are unknown" in " ".join(moodwire.compare([SPANISH], "default")["notes"])
+    assert "100% of the posts are unknown" in " ".join(moodwire.compare([DUTCH], "default")["notes"])
