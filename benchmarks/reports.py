@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import moodwire
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer
+from moodwire.analysis.audit import Auditor
+from moodwire.analysis.frame import sample
 from moodwire.models.scoring.intervals import wilson
-from moodwire.reports.audit import audit
 
 TITLE = "Reports"
 BRANDS, DAYS = 6, 60
@@ -33,10 +35,11 @@ def dated_file(bench: Bench, count: int) -> Path:
 def audit_rows(bench: Bench) -> Iterator[Row]:
     texts, truths = bench.labelled("labelled/brands-sxsw")
     said, held, widths, alone = moodwire.load().predict(texts), [], [], []
+    posts = pl.DataFrame({"label": said.labels, "probabilities": said.probabilities.tolist(), "truth": truths})
     for seed in range(AUDITS):
-        rows = np.random.default_rng(seed).choice(len(texts), AUDITED, replace=False)
-        sampled = [truths[row] for row in rows]
-        for label, found in audit(said.take(rows), sampled, said).shares.items():
+        drawn = sample(posts, AUDITED, seed=seed)
+        sampled = drawn["truth"].to_list()
+        for label, found in Auditor(drawn, said.classes).audit(posts).shares.items():
             held.append(found.low <= truths.count(label) / len(truths) <= found.high)
             widths.append(found.high - found.low)
             alone.append(np.ptp(wilson(sampled.count(label) / AUDITED, AUDITED)))

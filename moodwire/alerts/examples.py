@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
+from moodwire.analysis.filter import Filter
 from moodwire.grouping import moments
 from moodwire.store import results
 from moodwire.store.alerts import THEMES
 from moodwire.store.pipeline import Store
 from moodwire.store.quotes import Quote
-from moodwire.store.selection import Selection
 from moodwire.wire.deletions import identities
 
 LONGEST_EXAMPLE = 280
@@ -25,7 +25,7 @@ class Evidence:
     def negatives(self, topic: str, since: float) -> list[str]:
         """The texts of the topic's latest negative posts from that time on, the most confident first."""
         found = []
-        for batch in results.latest(self._store, SAMPLED_POSTS, Selection(("negative",), _named(topic)).apply):
+        for batch in results.latest(self._store, SAMPLED_POSTS, Filter(("negative",), _named(topic)).apply):
             for moment, result, identity in zip(moments(batch.posts), batch, identities(batch.posts), strict=True):
                 if moment >= since:
                     found.append(result)
@@ -35,9 +35,9 @@ class Evidence:
 
     def themes(self, topic: str, negatives: list[str]) -> list[str]:
         """The phrases that set those negative posts apart from the topic's other recent posts."""
-        from moodwire.reports.themes import find_themes  # Polars would slow the start of every dashboard
+        from moodwire.analysis.themes import find_themes  # Polars would slow the start of every dashboard
 
-        batches = results.latest(self._store, 3 * SAMPLED_POSTS, Selection(topics=_named(topic)).apply)
+        batches = results.latest(self._store, 3 * SAMPLED_POSTS, Filter(topics=_named(topic)).apply)
         others = {text for batch in batches for text in batch.posts.texts}.difference(negatives)
         themes = find_themes(negatives, sorted(others), _named(topic), THEMES)
         for theme in themes:

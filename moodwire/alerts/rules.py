@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from moodwire.alerts import rises
 from moodwire.alerts.examples import LONGEST_EXAMPLE
 from moodwire.alerts.rises import Minutes, Rise
-from moodwire.export.shortlist import gist
+from moodwire.grouping import gist
 from moodwire.store.alerts import EXAMPLES, STALL, Alert, AlertLog, show_minute
 from moodwire.store.rollups import ALL, OTHER, Series
 from moodwire.store.state import Problem

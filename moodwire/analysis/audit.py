@@ -12,12 +12,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, softmax, stdtrit
 
 from moodwire.analysis.figures import Audit, Estimate
 from moodwire.analysis.frame import Frame, sample
 from moodwire.errors import UsageError
-from moodwire.models.scoring.intervals import wilson
+from moodwire.models.scoring.intervals import Z, wilson
 from moodwire.models.scoring.scores import truth_codes
 from moodwire.results import UNKNOWN
 from moodwire.sheets import FEWEST_JUDGING
@@ -62,7 +62,7 @@ class Auditor:
 
     def audit(self, frame: Frame, where: pl.Expr | None = None) -> Audit | None:
         """The corrected shares of a frame's posts, or of those `where` something holds. None if too few were drawn."""
-        where = pl.lit(True) if where is None else where
+        is_whole, where = where is None, pl.lit(True) if where is None else where
         rows = self._judged.with_row_index().filter(where)["index"].to_numpy()
         if len(rows) < FEWEST_IN_GROUP:
             return None
@@ -74,6 +74,8 @@ class Auditor:
         error = np.average(residuals, 0, weights)
         variances = np.average((residuals - error) ** 2, 0, weights**2) * len(rows) / (len(rows) - 1)
         count = float(weights.sum() ** 2 / (weights**2).sum())
+        if not is_whole or np.ptp(weights):  # A variance from few rows is itself unsure, as Student's t allows.
+            variances *= (stdtrit(max(count - 1, 1), 0.975) / Z) ** 2
         unsampled = max(1 - count / posts.select(pl.len()).collect().item(), 0)
         shares = np.maximum(predicted + error, 0)
         found = zip(self._labels, (shares / shares.sum()).tolist(), variances.tolist(), strict=True)

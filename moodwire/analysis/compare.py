@@ -35,15 +35,16 @@ def compare(
     time = pl.col("time")
     known = known or frame.lazy().select(first=time.min(), last=time.max()).fill_null(0).collect().row(0)
     sides = [frame.lazy().filter(time.is_between(*bounds, closed="left")) for bounds in (before, after)]
-    old, new = (shares(side, labels)[()] for side in sides)
-    found = Comparison(_span(before, old, known), _span(after, new, known), {})
+    earlier, later = (shares(side, labels)[()] for side in sides)
+    found = Comparison(_span(before, earlier, known), _span(after, later, known), {})
+    old, new = (shares(side, labels, cautious=True)[()] for side in sides)
     if not (old.labelled and new.labelled):
         return found
     found.labels = {label: change(old.labels[label], new.labels[label]) for label in labels}
 
-    def paired(key: str, earlier: pl.LazyFrame, later: pl.LazyFrame) -> dict[str, tuple[float, Slice, Slice]]:
+    def paired(key: str, *both: pl.LazyFrame) -> dict[str, tuple[float, Slice, Slice]]:
         """Each name with its mean part of the posts, and its slice in each span. The largest come first."""
-        olds, news = shares(earlier, labels, key), shares(later, labels, key)
+        olds, news = (shares(side, labels, key, cautious=True) for side in both)
         pairs = {
             name: ((one.labelled / old.labelled + other.labelled / new.labelled) / 2, one, other)
             for (name,), one in olds.items()
@@ -96,7 +97,7 @@ def _theme_changes(themes: "Themes", *sides: pl.LazyFrame) -> dict[str, dict[str
     pair = pl.concat_str("label", pl.col("theme").fill_null(""), separator="\n")
     labelled = (side.filter(pl.col("label") != UNKNOWN).select("text", "label", "cluster") for side in sides)
     themed = (themes.assign(sample(posts, SAMPLED_POSTS)).with_columns(label=pair) for posts in labelled)
-    old, new = (shares(posts, pairs)[()].labels for posts in themed)
+    old, new = (shares(posts, pairs, cautious=True)[()].labels for posts in themed)
     return {
         label: {phrase: change(old[f"{label}\n{phrase}"], new[f"{label}\n{phrase}"]) for phrase in phrases}
         for label, phrases in listed.items()

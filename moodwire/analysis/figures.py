@@ -43,6 +43,10 @@ class Theme(Struct):
     terms: list[str]
     """Its words as they are written in the posts, for `--track`."""
     examples: list[str]
+    groups: dict[str, int] = {}
+    topics: dict[str, int] = {}
+    periods: dict[str, int] = {}
+    """In a report, its posts in each group, topic and period."""
 
 
 class Slice(Struct):

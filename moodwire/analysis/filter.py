@@ -2,12 +2,14 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from moodwire.admission.names import listed
 from moodwire.errors import UsageError
+from moodwire.grouping import find_field
 from moodwire.results import Results
 from moodwire.words import Vocabulary, plain
 
@@ -117,6 +119,18 @@ def parse_where(given: Iterable[str]) -> tuple[tuple[str, str], ...]:
             raise UsageError(f"--where cannot use {text!r}. Write COLUMN=VALUE, as in --where channel=email.")
         pairs.append((spellings.setdefault(name.strip().lower(), name.strip()), value))
     return tuple(pairs)
+
+
+def requiring(batches: Iterable[Results], fields: Collection[str]) -> Iterator[Results]:
+    """Passes the batches on, and raises at their end if none of them had one of these fields."""
+    names: dict[str, None] = {}
+    for batch in batches:
+        names |= dict.fromkeys(batch.posts.columns)
+        yield batch
+    for name in fields if names else ():
+        if not find_field([*names, "label"], name):
+            known = [name for name in names if not name.startswith("moodwire_")]
+            raise UsageError(f"The posts have no column {name!r}. They have {listed(known, 40)}.")
 
 
 def _among(column: "pl.Expr", values: Sequence[str]) -> "pl.Expr":

@@ -1,6 +1,6 @@
 """Results as a Polars frame, a table that holds any number of them, and ways to pick some rows."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import accumulate
 from pathlib import Path
@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from moodwire.admission.values import as_texts
+from moodwire.analysis.figures import MISSING, OTHER
 from moodwire.errors import MoodwireError
 from moodwire.fingerprint import NO_FINGERPRINT, fingerprints
 from moodwire.grouping import OPENING, VARYING, find_field, moments, topic_labels
-from moodwire.results import UNKNOWN, Results
+from moodwire.results import UNKNOWN, Predictions, Results
 
 Frame = pl.DataFrame | pl.LazyFrame
 
@@ -24,6 +26,9 @@ TOPICS = pl.List(pl.Struct({"topic": pl.String, "label": pl.String}))
 HELD_BYTES = 64 << 20
 """How much a table keeps in memory before it writes a part."""
 ROWS_A_GROUP = 50_000
+MOST_COUNTED = 200_000
+"""If a column has more distinct values than this, its commonest are found in a sample."""
+LENGTH, SENTENCE = pl.col("text").str.len_bytes(), 80
 
 CLUSTER = (
     pl.col("text").str.to_lowercase().str.replace(OPENING, "").str.replace_all(VARYING, "").str.strip_chars().hash()
@@ -34,8 +39,9 @@ CLUSTER = (
 def frame_of(batch: Results, names: Collection[str] = COLUMNS, fields: Iterable[str] = ()) -> pl.DataFrame:
     """A row for each result, with these columns and with the user's own `fields`, which `field` reads.
 
-    Besides a post's text fields, such as `author` and `key`, there are `label`, `confidence`, `probabilities`, `model`,
-    `time` in Unix seconds, `repost`, `topics` with the label toward each, `cluster`, and the fingerprint `post`.
+    Besides a post's text fields, such as `author` and `key`, there are `label`, `confidence`, `probabilities`, `doubt`,
+    `model`, `time` in Unix seconds, `repost`, `topics` with the label toward each, `cluster` for its copies, and
+    `post`, which is its fingerprint.
     """
     own = dict.fromkeys("text" if name == "cluster" else name for name in names)
     cells = {name: _MAKERS[name](batch) if name in _MAKERS else _texts(batch, name) for name in own}
@@ -77,9 +83,16 @@ def _topics(batch: Results) -> pl.Series:
     return pl.Series(distinct, dtype=TOPICS).gather(list(map(numbers.__getitem__, listings)))
 
 
+def _doubt(found: Predictions) -> NDArray[np.float64]:
+    """The second highest probability less the highest, so that 0 is the most doubt. An unknown post has none."""
+    second, first = np.sort(found.probabilities, axis=1)[:, -2:].T
+    return np.where(found.codes >= 0, second - first, np.nan)
+
+
 _MAKERS: dict[str, Callable[[Results], pl.Series]] = {
     "label": _labels,
     "confidence": lambda batch: pl.Series(batch.predictions.confidence),
+    "doubt": lambda batch: pl.Series(_doubt(batch.predictions), nan_to_null=True),
     "probabilities": lambda batch: pl.Series(batch.predictions.probabilities.astype(np.float32)).arr.to_list(),
     "model": lambda batch: pl.Series([batch.predictions.model], dtype=pl.Categorical).new_from_index(0, len(batch)),
     "time": lambda batch: pl.Series(moments(batch.posts), nan_to_null=True).cast(pl.Int64),
@@ -119,15 +132,14 @@ class Table(AbstractContextManager["Table"]):
         """Deletes the rows for which this is true. Only the parts that have any are written again."""
         self._keep(self._each(unwanted.fill_null(False).not_()))
 
-    def drop_repeats(self) -> int:
-        """Keeps only the first of the rows that have the same `post`, and returns how many went."""
-        posts, before = list(self._each(pl.col("post"))), self.rows
+    def drop_repeats(self) -> None:
+        """Keeps only the first of the rows that have the same `post`."""
+        posts = list(self._each(pl.col("post")))
         every = pl.concat(posts)
         ordered = np.sort(every.filter(every != NO_FINGERPRINT).to_numpy())
         if (ordered[1:] == ordered[:-1]).any():
             kept, ends = (every == NO_FINGERPRINT) | every.is_first_distinct(), accumulate(map(len, posts))
             self._keep(kept[end - len(part) : end] for part, end in zip(posts, ends, strict=True))
-        return before - self.rows
 
     def _each(self, column: pl.Expr) -> Iterator[pl.Series]:
         """A column of each part, and last of the rows in memory."""
@@ -161,8 +173,8 @@ def _write(rows: pl.DataFrame, path: Path) -> None:
 
 def by_topic(frame: Frame) -> pl.LazyFrame:
     """A row for each topic of each post, with its name as `topic`, and the label toward it as `label`."""
-    listed = frame.lazy().drop("label").explode("topics").drop_nulls("topics")
-    return listed.unnest("topics").with_columns(pl.col("label").cast(pl.Categorical))
+    pairs = frame.lazy().drop("label").explode("topics").drop_nulls("topics")
+    return pairs.unnest("topics").with_columns(pl.col("label").cast(pl.Categorical))
 
 
 def toward(frame: Frame, topic: str) -> pl.LazyFrame:
@@ -184,12 +196,38 @@ def sample(frame: Frame, size: int, by: str | None = None, seed: int | None = 0)
 
 
 def pressing(frame: Frame, label: str = "negative") -> pl.LazyFrame:
-    """The posts with the most pressing first, and with the number of their `copies`.
+    """The posts with the most pressing first. They gain their number of `copies`, and the `urgency` that sorts them."""
+    return with_urgency(frame.lazy().with_columns(length=LENGTH), label).sort("urgency", descending=True).drop("length")
 
-    Posts with the label come first. Among them, each text comes once before any copy of it does. The surer the model
-    is, and the more often the text was copied, the earlier it comes; and of equals, the latest.
+
+def with_urgency(posts: pl.LazyFrame, label: str) -> pl.LazyFrame:
+    """Adds how many `copies` each post has, whether it `is_first` of them, and its `urgency`.
+
+    Posts with the label come first. Among them, each text comes once before any copy of it does. A post is more urgent
+    the surer the model is, the more often it was copied, and the more it says, up to a sentence's `length`.
     """
-    in_order = frame.lazy().sort("repost", maintain_order=True).with_columns(copies=pl.len().over("cluster"))
-    weight = pl.col("confidence") * (1 + pl.col("copies").log())
-    keys = pl.col("label") == label, pl.col("cluster").is_first_distinct(), weight, pl.col("time")
-    return in_order.sort(*keys, descending=True, nulls_last=True, maintain_order=True)
+    place = pl.int_range(pl.len()) + pl.col("repost").cast(pl.Int64) * 2**40
+    posts = posts.with_columns(is_first=place).with_columns(
+        copies=pl.len().over("cluster"), is_first=pl.col("is_first") == pl.col("is_first").min().over("cluster")
+    )
+    weight = pl.col("confidence") * (1 + pl.col("copies").log()) * (pl.col("length") / SENTENCE).clip(0, 1).sqrt()
+    return posts.with_columns(urgency=2 * (pl.col("label") == label) + pl.col("is_first") + weight / (1 + weight))
+
+
+def largest(frame: Frame, name: pl.Expr, most: int, any_case: bool = True) -> dict[str, str]:
+    """The commonest values of `name`, the largest first: the commonest spelling of each, by its lower case."""
+    names = frame.lazy().select(name=name)
+    if names.select(pl.col("name").approx_n_unique()).collect().item() > MOST_COUNTED:
+        names = sample(names, MOST_COUNTED).lazy()
+    spellings = names.group_by("name").len().sort("len", "name", descending=[True, False])
+    key = pl.col("name").str.to_lowercase() if any_case else pl.col("name")
+    sizes = spellings.group_by(key=key).agg(pl.col("name").first(), pl.col("len").sum())
+    return dict(sizes.sort("len", "name", descending=[True, False]).head(most).drop("len").collect().iter_rows())
+
+
+def group_of(frame: Frame, fields: Sequence[str], most: int) -> pl.Expr:
+    """Each post's group: its values of these fields, in any letter case, or OTHER if it is in none of the largest."""
+    name = pl.concat_str([field(one).replace("", None).fill_null(MISSING) for one in fields], separator=" / ")
+    names = largest(frame, name, most)
+    kinds = pl.Enum(list(dict.fromkeys([*names.values(), OTHER])))
+    return name.str.to_lowercase().replace_strict(names, default=OTHER, return_dtype=kinds)

@@ -50,13 +50,13 @@ class Period:
         return cls(seconds, zone)
 
     @classmethod
-    def fitting(cls, frame: "Frame", zone: tzinfo = UTC) -> Self:
-        """The shortest usual period that gives a readable chart of the dated posts, with enough of them in each."""
+    def fitting(cls, frame: "Frame", zone: tzinfo = UTC, most: int | None = None) -> Self:
+        """The shortest usual period that makes fewer than `most`, or so few that each has enough for a share."""
         from moodwire.analysis.frame import sample
 
         times = sample(frame.lazy().select("time").drop_nulls(), SAMPLED_TIMES)["time"].sort().to_numpy()
         first, last = usual_span(times) if len(times) else (0, 0)
-        most = min(max(len(times) // POSTS_A_CHOSEN_PERIOD, FEWEST_CHOSEN), MOST_CHOSEN)
+        most = most or min(max(len(times) // POSTS_A_CHOSEN_PERIOD, FEWEST_CHOSEN), MOST_CHOSEN)
         shortest = DAY if are_only_dates(times[:: len(times) // 100 + 1].tolist(), zone) else 1
         fitting = (seconds for seconds in USUAL_SECONDS if seconds >= shortest and (last - first) / seconds < most)
         return cls(next(fitting, USUAL_SECONDS[-1]), zone)

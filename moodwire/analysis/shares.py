@@ -30,15 +30,22 @@ class Sums(NamedTuple):
     clusters: float = 0
 
 
-def shares(frame: Frame, labels: Sequence[str], *by: str) -> dict[Key, Slice]:
+def shares(frame: Frame, labels: Sequence[str], *by: str, cautious: bool = False) -> dict[Key, Slice]:
     """The shares of the posts with each value of the columns `by`. With none, those of all posts are under `()`.
 
-    In a frame with no column `cluster`, every post is taken to be independent.
+    In a frame with no column `cluster`, every post is taken to be independent. A `cautious` interval also allows that
+    a large cluster might have had another label, which the variance cannot show where a label is rare.
     """
     found: defaultdict[Key, dict[str, Sums]] = defaultdict(dict, {} if by else {(): {}})
     for row in pl.concat(_sums(frame.lazy(), by)).group_by(*by, "label").sum().iter_rows():
         found[row[: len(by)]][row[len(by)]] = Sums(*row[len(by) + 1 :])
-    return {key: _slice(sums, labels) for key, sums in found.items()}
+    return {key: _slice(sums, labels, cautious) for key, sums in found.items()}
+
+
+def distinct_shares(frame: Frame, labels: Sequence[str]) -> Slice:
+    """The shares with each distinct text counted once."""
+    firsts = (rows.filter(pl.col("cluster").is_first_distinct())["label"] for rows in cluster_parts(frame, "label"))
+    return shares(pl.concat(firsts).to_frame(), labels)[()]
 
 
 def cluster_parts(frame: Frame, *columns: str) -> Iterator[pl.DataFrame]:
@@ -67,24 +74,25 @@ def _independent_sums(frame: pl.LazyFrame, by: Sequence[str]) -> pl.DataFrame:
     return frame.group_by(*by, "label").agg(**dict.fromkeys(Sums._fields, pl.len().cast(pl.Float64))).collect()
 
 
-def _slice(by_label: dict[str, Sums], labels: Sequence[str]) -> Slice:
+def _slice(by_label: dict[str, Sums], labels: Sequence[str], cautious: bool) -> Slice:
     unknown = round(by_label.pop(UNKNOWN, Sums()).hits)
     own = dict.fromkeys(labels, Sums()) | by_label
     total = Sums(*map(sum, zip(Sums(), *own.values(), strict=True)))
     labelled = round(total.hits)
-    found = {label: Share.of(round(sums.hits), labelled, _independent(sums, total)) for label, sums in own.items()}
+    found = {
+        label: Share.of(round(sums.hits), labelled, _independent(sums, total, cautious)) for label, sums in own.items()
+    }
     return Slice(labelled + unknown, unknown, found)
 
 
-def _independent(own: Sums, total: Sums) -> float:
+def _independent(own: Sums, total: Sums, cautious: bool) -> float:
     """How many independent posts would make a label's share vary as much as these clusters do."""
     if not total.hits:
         return 0
     share, sizes_squared = own.hits / total.hits, total.hits_by_size
     # This is the sum of (hits - share * size) ** 2 over the clusters.
     spread = own.hits_squared - 2 * share * own.hits_by_size + share**2 * sizes_squared
+    independent = by_sizes = total.hits**2 / sizes_squared  # Kish's effective sample size, for when no variation shows
     if 0 < share < 1 and spread > 0:
-        independent = min(share * (1 - share) * total.hits**2 / spread, total.clusters)
-    else:  # No variation shows, so go by the clusters' sizes alone (Kish's effective sample size).
-        independent = total.hits**2 / sizes_squared
+        independent = min(share * (1 - share) * total.hits**2 / spread, by_sizes if cautious else total.clusters)
     return round(independent, 6)  # The parts are summed in no fixed order, and rounding keeps that out of the figures.

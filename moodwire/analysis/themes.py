@@ -6,8 +6,11 @@ any language.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +18,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from moodwire.analysis.figures import Theme
+from moodwire.analysis.filter import Filter
 from moodwire.analysis.frame import CLUSTER, Frame, sample
 from moodwire.words import WORD, Vocabulary
 
@@ -28,13 +32,14 @@ FEWEST_TEXTS, TEXTS_A_THEME, TEXTS_A_STEM = 3, 10, 2000
 ROUNDS = 30
 LEAST_CLOSENESS = 0.03
 """A post is in no theme unless its cosine with one is above this."""
-SAME_POSTS = 0.5
-"""Two groups of stems are one theme if the cosine of their weights in the posts is above this."""
+SAME_POSTS, WIDESPREAD = 0.7, 0.3
+"""Two parts are one theme if so many posts of each have one stem, unless that is widespread among the label's texts."""
 EVERYWHERE = 0.2
-"""A stem that is in this share of the texts, whatever their label, is what all of them are about."""
+"""A stem that is in this share of the texts, whatever their label, is what all of them are about. It makes no theme,
+and at twice that share it is no part of a theme's name either."""
 FIRST_NAME_SHARE = 0.4
 SHORTEST_IN_TAG = 3
-TERMS, LEAST_TERM_WEIGHT, LEAST_FORM_SHARE = 6, 0.2, 0.1
+TERMS, LEAST_TERM_WEIGHT, LEAST_MAIN_WEIGHT, LEAST_FORM_SHARE = 6, 0.2, 0.8, 0.1
 NAMING_SHARE = 0.2
 """A phrase names a theme if it is in this share of the posts with its main word: `on hold` says more than `hold`."""
 EXAMPLES = 3
@@ -43,7 +48,9 @@ PARTICLES = ["no", "on", "off"]
 
 # Links, handles, HTML entities, placeholders like {link} and punctuation are tokens too. No phrase reaches across one.
 _TOKEN = rf"https?://\S+|@\w+|&#?\w+;|[^\w\s]*[{{<\[]\w+[}}>\]]|#?(?:{WORD})|[^\w\s]+"
-_IS_WORD = re.compile(r"(?=.*[^\W\d_])\w[\w'\u0300-\u0dff-]{1,29}")
+_IS_WORD = re.compile(r"(?=.*[^\W\d_])\w[\w'\u0300-\u0dff-]{1,29}|[\u4e00-\u9fff]")
+_UNSPACED = re.compile(r"(?<=[\u3040-\u9fff]) | (?=[\u3040-\u9fff])|(?<=') ")
+"""A space between words that are written without one: in Japanese, and after an elision."""
 
 Matrix = NDArray[np.float32]
 
@@ -63,16 +70,23 @@ class _Fit:
 
 class Themes:
     def __init__(
-        self, frame: Frame, labels: Sequence[str], ignore: Iterable[str] = (), most: int = MOST_THEMES
-    ) -> None:
+        self, frame: Frame, labels: Sequence[str], ignore: Iterable[str] = (), most: int = MOST_THEMES,
+        toward_topics: bool = False,
+    ) -> None:  # fmt: skip
         """Finds each label's themes in a sample of a frame with `text`, `label` and `cluster`.
 
-        No theme has a word of `ignore`, such as a topic's own terms.
+        No theme has a word of `ignore`, such as a topic's own terms. With `toward_topics`, a post is also read under
+        any other label that it has toward a topic, so that `of_topic` can count it there.
         """
-        self.labels = labels
-        posts = frame.lazy().filter(pl.col("label").cast(pl.String).is_in(labels))
-        self._sizes = dict(posts.group_by("label").len().collect().iter_rows())
-        size = max(SAMPLED_POSTS // max(len(self._sizes), 1), FEWEST_SAMPLED)
+        self.labels, posts = labels, frame.lazy().with_columns(is_own=True)
+        if toward_topics:
+            toward = pl.col("topics").list.eval(pl.element().struct["label"]).list.unique()
+            again = posts.filter(pl.col("topics").list.len() > 1).with_columns(other=toward).explode("other")
+            again = again.with_columns(pl.col("other").cast(pl.Categorical)).filter(pl.col("other") != pl.col("label"))
+            posts = pl.concat([posts, again.with_columns(label="other", is_own=False).drop("other")])
+        posts = posts.filter(pl.col("label").cast(pl.String).is_in(labels))
+        sizes = dict(posts.group_by("label").len().collect().iter_rows())
+        size = max(SAMPLED_POSTS // max(len(sizes), 1), FEWEST_SAMPLED)
         drawn = sample(posts.with_columns(pl.col("text").str.head(LONGEST_TEXT)), size, by="label")
         # Of a text's copies the shortest is read, which is no repost. The order of the input makes no difference.
         drawn = drawn.sort("cluster", pl.col("text").str.len_bytes(), "text")
@@ -81,23 +95,47 @@ class Themes:
         self._vocabulary = _vocabulary(tokens, ignore)
         tokens = tokens.join(self._vocabulary, "token", how="left", maintain_order="left")
         counts = self._counts(tokens, len(texts))
-        self._fits = {label: _fit(counts, (texts["label"] == label).to_numpy(), tokens, most) for label in labels}
-        self.sample = drawn.join(
+        self._fits: dict[str, _Fit] = {}
+        for label in labels:
+            is_own = texts["label"] == label
+            others = (~texts["cluster"].is_in(texts["cluster"].filter(is_own).implode())).arg_true().to_numpy()
+            self._fits[label] = _fit(counts, is_own.arg_true().to_numpy(), counts[others], tokens, most)
+        self._scales = {label: sizes[label] / count for label, count in drawn["label"].value_counts().iter_rows()}
+        self._drawn = drawn.join(
             self._assigned(texts, counts).drop("text"), ["cluster", "label"], maintain_order="left"
         )
+        self.sample = self._drawn.filter("is_own").drop("is_own")
         """The sampled posts, each with its `theme` and its `closeness` to that."""
 
     def of(self, label: str, where: pl.Expr | None = None) -> list[Theme]:
         """A label's themes, the largest first: in all its posts, or in those `where` something holds."""
-        posts = self.sample.filter(pl.col("label") == label)
-        scale = self._sizes.get(label, 0) / max(len(posts), 1)
-        posts = posts if where is None else posts.filter(where)
+        return self._listed(label, self.sample if where is None else self.sample.filter(where))
+
+    def of_topic(self, label: str, topic: str) -> list[Theme]:
+        """The themes of the posts that have this label toward a topic."""
+        return self._listed(label, self._drawn.filter(Filter((label,), (topic,)).expr()))
+
+    def _listed(self, label: str, posts: pl.DataFrame) -> list[Theme]:
+        posts, scale = posts.filter(pl.col("label") == label), self._scales.get(label, 1)
         sizes = posts.drop_nulls("theme").group_by("theme").len().sort("len", "theme", descending=[True, False])
         return [
             Theme(phrase, round(count * scale), count / len(posts), self._fits[label].terms[phrase], examples)
             for phrase, count in sizes.iter_rows()
             for examples in [typical(posts, phrase)["text"].head(EXAMPLES).to_list()]
         ]
+
+    def split(self, label: str, name: pl.Expr) -> dict[str, dict[Any, int]]:
+        """For each of a label's themes, its number of posts with each value of `name`, which may be a list."""
+        named = self.sample.filter(pl.col("label") == label).select("theme", name=name)
+        named = named.explode("name") if isinstance(named.schema["name"], pl.List) else named
+        found = defaultdict[str, dict[Any, int]](dict)
+        for phrase, value, count in named.drop_nulls().group_by("theme", "name").len().sort("name").iter_rows():
+            found[phrase][value] = round(count * self._scales[label])
+        return found
+
+    @property
+    def is_sample(self) -> bool:
+        return any(scale > 1 for scale in self._scales.values())
 
     def assign(self, posts: pl.DataFrame) -> pl.DataFrame:
         """Gives any posts with `text` and `label` their `theme`, or null, and their `closeness` to it."""
@@ -176,25 +214,30 @@ def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _fit(counts: csr_array, is_own: NDArray[np.bool_], tokens: pl.DataFrame, most: int) -> _Fit:
-    rows = np.flatnonzero(is_own)
-    own, others = counts[rows], counts[np.flatnonzero(~is_own)]
-    texts, elsewhere = own.sum(axis=0), others.sum(axis=0) / max(others.shape[0], 1)
-    is_everywhere = np.minimum(texts / max(len(rows), 1), elsewhere) > EVERYWHERE
-    is_used = (texts >= max(FEWEST_TEXTS, len(rows) / TEXTS_A_STEM)) & ~is_everywhere
+def _fit(counts: csr_array, rows: NDArray[np.uint32], others: csr_array, tokens: pl.DataFrame, most: int) -> _Fit:
+    """Finds the themes of some rows of the counts. `others` are the counts of the texts that have other labels."""
+    own = counts[rows]
+    texts = own.sum(axis=0)
+    usual = texts / max(len(rows), 1)
+    spread = np.minimum(usual, others.sum(axis=0) / max(others.shape[0], 1))
+    is_used = (texts >= max(FEWEST_TEXTS, len(rows) / TEXTS_A_STEM)) & (spread <= EVERYWHERE)
     weights = np.where(is_used, 1 + np.log((1 + len(rows)) / (1 + texts)), 0).astype(np.float32)
     count = min(most, max(len(rows) // TEXTS_A_THEME, 2), int(is_used.sum()))
+    fit = _Fit(weights, np.zeros((len(weights), count), np.float32), [None] * count, {})
     if not count:
-        return _Fit(weights, np.zeros((len(weights), 0), np.float32), [], {})
+        return fit
     matrix = _unit_rows(own, weights)
-    loadings, used = _factorise(matrix[:, np.flatnonzero(is_used)], count)
-    parts = np.zeros((len(weights), count), np.float32)
-    parts[is_used] = _unit_columns(used)
-    fit, closest = _Fit(weights, parts, [None] * count, {}), _closest(matrix, parts)[0]
-    for merged in _merged(_unit_columns(loadings)):
-        if len(members := rows[np.isin(closest, merged)]) >= FEWEST_TEXTS:
-            sizes = np.bincount(closest, minlength=count)[merged]
-            phrase, terms = _describe(tokens.filter(pl.col("row").is_in(members.tolist())), parts[:, merged] @ sizes)
+    stems = _factorise(matrix[:, np.flatnonzero(is_used)], count)
+    fit.parts[is_used] = stems / np.maximum(np.linalg.norm(stems, axis=0), 1e-9)
+    closest, closeness = _closest(matrix, fit.parts)
+    # What a part's posts have is measured with more weight on those that are close to it.
+    members = (closest[:, None] == np.arange(count)) * closeness[:, None] ** 2
+    having = (own.T @ members) * is_used[:, None]
+    is_nameless = pl.col("stem").is_in(np.flatnonzero(spread > 2 * EVERYWHERE).tolist()).fill_null(False)
+    for merged in _merged(having > SAME_POSTS * members.sum(axis=0), usual < WIDESPREAD):
+        if len(posts := rows[np.isin(closest, merged)]) >= FEWEST_TEXTS:
+            words = tokens.filter(pl.col("row").is_in(posts.tolist())).with_columns(pl.col("joins") & ~is_nameless)
+            phrase, terms = _describe(words, np.sqrt(having * fit.parts)[:, merged].sum(axis=1))
             fit.terms[phrase] = list(dict.fromkeys([*fit.terms.get(phrase, ()), *terms]))
             for part in merged:
                 fit.phrases[part] = phrase
@@ -206,10 +249,6 @@ def _unit_rows(counts: csr_array, weights: Matrix) -> csr_array:
     return csr_array(counts * weights / np.maximum(lengths, 1e-9)[:, None])
 
 
-def _unit_columns(matrix: Matrix) -> Matrix:
-    return np.asarray(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-9))
-
-
 def _closest(matrix: csr_array, parts: Matrix) -> tuple[NDArray[np.intp], Matrix]:
     """Each row's closest part, or one past the last if it is close to none, and how close that is."""
     cosines = matrix @ parts
@@ -217,8 +256,8 @@ def _closest(matrix: csr_array, parts: Matrix) -> tuple[NDArray[np.intp], Matrix
     return np.where(closeness > LEAST_CLOSENESS, cosines.argmax(axis=1), parts.shape[1]), closeness
 
 
-def _factorise(matrix: csr_array, count: int) -> list[Matrix]:
-    """Two non-negative factors of `count` columns, for the rows and for the stems.
+def _factorise(matrix: csr_array, count: int) -> Matrix:
+    """Splits a matrix into two non-negative factors of `count` columns, and gives the one with a row for each stem.
 
     They start from the larger halves of the singular vectors (NNDSVD), and are improved a column at a time (HALS).
     """
@@ -239,17 +278,15 @@ def _factorise(matrix: csr_array, count: int) -> list[Matrix]:
             for part in range(count):
                 step = (target[:, part] - factor @ overlaps[:, part]) / max(overlaps[part, part], 1e-9)
                 factor[:, part] = np.maximum(factor[:, part] + step, 0)
-    return factors
+    return factors[1]
 
 
-def _merged(loadings: Matrix) -> list[list[int]]:
-    """The parts of each theme. Parts that mostly lie in the same posts are one."""
-    cosines, themes = loadings.T @ loadings, list[list[int]]()
-    for part in range(len(cosines)):
-        alike = [theme for theme in themes if cosines[part, theme].max() > SAME_POSTS]
-        themes = [theme for theme in themes if theme not in alike] + [
-            [part, *(one for theme in alike for one in theme)]
-        ]
+def _merged(has_stem: NDArray[np.bool_], is_telling: NDArray[np.bool_]) -> list[list[int]]:
+    """The parts of each theme. Two are one if most posts of both have the same telling stem, or the same two stems."""
+    shared, themes = (has_stem.T * (1 + is_telling)) @ has_stem, list[list[int]]()
+    for part in range(len(shared)):
+        alike = [theme for theme in themes if shared[part, theme].max() >= 2]
+        themes = [*(theme for theme in themes if theme not in alike), [part, *chain.from_iterable(alike)]]
     return themes
 
 
@@ -262,13 +299,14 @@ def _describe(tokens: pl.DataFrame, weights: Matrix) -> tuple[str, list[str]]:
         (pl.col("len") >= LEAST_FORM_SHARE * pl.col("uses")) | (pl.col("len") == pl.col("len").max().over("stem")),
     ).sort("weight", "stem", "len", "word", descending=True)
     terms = forms.filter(pl.col("stem").rle_id() < TERMS)["word"].to_list()
-    return _phrase(tokens, forms["stem"][0], weights) or terms[0], terms
+    return _UNSPACED.sub("", _phrase(tokens, weights) or terms[0]), terms
 
 
-def _phrase(tokens: pl.DataFrame, main: int, weights: Matrix) -> str | None:
-    """The most telling phrase of two or three words that has the main stem, if any is common enough."""
+def _phrase(tokens: pl.DataFrame, weights: Matrix) -> str | None:
+    """The most telling phrase of two or three words that has a main stem, if any is common enough."""
     word, joins = pl.col("word"), pl.col("joins").fill_null(False)
-    is_main, weight = pl.col("stem").eq_missing(main), pl.lit(pl.Series(weights)).gather("stem").fill_null(0)
+    weight = pl.lit(pl.Series(weights)).gather("stem").fill_null(0)
+    is_main = weight >= LEAST_MAIN_WEIGHT * weights.max()
     stemmed = pl.coalesce(pl.col("stem").cast(pl.String), word)
     shapes = {
         2: (joins | word.is_in(PARTICLES)) & joins.shift(-1),

@@ -12,6 +12,7 @@ import msgspec
 
 from moodwire.admission.admit import Admission, PostLike
 from moodwire.admission.dates import Dates
+from moodwire.analysis.filter import Filter
 from moodwire.connection.failures import StoppedError
 from moodwire.connection.local_socket import local_url
 from moodwire.errors import UnavailableError, UsageError
@@ -21,7 +22,6 @@ from moodwire.results import Result, Results
 from moodwire.store import results, topics
 from moodwire.store.backlog import await_backlog
 from moodwire.store.pipeline import Store
-from moodwire.store.selection import Selection
 from moodwire.store.status import status
 from moodwire.store.topics import Topic
 from moodwire.store.window import Window
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from moodwire.api.models import ModelLike
-    from moodwire.api.reports import Report
+    from moodwire.api.reports import Questions, Report
 
 
 class Only(TypedDict, total=False):
@@ -45,12 +45,12 @@ class Only(TypedDict, total=False):
     no_reposts: bool
 
 
-def _selection(only: Only) -> Selection:
+def _selection(only: Only) -> Filter:
     if wrong := only.keys() - Only.__annotations__.keys():
         raise UsageError(f"There is no filter {min(wrong)!r}. Use {', '.join(Only.__annotations__)}.")
     given = only.get("label") or (), only.get("topic") or ()
     labels, topics = ((names,) if isinstance(names, str) else tuple(names) for names in given)
-    return Selection(
+    return Filter(
         labels, topics, only.get("min_confidence", 0), only.get("max_confidence", 1), only.get("no_reposts", False)
     )
 
@@ -195,27 +195,17 @@ class Pipeline:
         return replay_retained(retained, Comparison(found)).as_dict()
 
     def report(
-        self,
-        since: Time | None = None,
-        until: Time | None = None,
-        *,
-        by: str | None = None,
-        every: str | None = None,
-        audit: str | PathLike[str] | None = None,
-        tz: str = "UTC",
-        partial: bool = False,
-    ) -> "Report":
-        """A report on the results of the posts that were written between `since` and `until`."""
-        from moodwire.api.reports import Report
+        self, since: Time | None = None, until: Time | None = None, *, tz: str = "UTC", partial: bool = False,
+        **asked: Unpack["Questions"],
+    ) -> "Report":  # fmt: skip
+        """A report on the posts that were written between `since` and `until`. It is asked as `moodwire.report` is."""
+        from moodwire.api.reports import answer
         from moodwire.producer.options import SourceOptions
-        from moodwire.reports.jobs import plan_report, report_on
-        from moodwire.reports.material import Material, Written
+        from moodwire.reports.source import Source
 
         self._store.refresh()
         options = SourceOptions(tz=parse_zone(tz))
-        plan = plan_report(by, every, [fspath(audit)] if audit else [], options)
-        material = Material.of_pipeline(self._store, Written(since, until, options.tz), options, partial)
-        return Report(report_on(material, plan))
+        return answer(lambda request: Source.of_pipeline(self._store, request, partial), options, since, until, **asked)
 
     def _window(self, since: Time | None, until: Time | None, partial: bool) -> Window:
         self._store.refresh()

@@ -1,21 +1,27 @@
 """Reports from Python: figures as DataFrames, and a page that shows itself in a notebook."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from os import PathLike, fspath
 from os.path import isfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from msgspec.structs import astuple
+
+from moodwire.admission.admit import is_frame
+from moodwire.admission.values import as_texts
+from moodwire.analysis.figures import Change, Slice, Theme
+from moodwire.analysis.filter import parse_where
 from moodwire.api.models import ModelLike, as_model
-from moodwire.errors import UsageError
+from moodwire.errors import UsageError, in_python_terms
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions, parse_track
+from moodwire.producer.sources import read_frame
 from moodwire.reports import figures, wording
-from moodwire.reports.jobs import for_report, plan_report, report_on
-from moodwire.reports.material import Material, Written
 from moodwire.reports.pages import report_page, write_page
+from moodwire.reports.source import Request, Source
 from moodwire.times import Time, parse_zone
 
 if TYPE_CHECKING:
@@ -24,7 +30,8 @@ if TYPE_CHECKING:
 FilePath = str | PathLike[str]
 Topics = str | Sequence[str] | Mapping[str, Sequence[str]]
 
-FILE_OPTIONS = ("format", "encoding", "sheet", "text_column", "id_column", "label_column", "label_map", "limit")
+FILE_OPTIONS = ("format", "encoding", "sheet")
+COLUMN_OPTIONS = ("text_column", "id_column", "author_column", "label_column", "label_map", "limit")
 POST_OPTIONS = ("date_column", "date_order", "exclude", "lang", "no_reposts")
 SHARE_COLUMNS = ["label", "count", "share", "low", "high"]
 NOTEBOOK_HEIGHT = 900
@@ -59,8 +66,19 @@ class Report:
     @property
     def themes(self) -> "DataFrame":
         by_label = self.figures.overall.themes.items()
-        rows = [(label, theme.phrase, theme.posts, theme.examples) for label, themes in by_label for theme in themes]
-        return _frame(rows, ["label", "phrase", "posts", "examples"])
+        rows = [(label, *astuple(theme)) for label, themes in by_label for theme in themes]
+        return _frame(rows, ["label", *Theme.__struct_fields__])
+
+    @property
+    def changes(self) -> "DataFrame":
+        """With `compare`, the change in each label: for `all` posts, and for each `group`, `topic` and `theme`."""
+        rows = []
+        if found := self.figures.comparison:
+            for kind, names in (("all", {"": found.labels}), ("group", found.groups), ("topic", found.topics)):
+                rows += [(kind, name, label, *astuple(one)) for name in names for label, one in names[name].items()]
+            themes = found.themes
+            rows += [("theme", name, label, *astuple(one)) for label in themes for name, one in themes[label].items()]
+        return _frame(rows, ["kind", "name", "label", *Change.__struct_fields__])
 
     @property
     def audited(self) -> "DataFrame":
@@ -90,65 +108,92 @@ class Report:
         return f"<Report: {self.summary}>"
 
 
+class Questions(TypedDict, total=False):
+    """What can be asked of any report. Each means what the command's option does."""
+
+    by: str | Sequence[str] | None
+    every: str | None
+    compare: str | None
+    where: Mapping[str, Any] | str | Sequence[str]
+    """Each column's value or list of values, or strings like `channel=email`."""
+    audit: FilePath | Sequence[FilePath] | None
+    title: str | None
+    posts_file: FilePath | None
+    """A file to which every post is written with its theme, the most pressing first."""
+
+
 def report(
-    posts: FilePath | Iterable[Any],
-    *,
-    by: str | None = None,
-    every: str | None = None,
-    audit: FilePath | None = None,
-    model: ModelLike | None = None,
-    track: Topics = (),
-    tz: str = "UTC",
-    since: Time | None = None,
-    until: Time | None = None,
-    **options: Any,
-) -> Report:
-    """Reports on a path, a list of Path objects, a DataFrame, or texts or dicts. The rest is as for the command."""
+    posts: FilePath | Iterable[Any], *, model: ModelLike | None = None, track: Topics = (), tz: str = "UTC",
+    since: Time | None = None, until: Time | None = None, **options: Any,
+) -> Report:  # fmt: skip
+    """Reports on a path, a list of Path objects, a pandas or polars frame, or texts or dicts.
+
+    The other arguments are `by`, `every`, `compare`, `where`, `audit`, `title`, `posts_file`, and the command's options
+    for reading a source.
+    """
     listed: list[Any] = list(posts) if isinstance(posts, list | tuple) else [posts]
     are_files = isinstance(posts, str) or (bool(listed) and all(isinstance(one, PathLike) for one in listed))
     if not are_files and listed and all(isinstance(one, str) and isfile(one) for one in listed):  # noqa: PTH113
         raise UsageError(
             "A list of strings is taken for texts. For several files, give [Path(name) for name in names]."
         )
-    chosen = for_report(_source_options(options, track, tz, are_files), by)
-    plan, written = plan_report(by, every, [fspath(audit)] if audit else [], chosen), Written(since, until, chosen.tz)
-    if are_files:
-        paths = list(map(fspath, listed))
-        inputs = Inputs(paths, chosen, "the report")
-        material = Material.of_posts(wording.data_name(paths, ""), inputs, as_model(model), written, inputs.account)
-    else:
+    questions = {name: options.pop(name) for name in Questions.__annotations__ if name in options}
+    known = (*FILE_OPTIONS * are_files, *COLUMN_OPTIONS * (are_files or is_frame(posts)), *POST_OPTIONS)
+
+    def source(request: Request) -> Source:
+        if are_files:
+            inputs = Inputs(paths := list(map(fspath, listed)), request.reading, "the report")
+            return Source.of_posts(wording.data_name(paths, ""), request, inputs, as_model(model), inputs.account)
+        if is_frame(posts):
+            inputs = Inputs([], request.reading)
+            batches = read_frame(posts, inputs.options, inputs.tally)
+            return Source.of_posts("a DataFrame", request, batches, as_model(model), inputs.account)
         notes: dict[str, None] = {}
-        batches = chosen.admission(notes.setdefault).admit_objects(_with_no_missing_text(posts))
-        material = Material.of_posts("Posts from Python", batches, as_model(model), written, lambda: list(notes))
-    return Report(report_on(material, plan))
+        batches = request.reading.admission(notes.setdefault).admit_objects(posts)
+        return Source.of_posts("posts from Python", request, batches, as_model(model), lambda: list(notes))
+
+    return answer(source, _source_options(options, known, track, tz), since, until, **questions)
 
 
-def _with_no_missing_text(posts: Any) -> Any:
-    """In a pandas frame or column, a missing text becomes an empty one, which is `unknown`."""
-    if not hasattr(posts, "fillna"):
-        return posts
-    return posts.fillna({"text": ""} if hasattr(posts, "columns") else "")
+def answer(
+    source: Callable[[Request], Source], options: SourceOptions, since: Time | None, until: Time | None,
+    **asked: Unpack[Questions],
+) -> Report:  # fmt: skip
+    """Makes the report that Python's arguments ask for."""
+    if wrong := asked.keys() - Questions.__annotations__.keys():
+        raise UsageError(f"report has no option {min(wrong)!r}. It takes {', '.join(Questions.__annotations__)}.")
+    where, posts_file = asked.get("where") or (), asked.get("posts_file")
+    if isinstance(where, Mapping):
+        where = [f"{name}={as_texts([value])[0] or ''}" for name in where for value in _several(where[name])]
+    by, sheets = _several(asked.get("by") or ()), list(map(fspath, _several(asked.get("audit") or ())))
+    request = Request(
+        options, by, asked.get("every"), asked.get("compare"), since, until, parse_where(_several(where)), sheets,
+        asked.get("title"),
+    )  # fmt: skip
+    found = source(request).report(Path(posts_file) if posts_file else None)
+    found.about.notes = list(map(in_python_terms, found.about.notes))
+    return Report(found)
 
 
-def _source_options(given: dict[str, Any], track: Topics, tz: str, are_files: bool) -> SourceOptions:
-    known = (*FILE_OPTIONS, *POST_OPTIONS) if are_files else POST_OPTIONS
+def _source_options(given: dict[str, Any], known: Sequence[str], track: Topics, tz: str) -> SourceOptions:
     if wrong := given.keys() - set(known):
-        raise UsageError(f"report has no option {min(wrong)!r} for these posts. It takes {', '.join(known)}.")
+        listing = *Questions.__annotations__, *known
+        raise UsageError(f"report has no option {min(wrong)!r} for these posts. It takes {', '.join(listing)}.")
     if isinstance(track, Mapping):
         track = [f"{name}={','.join(_several(terms))}" for name, terms in track.items()]
     listed: dict[str, Any] = {name: _several(given[name]) for name in ("exclude", "lang") if name in given}
     return SourceOptions(**given | listed, track=parse_track(_several(track)), tz=parse_zone(tz))
 
 
-def _several(given: str | Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+def _several(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
-def _share_rows(one: figures.Slice) -> list[tuple[Any, ...]]:
+def _share_rows(one: Slice) -> list[tuple[Any, ...]]:
     return [(label, own.count, own.share, own.low, own.high) for label, own in one.labels.items()]
 
 
-def _slices_frame(kind: str, slices: Mapping[str, figures.Slice]) -> "DataFrame":
+def _slices_frame(kind: str, slices: Mapping[str, Slice]) -> "DataFrame":
     return _frame([(name, *row) for name, one in slices.items() for row in _share_rows(one)], [kind, *SHARE_COLUMNS])
 
 

@@ -16,6 +16,8 @@ def shown_findings(found: "Findings") -> str:
 
 def _sections(found: "Findings") -> Iterator[str]:
     yield f"Replayed {found.count:,} posts."
+    if headline := found.verdict or found.warning:
+        yield headline
     for model in found.models:
         yield f"Model {model.name} ({model.id}, {model.algorithm}, {model.rate:,} posts a second)"
         yield label_bars(model.labels)
@@ -28,7 +30,8 @@ def _sections(found: "Findings") -> Iterator[str]:
         yield shown_topics(found.topics)
     if found.ranking:
         yield _ranking(found.ranking)
-    yield from (pair.difference.verdict for pair in found.pairs if pair.difference)
+    if found.verdict:
+        yield found.verdict  # again, as a terminal shows the end
 
 
 def _flips(pair: "Pair") -> str:

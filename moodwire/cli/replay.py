@@ -15,11 +15,13 @@ from moodwire.cli.options import (
     partial_option,
     report_option,
     since_option,
+    sources_argument,
     target_options,
     until_option,
 )
+from moodwire.cli.outputs import InputName
 from moodwire.cli.progress import progress
-from moodwire.cli.sheets import sheet_options
+from moodwire.cli.selection import sheet_options
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_json, print_notes, printable
 from moodwire.errors import UsageError
@@ -31,12 +33,13 @@ if TYPE_CHECKING:
 
 
 @click.command("replay")
-@click.argument("sources", nargs=-1, metavar="[SOURCE...]")
+@sources_argument(required=False)
 @option(
     "--model",
     "models",
     multiple=True,
     default=["live"],
+    type=InputName(),
     metavar="MODEL",
     help="A model to run. Repeat it to compare others with the first.",
 )
@@ -63,8 +66,9 @@ def command(
 
     if bool(sheet_plan) != bool(output) or (sources and (since or until)):
         raise UsageError("--to-label and -o go together, and --since and --until are for the stream, not for a SOURCE.")
-    sheet = sheet_plan.start(output) if sheet_plan else None
-    comparison = Comparison(list(map(target.model, models)), list(map(printable, models)), sheet)
+    if sheet_plan:
+        sheet_plan.check(output)
+    comparison = Comparison(list(map(target.model, models)), list(map(printable, models)), sheet_plan)
     if sources:
         inputs = Inputs(sources, replace(options, needs_dates=bool(report)), output or report)
         with progress(lambda: (f"{comparison.count:,} posts", inputs.share_read)):
@@ -80,9 +84,9 @@ def command(
         write_page(
             report, comparison_page("Replay", data_name(sources, target.pipeline), found, window_name(since, until))
         )
-    if sheet and output:
-        write_tables(output, [sheet.table()])
-    print_notes(*found.notes, *(sheet.notes() if sheet else ()))
+    if (sheet := comparison.sheet) and output:
+        write_tables(output, [sheet.table])
+    print_notes(*found.notes, *(sheet.notes if sheet else ()))
     if as_json:
         print_json(found.as_dict())
     else:

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,17 +16,20 @@ from moodwire.cli.options import (
     model_option,
     option,
     output_option,
+    sources_argument,
     target_options,
     workers_option,
 )
 from moodwire.cli.progress import progress
+from moodwire.cli.selection import filter_options
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_notes
 from moodwire.export.writers import format_of
 from moodwire.producer.inputs import Inputs
-from moodwire.producer.options import SourceOptions
+from moodwire.producer.options import SAMPLE, SourceOptions
 
 if TYPE_CHECKING:
+    from moodwire.analysis.filter import Filter
     from moodwire.local.run import RunSummary, TrueLabels
 
 TOPICS_SHOWN = 20
@@ -34,17 +38,18 @@ SWITCH_SECONDS = 0.005
 
 
 @click.command("run")
-@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@sources_argument(required=True)
 @output_option("A .jsonl, .csv, .parquet or .xlsx file. Without it, JSON Lines go to standard output.")
 @workers_option
 @model_option
+@filter_options("Write only the results with this label.")
 @exact_option
 @option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @source_options
 @target_options
 def command(
-    sources: tuple[str, ...], output: Path | None, workers: int, model: str, exact: bool, as_json: bool,
-    options: SourceOptions, target: Target,
+    sources: tuple[str, ...], output: Path | None, workers: int, model: str, only: "Filter", exact: bool,
+    as_json: bool, options: SourceOptions, target: Target,
 ) -> None:  # fmt: skip
     """Send posts through the whole pipeline once, and write a result for each, in input order.
 
@@ -55,12 +60,12 @@ def command(
     from moodwire.local.temporary import temporary_pipeline
 
     sys.setswitchinterval(SWITCH_SECONDS)
-    inputs = Inputs(sources, options, output)
+    inputs = Inputs(sources, replace(options, wanted_columns=tuple(only.fields)), output)
     format_of(output or sys.stdout.buffer)
     with temporary_pipeline(target.redis, workers, model, lambda: target.store) as pipeline:
         from moodwire.local.run import Run
 
-        run, draws = Run(inputs, exact), bool(output) or not sys.stdout.isatty()
+        run, draws = Run(inputs, only, exact), bool(output) or not sys.stdout.isatty()
         with progress(lambda: (f"{run.count:,} posts", inputs.share_done(run.count)), draws):
             summary = run.write(output or sys.stdout.buffer, pipeline, started)
     if as_json:
@@ -78,7 +83,9 @@ def _lines(summary: "RunSummary", inputs: Inputs, given_model: str) -> Iterator[
         yield f"\n{terminal.label_bars(summary.labels)}\n"
     for note in summary.notes:
         yield f"{note}\n"
-    if summary.truth:
+    if summary.repeats:
+        yield f"{summary.repeats:,} of these rows repeat an earlier post. `moodwire report` counts each post once.\n"
+    if summary.truth and SAMPLE not in inputs.sources:  # its posts are far easier than real ones
         yield f"{_truth(summary.truth)}\n"
     if summary.topics:
         yield f"{_topics(summary.topics)}\n"
@@ -86,23 +93,25 @@ def _lines(summary: "RunSummary", inputs: Inputs, given_model: str) -> Iterator[
     for letter in summary.dead_letters:
         yield terminal.printable(f"  post {letter.id}: {letter.reason}")
     if summary.output:
-        yield f"Results are in {terminal.printable(summary.output)}."
+        some = f"{summary.written:,} results are" if summary.written < summary.count else "Results are"
+        yield f"{some} in {terminal.printable(summary.output)}."
 
 
 def _truth(truth: "TrueLabels") -> str:
-    rows = [("", "True", "Model")]
-    for label, count in truth.model.items():
-        rows.append(
-            (terminal.coloured(label), f"{truth.labels.get(label, 0) / truth.count:.1%}", f"{count / truth.count:.1%}")
-        )
+    from moodwire.analysis.figures import Slice
+
+    given, said = (Slice.of_counts(counts).labels for counts in (truth.labels, truth.model))
+    rows = [(terminal.coloured(label), f"{given[label].share:.1%}", f"{said[label].share:.1%}") for label in said]
     head = f"{truth.count:,} posts have a true label, and the model agrees with {truth.agreed / truth.count:.1%}:"
-    return f"{head}\n{terminal.table(rows, '<>>')}"
+    return f"{head}\n{terminal.table([('', 'True', 'Model'), *rows], '<>>')}"
 
 
 def _topics(topics: dict[str, dict[str, int]]) -> str:
-    labels = list(next(iter(topics.values())))
-    rows = [("Topic", "Posts", *map(terminal.printable, labels))]
-    for name, counts in list(topics.items())[:TOPICS_SHOWN]:
-        total = sum(counts.values())
-        rows.append((terminal.printable(name), f"{total:,}", *(f"{counts[label] / total:.1%}" for label in labels)))
-    return terminal.table(rows, "<>" + ">" * len(labels))
+    from moodwire.analysis.figures import Slice
+
+    slices = {name: Slice.of_counts(counts) for name, counts in list(topics.items())[:TOPICS_SHOWN]}
+    rows = [("Topic", "Posts", "unknown", *map(terminal.printable, next(iter(slices.values())).labels))]
+    for name, one in slices.items():
+        shares = (f"{own.share:.1%}" for own in one.labels.values())
+        rows.append((terminal.printable(name), f"{one.posts:,}", f"{one.unknown:,}", *shares))
+    return terminal.table(rows, "<" + ">" * (len(rows[0]) - 1))

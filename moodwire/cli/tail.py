@@ -14,7 +14,7 @@ from moodwire.cli.terminal import print_notes
 from moodwire.errors import UsageError
 
 if TYPE_CHECKING:
-    from moodwire.store.selection import Selection
+    from moodwire.analysis.filter import Filter
 
 
 @click.command("tail")
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def command(
     last: int,
     since: str | None,
-    selection: "Selection",
+    only: "Filter",
     follow: bool,
     group: str | None,
     consumer: str,
@@ -56,15 +56,15 @@ def command(
     with signals.stop_request() if follow or group else nullcontext(threading.Event()) as stop:
         if group is not None:
             reader = results.GroupReader(store, group, consumer, window if since else None)
-            hand_over(reader.deliveries(stop, follow), selection.apply, out, stop)
+            hand_over(reader.deliveries(stop, follow), only.apply, out, stop)
         elif follow:
             start_with = None if since else last
-            followed = results.follow(store, stop, window, start_with, selection.apply)
-            write_results(out, selection.apply(results.noting_dates(followed, window)))
+            followed = results.follow(store, stop, window, start_with, only.apply)
+            write_results(out, only.apply(results.noting_dates(followed, window)))
         elif since:
-            write_results(out, selection.apply(results.noting_dates(results.read_whole(store, window), window)))
+            write_results(out, only.apply(results.noting_dates(results.read_whole(store, window), window)))
         else:
-            latest = results.latest(store, last, selection.apply)
+            latest = results.latest(store, last, only.apply)
             write_results(out, latest)
             if last and not latest:
                 print_notes(

@@ -61,11 +61,15 @@ def table(rows: Iterable[Sequence[object]], align: str, indent: str = "  ") -> s
 
 
 def label_bars(counts: Mapping[str, int]) -> str:
-    total = max(sum(counts.values()), 1)
+    """Each label's count and share. `unknown` is counted beside them."""
+    from moodwire.analysis.figures import Slice
+
+    found = Slice.of_counts(counts)
     rows = [
-        (coloured(label), f"{count:,}", f"{count / total:.1%}", coloured(label, bar(count / total)))
-        for label, count in counts.items()
+        (coloured(label), f"{one.count:,}", f"{one.share:.1%}", coloured(label, bar(one.share)))
+        for label, one in found.labels.items()
     ]
+    rows.append((coloured("unknown"), f"{found.unknown:,}", "", ""))
     return table(rows, "<>><")
 
 

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from moodwire.analysis.figures import Estimate
 from moodwire.dashboard.query import Span
-from moodwire.reports.figures import Estimate
 from moodwire.store import topics
 from moodwire.store.labels import Draw
 from moodwire.store.state import Status

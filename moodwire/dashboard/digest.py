@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from moodwire.analysis.figures import Estimate
 from moodwire.dashboard.answers import Findings, ShownTheme
 from moodwire.dashboard.query import Span
 from moodwire.dashboard.sample import Sample
 from moodwire.dashboard.scope import Scope
-from moodwire.reports.figures import Estimate
 from moodwire.results import Results
 from moodwire.sheets import FEWEST_JUDGING
 from moodwire.store.browsing import Reach
@@ -26,14 +26,15 @@ MOST_MISSING = 0.02
 class Digest:
     def __init__(self, scope: Scope, counted: int, ignore: list[str]) -> None:
         """`counted` is how many posts the rollups have in the span. No theme has a word of `ignore`."""
-        from moodwire.reports.survey import Survey  # Polars would slow the start of every dashboard
+        from moodwire.analysis.frame import Table  # Polars would slow the start of every dashboard
 
         self.draw = Draw(scope.span.since, scope.span.until, scope.topic, scope.words, time.time())
         self.sample = Sample()
         self.findings: Findings | None = None
         self._scope, self._counted, self._ignore = scope, counted, ignore
         self._retained = 0
-        self._survey: Survey | None = Survey()
+        self._survey: Table | None = Table()
+        self._labels: dict[str, None] = {}
 
     @property
     def is_whole(self) -> bool:
@@ -43,18 +44,24 @@ class Digest:
         """`in_span` also counts the posts that the topic and the words have ruled out."""
         self._retained += in_span
         if self._survey and len(batch):
-            self._survey.add(batch)
+            from moodwire.analysis.frame import frame_of
+
+            self._survey.add(frame_of(batch, ("text", "label", "cluster")))
+            self._labels |= dict.fromkeys(batch.predictions.classes)
             self.sample.add(batch, page)
 
     def finish(self, reaches: list[Reach], topics: list[str]) -> None:
         intervals: dict[str, Estimate] = {}
         themes: dict[str, list[ShownTheme]] = {}
         if self._survey and self._survey.rows:
-            shares = self._survey.shares().labels
+            from moodwire.analysis.frame import sample
+            from moodwire.analysis.shares import shares as count
+
+            shares = count(self._survey.scan(), list(self._labels))[()].labels
             if self.is_whole:
                 intervals = {label: Estimate(one.share, one.low, one.high) for label, one in shares.items()}
             commonest = sorted(shares, key=lambda label: -shares[label].count)[:MOST_LABELS_WITH_THEMES]
-            sampled = self._survey.sample.texts().bottom_k(THEMED_TEXTS, by="cluster")
+            sampled = sample(self._survey.scan(), THEMED_TEXTS)
             texts = list(zip(sampled["label"], sampled["text"], strict=True))
             themes = _themes(sorted(commonest), texts, list(self._texts_before(reaches)), [*self._ignore, *topics])
         self.findings = Findings(themes, intervals, max(self._counted - self._retained, 0), FEWEST_JUDGING)
@@ -77,7 +84,7 @@ class Digest:
 def _themes(
     labels: list[str], texts: list[tuple[str, str]], earlier: list[str], ignore: list[str]
 ) -> dict[str, list[ShownTheme]]:
-    from moodwire.reports.themes import find_themes
+    from moodwire.analysis.themes import find_themes
 
     found = {}
     for label in labels:

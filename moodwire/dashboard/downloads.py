@@ -30,6 +30,7 @@ def write_csv(path: Path, download: Download) -> None:
 
 
 def write_report(path: Path, download: Download) -> None:
+    from moodwire.analysis.frame import Table, frame_of
     from moodwire.reports.build import ReportPlan, make_report  # Polars would slow the start of every dashboard
     from moodwire.reports.pages import report_page, write_page
 
@@ -39,7 +40,11 @@ def write_report(path: Path, download: Download) -> None:
     # As on the page, a topic's posts count with their labels toward that topic.
     batches = map(scope.about_topic, chain([first], download.batches))
     about = About(_name(download), _window(scope), notes=[GONE_NOTE] if download.is_trimmed else [])
-    write_page(path, report_page(make_report(batches, about, ReportPlan(ignore=download.terms))))
+    with Table() as table:
+        for batch in batches:
+            table.add(frame_of(batch))
+        report = make_report(table.scan(), first.predictions.classes, about, ReportPlan(ignore=download.terms))
+    write_page(path, report_page(report))
 
 
 def _name(download: Download) -> str:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from moodwire.analysis.figures import Estimate
 from moodwire.dashboard.listing import reference
 from moodwire.dashboard.scope import Scope
 from moodwire.grouping import moments
 from moodwire.posts import TIME_FIELD, Posts
-from moodwire.reports.figures import Estimate
 from moodwire.results import Predictions, Results
 from moodwire.store.browsing import Reach
 from moodwire.store.labels import Draw, Label
@@ -84,12 +84,17 @@ class Sample:
         return scope.choose(Results(Posts(columns), _said(drawn, classes))).posts.columns["label"]
 
     def audited(self, labels: list[Label]) -> dict[str, Estimate]:
-        from moodwire.reports.audit import audit  # SciPy would slow the start of every dashboard
+        import polars as pl
+
+        from moodwire.analysis.audit import Auditor  # SciPy would slow the start of every dashboard
 
         [classes], members = self._classes, [member for member in self.members if member.code >= 0]
-        codes, chances = [member.code for member in members], [member.probabilities for member in members]
-        everyone = Predictions("", classes, np.array(codes, np.int16), np.array(chances))
-        return audit(_said(labels, classes), [label.label for label in labels], everyone, self._labelled).shares
+        everyone = pl.DataFrame(
+            {"label": [classes[one.code] for one in members], "probabilities": [one.probabilities for one in members]}
+        )
+        rows = [(label.said, list(label.probabilities.values()), label.label) for label in labels]
+        found = Auditor(pl.DataFrame(rows, ["label", "probabilities", "truth"], orient="row"), classes).audit(everyone)
+        return found.shares if found else {}
 
     def _is_covered_by(self, draw: Draw, scope: Scope) -> bool:
         if draw.topic not in ("", scope.topic) or not set(draw.words) <= set(scope.words):

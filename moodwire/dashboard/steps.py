@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from moodwire.reports.periods import DAY, HOUR, MONTH, WEEK, Period
+from moodwire.analysis.periods import DAY, HOUR, MONTH, WEEK, Period
 
 MOST_BARS = 100
 LENGTHS = (10, 30, 60, 120, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, WEEK, MONTH, 3 * MONTH, 12 * MONTH)

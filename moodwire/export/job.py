@@ -4,34 +4,40 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from moodwire.export.counts import count_tables
+from moodwire.analysis.figures import Slice
+from moodwire.analysis.filter import Filter, requiring
+from moodwire.analysis.periods import Period, period_of
 from moodwire.export.output import write_results
-from moodwire.export.writers import write_tables
+from moodwire.export.writers import Columns, write_tables
 from moodwire.fingerprint import marked_where_needed
-from moodwire.results import Results
+from moodwire.results import UNKNOWN, Results
 from moodwire.store import results
 from moodwire.store.backlog import await_backlog
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
-from moodwire.store.selection import Selection
 from moodwire.store.window import TrimWatch, Window
+from moodwire.times import show_time
 
 if TYPE_CHECKING:
-    from moodwire.export.drawing import Sheet
+    from moodwire.export.sheets import Sheet, SheetPlan
+
+ALL_TOPICS = "(all)"
 
 
 class Export:
     """Iterating over it reads the results. `report` reads a pipeline through it too."""
 
-    def __init__(self, store: Store, window: Window, selection: Selection | None = None, wait: bool = False) -> None:
+    def __init__(self, store: Store, window: Window, only: Filter | None = None, wait: bool = False) -> None:
         """It first waits for the window's backlog: while that moves or, with `wait`, for as long as it takes."""
         self._unlabelled = await_backlog(store, window, wait)
-        self._store, self._window, self._selection = store, window, selection or Selection()
+        self._store, self._window, self._only = store, window, only or Filter()
         self._watch = TrimWatch(store, "results", window)
         self.count = 0
 
     def __iter__(self) -> Iterator[Results]:
-        for batch in self._selection.apply(results.read(self._store, self._window, self._watch)):
+        for batch in self._only.apply(
+            requiring(results.read(self._store, self._window, self._watch), self._only.fields)
+        ):
             self.count += len(batch)
             yield batch
 
@@ -42,15 +48,46 @@ class Export:
         marked = (Results(marked_where_needed(batch.posts), batch.predictions) for batch in self._by_arrival())
         write_results(target, marked, exact)
 
-    def write_counts(self, target: Path | BinaryIO, seconds: int, exact: bool = False) -> None:
-        write_tables(target, count_tables(self._by_arrival(), seconds), exact)
+    def write_counts(self, target: Path | BinaryIO, period: Period, exact: bool = False) -> None:
+        """Writes a row for all the posts of each period, and then one for each of its topics."""
+        from moodwire.analysis.frame import Table, by_topic, frame_of
+        from moodwire.analysis.shares import shares
 
-    def write_sheet(self, target: Path | BinaryIO, sheet: "Sheet", exact: bool = False) -> None:
+        labels, found = dict[str, None](), list[tuple[int, str, Slice]]()
+        with Table() as table:
+            for batch in self._by_arrival():
+                labels |= dict.fromkeys(batch.predictions.classes)
+                table.add(frame_of(batch, ("time", "label", "topics")))
+            if table.rows:
+                posts = table.scan().with_columns(period=period_of(period.starts(table.scan())))
+                found += [(start, "", one) for (start,), one in shares(posts, [*labels], "period").items()]
+                topics = shares(by_topic(posts), [*labels], "period", "topic")
+                found += [(start, topic, one) for (start, topic), one in topics.items()]
+        found.sort(key=lambda row: row[:2])
+        own: Columns = {
+            "time": [show_time(start * 1000) for start, _, _ in found],
+            "topic": [topic or ALL_TOPICS for _, topic, _ in found],
+            "posts": [one.posts for _, _, one in found],
+        }
+        counts = {
+            f"label_{label}" if label in own else label: [one.counts().get(label, 0) for _, _, one in found]
+            for label in (*labels, UNKNOWN)
+        }
+        write_tables(target, [own | counts], exact)
+
+    def sheet(self, plan: "SheetPlan") -> "Sheet":
+        """What counts is the doubt of the live model, which may have learned since the results were made."""
+        from moodwire.analysis.frame import Table, frame_of
+        from moodwire.export.sheets import COLUMNS, Sheet, draw
         from moodwire.lookup import find_model
 
         live = find_model("live", lambda: self._store) if Registry(self._store).live() else None
-        sheet.offer_results(self._by_arrival(), live)
-        write_tables(target, [sheet.table()], exact)
+        with Table() as table:
+            for batch in self._by_arrival():
+                if live and live.id != batch.predictions.model:
+                    batch = Results(batch.posts, live.predict(batch.posts.texts, batch.posts.columns.get("lang")))
+                table.add(frame_of(batch, COLUMNS))
+            return draw(table.scan(), plan) if table.rows else Sheet({"id": [], "text": [], "label": []}, [])
 
     def _by_arrival(self) -> Iterator[Results]:
         return results.noting_dates(self, self._window)

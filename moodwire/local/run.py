@@ -1,13 +1,18 @@
 """What `moodwire run` does: sends posts through a temporary pipeline, and writes their results in input order."""
 
 import time
+from array import array
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 from msgspec import Struct
 
+from moodwire.analysis.filter import Filter, requiring
 from moodwire.export.output import write_results
+from moodwire.fingerprint import NO_FINGERPRINT, fingerprints
 from moodwire.grouping import split_by_topic
 from moodwire.local.in_order import InOrder
 from moodwire.local.temporary import TemporaryPipeline
@@ -33,6 +38,9 @@ class TrueLabels(Struct):
 
 class RunSummary(Struct):
     count: int
+    repeats: int
+    """Rows that are the same post as an earlier one. They are written and counted too."""
+    written: int
     labels: dict[str, int]
     topics: dict[str, dict[str, int]]
     """The busiest first."""
@@ -50,8 +58,11 @@ class RunSummary(Struct):
 
 
 class Run:
-    def __init__(self, inputs: Inputs, exact: bool = False) -> None:
-        """`exact` turns off the guard against formulas in CSV."""
+    def __init__(self, inputs: Inputs, only: Filter, exact: bool = False) -> None:
+        """`only` keeps posts by their columns, and chooses the labels to write. `exact` is as for `write_results`."""
+        self._only = only
+        self._written = 0
+        self._fingerprints = array("Q")
         self._exact = exact
         self._inputs = inputs
         self._labels = Counter[str]()
@@ -68,10 +79,15 @@ class Run:
     def write(self, output: Path | BinaryIO, pipeline: TemporaryPipeline, started: float) -> RunSummary:
         """`started` is on the monotonic clock."""
         in_order = InOrder(pipeline.store, pipeline.checks)
-        write_results(output, map(self._counted, in_order.results(self._inputs)), self._exact)
+        kept = Filter(where=self._only.where).apply(requiring(in_order.results(self._inputs), self._only.fields))
+        chosen = replace(self._only, where=()).apply(map(self._counted, kept))
+        write_results(output, map(self._count_written, chosen), self._exact)
+        (posts := np.frombuffer(self._fingerprints, np.uint64)).sort()
         seconds = time.monotonic() - started
         return RunSummary(
             count=self.count,
+            repeats=int(np.count_nonzero(posts[1:] == posts[:-1])),
+            written=self._written,
             labels=dict(self._labels),
             topics={
                 name: dict(counts) for name, counts in sorted(self._topics.items(), key=lambda one: -one[1].total())
@@ -98,7 +114,13 @@ class Run:
                     agreed += count
         return TrueLabels(sum(true.values()), true, said, agreed) if any(true.values()) else None
 
+    def _count_written(self, batch: Results) -> Results:
+        self._written += len(batch)
+        return batch
+
     def _counted(self, batch: Results) -> Results:
+        posts = fingerprints(batch.posts)
+        self._fingerprints.frombytes(posts[posts != NO_FINGERPRINT].tobytes())
         self._labels.update(batch.predictions.counts())
         self._unknowns.add(batch.predictions)
         self._model = batch.predictions.model

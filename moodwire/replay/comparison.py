@@ -4,30 +4,35 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
+from typing import Any
 
+import numpy as np
+import polars as pl
 from msgspec.structs import asdict
 
+from moodwire.analysis.figures import OTHER
+from moodwire.analysis.frame import Table, frame_of
+from moodwire.analysis.periods import Period, period_of
+from moodwire.analysis.shares import shares
 from moodwire.errors import ModelError
-from moodwire.export.counts import Buckets
-from moodwire.export.drawing import Sheet, dispute
-from moodwire.export.shortlist import Shortlist, gist
-from moodwire.grouping import moments, split_by_topic
+from moodwire.export import sheets
+from moodwire.grouping import split_by_topic
 from moodwire.models.classifier import Classifier
 from moodwire.models.explain import leading_words
 from moodwire.models.labelling import predict_posts
 from moodwire.models.scoring.scores import MISTAKES
 from moodwire.models.unknowns import Unknowns
 from moodwire.posts import Posts
-from moodwire.replay.findings import Candidate, Disagreement, Findings, TopicFindings
-from moodwire.replay.tallies import Tallies
-from moodwire.results import Predictions
+from moodwire.replay.findings import Bucket, Candidate, Course, Disagreement, Findings, Opinion, Rank, TopicFindings
+from moodwire.replay.tallies import Judging, Standings, Tallies
+from moodwire.results import Predictions, Results
 from moodwire.threads import overlapped
 
 DISAGREEMENTS = 10
 WORDS_SHOWN = 3
 THREADS = 2
 MOST_TOPICS = 2000
-OTHER_TOPICS = "(other)"
+MOST_CHARTED = 90
 
 
 def short_names(given: Sequence[str]) -> list[str]:
@@ -40,7 +45,7 @@ def short_names(given: Sequence[str]) -> list[str]:
 
 class Comparison:
     def __init__(
-        self, models: Sequence[Classifier], names: Sequence[str] = (), sheet: Sheet | None = None,
+        self, models: Sequence[Classifier], names: Sequence[str] = (), sheet_plan: sheets.SheetPlan | None = None,
         mistakes: int | None = MISTAKES,
     ) -> None:  # fmt: skip
         """`names` are what the user called the models. Without them, ids serve."""
@@ -49,14 +54,17 @@ class Comparison:
                 f"The models have different labels: {models[0].id} has {', '.join(models[0].labels)}, and {odd.id} has "
                 f"{', '.join(odd.labels)}. Replay them one at a time."
             )
-        self._models, self._sheet = models, sheet
+        self._models, self._sheet_plan = models, sheet_plan
         self._names = short_names(names or [model.id for model in models])
-        self._all = Tallies(models, self._names, mistakes)
+        self._judging = Judging(models, self._names)
+        self._all = Tallies(models, self._names, self._judging, mistakes)
         self._topics: dict[str, Tallies] = {}
         self._seconds = [0.0 for _ in models]
-        self._timelines = [Buckets() for _ in models]
         self._unknowns = [Unknowns() for _ in models]
-        self._disagreements = Shortlist[Disagreement](DISAGREEMENTS)
+        self._timelines: list[Course] = []
+        self._disputed: list[pl.DataFrame] = []
+        self.sheet: sheets.Sheet | None = None
+        """The posts that the first two models dispute most or, given one model, that it is least sure of."""
         for model in models:
             model.predict(["loaded before the clock starts"])
 
@@ -65,48 +73,61 @@ class Comparison:
         return self._all.count
 
     def read(self, batches: Iterable[Posts]) -> None:
-        for posts, timed in overlapped(self._predict, batches, THREADS):
-            opinions, times = [opinion for opinion, _ in timed], moments(posts)
-            for number, (opinion, seconds) in enumerate(timed):
-                self._seconds[number] += seconds
-                self._unknowns[number].add(opinion)
-                self._timelines[number].add(times, opinion)
-            self._all.add(posts, opinions)
-            self._add_topics(posts, opinions)
-            if self._sheet:
-                self._sheet.offer(posts, *opinions)
-            if len(opinions) > 1:
-                self._add_disagreements(posts, opinions[:2])
+        """Call it once."""
+        with Table() as table:
+            for posts, timed in overlapped(self._predict, filter(len, batches), THREADS):
+                opinions, standings = [opinion for opinion, _ in timed], self._judging.standings(posts)
+                for number, (opinion, seconds) in enumerate(timed):
+                    self._seconds[number] += seconds
+                    self._unknowns[number].add(opinion)
+                self._all.add(opinions)
+                self._all.score(posts, opinions, standings)
+                self._add_topics(posts, opinions, standings)
+                table.add(self._rows(posts, opinions))
+                if len(opinions) > 1:
+                    self._add_disagreements(posts, *opinions[:2])
+            if table.rows:
+                self._timelines = self._courses(table.scan())
+                self.sheet = sheets.draw(table.scan(), self._sheet_plan) if self._sheet_plan else None
 
     def findings(self, notes: Iterable[str] = ()) -> Findings:
         """Of the posts that have been read, which must be some."""
-        opinions, odd = self._all.opinions(), self._all.unscored_truths
+        opinions, odd = self._all.opinions(), self._judging.unscored_truths
+        each = zip(opinions, self._models, self._seconds, self._timelines, strict=True)
         models = [
             Candidate(
-                **asdict(opinion),
-                algorithm=model.algorithm,
-                rate=round(self.count / max(seconds, 1e-6)),
-                timeline=buckets.course(),
+                **asdict(one), algorithm=model.algorithm, rate=round(self.count / max(took, 1e-6)), timeline=course
             )
-            for opinion, model, seconds, buckets in zip(
-                opinions, self._models, self._seconds, self._timelines, strict=True
-            )
+            for one, model, took, course in each
         ]
         topics = {
             name: TopicFindings(one.count, one.opinions(), one.pairs()) for name, one in sorted(self._topics.items())
         }
-        found = Findings(self.count, models, self._all.pairs(), topics, odd, [*notes, *self._all.judging.notes()])
+        found = Findings(self.count, models, self._all.pairs(), topics, odd, [*notes, *self._judging.notes()])
+        found.warning = self._judging.warning
         for name, unknowns in zip(self._names, self._unknowns, strict=True):
             found.notes += [f"With {name}, {note}" for note in unknowns.notes()]
         if odd:
             found.notes.append(f"{odd:,} posts have a truth that the models lack, and are not scored. See --label-map.")
         if len(models) > 1:
-            found.disagreements = self._disagreements.items()
-            for post in found.disagreements:
-                post.words = [leading_words(model, post.text, WORDS_SHOWN) for model in self._models[:2]]
-        if len(models) > 2 and self._all.judging.can_tell:
-            found.ranking = self._all.ranking(opinions) or None
+            found.disagreements = list(map(self._disagreement, self._disputed[0].iter_rows(named=True)))
+            if difference := found.pairs[0].difference:
+                found.verdict = difference.verdict
+                if len(models) > 2 and not difference.is_void:
+                    found.ranking, found.verdict = self._ranking(opinions)
         return found
+
+    def _ranking(self, opinions: Sequence[Opinion]) -> tuple[list[Rank], str]:
+        """The models by macro recall, and the verdict between the best and the runner-up."""
+        scored = [(number, one.scores) for number, one in enumerate(opinions) if one.scores]
+        scored.sort(key=lambda pair: -pair[1].macro_recall)
+        against = [one for number, _ in scored[1:] if (one := self._all.difference(scored[0][0], number))]
+        outcomes = ["first in macro recall", *(one.outcome + " than the first" * bool(one.better) for one in against)]
+        ranks = [
+            Rank(self._names[number], scores.macro_recall, scores.intervals.macro_recall, outcome)
+            for (number, scores), outcome in zip(scored, outcomes, strict=True)
+        ]
+        return ranks, against[0].verdict
 
     def _predict(self, posts: Posts) -> list[tuple[Predictions, float]]:
         """Each model's opinion, and the processor time that it took."""
@@ -116,28 +137,60 @@ class Comparison:
             timed.append((predict_posts(model, posts), time.thread_time() - started))
         return timed
 
-    def _add_topics(self, posts: Posts, opinions: Sequence[Predictions]) -> None:
+    def _add_topics(self, posts: Posts, opinions: Sequence[Predictions], standings: Standings) -> None:
+        """A topic's shares are of the labels toward it. A truth is the whole post's, so the post's label is scored."""
+
+        def add(topic: str, rows: list[int], toward_topic: Sequence[Predictions] = ()) -> None:
+            if topic not in self._topics:
+                self._topics[topic] = Tallies(self._models, self._names, self._judging, mistakes=0)
+            whole = [found.take(rows) for found in opinions]
+            self._topics[topic].add(toward_topic or whole)
+            if standings.any():
+                self._topics[topic].score(posts.take(rows), whole, standings[rows])
+
         splits, others = [split_by_topic(posts, found) for found in opinions], set()
         for topic, (rows, _) in splits[0].items():
             if topic in self._topics or len(self._topics) < MOST_TOPICS:
-                toward_topic = [split[topic][1] for split in splits]
-                self._tallies_of(topic).add(posts.take(rows), toward_topic, [found.take(rows) for found in opinions])
+                add(topic, rows, [split[topic][1] for split in splits])
             else:
                 others.update(rows)
-        if rest := sorted(others):
-            self._tallies_of(OTHER_TOPICS).add(posts.take(rest), [found.take(rest) for found in opinions])
+        if others:
+            add(OTHER, sorted(others))
 
-    def _tallies_of(self, topic: str) -> Tallies:
-        if topic not in self._topics:
-            self._topics[topic] = Tallies(self._models, self._names, mistakes=0)
-        return self._topics[topic]
+    def _rows(self, posts: Posts, opinions: Sequence[Predictions]) -> pl.DataFrame:
+        """Each post's time and each model's label, in a column that has its number, and what a sheet needs."""
+        labels = [frame_of(Results(posts, found), ["label"])["label"] for found in opinions]
+        rows = frame_of(Results(posts, opinions[0]), ["time", *(sheets.COLUMNS if self._sheet_plan else ())])
+        if self._sheet_plan and len(opinions) > 1:
+            rows = rows.with_columns(label=pl.concat_str(*labels[:2], separator=" / "), doubt=_dispute(*opinions[:2]))
+        return rows.with_columns(own.alias(str(number)) for number, own in enumerate(labels))
 
-    def _add_disagreements(self, posts: Posts, opinions: Sequence[Predictions]) -> None:
-        ids, texts = posts.column("id"), posts.texts
+    def _courses(self, rows: pl.LazyFrame) -> list[Course]:
+        period, courses = Period.fitting(rows, most=MOST_CHARTED), []
+        dated = rows.drop_nulls("time").with_columns(period=period_of(period.starts(rows)))
+        for number, model in enumerate(self._models):
+            found = shares(dated.select("period", label=str(number)), model.labels, "period")
+            courses.append(Course(period.seconds, [Bucket(key[0], found[key].counts()) for key in sorted(found)]))
+        return courses
 
-        def disagreement(row: int) -> Disagreement:
-            labels = [found.classes[found.codes[row]] for found in opinions]
-            confidences = [float(found.probabilities[row, found.codes[row]]) for found in opinions]
-            return Disagreement(ids[row], texts[row], labels, confidences)
+    def _add_disagreements(self, posts: Posts, first: Predictions, second: Predictions) -> None:
+        dispute = _dispute(first, second)
+        rows = np.flatnonzero(dispute.is_not_null()).tolist()
+        some, other = Results(posts, first).take(rows), second.take(rows)
+        disputed = frame_of(some, ["id", "text", "cluster", "label", "confidence"]).with_columns(
+            dispute=dispute.gather(rows), other=pl.Series(other.labels, dtype=pl.String), sure=other.confidence
+        )
+        ranked = pl.concat([*self._disputed, disputed]).sort("dispute", descending=True, maintain_order=True)
+        self._disputed = [ranked.unique("cluster", keep="first", maintain_order=True).head(DISAGREEMENTS)]
 
-        self._disagreements.offer(dispute(*opinions), lambda row: gist(texts[row]), disagreement)
+    def _disagreement(self, row: dict[str, Any]) -> Disagreement:
+        words = [leading_words(model, row["text"], WORDS_SHOWN) for model in self._models[:2]]
+        return Disagreement(
+            row["id"], row["text"], [row["label"], row["other"]], [row["confidence"], row["sure"]], words
+        )
+
+
+def _dispute(first: Predictions, second: Predictions) -> pl.Series:
+    """Where two models give different labels, the confidence of the less sure one. Elsewhere it is null."""
+    differ = (first.codes != second.codes) & (first.codes >= 0) & (second.codes >= 0)
+    return pl.Series(np.where(differ, np.minimum(first.confidence, second.confidence), np.nan), nan_to_null=True)

@@ -4,11 +4,22 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
-from moodwire.export.counts import Course
 from moodwire.models.scoring.intervals import Interval
 from moodwire.models.scoring.paired import Difference
 from moodwire.models.scoring.scores import Scores
 from moodwire.results import as_plain
+
+
+class Bucket(Struct):
+    start: int
+    labels: dict[str, int]
+
+
+class Course(Struct):
+    """Labels counted by period."""
+
+    seconds: int
+    buckets: list[Bucket]
 
 
 class Opinion(Struct, omit_defaults=True):
@@ -18,6 +29,7 @@ class Opinion(Struct, omit_defaults=True):
     name: str
     labels: dict[str, int]
     shares: dict[str, float]
+    """Of the posts that got a label."""
     scores: Scores | None = None
     """On the posts that have a true label."""
 
@@ -33,6 +45,17 @@ class Candidate(Opinion, kw_only=True):
 
 class Verdict(Difference):
     verdict: str
+    is_void: bool = False
+    """Whether the rows cannot judge the models, so that the figures mean nothing."""
+
+    @property
+    def outcome(self) -> str:
+        """How the second model does against the first, in a word or two."""
+        if self.is_void:
+            return "no verdict"
+        if self.mixed:
+            return "better in one measure, worse in the other"
+        return {"first": "worse", "second": "better", None: "too close to call"}[self.better]
 
 
 class Pair(Struct, omit_defaults=True):
@@ -46,12 +69,7 @@ class Pair(Struct, omit_defaults=True):
 
     @property
     def outcome(self) -> str:
-        """How the second model does against the first, in a word or two."""
-        if self.difference is None:
-            return ""
-        if self.difference.mixed:
-            return "better in one measure, worse in the other"
-        return {"first": "worse", "second": "better", None: "too close to call"}[self.difference.better]
+        return self.difference.outcome if self.difference else ""
 
 
 class Rank(Struct):
@@ -86,6 +104,10 @@ class Findings(Struct, omit_defaults=True):
     unscored_truths: int
     """Posts whose true label is none of the models'."""
     notes: list[str]
+    warning: str | None = None
+    """Says that a model was trained on these posts, if that makes its scores too high."""
+    verdict: str | None = None
+    """Between the two models or, of three or more, between the best and the runner-up."""
     disagreements: list[Disagreement] | None = None
     ranking: list[Rank] | None = None
     """By macro recall, where there are three models or more."""

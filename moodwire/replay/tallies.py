@@ -1,115 +1,147 @@
-"""Running counts of what some models say of one set of posts: all of them, or a topic's."""
+"""Running counts of what some models say of a set of posts, and the choice of the rows that may judge them."""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 from msgspec.structs import asdict
+from numpy.typing import NDArray
 
+from moodwire.analysis.figures import Slice
 from moodwire.models.classifier import Classifier
-from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Paired, verdict
 from moodwire.models.scoring.scores import Scorecard, label_positions
-from moodwire.models.seen import text_hashes
+from moodwire.models.seen import Overlap
 from moodwire.posts import Posts
-from moodwire.replay.findings import Opinion, Pair, Rank, Verdict
+from moodwire.replay.findings import Opinion, Pair, Verdict
 from moodwire.results import UNKNOWN, Predictions
-from moodwire.sheets import CANNOT_TELL, Judging
+from moodwire.sheets import CANNOT_TELL, DOUBTFUL, DRAWN, FEWEST_JUDGING, how_drawn, sheet_column
+
+UNSCORED, LEARNED, FAIR = range(3)
+"""A row cannot be scored, or a model was trained on it, or it can judge all the models."""
+NOTABLE_SHARE = 0.01
+"""A smaller share of posts that a model was trained on cannot move its scores by a point."""
+
+Standings = NDArray[np.int8]
+
+
+class Judging:
+    """Sorts the rows by whether they may judge the models, and keeps an account of them."""
+
+    def __init__(self, models: Sequence[Classifier], names: Sequence[str]) -> None:
+        self._known, self._overlap = label_positions(models[0].labels), Overlap(models, names)
+        self._compares = len(models) > 1
+        self._rows = Counter[str]()
+        self._has_sheet = False
+        self.unscored_truths = 0
+
+    def standings(self, posts: Posts) -> Standings:
+        """A sheet's doubtful rows are not scored, nor are those of its rows that a model has learned.
+
+        A sheet of version 0.1 has only doubtful rows. They are still scored, but settle nothing.
+        """
+        standings, truths = np.full(len(posts), UNSCORED, np.int8), posts.columns.get("truth", ())
+        self.unscored_truths += sum(count for one, count in Counter(truths).items() if one and one not in self._known)
+        rows = [row for row, truth in enumerate(truths) if truth in self._known and posts.texts[row].strip()]
+        standings[rows] = np.where(self._overlap.add([posts.texts[row] for row in rows]), LEARNED, FAIR)
+        if rows and any(drawn := how_drawn(posts)):
+            self._has_sheet = True
+            if not sheet_column(posts, DRAWN):
+                self._rows["old"] += len(rows)
+                return standings
+            for row in filter(drawn.__getitem__, rows):
+                if drawn[row] == DOUBTFUL or standings[row] == LEARNED:
+                    self._rows["doubtful" if drawn[row] == DOUBTFUL else "taught"] += 1
+                    standings[row] = UNSCORED
+        self._rows.update(fair=int(np.sum(standings == FAIR)), learned=int(np.sum(standings == LEARNED)))
+        return standings
+
+    @property
+    def least_scored(self) -> int:
+        """Models are compared on the fair rows alone, if there are enough. One model is scored on all its rows."""
+        return FAIR if self._compares and self._rows["fair"] >= FEWEST_JUDGING else LEARNED
+
+    def can_tell(self, rows: int) -> bool:
+        """Whether so many scored rows can judge a model."""
+        return not self._has_sheet or (rows >= FEWEST_JUDGING and not self._rows["old"])
+
+    @property
+    def warning(self) -> str | None:
+        """Says why the scores are void, if a model was trained on the rows that they count."""
+        learned, rows = self._rows["learned"], self._rows["learned"] + self._rows["fair"]
+        if self._overlap.warning or self.least_scored == FAIR or learned <= NOTABLE_SHARE * rows:
+            return self._overlap.warning
+        return f"A model was trained on at least {learned:,} of these posts, so it will score lower on new ones."
+
+    def notes(self) -> list[str]:
+        notes, rows = list(filter(None, [self.warning])), self._rows
+        if rows["doubtful"]:
+            notes.append(f"Left out {rows['doubtful']:,} doubtful rows, which can teach a model but not judge it.")
+        if taught := rows["taught"] + rows["learned"] * (self.least_scored == FAIR):
+            notes.append(f"Left out {taught:,} rows that a model was trained on.")
+        if rows["old"]:
+            notes.append(f"{rows['old']:,} rows were picked for being doubtful, so their scores mislead.")
+        return notes if self.can_tell(rows["fair"] + rows["learned"]) else [*notes, CANNOT_TELL]
 
 
 class Tallies:
-    def __init__(self, models: Sequence[Classifier], names: Sequence[str], mistakes: int | None) -> None:
-        self._models, self._names = models, names
-        labels = models[0].labels
-        self.count = 0
-        self.unscored_truths = 0
-        self.judging = Judging()
-        self._known = label_positions(labels)
-        self._labels = [Counter[str]() for _ in models]
-        self._scorecards = [Scorecard(labels, mistakes) for _ in models]
-        self._flips = {pair: np.zeros((len(labels) + 1,) * 2, np.int64) for pair in combinations(range(len(models)), 2)}
-        self._paired = {pair: Paired(labels) for pair in self._flips}
+    """For all the posts, or for a topic's. Which rows count is known only at the end, so it scores both choices."""
 
-    def add(self, posts: Posts, opinions: Sequence[Predictions], of_whole_posts: Sequence[Predictions] = ()) -> None:
-        """A truth is the whole post's. So if `opinions` are toward a topic, it is `of_whole_posts` that are scored."""
-        self.count += len(posts)
+    def __init__(self, models: Sequence[Classifier], names: Sequence[str], judging: Judging, mistakes: int | None):
+        self._models, self._names, self._judging = models, names, judging
+        labels, numbers = models[0].labels, range(len(models))
+        self.count = 0
+        self._labels = [Counter[str]() for _ in models]
+        self._flips = {pair: np.zeros((len(labels) + 1,) * 2, np.int64) for pair in combinations(numbers, 2)}
+        choices = (LEARNED, FAIR) if len(models) > 1 else (LEARNED,)
+        self._scorecards = {least: [Scorecard(labels, mistakes) for _ in models] for least in choices}
+        self._paired = {least: {pair: Paired(labels) for pair in permutations(numbers, 2)} for least in choices}
+
+    def add(self, opinions: Sequence[Predictions]) -> None:
+        self.count += len(opinions[0])
         for counts, found in zip(self._labels, opinions, strict=True):
             counts.update(found.counts())
         for (first, second), flips in self._flips.items():
-            cells = np.ravel_multi_index((opinions[first].positions, opinions[second].positions), flips.shape)
-            flips += np.bincount(cells, minlength=flips.size).reshape(flips.shape)
-        if "truth" in posts.columns:
-            self._score(posts, of_whole_posts or opinions)
+            np.add.at(flips, (opinions[first].positions, opinions[second].positions), 1)
 
-    def _score(self, posts: Posts, opinions: Sequence[Predictions]) -> None:
-        truths = posts.columns["truth"]
-        self.unscored_truths += sum(
-            count for truth, count in Counter(truths).items() if truth and truth not in self._known
-        )
-        rows = [row for row, truth in enumerate(truths) if truth in self._known and posts.texts[row].strip()]
-        if not (rows := self.judging.among(posts, rows, self._trained_on(posts))):
-            return
-        if len(rows) < len(posts):
-            posts, opinions = posts.take(rows), [found.take(rows) for found in opinions]
-        for scorecard, found in zip(self._scorecards, opinions, strict=True):
-            scorecard.add(posts, found)
-        for (first, second), paired in self._paired.items():
-            paired.add(posts.columns["truth"], opinions[first], opinions[second])
-
-    def _trained_on(self, posts: Posts) -> set[int]:
-        """The rows that one of the models is known to have learned from."""
-        found = text_hashes(posts.texts)
-        learned = (model.seen.surely_has(found) for model in self._models if isinstance(model, Model))
-        return {row for is_known in learned for row in np.flatnonzero(is_known).tolist()}
+    def score(self, posts: Posts, opinions: Sequence[Predictions], standings: Standings) -> None:
+        for least, scorecards in self._scorecards.items():
+            if rows := np.flatnonzero(standings >= least).tolist():
+                scored = posts if len(rows) == len(posts) else posts.take(rows)
+                said = [found.take(rows) for found in opinions]
+                for scorecard, found in zip(scorecards, said, strict=True):
+                    scorecard.add(scored, found)
+                for (first, second), paired in self._paired[least].items():
+                    paired.add(scored.columns["truth"], said[first], said[second])
 
     def opinions(self) -> list[Opinion]:
-        opinions = []
-        for model, name, counts, scorecard in zip(
-            self._models, self._names, self._labels, self._scorecards, strict=True
-        ):
-            shares = {label: count / self.count for label, count in counts.items()}
-            opinions.append(
-                Opinion(model.id, name, dict(counts), shares, scorecard.report() if scorecard.count else None)
-            )
+        opinions, scorecards = [], self._scorecards[self._judging.least_scored]
+        for model, name, counts, scorecard in zip(self._models, self._names, self._labels, scorecards, strict=True):
+            shares = {label: one.share for label, one in Slice.of_counts(counts).labels.items()}
+            scores = scorecard.report() if scorecard.count else None
+            opinions.append(Opinion(model.id, name, dict(counts), shares, scores))
         return opinions
 
     def pairs(self) -> list[Pair]:
         """Each later model against the first."""
-        return [self._pair(0, second) for second in range(1, len(self._models))]
+        pairs, answers = [], (*self._models[0].labels, UNKNOWN)
+        for second in range(1, len(self._models)):
+            flips, names = self._flips[0, second], (self._names[0], self._names[second])
+            rows = zip(answers, flips.tolist(), strict=True)
+            table = {name: dict(zip(answers, row, strict=True)) for name, row in rows}
+            ids, agreement = (self._models[0].id, self._models[second].id), int(np.trace(flips)) / self.count
+            pairs.append(Pair(*ids, names, agreement, table, self.difference(0, second)))
+        return pairs
 
-    def ranking(self, opinions: Sequence[Opinion]) -> list[Rank]:
-        scored = {number: one.scores for number, one in enumerate(opinions) if one.scores}
-        order = sorted(scored, key=lambda number: -scored[number].macro_recall)
-        return [
-            Rank(
-                self._names[number],
-                scored[number].macro_recall,
-                scored[number].intervals.macro_recall,
-                self._against(order[0], number),
-            )
-            for number in order
-        ]
-
-    def _against(self, best: int, number: int) -> str:
-        if number == best:
-            return "first in macro recall"
-        pair = self._pair(min(best, number), max(best, number))
-        if pair.difference and pair.difference.better:
-            winner = pair.names[0] if pair.difference.better == "first" else pair.names[1]
-            return "worse than the first" if winner == self._names[best] else "better than the first in accuracy"
-        return pair.outcome
-
-    def _pair(self, first: int, second: int) -> Pair:
-        flips, names = self._flips[first, second], (self._names[first], self._names[second])
-        answers = (*self._models[0].labels, UNKNOWN)
-        table = {name: dict(zip(answers, row, strict=True)) for name, row in zip(answers, flips.tolist(), strict=True)}
-        pair = Pair(self._models[first].id, self._models[second].id, names, int(np.trace(flips)) / self.count, table)
-        if self._scorecards[0].count:
-            found = self._paired[first, second].report()
-            if self.judging.can_tell:
-                pair.difference = Verdict(**asdict(found), verdict=verdict(found, *names))
-            else:
-                found.better, found.mixed = None, False
-                pair.difference = Verdict(**asdict(found), verdict=CANNOT_TELL)
-        return pair
+    def difference(self, first: int, second: int) -> Verdict | None:
+        """How one model scores against another, if any post has a true label."""
+        least = self._judging.least_scored
+        if not (rows := self._scorecards[least][0].count):
+            return None
+        found = self._paired[least][first, second].report()
+        if self._judging.can_tell(rows) and not self._judging.warning:
+            return Verdict(**asdict(found), verdict=verdict(found, self._names[first], self._names[second]))
+        found.better, found.mixed = None, False
+        why = f"The verdict is void. {self._judging.warning}" if self._judging.warning else CANNOT_TELL
+        return Verdict(**asdict(found), verdict=why, is_void=True)

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.export.counts import usual_span
-from moodwire.reports.figures import Slice
-from moodwire.reports.periods import DAY, MONTH
+from moodwire.analysis.figures import Slice
+from moodwire.analysis.periods import DAY, MONTH, usual_span
 from moodwire.results import UNKNOWN
 
 COLOURS = {"negative": "#cf4f14", "neutral": "#b4b9c2", "positive": "#0072b2", UNKNOWN: "#5d6572"}
@@ -61,6 +60,12 @@ def round_up(value: int) -> int:
     power = int(10 ** (len(str(value)) - 1))
     tops = (power * tenths // 10 for tenths in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
     return next(top for top in tops if top >= value and top % 2 == 0)
+
+
+def sparkline(counts: Mapping[str, int], periods: Sequence[str]) -> str:
+    """The points of a line through these periods that fills its box, from 0 up to the highest count."""
+    top, step = max(counts.values(), default=0) or 1, 100 / (len(periods) - 1)
+    return " ".join(f"{at * step:.1f},{100 - 100 * counts.get(name, 0) / top:.0f}" for at, name in enumerate(periods))
 
 
 class Point(NamedTuple):

@@ -1,40 +1,12 @@
-"""What a report holds. Building one takes Polars, but reading one does not."""
+"""What a report holds."""
 
 from typing import Any
 
 from msgspec import Struct
 
-from moodwire.models.scoring.intervals import Interval
-from moodwire.results import UNKNOWN, as_plain
+from moodwire.analysis.figures import Audit, Comparison, Share, Slice, Theme
+from moodwire.results import as_plain
 from moodwire.times import show_time
-
-OTHER = "(other)"
-"""Stands for all the groups or topics that are too small to be listed."""
-MISSING = "(none)"
-"""The group of the posts that have no value in the column."""
-
-
-class Estimate(Struct):
-    """A share from 0 to 1, with its 95% interval."""
-
-    share: float
-    low: float
-    high: float
-
-
-class Share(Estimate):
-    count: int
-
-
-Shares = dict[str, Share]
-"""By label. They are shares of the posts that got a label, so `unknown` is not among them."""
-
-
-class Theme(Struct):
-    phrase: str
-    posts: int
-    """How many distinct texts of the slice have the phrase."""
-    examples: list[str]
 
 
 class Quote(Struct):
@@ -48,26 +20,7 @@ class Quote(Struct):
     url: str | None
     time: int | None
     copies: int
-
-
-class Slice(Struct):
-    """Some posts: all of them, or those of one group, topic or period."""
-
-    posts: int
-    unknown: int
-    labels: Shares
-    without_reposts: "Slice | None" = None
-    """Present if any post of the report is a repost."""
-    periods: "dict[str, Slice]" = {}
-    themes: dict[str, list[Theme]] = {}
-
-    @property
-    def labelled(self) -> int:
-        return self.posts - self.unknown
-
-    def counts(self, with_unknown: bool = True) -> dict[str, int]:
-        counts = {label: one.count for label, one in self.labels.items()}
-        return counts | {UNKNOWN: self.unknown} if with_unknown and self.unknown else counts
+    theme: str | None
 
 
 class Standout(Struct):
@@ -81,15 +34,6 @@ class Standout(Struct):
     """The label's share in the other periods, or their median number of posts."""
     themes: list[Theme] = []
     quotes: list[Quote] = []
-
-
-class Audit(Struct):
-    shares: dict[str, Estimate]
-    rows: int
-    """The random posts that were labelled."""
-    accuracy: float
-    """How often the model gave those posts the same label."""
-    accuracy_interval: Interval
 
 
 class Truth(Struct):
@@ -115,12 +59,18 @@ class About(Struct):
 
     data: str
     window: str | None = None
+    title: str | None = None
     models: list[str] = []
     """Their ids."""
     model_name: str | None = None
     """What the user called the model, if they chose it."""
     zone: str = "UTC"
     made: str = ""
+    version: str = ""
+    options: dict[str, Any] = {}
+    """Those that were given and that bear on the figures."""
+    topics: dict[str, list[str]] = {}
+    """Each topic's terms."""
     notes: list[str] = []
     """What was skipped, and whatever else a reader should know."""
 
@@ -128,17 +78,22 @@ class About(Struct):
 class Report(Struct):
     about: About
     overall: Slice
+    distinct: Slice
+    """With each distinct text counted once."""
     first: int | None
     last: int | None
     timeline: Timeline | None
     by: str | None
     groups: dict[str, Slice]
     topics: dict[str, Slice]
-    strongest: dict[str, list[Quote]]
-    repeats: int
+    strongest: dict[str, list[Quote]] = {}
+    pressing: list[Quote] = []
+    repeats: int = 0
     """Rows that were left out because the same post had come before."""
+    are_themes_sampled: bool = False
     truth: Truth | None = None
     audit: Audit | None = None
+    comparison: Comparison | None = None
 
     @property
     def focus(self) -> str:
@@ -160,7 +115,9 @@ class Report(Struct):
             "periods": _shares(overall.periods),
             "themes": overall.themes,
             "without_reposts": original.labels if original else None,
+            "distinct": self.distinct.labels,
             "strongest": self.strongest,
+            "pressing": self.pressing,
             "timeline": self.timeline,
             "truth": self.truth,
             "repeats": self.repeats,
@@ -170,8 +127,10 @@ class Report(Struct):
         }
         if self.audit:
             found |= {"audited": self.audit.shares, "audit": self.audit}
+        if self.comparison:
+            found["comparison"] = self.comparison
         return as_plain(found)
 
 
-def _shares(slices: dict[str, Slice]) -> dict[str, Shares]:
+def _shares(slices: dict[str, Slice]) -> dict[str, dict[str, Share]]:
     return {name: one.labels for name, one in slices.items()}

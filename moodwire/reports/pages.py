@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from moodwire.analysis.figures import Slice
+from moodwire.analysis.periods import Period
 from moodwire.files import replacing
 from moodwire.reports import charts, wording
 from moodwire.reports.figures import Report
-from moodwire.reports.periods import Period
 from moodwire.sheets import CANNOT_TELL
 from moodwire.times import parse_zone
 
@@ -74,7 +75,9 @@ def _templates() -> Environment:
         "interval": wording.interval,
         "counted": wording.counted,
         "cut": _cut,
-        "share": wording.share_of,
+        "isolated": wording.isolated,
+        "readable": wording.readable,
+        "as_slice": Slice.of_counts,
         "without_folder": _without_folder,
         "zip": zip,
         "list_values": lambda mapping: list(mapping.values()),

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from statistics import NormalDist, median
 
+from moodwire.analysis.figures import Share, Slice
 from moodwire.models.scoring.intervals import Z
-from moodwire.reports.figures import Share, Slice, Standout
+from moodwire.reports.figures import Standout
 
 MOST = 3
 MOST_SEARCHES = 12

@@ -13,12 +13,9 @@ import pandas as pd
 import pytest
 
 import moodwire
-from moodwire.admission.mentions import MentionFinder
+from moodwire.analysis import frame, shares, themes
 from moodwire.errors import IncompleteError, UsageError
 from moodwire.models.scoring.intervals import wilson
-from moodwire.reports import ledger, sample, survey
-from moodwire.reports.audit import audit
-from moodwire.reports.themes import find_themes
 from moodwire.results import NO_EVIDENCE, Predictions
 from support.servers import wait_for
 from support.workers import work
@@ -77,7 +74,7 @@ def test_unknown_is_no_part_of_a_share_and_copies_are_one_cluster():
     assert found["without_reposts"]["negative"]["high"] == pytest.approx(high)
 
 
-@pytest.mark.parametrize("held_bytes", [ledger.HELD_BYTES, 40_000], ids=["in memory", "in files"])
+@pytest.mark.parametrize("held_bytes", [frame.HELD_BYTES, 40_000], ids=["in memory", "in files"])
 def test_a_post_counts_once_across_repeats_topics_and_chunks(monkeypatch, held_bytes):
     posts = [
         {
@@ -89,9 +86,9 @@ def test_a_post_counts_once_across_repeats_topics_and_chunks(monkeypatch, held_b
         for number in range(2400)
     ]
     whole = report(posts).as_dict()
-    monkeypatch.setattr(ledger, "HELD_BYTES", held_bytes)
-    monkeypatch.setattr(survey, "CHUNK_ROWS", 500)
-    monkeypatch.setattr(sample, "MOST_TEXTS", 100)
+    monkeypatch.setattr(frame, "HELD_BYTES", held_bytes)
+    monkeypatch.setattr(shares, "ROWS_AT_ONCE", 500)
+    monkeypatch.setattr(themes, "FEWEST_SAMPLED", 100)
     found = report([*posts, *posts[:1500]]).as_dict()
     assert (found["posts"], found["repeats"], found["topics"]) == (2400, 1500, whole["topics"])
     sizes = {name: one["posts"] for name, one in found["details"]["topics"].items()}
@@ -128,8 +125,8 @@ def test_the_terminal_shows_the_latest_periods_and_an_empty_sheet_is_named_as_th
 
 
 def test_a_frames_missing_text_is_unknown_and_names_of_files_are_not_taken_for_texts():
-    frame = pd.DataFrame({"text": ["great", None, "awful"]})
-    assert [report(posts).as_dict()["unknown"] for posts in (frame, frame["text"])] == [1, 1]
+    table = pd.DataFrame({"text": ["great", None, "awful"]})
+    assert [report(posts).as_dict()["unknown"] for posts in (table, table["text"])] == [1, 1]
     with pytest.raises(UsageError, match="Path"):
         report([__file__])
 
@@ -162,33 +159,6 @@ def test_the_bad_day_stands_out_with_its_theme_and_a_stray_date_changes_nothing(
     assert (standout.period, standout.label, standout.themes[0].phrase) == ("2026-03-11", "negative", "lost bag")
     assert "Wednesday 11 Mar 2026 stands out" in found.summary
     assert "1 post dated far from the others" in found._repr_html_()
-
-
-def test_themes_name_subjects_and_not_moods_or_the_topic():
-    troubles = ["been on hold for {} hours", "cancelled flight {}, now what", "not one word on my lost bag {}"]
-    inside = [f"@acme awful flight! {trouble.format(n)} {{link}} #AcmeFail" for n in range(30) for trouble in troubles]
-    outside = [f"@acme the flight is now boarding at gate {n}, not late" for n in range(90)]
-    themes = find_themes([*inside, *["RT @a: a viral joke about penguins"] * 200], outside, ["acme"], most=20)
-    by_phrase = {theme.phrase: theme for theme in themes}
-    assert by_phrase.keys() == {"on hold", "cancelled flight", "lost bag"}
-    for theme in themes:  # A click on a theme in the dashboard searches for it like this.
-        assert theme.posts == 30 == len(MentionFinder({"theme": [theme.phrase]}).find(inside))
-
-
-def test_an_audit_holds_the_truth_about_95_times_in_100_and_beats_the_labels_alone():
-    random = np.random.default_rng(0)
-    truths = random.choice(3, 5000, p=[0.6, 0.25, 0.15])
-    odds = np.exp(2.5 * np.eye(3)[truths] + random.normal(size=(5000, 3)) + [-1, 1, 0])
-    said = Predictions("m", LABELS, odds.argmax(1).astype(np.int16), odds / odds.sum(1, keepdims=True))
-    true_share, held, widths = np.mean(truths == 0), [], []
-    assert true_share - np.mean(said.codes == 0) > 0.1
-    for _ in range(100):
-        rows = random.choice(5000, 200, replace=False)
-        found = audit(said.take(rows), [LABELS[code] for code in truths[rows]], said).shares["negative"]
-        held.append(found.low <= true_share <= found.high)
-        widths.append(found.high - found.low)
-    assert 0.9 <= np.mean(held) <= 0.99
-    assert np.mean(widths) < 0.8 * np.ptp(wilson(true_share, 200))
 
 
 def test_unknown_posts_count_in_an_audit_as_far_as_they_were_labelled(tmp_path):
@@ -264,7 +234,7 @@ def test_a_report_on_a_window_with_a_hole_names_a_cure_that_works(server, cli, p
         work(server.url, drain=True)
     with pytest.raises(IncompleteError) as refused:
         pipeline.report()
-    since = re.search(r"--since (\S+),", str(refused.value))[1]
+    since = re.search(r"`since` (\S+),", str(refused.value))[1]
     wait_for(lambda: time.time() > datetime.fromisoformat(since).timestamp())
     pipeline.push("great")
     work(server.url, drain=True)

@@ -13,7 +13,7 @@ from moodwire.errors import UsageError
 from moodwire.posts import Posts
 from moodwire.producer.options import SourceOptions
 from moodwire.replay.comparison import Comparison
-from moodwire.reports.material import Material, Written
+from moodwire.reports.source import Request, Source
 from moodwire.store import rollups, topics
 from moodwire.store.pipeline import Store
 from support.servers import wait_for
@@ -107,5 +107,5 @@ def test_topics_that_a_report_gives_a_pipelines_posts_get_their_own_labels(serve
     work(server.url, StandIn(), drain=True)
     monkeypatch.setattr(lookup, "find_stored_model", lambda *_: StandIn())
     options = SourceOptions(track={"acme": ("road runner",), "globex": ("globex",)})
-    [[result]] = Material.of_pipeline(store, Written(), options)
+    [[result]] = Source.of_pipeline(store, Request(options)).batches
     assert result.toward == TOWARD

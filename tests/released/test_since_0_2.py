@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 
 import pytest
-from released.questions import TOPICS, answers_on_file, answers_on_pipeline, selected
+from released.questions import MODELS, TOPICS, TRACKING, answers_on_file, answers_on_pipeline, selected
 
 import moodwire
 from support.databases import PostgresProcess, SqliteFile
@@ -34,6 +34,28 @@ def assert_same(found, old):
     assert not (changes := sorted(differences(found, old))), "\n".join(changes[:30])
 
 
+def as_changed(answers, cli, *source):
+    """The answers of 0.2.0, with what was changed on purpose in a replay's.
+
+    Shares now leave out `unknown`. Two models are no longer scored on rows that one was trained on, as these were on
+    some, so the scores are held to a replay of each model alone.
+    """
+    replay = answers["replay"]
+    for number, model in enumerate(MODELS[1::2]):
+        alone = cli.json("replay", *source, "--model", model)
+        for old, new in [
+            (replay, alone),
+            *((topic, alone["topics"][name]) for name, topic in replay["topics"].items()),
+        ]:
+            own = old["models"][number]
+            assert_same(new["models"][0].get("scores"), own.pop("scores", None))
+            known = {label: count for label, count in own["labels"].items() if label != "unknown"}
+            own["shares"] = {label: count / sum(known.values()) for label, count in known.items()}
+            for pair in (old, *old["pairs"]):
+                pair.pop("difference", None)
+    return answers
+
+
 def use(cli, name):
     cli.environment["MOODWIRE_PIPELINE"] = name
 
@@ -50,12 +72,12 @@ def mentions(release):
 
 
 def test_a_file_gets_the_same_answers(offline, expected):
-    assert_same(answers_on_file(offline), expected["brands"]["on_file"])
+    assert_same(answers_on_file(offline), as_changed(expected["brands"]["on_file"], offline, "mentions.csv", *TRACKING))
 
 
 def test_the_stored_pipeline_gives_the_same_answers(cli, expected):
     use(cli, "brands")
-    old = expected["brands"]["on_pipeline"]
+    old = as_changed(expected["brands"]["on_pipeline"], cli)
     found = answers_on_pipeline(cli, open_page(cli))
     assert_same(found, without_audits(old))
 
@@ -65,7 +87,7 @@ def test_a_new_pipeline_gives_the_same_answers(cli, expected):
     cli("track", "add", *TOPICS)
     cli("push", "mentions.csv")
     cli("worker", "--drain", "--model", "network.model")
-    assert_same(answers_on_pipeline(cli, open_page(cli)), expected["brands"]["on_pipeline"])
+    assert_same(answers_on_pipeline(cli, open_page(cli)), as_changed(expected["brands"]["on_pipeline"], cli))
 
 
 def without_audits(answers):

@@ -15,7 +15,8 @@ def test_a_table_drops_repeats_and_what_is_removed(results, monkeypatch, held_by
     with Table() as table:
         for batch in (posts[:20], ["no id", "no id"], posts[10:]):
             table.add(frame_of(results(*batch), [*COLUMNS, "post", "probabilities", "model", "reason"]))
-        assert table.drop_repeats() == 10
+        table.drop_repeats()
+        assert table.rows == 32
         table.remove(pl.col("id").str.ends_with("5"))
         texts = table.scan().collect()["text"].to_list()
     assert [text for text in texts if text != "no id"] == [str(number) for number in range(30) if number % 10 != 5]
