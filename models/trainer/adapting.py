@@ -21,9 +21,6 @@ from moodwire.models.trainer.vocabulary import frequent_pairs
 
 log = logging.getLogger("moodwire")
 
-TUNED_BELOW = 5_000
-"""With fewer rows than this, how far to trust the old model is always found by cross-validation."""
-
 
 @dataclass(frozen=True)
 class NewRows:

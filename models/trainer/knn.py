@@ -31,6 +31,8 @@ VALENCE_SHARE = 0.6
 
 
 class NeighboursLearner:
+    """Trains `knn`."""
+
     def __init__(self, corpus: Corpus, pipeline: Featuring, keep_text: bool) -> None:
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self.examples.features.sum_duplicates()
@@ -38,14 +40,26 @@ class NeighboursLearner:
         self._texts = tuple(text for part in corpus for text in part.texts) if keep_text else None
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
-        if settings.k and settings.k > len(self.examples):
-            raise ModelError(
-                f"There are too few rows, {len(self.examples)}, for --k {settings.k}. Lower it, or add rows."
-            )
-        return with_defaults(settings, len(self.examples))
+        rows = len(self.examples)
+        if settings.k and settings.k > rows:
+            raise ModelError(f"There are too few rows, {rows}, for --k {settings.k}. Lower it, or add rows.")
+        if settings.is_classic:
+            usual = settings.or_else(k=min(CLASSIC_K, rows), weighting="boolean", select="pearson", metric="euclidean")
+        else:
+            k = max(round(K_AT_ONE_ROW * math.sqrt(rows)), 1)
+            usual = settings.or_else(k=k, weighting="bayes", select="none", metric="cosine")
+        return usual.or_else(threshold=THRESHOLDS.get(usual.select or ""))
 
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        return grid(settings, len(self.examples))
+        """Lists the values to try. The classic recipe is always tuned, as the textbook's suit only its corpus."""
+        usual = self.complete(settings)
+        tried: dict[str, list[Any]] = {}
+        if settings.is_classic:
+            tried |= {"metric": ["euclidean", "cosine"], "weighting": ["boolean", "tfidf"]}
+        if usual.select in THRESHOLDS:
+            tried["threshold"] = TRIED_THRESHOLDS[usual.select]
+        ks = {min(max(round((usual.k or 1) * factor), 1), len(self.examples)) for factor in (1 / 3, 1, 3, 6)}
+        return tried | {"k": sorted(ks)} if settings.tune or settings.is_classic else {}
 
     def fit(self, settings: TrainSettings, held: Mask | None = None) -> Neighbours:
         scorer = fit_neighbours(self.examples.without(held), self._class_count, settings)
@@ -56,28 +70,8 @@ class NeighboursLearner:
         return replace(scorer, texts=self._texts)
 
 
-def with_defaults(settings: TrainSettings, rows: int) -> TrainSettings:
-    if settings.is_classic:
-        settings = settings.or_else(k=min(CLASSIC_K, rows), weighting="boolean", select="pearson", metric="euclidean")
-    else:
-        k = max(round(K_AT_ONE_ROW * math.sqrt(rows)), 1)
-        settings = settings.or_else(k=k, weighting="bayes", select="none", metric="cosine")
-    return settings.or_else(threshold=THRESHOLDS.get(settings.select or ""))
-
-
-def grid(settings: TrainSettings, rows: int) -> dict[str, list[Any]]:
-    usual = with_defaults(settings, rows)
-    ks = sorted({min(max(round((usual.k or 1) * times), 1), rows) for times in (1 / 3, 1, 3, 6)})
-    tried: dict[str, list[Any]] = {}
-    if settings.is_classic:
-        tried |= {"metric": ["euclidean", "cosine"], "weighting": ["boolean", "tfidf"]}
-    if usual.select in THRESHOLDS:
-        tried["threshold"] = TRIED_THRESHOLDS[usual.select]
-    return tried | {"k": ks}
-
-
 def fit_neighbours(examples: Examples, class_count: int, settings: TrainSettings) -> Neighbours:
-    """No row of `examples` may have a feature twice."""
+    """Weights the features, and indexes the rows by them. No row of `examples` may have a feature twice."""
     rows, features = examples.features.shape
     cells = examples.features.indices * np.int64(class_count) + np.repeat(
         examples.classes, np.diff(examples.features.indptr)
@@ -116,7 +110,7 @@ def _weights(examples: Examples, having: NDArray[Any], settings: TrainSettings) 
 
 
 def _selected(examples: Examples, having: NDArray[Any], settings: TrainSettings) -> NDArray[Any]:
-    """Both measures go by whether a row has the feature. Pearson's takes the class with the strongest correlation."""
+    """Marks the features to keep, by whether rows have them. Pearson's measure takes the strongest class."""
     share = having.sum(axis=1) / len(examples)
     variance = share * (1 - share)
     if settings.select == "pearson":

@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.seen import Mask, is_sampled
 from moodwire.models.text.features import FIRST_TERM
+from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
 from moodwire.models.trainer.logistic import fit_logistic
 from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.tuning import FEWEST_ROWS
 from moodwire.models.trainer.vectors import Vectors
 
 SAMPLED_ROWS = 20_000
@@ -25,12 +28,18 @@ UNIT_SCALE = 0.5
 """The same for the hidden units of a network that is being adapted."""
 LEAST_SCALE = 0.15
 """A feature that is equally common in all classes may still matter beside others."""
+TOPICAL_VALENCE_SCALE, TOPICAL_PAIR_FACTOR, TOPICAL_SMOOTHING, TOPICAL_C_FACTOR = 0.2, 0.3, 0.3, 0.1
+"""For labels that are topics. They were chosen on sets of 300 posts in nine classes, and scored on other posts."""
+FEW_ROWS = 5_000
+"""Below this, cross-validation always decides whether labels are topics, and how far to trust an adapted model."""
 
 Counts = NDArray[np.float64]
 """A row for each feature and a column for each class."""
 
 
 class BayesLearner:
+    """Trains `nb`, multinomial Naive Bayes, from counts that are streamed."""
+
     def __init__(self, corpus: Corpus, pipeline: Featuring) -> None:
         self._counts = np.zeros((pipeline.feature_count, len(corpus.labels)))
         self._texts = np.array(list(corpus.counts.values()), np.float64)
@@ -45,7 +54,7 @@ class BayesLearner:
         return settings.or_else(smoothing=1.0)
 
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        return {"smoothing": [0.1, 0.25, 0.5, 1.0, 2.0, 4.0]}
+        return {"smoothing": [0.1, 0.25, 0.5, 1.0, 2.0, 4.0]} if settings.tune else {}
 
     def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
         counts = self._counts
@@ -60,60 +69,99 @@ class BayesLearner:
 
 
 class RegressionLearner:
-    def __init__(self, corpus: Corpus, pipeline: Featuring, vectors: Vectors | None = None) -> None:
+    """Trains `nb-lr`.
+
+    Its features are made for sentiment, and mislead when the labels are topics: a few valence features fit the rows by
+    chance, and negation splits each word's evidence in two. `topical` turns those off, and holds the weights tighter.
+    """
+
+    def __init__(self, corpus: Corpus, pipeline: TextPipeline, vectors: Vectors | None = None) -> None:
         """`vectors` belong to the pipeline's last columns."""
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
-        self._class_count = len(corpus.labels)
-        self._vectors = vectors
-        self._units = 0
+        self._labels, self._first_pair, self._vectors = corpus.labels, pipeline.first_pair, vectors
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
-        return settings.or_else(smoothing=1.0, freedom=self._c(1))
+        if settings.topical:
+            return settings.or_else(smoothing=TOPICAL_SMOOTHING, freedom=default_c(self.examples, TOPICAL_C_FACTOR))
+        return settings.or_else(smoothing=1.0, freedom=default_c(self.examples))
 
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        return {"smoothing": [1.0, 0.3, 3.0], "freedom": [self._c(times) for times in (0.1, 0.3, 1, 3, 10)]}
+        tried: dict[str, list[Any]] = {}
+        if FEWEST_ROWS <= len(self.examples) < FEW_ROWS and not {"positive", "negative"} <= set(self._labels):
+            tried["topical"] = [False, True]
+        if settings.tune:
+            tried["smoothing"] = [1.0, 0.3, 3.0]
+            tried["freedom"] = [default_c(self.examples, factor) for factor in (0.1, 0.3, 1, 3, 10)]
+        return tried
 
     def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
-        return self._fit_from(None, settings, held)
-
-    def _fit_from(self, start: Linear | None, settings: TrainSettings, held: Mask | None) -> Linear:
         examples = self.examples.without(held)
-        ratios = log_ratios(feature_counts(examples, self._class_count), settings.smoothing or 1)
-        scales = np.where(ratios == 0, 0, np.abs(ratios) + LEAST_SCALE)
-        scales[:FIRST_TERM] = VALENCE_SCALE
-        scales[len(scales) - self._units :] = UNIT_SCALE
-        return fit_logistic(examples, scales, settings.freedom or 1, self._vectors, start)
+        if settings.topical:
+            return self._fit_topics(examples, settings)
+        scales = feature_scales(examples, len(self._labels), settings)
+        return fit_logistic(examples, scales, settings.freedom or 1, self._vectors)
 
-    def _c(self, times: float) -> float:
-        return float(f"{times * C_AT_ONE_ROW / math.sqrt(self.examples.weights.sum()):.3g}")
+    def _fit_topics(self, examples: Examples, settings: TrainSettings) -> Linear:
+        """Fits one weight for each word, negated or not, by reading a negated word's column as the plain one's."""
+        given = examples.features
+        columns = np.arange(given.shape[1], dtype=np.int32)
+        columns[FIRST_TERM + 1 : self._first_pair : 2] -= 1
+        pooled = replace(
+            examples, features=sparse.csr_array((given.data, columns[given.indices], given.indptr), given.shape)
+        )
+        scales = feature_scales(pooled, len(self._labels), settings)
+        scales[:FIRST_TERM] = TOPICAL_VALENCE_SCALE
+        scales[self._first_pair :] *= TOPICAL_PAIR_FACTOR
+        fitted = fit_logistic(pooled, scales, settings.freedom or 1, self._vectors)
+        return Linear(fitted.weights[columns], fitted.bias)
 
 
-class AdaptingLearner(RegressionLearner):
-    """Only the features that the rows have can move, so the examples and the trial fits leave out all others."""
+class AdaptingLearner:
+    """Fits the regression of `nb-lr` on top of another model's weights.
+
+    Only the features that the rows have can move, so the examples and the trial fits leave out all others.
+    """
 
     def __init__(self, corpus: Corpus, pipeline: Featuring, start: Linear, units: int = 0) -> None:
         """The last `units` features are a network's hidden units."""
-        super().__init__(corpus, pipeline)
         self._start, self._units = start, units
+        examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         always = np.r_[:FIRST_TERM, pipeline.feature_count - units : pipeline.feature_count]
-        self._moving = np.union1d(always, self.examples.features.indices)
-        self.examples = replace(self.examples, features=self.examples.features[:, self._moving])
+        self._moving = np.union1d(always, examples.features.indices)
+        self.examples = replace(examples, features=examples.features[:, self._moving])
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
-        return super().complete(settings.or_else(trust=1.0))
+        return settings.or_else(trust=1.0, smoothing=1.0, freedom=default_c(self.examples))
 
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        return {"trust": [1.0, 0.5, 0.1], "freedom": [self._c(times) for times in (0.01, 0.05, 0.25, 1)]}
+        if not settings.tune and len(self.examples) >= FEW_ROWS:
+            return {}
+        freedoms = [default_c(self.examples, factor) for factor in (0.01, 0.05, 0.25, 1)]
+        return {"trust": [1.0, 0.5, 0.1], "freedom": freedoms}
 
     def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
-        trust = settings.trust or 1
+        examples, trust = self.examples.without(held), settings.trust or 1
         start = Linear(self._start.weights[self._moving], self._start.bias).scaled(trust)
-        moved = self._fit_from(start, settings, held)
+        scales = feature_scales(examples, len(start.bias), settings)
+        scales[len(scales) - self._units :] = UNIT_SCALE
+        moved = fit_logistic(examples, scales, settings.freedom or 1, start=start)
         if held is not None:
             return moved
         weights = self._start.scaled(trust).weights
         weights[self._moving] = moved.weights
         return Linear(weights, moved.bias)
+
+
+def default_c(examples: Examples, factor: float = 1) -> float:
+    return float(f"{factor * C_AT_ONE_ROW / math.sqrt(examples.weights.sum()):.3g}")
+
+
+def feature_scales(examples: Examples, class_count: int, settings: TrainSettings) -> NDArray[np.float64]:
+    """Gives each feature a scale for each class, by its Bayes log ratio. A larger scale means a looser penalty."""
+    ratios = log_ratios(feature_counts(examples, class_count), settings.smoothing or 1)
+    scales = np.where(ratios == 0, 0, np.abs(ratios) + LEAST_SCALE)
+    scales[:FIRST_TERM] = VALENCE_SCALE
+    return scales
 
 
 def feature_counts(examples: Examples, class_count: int) -> Counts:
@@ -123,19 +171,19 @@ def feature_counts(examples: Examples, class_count: int) -> Counts:
 
 
 def log_rates(counts: Counts, smoothing: float) -> Counts:
-    """log P(feature | class) over the features that occur, and 0 for the others."""
+    """Gives log P(feature | class) for the features that occur, and 0 for the others."""
     occurs = counts.any(axis=1, keepdims=True)
     totals = counts.sum(axis=0) + smoothing * max(int(occurs.sum()), 1)
     return np.where(occurs, np.log((counts + smoothing) / totals), 0.0)
 
 
 def log_ratios(counts: Counts, smoothing: float) -> Counts:
-    """How much likelier each feature is in a class than in all the others."""
+    """Says how much likelier each feature is in a class than in all the others."""
     return log_rates(counts, smoothing) - log_rates(counts.sum(axis=1, keepdims=True) - counts, smoothing)
 
 
 def fit_bayes(counts: Counts, smoothing: float) -> Linear:
-    """Classes are equally likely beforehand: their shares of a corpus say little about the stream."""
+    """Makes a scorer with equal priors, since the classes' shares of a corpus say little about the stream."""
     rates = log_rates(counts, smoothing)
     centred = rates - rates.mean(axis=1, keepdims=True)  # the same odds, from sums that stay small
     return Linear(centred.astype(np.float32), np.zeros(counts.shape[1], np.float32))

@@ -29,7 +29,7 @@ NUMBERS = {
 RECIPE_ALGORITHMS = {CLASSIC_NB: "nb", CLASSIC_KNN: "knn"}
 ONLY_FOR = {
     **dict.fromkeys(("k", "weighting", "select", "threshold", "metric", "keep_text"), ("knn",)),
-    "freedom": ("nb-lr",),
+    **dict.fromkeys(("freedom", "topical"), ("nb-lr",)),
     "encoder": ("nb-lr", NETWORK),
     "bias": ("nb", "nb-lr", NETWORK),
     "epochs": (NETWORK,),
@@ -52,6 +52,8 @@ class TrainSettings:
     """Added to each of the Bayes counts."""
     freedom: float | None = None
     """C, the inverse of the regression's penalty."""
+    topical: bool | None = None
+    """Whether the labels are topics rather than moods. With few rows, cross-validation decides."""
     trust: float | None = None
     """In adapting a model, the factor on its weights that the fit starts from."""
     encoder: str | None = None

@@ -11,7 +11,7 @@ import msgspec
 from threadpoolctl import threadpool_limits
 
 from moodwire.errors import UsageError
-from moodwire.models.choices import CLASSIC_KNN, NETWORK
+from moodwire.models.choices import NETWORK
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.model import Model
 from moodwire.models.trainer import adapting, tuning
@@ -50,9 +50,7 @@ def train(
         report(f"Finding the words of {corpus.rows:,} posts")
         prepared = prepare(corpus, settings, base, report)
     settings, learner = prepared.settings, prepared.learner
-    trials: list[dict[str, Any]] = []
-    if settings.tune or settings.recipe == CLASSIC_KNN or (base and len(learner.examples) < adapting.TUNED_BELOW):
-        settings, trials = tuning.tune(learner, settings, report)
+    settings, trials = tuning.tune(learner, settings, report)
     settings = learner.complete(settings)
     report("Fitting")
     calibrating = (

@@ -16,9 +16,7 @@ from moodwire.models.trainer.corpus import Examples
 from moodwire.models.trainer.settings import TrainSettings
 
 SMALLEST_CHANCE = 1e-6
-
 FEWEST_ROWS = 20
-
 INVERSE_TEMPERATURES = np.geomspace(0.002, 8, 241)
 PULL = 0.5
 """Towards leaving the scores as they are. It matters only with a handful of rows."""
@@ -26,21 +24,23 @@ COARSE = 12
 
 
 class Learner(Protocol):
+    """One algorithm with its rows, as tuning and calibration see it."""
+
     examples: Examples
     """The rows that can be held out."""
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
-        """The settings with a default for each that this algorithm needs."""
+        """Fills in a default for each setting that this algorithm needs."""
 
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        """The values that tuning tries."""
+        """Lists the values to try: of all its settings with `tune`, and otherwise of those with no good default."""
 
     def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear | Neighbours:
-        """A scorer from all but the `held` examples, not yet calibrated."""
+        """Fits a scorer to all but the `held` examples. It is not yet calibrated."""
 
 
 def held_out_scores(learner: Learner, settings: TrainSettings) -> tuple[Examples | None, NDArray[Any]]:
-    """Examples, and their scores in log odds from scorers that were fitted without them."""
+    """Scores examples, in log odds, with scorers that were fitted without them."""
     parts, scores = [], []
     for held in learner.examples.folds():
         scorer = learner.fit(settings, held)
@@ -74,7 +74,7 @@ def tune(learner: Learner, settings: TrainSettings, report: Callable[[str], None
 
 
 def find_inverse_temperature(learner: Learner, settings: TrainSettings) -> float:
-    """The factor on all scores under which held-out rows' confidence best predicts their being right."""
+    """Finds the factor on all scores under which 80% of held-out rows with a confidence of 0.8 are right."""
     examples, scores = held_out_scores(learner, settings)
     if examples is None:
         return 1.0

@@ -37,6 +37,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     min_count: int | None = None
     smoothing: float | None = None
     freedom: float | None = None
+    topical: bool | None = None
     trust: float | None = None
     encoder: str | None = None
     bias: Mapping[Any, float] | None = None

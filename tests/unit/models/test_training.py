@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from nltk.stem.porter import PorterStemmer
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from moodwire.errors import ModelError, UsageError
@@ -72,6 +74,29 @@ def test_the_regression_agrees_with_scikit_learn():
     found = logistic.fit_logistic(examples, np.ones((20, 3)), c=0.5)
     expected = LogisticRegression(C=0.5, class_weight="balanced", tol=1e-8).fit(features, classes)
     assert found.weights == pytest.approx(expected.coef_.T, abs=0.03)
+
+
+def complaints(count, seed):
+    """Posts whose class shows in one word, which may be negated, among moods that mean nothing."""
+    random = np.random.default_rng(seed)
+    nouns = [f"{first}{second}x" for first in "bcdfghjkl" for second in ("am", "ep", "il", "ot", "un", "ar")]
+    moods = ["awful", "great", "sad", "nice", "hate", "love", "okay", "worst", "fine", "sorry", "thanks", "angry"]
+    picks = random.integers(0, len(nouns), count)
+    texts = [f"{' '.join(random.choice(moods, 4))}, {random.choice(['no', 'the'])} {nouns[pick]}" for pick in picks]
+    return texts, [nouns[pick][0] for pick in picks]
+
+
+def test_a_few_rows_with_topics_for_labels_teach_as_much_as_they_teach_tf_idf():
+    rows, (texts, labels) = complaints(200, 0), complaints(1000, 1)
+    model, peer = train([rows]), make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(*rows)
+    assert model.provenance["settings"]["topical"]
+    assert np.mean(np.array(model.predict(texts).labels) == labels) >= peer.score(texts, labels)
+
+
+def test_moods_under_other_names_are_still_read_with_their_negation():
+    texts = [f"it is {word} {end}" for word in ("good", "not good") for end in "abcdefghijklmnopqrst"]
+    model = train([(texts, ["up"] * 20 + ["down"] * 20)])
+    assert model.predict(["wonderful", "not wonderful"]).labels == ["up", "down"]
 
 
 def test_a_model_trained_on_spanish_labels_spanish():
