@@ -32,6 +32,7 @@ class NewRows:
 
 
 def check(base: Model, settings: TrainSettings) -> None:
+    """Refuses a model that cannot be adapted, and settings that adapting has no use for."""
     if base.algorithm == "knn" or base.pipeline.recipe != DEFAULT_RECIPE:
         raise ModelError(
             f"The model {base.id} cannot be adapted: only network, nb and nb-lr models of the default recipe can."
@@ -44,6 +45,9 @@ def check(base: Model, settings: TrainSettings) -> None:
         raise UsageError(
             "--from fits a regression on top of the old model. Leave out --algorithm, --recipe, --vectors and --epochs."
         )
+
+
+def warn_if_adapted(base: Model) -> None:
     if first := base.provenance.get("adapted_from"):
         log.warning(
             "%s was itself adapted, and adapting it again lets those first rows fade. You get a better model by giving "
@@ -60,7 +64,7 @@ def widen_linear(base: Model, rows: NewRows) -> tuple[TextPipeline, Linear]:
 
 
 def widen_network(reader: Reader, network: Network, labels: tuple[str, ...], rows: NewRows) -> tuple[Reader, Network]:
-    """The same network, with an output layer that also reads the rows' own words and pairs, as yet at no weight."""
+    """Gives the same network an output layer that also reads the rows' own words and pairs, as yet at no weight."""
     of_words, of_units = np.split(network.output.weights, [network.first_unit])
     if reader.own:
         own, of_words = _merge(reader.own, of_words, rows)
@@ -77,7 +81,7 @@ def _for_labels(weights: Weights, bias: Weights, labels: tuple[str, ...], rows: 
 
 
 def _merge(old: TextPipeline, old_weights: Weights, rows: NewRows) -> tuple[TextPipeline, Weights]:
-    """A pipeline that knows the words of both, and the old weights laid out for it."""
+    """Makes a pipeline that knows the words of both, and lays the old weights out for it."""
     own, is_new_language = rows.pipeline, rows.is_new_language
     terms = tuple(dict.fromkeys(old.terms + own.terms))
     numbers = {term: number for number, term in enumerate(terms)}

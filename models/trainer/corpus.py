@@ -51,7 +51,7 @@ class Part(NamedTuple):
 
 
 class Corpus:
-    """Its parts have the same bounds however the rows were batched, so the same rows give the same model."""
+    """Labelled texts, read in parts. The parts are the same however the rows were batched, and so is the model."""
 
     def __init__(self, batches: Iterable[Batch], spool: Spool[Any], extras: Sequence[Extra] = ()) -> None:
         self._spool = spool
@@ -92,7 +92,7 @@ class Corpus:
             yield Part(texts, classes, found, source, weight, self._matrix(taught[0], classes) if taught else None)
 
     def _matrix(self, taught: dict[str, list[float | None]], classes: NDArray[np.intp]) -> NDArray[np.float32]:
-        """A label that is never the likeliest is not the corpus's. A row with no probabilities is sure of its label."""
+        """Lays probabilities out by the corpus's labels. A row that has none is sure of its label."""
         missing = [None] * len(classes)
         matrix = np.nan_to_num(
             np.array([taught.get(PROBABILITY + name, missing) for name in self.labels], np.float32).T
@@ -158,6 +158,8 @@ class Featuring(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """Training rows as a sparse matrix of features, with what is known of each row."""
+
     features: sparse.csr_array
     classes: NDArray[np.intp]
     sources: NDArray[np.intp]
@@ -190,14 +192,14 @@ class Examples:
         return Rows.of(self.features.indptr, self.features.indices, self.features.data)
 
     def importance(self, class_count: int) -> NDArray[np.float32]:
-        """Row weights under which, within each corpus, every class counts the same."""
+        """Weights the rows so that, within each corpus, every class counts the same."""
         cells = self.sources * class_count + self.classes
         counts = np.bincount(cells, minlength=(self.sources.max() + 1) * class_count).reshape(-1, class_count)
         fair = counts.sum(axis=1) / np.maximum((counts > 0).sum(axis=1), 1)
         return np.asarray(self.weights * fair[self.sources] / counts.ravel()[cells], np.float32)
 
     def folds(self) -> Iterator[Mask]:
-        """The rows that each fold holds out. A text's hash chooses its fold, so equal texts stay together."""
+        """Marks the rows that each fold holds out. A text's hash chooses its fold, so equal texts stay together."""
         held = 0
         for fold in range(FOLDS):
             chosen = self.hashes % FOLDS == fold

@@ -52,7 +52,7 @@ class Parameters:
 
 
 def minimise(objective: Callable[[Vector], tuple[float, Vector]], start: Vector) -> Vector:
-    """`objective` gives the value and the gradient at a point."""
+    """Finds a minimum by L-BFGS. `objective` gives the value and the gradient at a point."""
 
     def in_single_precision(point: NDArray[np.float64]) -> tuple[float, Vector]:
         return objective(point.astype(np.float32))
@@ -68,8 +68,9 @@ def fit_logistic(
     vectors: Vectors | None = None,
     start: Linear | None = None,
 ) -> Linear:
-    """`scales` has a row for each feature and a column for each class. `c` is C, the inverse of the penalty.
+    """Fits a multinomial logistic regression, in which each class counts the same.
 
+    `scales` has a row for each feature and a column for each class. `c` is C, the inverse of the penalty.
     With `start`, the penalty pulls the weights toward that model's instead of toward zero. Each corpus has its own
     bias, because each puts the boundaries between labels in a different place. The model keeps the first corpus's.
     """

@@ -41,6 +41,8 @@ def train(
     """Trains on batches of (texts, labels), or adapts `base` to them. The same rows in order give the same model."""
     settings = settings or TrainSettings()
     check_settings(settings, base)
+    if base:
+        adapting.warn_if_adapted(base)
     if extras and settings.is_classic:
         raise UsageError("The classic recipes weigh all rows alike. Give each file as a source, not as --extra.")
     algorithm = NETWORK if base and base.algorithm == NETWORK else settings.method
@@ -82,7 +84,7 @@ def train(
 
 
 def check_settings(settings: TrainSettings, base: Model | None) -> None:
-    """Refuses what cannot work, before any row is read."""
+    """Refuses settings that cannot work, so that no time is spent on reading rows first."""
     if base:
         adapting.check(base, settings)
     elif settings.method == NETWORK:

@@ -14,6 +14,7 @@ from moodwire.models.labelling import Evaluation, evaluate, left_out_notes
 from moodwire.models.model import Model
 from moodwire.models.scoring.paired import Difference
 from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.train import check_settings
 from moodwire.models.trainer.train import train as fit
 from moodwire.posts import Posts
 from moodwire.producer.inputs import Inputs
@@ -131,6 +132,7 @@ class Training:
         self._registry = Registry(open_store()) if plan.publish else None
         self._inputs = Inputs(plan.sources, replace(plan.options, labelled=not plan.teacher), plan.output)
         self._base = find_stored_model(plan.base, open_store) if plan.base else None
+        check_settings(plan.settings, self._base)
         self._teacher = Teacher(find_model(plan.teacher, open_store)) if plan.teacher else None
         self._rows = TrainingRows()
         self._trained: dict[float, Model] = {}

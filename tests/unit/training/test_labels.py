@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import moodwire
-from moodwire.errors import SourceError
+from moodwire.errors import SourceError, UsageError
 from moodwire.models.trainer import corpus
+from moodwire.models.trainer.settings import TrainSettings
 from moodwire.posts import Posts
 from moodwire.spool import Spool
 from moodwire.training import labels
@@ -42,6 +43,12 @@ def test_a_teacher_labels_plain_texts_and_an_interrupted_run_resumes(tmp_path, m
     assert (resumed.teacher.agreement > 0.95, resumed.left_out["no_label"]) == (True, 1)
     assert moodwire.load(resumed.output).provenance["teacher"] == moodwire.load().id
     assert not any(b"Monday" in path.read_bytes() for path in (tmp_path / "cache").iterdir())
+
+
+def test_settings_that_cannot_work_are_refused_before_the_teacher_is_asked(tmp_path):
+    with pytest.raises(UsageError, match="--algorithm"):
+        train(tmp_path, "I love it\n" * 9, "posts.txt", teacher="default", base="bayes", settings=TrainSettings("knn"))
+    assert not (tmp_path / "cache").exists()
 
 
 def test_probabilities_stand_in_for_a_missing_label_column(tmp_path):
