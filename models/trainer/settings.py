@@ -78,6 +78,8 @@ class TrainSettings:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _number(name, value, kind))
         if self.bias:
+            if not (isinstance(self.bias, Mapping) and all(isinstance(shift, Real) for shift in self.bias.values())):
+                raise UsageError("--bias needs a number for each label that it names, as in {'neutral': 0.2}.")
             object.__setattr__(self, "bias", {label: float(shift) for label, shift in self.bias.items()})
         if self.languages is not None and not all(map(primary_subtag, self.languages)):
             raise UsageError(f"{self.languages!r} is not a list of languages. Give codes, as in ('en', 'es').")

@@ -144,6 +144,7 @@ def test_unusable_rows_are_refused_with_their_cause(texts, labels, error, cause)
         {"k": 3},
         {"algorithm": "knn", "k": 2.5},
         {"freedom": "1"},
+        {"bias": {"a": "much"}},
         {"recipe": "classic-nb", "algorithm": "knn"},
         {"algorithm": "knn", "threshold": 0.1},
     ],
