@@ -2,17 +2,26 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from moodwire.cli.options import Target, model_option, option, target_options
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import print_notes, result_lines
+from moodwire.cli.terminal import bar, coloured, print_notes, printable, result_lines, table
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
+
+if TYPE_CHECKING:
+    from moodwire.models.classifier import Classifier
+    from moodwire.results import Results
+
+WORDS_SHOWN = 10
+INDENT = " " * 4
 
 
 @click.command("classify")
@@ -55,9 +64,7 @@ def command(
     unknowns = Unknowns()
     batches = unknowns.watching(label(chosen, chain(given, inputs or ()), toward))
     if explain:
-        from moodwire.cli.explanations import print_explained
-
-        print_explained(chosen, batches, as_json, toward)
+        _print_explained(chosen, batches, as_json, toward)
     elif as_json:
         from moodwire.export.output import write_results
 
@@ -69,3 +76,53 @@ def command(
         print_notes(
             *inputs.account(), *unknowns.notes(), *([] if inputs.tally.read else ["There were no posts to label."])
         )
+
+
+def _print_explained(model: "Classifier", batches: Iterable["Results"], as_json: bool, toward: str | None) -> None:
+    from moodwire.export.output import json_tables
+    from moodwire.export.writers import json_lines
+    from moodwire.models.model import Model
+
+    if not isinstance(model, Model):
+        print_notes("A Hugging Face model gives no explanations. For those, leave out --model.")
+    for batch in batches:
+        texts = batch.posts.texts
+        found = model.explain(
+            model.marked(texts, [toward] * len(texts)) if toward and isinstance(model, Model) else texts
+        )
+        reasons = [
+            one if code >= 0 else None for one, code in zip(found, batch.predictions.codes.tolist(), strict=True)
+        ]
+        if as_json:
+            json_lines.write(
+                sys.stdout.buffer, (columns | {"explanation": reasons} for columns in json_tables([batch]))
+            )
+            continue
+        for line, reason in zip(result_lines(batch), reasons, strict=True):
+            click.echo(line)
+            if reason:
+                click.echo((_words if "words" in reason else _neighbours)(reason))
+
+
+def _words(reason: dict[str, Any]) -> str:
+    words, rest = reason["words"][:WORDS_SHOWN], reason["words"][WORDS_SHOWN:]
+    parts = [(printable(word["word"], 40), word["weight"]) for word in words]
+    if rest:
+        parts.append((f"({len(rest)} more)", sum(word["weight"] for word in rest)))
+    parts.append(("(bias)", reason["bias"]))
+    largest = max(abs(weight) for _, weight in parts) or 1
+    rows = [
+        (f"{weight:+.2f}", name, coloured(reason["for" if weight > 0 else "against"], bar(abs(weight) / largest, 12)))
+        for name, weight in parts
+    ]
+    total = printable(f"= {reason['log_odds']:.2f} log odds of {reason['for']} against {reason['against']}")
+    return f"{table(rows, '><<', INDENT)}\n{INDENT}{total}"
+
+
+def _neighbours(reason: dict[str, Any]) -> str:
+    rows = [
+        (f"{one['distance']:.3f}", coloured(one["label"]), printable(one.get("text", f"training row {one['row']}"), 90))
+        for one in reason["neighbours"]
+    ]
+    voters = printable(", ".join(f"{count} {label}" for label, count in reason["voters"].items()))
+    return f"{table(rows, '><<', INDENT)}\n{INDENT}All the voters: {voters}"
