@@ -75,6 +75,7 @@ def _for_features(
         return Prepared(settings, pipeline, BayesLearner(corpus, pipeline))
     if settings.method == "knn":
         return Prepared(settings, pipeline, NeighboursLearner(corpus, pipeline, settings.keep_text))
+    assert isinstance(pipeline, TextPipeline)  # the classic recipes have algorithms of their own
     return Prepared(settings, pipeline, RegressionLearner(corpus, pipeline, vectors))
 
 
