@@ -54,6 +54,8 @@ def command(
     model, most = target.model(models[0]), None if mistakes == "all" else int(mistakes)
     with progress(lambda: (f"{inputs.tally.read:,} posts", inputs.share_read)):
         scores, found = evaluate_posts(inputs, model, printable(models[0]), most, inputs.account)
+    if "sample" in sources:
+        found.notes.append("The sample is made up and easy, so a model will score far lower on real posts.")
     if report:
         from moodwire.reports.pages import comparison_page, write_page
         from moodwire.reports.wording import data_name

@@ -132,6 +132,10 @@ def test_a_model_that_trails_far_is_held_back_even_on_too_few_rows_to_be_sure():
         check_scores(model, model, paired.report(), has_sheet=False)
 
 
+def test_scores_on_the_sample_come_with_a_warning(offline):
+    assert "made up and easy" in offline("evaluate", "sample").stderr
+
+
 def test_help_lists_the_usual_options_first(offline):
     usual, _, rest = offline("train", "--help").stdout.partition("More rows")
     assert ("Usual options:" in usual, "--from" in usual, usual.count("\n  -") <= 10) == (True, True, True)
