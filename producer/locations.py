@@ -36,12 +36,12 @@ def expand(source: str, options: SourceOptions, tally: Tally) -> list[str]:
     """A folder of files stands for each of them, so that one added later is pushed as a new file."""
     if source in (*FEEDS, SAMPLE, STANDARD_INPUT) or not Path(source).is_dir():
         return [source]
-    from moodwire.producer.files import folders
+    from moodwire.producer.files import folders, formats
 
     members = folders.in_folder(Path(source))
     if folders.is_archive(members) or folders.texts_by_label(members, options, source):
         return [source]
-    return [str(Path(source) / member.path) for member in folders.files_of_posts(members, source, tally.note)]
+    return [str(Path(source) / one.path) for one in formats.members_with_posts(members, source, options, tally.note)]
 
 
 def can_be_read_again(source: str) -> bool:

@@ -27,6 +27,7 @@ FORMATS = (
     "semeval",
     "labelled",
     "folders",
+    "chat",
 )
 SAMPLE = "sample"
 FEEDS = ("bluesky", "mastodon", "x")

@@ -29,7 +29,7 @@ log = logging.getLogger("moodwire")
 
 
 class Block(NamedTuple):
-    """Consecutive lines, each with its line end."""
+    """Consecutive lines in UTF-8, each with its line end."""
 
     first: int
     lines: list[bytes]
@@ -37,6 +37,10 @@ class Block(NamedTuple):
     @property
     def numbers(self) -> range:
         return range(self.first, self.first + len(self.lines))
+
+    @property
+    def texts(self) -> list[str]:
+        return list(map(bytes.decode, self.lines))
 
     def joined(self, later: "Block") -> "Block":
         return Block(self.first, self.lines + later.lines) if self.lines else later
@@ -77,7 +81,7 @@ class Reading:
     mapper: Mapper | None = None
     """That of the table which is being read."""
     has_damage: bool = False
-    """Whether some bytes have been no text in the file's encoding."""
+    """Whether any character has been replaced so far. Until then, no post needs looking at."""
     damaged: int = 0
     empty: int = 0
 

@@ -171,7 +171,7 @@ def _should_hold_dates(name: str, column: list[Any]) -> bool:
 
 def _is_worded(cells: list[str], zone: tzinfo) -> bool:
     """Whether the cells are dates only without some words that they all share, as in "Written March 13, 2026"."""
-    if _are_dates(cells[:3], zone):
+    if _are_dates(cells[:3], zone) or any(cell.startswith(("{", "[")) for cell in cells):
         return False
     dates = list(map(without_words, cells))
     around = [set(cell.replace(date, " ").lower().split()) for cell, date in zip(cells, dates, strict=True)]

@@ -16,9 +16,9 @@ _CODES = re.compile(
 )
 _CODE_RUN = re.compile(r"(?:\\u[\da-fA-F]{4}|\\U000[\da-fA-F]{5}|\\x[\da-f]{2}|<U\+[\dA-F]{4,8}>|<[89a-f][\da-f]>)+")
 _BYTES_LITERAL = re.compile(r"""^b(['"]).*\1$""")
-_SHORT_CODE = re.compile(r"(?<!\d):(?:[a-z][\w+-]*|[+-]1|100):(?!\d)")
-_GARBLED = re.compile("[Â-ô][\x80-\xbfŒ-˜–-™]")
-"""The first two bytes of a character in UTF-8, shown as Latin-1 or Windows-1252."""
+_SHORT_CODE = re.compile(r"(?<!\d):(?:[a-z][\w+-]*|[+-]1|100):(?![^\W_])")
+_GARBLED = re.compile("(?!ï¿½)[Â-ô][\x80-\xbfŒ-˜–-™]")
+"""The first two bytes of a character in UTF-8, shown as Latin-1 or Windows-1252, unless it was lost before that."""
 
 
 def from_html(content: str) -> str:

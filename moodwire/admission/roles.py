@@ -9,14 +9,12 @@ from moodwire.admission import names
 from moodwire.admission.date_spellings import DateReader
 from moodwire.admission.dates import choose_dates, date_names
 from moodwire.admission.names import ColumnOptions, best_named, listed, shortened
-from moodwire.admission.text_column import Content, Sample, TextFinder, is_about_others
+from moodwire.admission.text_column import MISSING, Content, Sample, TextFinder, is_about_others, is_sentence
 from moodwire.errors import UsageError
 from moodwire.languages import primary_subtag
 from moodwire.posts import Spelling, find_names, fold, is_sentiment, words_of
 
 FLAGS = {"true", "false", "yes", "no"}
-MISSING = {"", "NA", "N/A", "nan", "NaN", "null", "NULL", "None"}
-"""What programs write in a cell that has no value."""
 
 _LANGUAGE = re.compile(
     "a[fmrz]|b[egns]|c[asy]|d[ae]|e[lnstu]|f[air]|g[alu]|h[aeirtuy]|i[dst]|ja|k[akmno]|l[tv]|m[klnrsy]|n[elo]|p[alst]"
@@ -38,7 +36,8 @@ class Roles:
 
     def __init__(self, options: ColumnOptions, name: str, note: Callable[[str], None]) -> None:
         self._options, self._name, self._note = options, name, note
-        self._seen: dict[str, None] = {}
+        self.seen: dict[str, None] = {}
+        """All the columns so far."""
         self._settled: set[str] = set()
         self.bodies: list[str] = []
         """The text column, or several of which each record has one."""
@@ -65,7 +64,7 @@ class Roles:
 
     def learn(self, sample: Sample) -> None:
         options, is_first = self._options, not self.bodies
-        self._seen |= dict.fromkeys(sample)
+        self.seen |= dict.fromkeys(sample)
         if is_first:
             self._learn_text(sample)
         if not self.bodies:
@@ -98,20 +97,20 @@ class Roles:
                 raise self._missing(role, given)
         if (options.labelled or options.label_column is not None) and "label" not in self.taken:
             raise self._missing("label", options.label_column)
-        if options.date_column is not None and not find_names(self._seen, options.date_column):
+        if options.date_column is not None and not find_names(self.seen, options.date_column):
             raise self._missing("date", options.date_column)
 
     def _missing(self, role: str, given: str | None) -> UsageError:
-        inside = [name for name in self._seen if given and name.startswith(f"{given}.")]
+        inside = [name for name in self.seen if given and name.startswith(f"{given}.")]
         if inside:
             cause = f"has objects in {given!r}, with {listed(inside)}."
         else:
-            is_barred = role == "label" and names.is_own_output(self._seen)
+            is_barred = role == "label" and names.is_own_output(self.seen)
             aside = " moodwire's own predictions are not known labels." if is_barred else ""
             missing = f"{role} column" if given is None else f"column {given!r}"
-            cause = f"has no {missing}.{aside} Its columns are {listed(self._seen)}."
+            cause = f"has no {missing}.{aside} Its columns are {listed(self.seen)}."
         error = NoTextError if role == "text" else UsageError
-        return error(f"{self._name} {cause} Name the right one with --{role}-column.")
+        return error(f"{self._name} {cause} If one of them has the {role}, name it with --{role}-column.")
 
     def _learn_text(self, sample: Sample) -> None:
         options = self._options
@@ -169,7 +168,8 @@ class Roles:
 
     def _labels(self, sample: Sample) -> list[str]:
         """Where the labels are numbers, a column such as `label_text` may spell them out."""
-        options, allowed = self._options, self._allowed("label", sample)
+        options = self._options
+        allowed = [name for name in self._allowed("label", sample) if not is_about_others(name.rpartition(".")[0])]
         found = best_named(allowed, names.NEEDED_LABEL if options.labelled else names.LABEL, near=self.bodies[0])
         if options.label_map or not (numbered := [name for name in found if _holds_numbers(sample[name])]):
             return found
@@ -199,7 +199,8 @@ def _filled(cells: list[Any]) -> list[str]:
 
 def _may_be_prose(cells: list[Any]) -> bool:
     """A column may be empty all through the sample, and be filled for a later retweet."""
-    return not _filled(cells[:50]) or Content(cells).sentences > 0
+    content = Content(cells)
+    return content.is_blank or any(map(is_sentence, content.texts[:10]))
 
 
 def _holds_sentiments(cells: list[Any]) -> bool:

@@ -19,12 +19,15 @@ MANY_TEXTS = 50
 """A column with this many different texts in the sample varies, however often each of them comes."""
 DELETED = frozenset(["[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"])
 """What Reddit leaves in place of a text."""
+MISSING = frozenset(["", "NA", "N/A", "nan", "NaN", "null", "NULL", "None"])
+"""What programs write in a cell that has no value. It says nothing of its column, though a post may read so."""
 
 _NO_WORDS = re.compile(
     r"[ -@\[-`{-~\s]*|(https?|at)://\S*|([a-z\d@_-]++\.)++[a-z]{2,30}(/\S*)?|true|false|yes|no|y|n|nan"
     r"|[\d:.+-]+T[\d:.+-]+Z?",
     re.IGNORECASE,
 )
+_NO_TEXT = DELETED | MISSING
 _JSON = re.compile(r"""\[?\{\s*["']|\[["']""")
 _WORD = re.compile(r"(?<![^\s\"'(“])[^\W\d_]+")
 _UNSPACED_SENTENCE = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{7}")
@@ -54,7 +57,7 @@ class Content:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [cell for cell in self._cells if isinstance(cell, str) and cell.strip() and cell not in DELETED]
+        return [cell for cell in self._cells if isinstance(cell, str) and cell.strip() not in _NO_TEXT]
 
     @property
     def is_blank(self) -> bool:

@@ -67,7 +67,8 @@ def kind_of(start: bytes) -> str | None:
 def check_ratio(name: str, expanded: int, stored: int) -> None:
     if expanded > max(RATIO_FROM_BYTES, MOST_RATIO * stored):
         raise SourceError(
-            f"{name} expands to over {MOST_RATIO} times its size, the limit. If that is right, decompress it first."
+            f"{name} expands to over {MOST_RATIO} times its size, the limit. If that is right, decompress it first, "
+            "or save it as CSV."
         )
 
 

@@ -10,7 +10,6 @@ from moodwire.errors import UsageError
 from moodwire.posts import Spelling, is_sentiment
 from moodwire.producer.files import delimited
 from moodwire.producer.files.header import Header
-from moodwire.producer.files.lines import decoded
 from moodwire.producer.reading import Block, Reading, Table, id_columns
 from moodwire.times import iso_time
 
@@ -31,8 +30,8 @@ def read_text(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
     if reading.options.labelled:
         raise UsageError(f"{reading.name} is read as plain text, which has no labels. Use CSV or JSON Lines.")
     for block in reading.paced(blocks):
-        texts = [line.rstrip("\r\n") for line in decoded(block, reading)]
-        numbers = block.numbers[: len(texts)]
+        texts = [line.rstrip("\r\n") for line in block.texts]
+        numbers = block.numbers
         table = Table(id_columns(None, numbers) | {"text": texts}, numbers)
         if not all(map(str.strip, texts)):
             table = table.take([row for row, text in enumerate(texts) if text.strip()])
@@ -61,7 +60,7 @@ def read_labelled(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
 
 def tabbed_format(lines: Sequence[bytes]) -> str | None:
     """`semeval` or `labelled`, if nearly all of these lines look it. A title may come first."""
-    texts = [line.decode(errors="replace") for line in lines if line.strip()]
+    texts = [line.decode() for line in lines if line.strip()]
     if len(untitled := list(dropwhile(lambda text: "\t" not in text.strip(), texts))) > 2:
         texts = untitled
     semeval, labelled = (list(filter(None, map(cut, texts))) for cut in (_semeval_cells, _labelled_cells))
@@ -122,7 +121,7 @@ def _read_tabbed(
     reading.start_table([dict.fromkeys(names, "")])
     for block in reading.paced(blocks):
         rows, lines = [], []
-        for number, line in enumerate(decoded(block, reading), block.first):
+        for number, line in enumerate(block.texts, block.first):
             if not line.strip():
                 reading.tally.skip("blank")
             elif (cells := cut(line)) is None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from moodwire.posts import MAX_POST_BYTES
 from moodwire.producer.files.header import Header, find_header
-from moodwire.producer.files.lines import BLOCK_LINES, MAX_LINE_BYTES, decoded
+from moodwire.producer.files.lines import BLOCK_LINES, MAX_LINE_BYTES
 from moodwire.producer.reading import Block, Reading, Table
 
 TOTAL = re.compile(r"\s*(?:grand |sub-?)?totals?:?[\W\d]*", re.IGNORECASE)
@@ -90,7 +90,7 @@ class Grid:
         self._reading.reject(
             line,
             f"{len(cells)} cells under a header of {self._width}; "
-            f"put quotes around a text that holds {self._header.separator!r}",
+            f"name each column, or put quotes around a text that holds {self._header.separator!r}",
         )
         return None
 
@@ -140,7 +140,7 @@ class Splitter:
             if block.first != self._first + len(self._waiting):  # an overlong line was dropped here
                 yield self._split(final=True)
                 self._first = block.first
-            lines = decoded(block, self._reading)
+            lines = block.texts
             stays_open = bool(self._waiting) and not any(QUOTE in line for line in lines)
             self._waiting += lines
             if not (stays_open and _could_be_one_post(self._waiting)):

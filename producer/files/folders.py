@@ -19,7 +19,8 @@ from moodwire.admission.nested import value_at
 from moodwire.errors import SourceError
 from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
 from moodwire.producer.files import compression
-from moodwire.producer.files.lines import BLOCK_LINES, ENCODING_CURE
+from moodwire.producer.files.compression import CutOffError
+from moodwire.producer.files.lines import BLOCK_LINES, as_utf8
 from moodwire.producer.files.pages import sound_records
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.reading import Block, Reading, Table
@@ -80,7 +81,7 @@ def files_of_posts(members: Sequence[Member], name: str, note: Callable[[str], N
     read = {member.path for member in found}
     others = [one.path for one in members if one.path not in read and not LONG_POSTS.fullmatch(one.path.name)]
     if others:
-        note(f"{_safe(name)}: passed over {listed(list(map(_safe, others)), most=5)}, {why}")
+        note(f"{printable(name)}: passed over {listed(list(map(printable, others)), most=5)}, {why}")
     return found
 
 
@@ -114,7 +115,7 @@ def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Table]:
     for number, member in enumerate(members, 1):
         if (text := _text_of(member, number, reading)) is not None:
             label = member.path.parent.name
-            rows.append((_safe(member.path), None if label in UNLABELLED else _safe(label), text))
+            rows.append((printable(member.path), None if label in UNLABELLED else printable(label), text))
             numbers.append(number)
             size += len(text)
         if rows and (len(rows) == BLOCK_LINES or size >= BLOCK_BYTES or number == len(members)):
@@ -122,7 +123,8 @@ def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Table]:
             rows, numbers, size = [], [], 0
 
 
-def _safe(path: object) -> str:
+def printable(path: object) -> str:
+    """A file's name may hold bytes that are no text."""
     return str(path).encode(errors="replace").decode()
 
 
@@ -130,12 +132,13 @@ def _text_of(member: Member, number: int, reading: Reading) -> str | None:
     with member.open() as file:
         content = file.read(MAX_TEXT_BYTES + 1)
     if len(content) > MAX_TEXT_BYTES:
-        reading.reject(number, f"{_safe(member.path)} is longer than {MAX_TEXT_BYTES >> 20} MiB")
+        reading.reject(number, f"{printable(member.path)} is longer than {MAX_TEXT_BYTES >> 20} MiB")
         return None
     try:
-        return content.decode(reading.options.encoding or "utf-8-sig").replace("\r\n", "\n").strip()
-    except UnicodeError as error:
-        raise SourceError(f"{_safe(member.path)} in {reading.name} cannot be decoded: {ENCODING_CURE}.") from error
+        return b"".join(as_utf8(iter([content]), reading)).decode().replace("\r\n", "\n").strip()
+    except CutOffError as error:
+        reading.reject(number, f"{printable(member.path)} is {error}")
+        return None
 
 
 class LongPosts:

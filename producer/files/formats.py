@@ -10,9 +10,10 @@ from pathlib import PurePath
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
-from moodwire.admission.names import COLUMN_OPTIONS
+from moodwire.admission.names import COLUMN_OPTIONS, listed, unused
 from moodwire.errors import SourceError
 from moodwire.producer.files import (
+    chats,
     compression,
     corpora,
     delimited,
@@ -21,7 +22,7 @@ from moodwire.producer.files import (
     json_lines,
     recording,
 )
-from moodwire.producer.files.header import SEARCHED_LINES, could_be_header, has_header
+from moodwire.producer.files.header import SEARCHED_LINES, could_be_header, is_table
 from moodwire.producer.files.lines import (
     ENCODING_CURE,
     MAX_LINE_BYTES,
@@ -31,7 +32,8 @@ from moodwire.producer.files.lines import (
     read_blocks,
     with_start,
 )
-from moodwire.producer.options import JSON_FORMATS
+from moodwire.producer.files.parts import with_posts
+from moodwire.producer.options import JSON_FORMATS, SourceOptions
 from moodwire.producer.reading import Block, Reading, Table
 
 READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {
@@ -44,6 +46,7 @@ READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Table]]] = {
     "sentiment140": corpora.read_sentiment140,
     "semeval": corpora.read_semeval,
     "labelled": corpora.read_labelled,
+    "chat": chats.read,
 }
 BINARY = {b"PK\x03\x04": "zip", b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "xlsx"}
 
@@ -62,10 +65,8 @@ def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterat
         return _read_binary(kind, file, chunks, reading, in_zip)
     if given in ("xlsx", "parquet", "folders"):
         raise SourceError(f"{reading.name} is not in the format {given}. Check the path, or leave out --format.")
-    if given == "sentiment140" or (given in (None, "csv") and corpora.SENTIMENT140_START.match(start)):
-        chunks = as_utf8(chunks, reading.options.encoding or "latin-1", reading.name)
-        return _read_lines(chunks, reading, "sentiment140")
-    start, chunks = with_start(as_utf8(chunks, reading.options.encoding, reading.name))
+    is_sentiment140 = given == "sentiment140" or corpora.SENTIMENT140_START.match(start)
+    start, chunks = with_start(as_utf8(chunks, reading, "latin-1" if is_sentiment140 else "utf-8"))
     if given in (None, *JSON_FORMATS):
         if starts_with_object(start):
             start, chunks = with_start(chunks, MAX_LINE_BYTES + 1)
@@ -80,17 +81,52 @@ def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bo
         return
     whole = reading.name
     long_posts = folders.LongPosts(_items(members, folders.LONG_POSTS, reading))
-    for member in folders.files_of_posts(members, whole, reading.tally.note):
+    for member in members_with_posts(members, whole, reading.options, reading.tally.note):
         reading.name, reading.in_items = f"{whole}/{member.path}".encode(errors="replace").decode(), False
         with member.open() as file:
             yield from long_posts.completed(read_file(file, reading, in_zip))
+
+
+def members_with_posts(
+    members: Sequence[folders.Member], name: str, options: SourceOptions, note: Callable[[str], None]
+) -> list[folders.Member]:
+    """The files of a folder or zip file that are to be read. The others are named in a note."""
+
+    def read(member: folders.Member, reading: Reading) -> Iterator[Table]:
+        with member.open() as file:
+            yield from read_file(file, reading, in_zip=True)
+
+    files = {str(member.path): member for member in folders.files_of_posts(members, name, note)}
+    kept = files if folders.is_archive(members) else with_posts(files, read, options)
+    if others := [folders.printable(path) for path in files if path not in kept]:
+        note(f"{folders.printable(name)}: found no posts in {listed(others, most=5)}; name such a file to read it")
+    return list(kept.values())
+
+
+def _read_sheets(file: BinaryIO, reading: Reading) -> Iterator[Table]:
+    """Every sheet that has posts. If there are several, a column says which each post is from."""
+    from moodwire.producer.files import workbook
+
+    def read(sheet: workbook.Sheet, reading: Reading) -> Iterator[Table]:
+        return _read_lines(sheet.as_csv(reading), reading, "csv")
+
+    whole, sheets = reading.name, workbook.sheets(file, reading)
+    kept = with_posts(sheets, read, reading.options)
+    if others := [name for name in sheets if name not in kept]:
+        reading.note(f"found no posts on the sheets {listed(others, most=5)}; --sheet reads one all the same")
+    for name, sheet in kept.items():
+        reading.name = f"{whole}, sheet {name}" if len(sheets) > 1 else whole
+        for table in read(sheet, reading):
+            if len(kept) > 1:
+                table.columns[unused("sheet", table.columns)] = [name] * len(table.lines)
+            yield table
 
 
 def _items(members: Sequence[folders.Member], name: re.Pattern[str], reading: Reading) -> Iterator[Block]:
     for member in members:
         if name.fullmatch(member.path.name):
             with member.open() as file:
-                chunks = as_utf8(content_of(file, reading, counted=False), None, reading.name)
+                chunks = as_utf8(content_of(file, reading, counted=False), reading)
                 yield from json_document.read_items(chunks, reading)
 
 
@@ -124,10 +160,12 @@ def _is_compressed(file: IO[bytes]) -> bool:
 
 
 def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> Iterator[Table]:
-    from moodwire.producer.files import parquet, workbook
-
     if kind == "parquet":
+        from moodwire.producer.files import parquet
+
         return parquet.read(file, reading)
+    from moodwire.producer.files import workbook
+
     if kind == "zip":
         archive = zipfile.ZipFile(file)
         if "xl/workbook.xml" not in archive.namelist():
@@ -137,7 +175,7 @@ def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> It
             return read_members(folders.in_zip(archive), reading, in_zip=True)
         workbook.check_size(archive, reading.name)
     file.seek(0)
-    return _read_lines(workbook.as_csv(file, reading), reading, "csv")
+    return _read_sheets(file, reading)
 
 
 def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) -> Iterator[Table]:
@@ -186,11 +224,15 @@ def format_of_lines(first: Block, reading: Reading, given: str | None) -> str:
         return "recording"
     if given in (None, "jsonl") and _are_events(opening):
         return "sse"
+    if given in (None, "csv") and corpora.SENTIMENT140_START.match(line):
+        return "sentiment140"
     if given is not None and given != "tsv":
         return given
     if given is None and (starts_with_object(line) or any(later.startswith(b'{"') for later in opening[1:2])):
         return "jsonl"  # a capture may start in the middle of a line
-    headed, tabbed = has_header(first), corpora.tabbed_format(opening)
+    if given is None and _suffix(reading) not in SUFFIXES and chats.is_chat(first):
+        return "chat"
+    headed, tabbed = is_table(first), corpora.tabbed_format(opening)
     if tabbed and not options.text_column and (not headed or corpora.tabbed_format([line])):
         return tabbed
     if named := given or SUFFIXES.get(_suffix(reading)):

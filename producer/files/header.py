@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile, zip_longest
 from typing import Any
 
-from moodwire.admission.names import ANY_TEXT, USUAL_COLUMNS, is_guarded, listed, rank, unused
+from moodwire.admission.names import ANY_TEXT, TEXT, USUAL_COLUMNS, is_guarded, listed, rank, unused
 from moodwire.admission.nested import MAX_COLUMNS, Record, flattened
+from moodwire.admission.roles import NoTextError
 from moodwire.admission.text_column import SAMPLE_ROWS, TextFinder, is_sentence
 from moodwire.errors import SourceError, UsageError
-from moodwire.posts import find_names, fold
+from moodwire.posts import find_names, fold, is_sentiment
 from moodwire.producer.files.formulas import unguard
-from moodwire.producer.files.lines import decoded
 from moodwire.producer.reading import Block, Reading
 from moodwire.sheets import DRAWN
 
@@ -26,6 +26,8 @@ MAX_HEADER_CHARACTERS = 100_000
 
 _VALUE = re.compile(r"[+-]?\d[\d.,:/ TZ+-]*")
 """A number or a date."""
+_QUOTED = re.compile(r'"[^"]*"')
+_FIGURE = re.compile(r"[+-]?\d")
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,7 @@ class Header:
 
     def sample(self, lines: list[bytes]) -> list[Record]:
         """The first rows under the header, read leniently."""
-        rows = first_rows(
-            [line.decode(errors="replace") for line in lines[: 2 * SAMPLE_ROWS]], self.separator, SAMPLE_ROWS
-        )
+        rows = first_rows([line.decode() for line in lines[: 2 * SAMPLE_ROWS]], self.separator, SAMPLE_ROWS)
         padded = [row + [""] * (len(self.cells) - len(row)) for row in rows if row != self.cells]
         names = self.names()
         return [dict(zip(names, row, strict=False)) for row in padded or [[""] * len(names)]]
@@ -76,15 +76,21 @@ def _trimmed(row: list[str]) -> list[str]:
 
 
 class Candidate:
-    """A line that might be the header, with one of the separators."""
+    """A record that might be the header, with one of the separators. A quoted cell may take it over several lines."""
 
     def __init__(self, lines: list[str], row: int, separator: str) -> None:
-        self.row = row
-        self._below = lines[row + 1 :]
         line = lines[row][:MAX_HEADER_CHARACTERS]
-        self.cells = next(iter(first_rows([line], separator, 1)), [])
+        reader = csv.reader([line, *lines[row + 1 :]], delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            self.cells = _trimmed(next(reader))
+            self.row, self.end = row, row + reader.line_num
+        except csv.Error:
+            self.cells = next(iter(first_rows([line], separator, 1)), [])
+            self.row, self.end = row, row + 1
+        self._below = lines[self.end :]
         self.filled = len(self.cells) - self.cells.count("")
-        spaced = len(self.cells) > 1 and line.count(f"{separator} ") >= len(self.cells) - 1
+        outside = _QUOTED.sub("", line)
+        spaced = len(self.cells) > 1 and outside.count(f"{separator} ") >= len(self.cells) - 1
         self.header = Header(self.cells, separator, spaced, line.startswith('"'))
 
     @cached_property
@@ -99,7 +105,9 @@ class Candidate:
         if given is not None:
             return bool(find_names(self.cells, given))
         # A sentence that happens to end in "text" is not a column's name.
-        return any(len(cell.split()) <= 2 and rank(cell, ANY_TEXT) is not None for cell in self.cells)
+        return any(
+            len(cell.split()) <= 2 and cell[:1] != "{" and rank(cell, ANY_TEXT) is not None for cell in self.cells
+        )
 
     @property
     def usual_names(self) -> int:
@@ -108,8 +116,10 @@ class Candidate:
 
     @property
     def could_be_names(self) -> bool:
-        """Unlike a row, it has no number, no sentence other than a question, and no cell that recurs below."""
+        """Unlike a row, it has no number, no label, no sentence but a question, and no cell that recurs below."""
         if any(_VALUE.fullmatch(cell) or (is_sentence(cell) and "?" not in cell) for cell in self.cells):
+            return False
+        if any(all(map(is_sentiment, column)) for column in zip(self.cells, *self.rows, strict=False)):
             return False
         positioned = {(position, cell) for position, cell in enumerate(self.cells) if cell}
         return all(positioned.isdisjoint(enumerate(row)) for row in self.rows if row != self.cells)
@@ -155,24 +165,68 @@ class Candidate:
         like_names = self.usual_names > 0 or all(len(cell.split()) <= 1 or "?" in cell for cell in self.cells)
         return self.heads_values or (like_names and self.could_be_names and not self.header.spaced)
 
+    @property
+    def starts_table(self) -> bool:
+        """Whether it has as many cells as the records below, which prose with commas seldom has for long."""
+        alike = sum(len(row) == len(self.cells) for row in self.rows)
+        if self.header.spaced:
+            return alike == len(self.rows) > 3
+        return len(self.cells) > 1 and alike >= 0.7 * len(self.rows)
+
+    def made_header(self) -> Header:
+        """The header for a table that has none, of which this is the first row."""
+        width = max(map(len, [self.cells, *self.rows])) if self.starts_table else 1
+        names = [f"column_{position}" for position in range(1, width + 1)]
+        return Header(names, self.header.separator, self.header.spaced and self.starts_table)
+
+    def continues(self, header: "Candidate") -> bool:
+        """Whether it is a further header row, such as survey tools write with each question or its code."""
+        columns = list(zip_longest(self.cells, *self.rows, fillvalue=""))
+        # What it has in the columns that hold figures further down.
+        tops = [top for top, *cells in columns if 0 < len(cells) <= 2 * len(list(filter(_FIGURE.match, cells)))]
+        if len(header.cells) < 2 or self.cells == header.cells or any(map(_FIGURE.match, tops)):
+            return False
+        pairs = list(zip(self.cells, header.cells, strict=False))
+        if any(one != name and fold(one) == fold(name) for one, name in pairs) and all(tops):
+            return True
+        if all(cell.startswith('{"') for cell in self.cells):
+            return bool(tops) or not any(row[0].startswith("{") for row in self.rows)
+        has_post = any(is_sentence(cell) and "?" not in cell for cell in self.cells)
+        if not any(tops):  # only some columns have a second name
+            return len(tops) > 1 and not self.cells[0] and not has_post
+        are_names = all(tops) and len(set(tops)) == len(tops)
+        return are_names and ("?" in "".join(tops) or (len(tops) > 1 and not has_post))
+
 
 def could_be_header(line: bytes) -> bool:
-    candidates = _candidates([line.decode(errors="replace")], SEPARATORS)
+    candidates = _candidates([line.decode()], SEPARATORS)
     return any(one.says_text or (one.is_clear and (one.names_text() or one.usual_names)) for one in candidates)
 
 
-def has_header(first: Block) -> bool:
+def is_table(first: Block) -> bool:
     """Whether a file of unknown kind is a table. Prose has commas too, so the lines below have to bear it out."""
-    lines = [line.decode(errors="replace") for line in first.lines[: 2 * SEARCHED_LINES]]
+    lines = _opening(first)
     if lines[0].strip().lower() in ("text", '"text"'):
         return len(lines) > 1
-    return any(_is_borne_out(one, first) for one in _candidates(lines, SEPARATORS) if one.filled > 1)
+    candidates = _candidates(lines, SEPARATORS)
+    if any(_is_borne_out(one, first) for one in candidates if one.filled > 1):
+        return True
+    top = _first_row(candidates, None)
+    return bool(top and top.starts_table and not top.header.spaced and len(top.rows) > 3 and _has_text(top, first))
+
+
+def _opening(block: Block) -> list[str]:
+    return list(map(bytes.decode, block.lines[: 2 * SEARCHED_LINES]))
+
+
+def _has_text(first_row: Candidate, block: Block) -> bool:
+    return bool(TextFinder(flattened(first_row.made_header().sample(block.lines[first_row.row :]))).guesses())
 
 
 def _is_borne_out(one: Candidate, first: Block) -> bool:
     if not one.names_text():
         is_table = not one.header.spaced and (one.row == 0 or one.usual_names) and one.heads_table
-        return bool(is_table and TextFinder(flattened(one.header.sample(first.lines[one.row + 1 :]))).by_content())
+        return bool(is_table and TextFinder(flattened(one.header.sample(first.lines[one.end :]))).by_content())
     if not one.is_clear:
         return False
     if not one.rows:
@@ -186,35 +240,56 @@ def _is_borne_out(one: Candidate, first: Block) -> bool:
 
 def find_header(blocks: Iterator[Block], reading: Reading) -> tuple[Header, Block]:
     """The header, and the lines that have arrived after it: at least one row, if the file has any."""
-    separators = "\t" if reading.options.format == "tsv" else SEPARATORS
+    separators, given = "\t" if reading.options.format == "tsv" else SEPARATORS, reading.options.text_column
     opening, found, candidates = Block(1, []), None, []
     for block in blocks:
         opening = opening.joined(block)
-        lines = [line.decode(errors="replace") for line in opening.lines[: 2 * SEARCHED_LINES]]
-        candidates = _candidates(lines, separators)
-        found = _likeliest(candidates, reading.options.text_column)
-        if (found and found.rows) or len(lines) > SEARCHED_LINES:
+        candidates = _candidates(_opening(opening), separators)
+        found = _likeliest(candidates, given)
+        if (found and found.rows) or len(opening.lines) > SEARCHED_LINES:
             break
-    above = decoded(Block(opening.first, opening.lines[: found.row + 1 if found else SEARCHED_LINES]), reading)
+    if first := _first_row(candidates, found):
+        if not found and len(first.cells) > 1 and first.could_be_names and not given:
+            found = first
+        elif find_names(first.made_header().cells, given) if given else _has_text(first, opening):
+            _skip_titles(opening, first.row, "first row", reading)
+            reading.note("it has no header, so its columns are called column_1 and so on")
+            return first.made_header(), opening.after(first.row)
     if found is None:
         raise _no_header(candidates, reading)
-    _skip_titles(above[: found.row], opening.first + found.row, reading)
     if len(found.cells) > MAX_COLUMNS:
         raise SourceError(f"{reading.name} has {len(found.cells)} columns. Keep at most {MAX_COLUMNS}.")
-    return found.header, opening.after(found.row + 1)
+    _skip_titles(opening, found.row, "header", reading)
+    end = found.end
+    for further in takewhile(lambda one: one.continues(found), [one for one in candidates if one.row >= end][:3]):
+        reading.tally.skip("header")
+        reading.note(f"line {opening.first + further.row} is a further header row, and is skipped")
+        end = further.end
+    return found.header, opening.after(end)
 
 
 def _candidates(lines: list[str], separators: str) -> list[Candidate]:
-    """For each of the first lines that is not blank, its best split."""
-    found = []
+    """For each of the first records that is not blank, its best split."""
+    found: list[Candidate] = []
     for row, line in enumerate(lines[:SEARCHED_LINES]):
-        if _is_filled(line):
-            splits = [
-                Candidate(lines, row, separator)
-                for separator in [one for one in separators if one in line] or separators[0]
-            ]
-            found.append(max(splits, key=lambda one: (one.names_text(), one.filled)))
+        if _is_filled(line) and not (found and row < found[-1].end):
+            likely = [one for one in separators if one in line or '"' in line] or separators[0]
+            splits = [Candidate(lines, row, separator) for separator in likely]
+            found.append(max(splits, key=lambda one: (one.names_text(), one.filled, one.end)))
     return found
+
+
+def _first_row(candidates: list[Candidate], header: Candidate | None) -> Candidate | None:
+    """The first row of a table that may have no header. A short row further down can look like one."""
+    first = next((one for one in candidates[:5] if one.starts_table), None)
+    if header is None:
+        is_prose = all(one.filled == 1 or one.header.spaced for one in candidates)
+        starts_with_post = bool(candidates) and is_sentence(" ".join(candidates[0].cells))
+        return first or (candidates[0] if is_prose and starts_with_post else None)
+    if not first or first.row >= header.row or first.filled < header.filled or first.header.spaced:
+        return None
+    is_sure = header.heads_values or header.usual_names or any(rank(cell, TEXT) is not None for cell in header.cells)
+    return first if not is_sure and any(map(is_sentence, first.cells)) else None
 
 
 def _likeliest(candidates: list[Candidate], given: str | None) -> Candidate | None:
@@ -236,19 +311,19 @@ def _is_filled(line: str) -> bool:
     return bool(line.strip(SEPARATORS + ' "\r\n'))
 
 
-def _skip_titles(lines: list[str], header_line: int, reading: Reading) -> None:
-    titles = sum(map(_is_filled, lines))
+def _skip_titles(opening: Block, rows: int, what: str, reading: Reading) -> None:
+    titles = sum(map(_is_filled, _opening(opening)[:rows]))
     reading.tally.skip("title", titles)
-    reading.tally.skip("blank", len(lines) - titles)
+    reading.tally.skip("blank", rows - titles)
     if titles:
-        reading.note(f"the header is line {header_line}, and what is above it is skipped")
+        reading.note(f"the {what} is line {opening.first + rows}, and what is above it is skipped")
 
 
 def _no_header(candidates: list[Candidate], reading: Reading) -> UsageError:
     first = next(iter([one for one in candidates[:5] if one.filled > 1] + candidates), None)
     given = reading.options.text_column
-    return UsageError(
+    return NoTextError(
         f"{reading.name} has no {f'column {given!r}' if given else 'text column'}. "
         f"Its first row is {listed(first.cells if first else [])}. Name the column with --text-column, "
-        "add a header if there is none, or use --format text if each line is a post."
+        "by its header or, with none, as in column_2. If each line is a post, give --format text."
     )

@@ -12,11 +12,10 @@ from moodwire.admission.nested import MAX_COLUMNS, Record, as_columns, keys_of, 
 from moodwire.admission.text_column import SAMPLE_ROWS
 from moodwire.errors import PayloadError
 from moodwire.posts import FEDIVERSE_FIELD, find_names
-from moodwire.producer.files.lines import ENCODING_CURE
 from moodwire.producer.files.pages import sound_records, unwrapped
 from moodwire.producer.reading import Block, Reading, Table, id_columns
 from moodwire.wire.payloads import Recogniser
-from moodwire.wire.payloads.common import FIELDS, OBJECT, EncodingError, Values, parse
+from moodwire.wire.payloads.common import FIELDS, OBJECT, Values, parse
 from moodwire.wire.payloads.mastodon import Events
 
 JUDGED_AFTER_LINES = 100
@@ -119,8 +118,6 @@ class JsonLines:
             if not line.isspace():
                 return read_line(line)
             self._reading.tally.skip("blank")
-        except EncodingError as error:
-            self._reading.reject(number, f"{error}; {ENCODING_CURE}")
         except PayloadError as error:
             self._reading.reject(number, str(error))
         return None

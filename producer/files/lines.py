@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
 
+import webencodings
+
 from moodwire.errors import SourceError
 from moodwire.producer.files import compression
 from moodwire.producer.files.compression import CutOffError
@@ -25,7 +27,8 @@ START_BYTES = 200
 BLOCK_LINES = 4000
 MAX_LINE_BYTES = 8 << 20
 """Room for the longest text with every character escaped, and more than a chunk."""
-ENCODING_CURE = "name the file's encoding, as in --encoding cp1252 or --encoding utf-16"
+ENCODING_CURE = "name the file's encoding, as in --encoding cp1252 or --encoding utf-16-le"
+REPLACEMENT = "\ufffd"
 
 _LINE_END = re.compile(rb"\r*\n|\r+")
 
@@ -37,13 +40,36 @@ def content_of(file: IO[bytes], reading: Reading, counted: bool = True) -> Itera
     return compression.decompressed(chunks, kind, reading.name) if kind else chunks
 
 
-def as_utf8(chunks: Iterator[bytes], encoding: str | None, name: str) -> Iterator[bytes]:
-    if encoding and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-        chunks = _recoded(chunks, encoding, name)
-    start, chunks = with_start(chunks)
-    if start.startswith(codecs.BOM_UTF8):
-        yield next(chunks).removeprefix(codecs.BOM_UTF8)
-    yield from chunks
+def as_utf8(chunks: Iterator[bytes], reading: Reading, usual: str = "utf-8") -> Iterator[bytes]:
+    """The text in UTF-8. A byte-order mark overrides the encoding that was given, and what is damaged is replaced.
+
+    If most characters beyond ASCII are damaged, the file is in another encoding, unless it is known to be UTF-8.
+    """
+    name = reading.options.encoding or usual
+    assumed = webencodings.Encoding(name, codecs.lookup(name))
+    is_known = reading.options.encoding is not None and assumed.codec_info.name.startswith("utf-8")
+    decoder, damaged, further_bytes = webencodings.IncrementalDecoder(assumed, errors="replace"), 0, 0
+    try:
+        for chunk in chunks:
+            text = decoder.decode(chunk)
+            recoded = text.encode()
+            further_bytes += len(recoded) - len(text)
+            if REPLACEMENT in text:
+                reading.has_damage = True
+                damaged += text.count(REPLACEMENT) - chunk.count(REPLACEMENT.encode())
+                # Beyond its first byte, a replacement takes two, and a sound character at least one.
+                if decoder.encoding is assumed and not is_known and 3 * damaged > further_bytes:
+                    raise UnicodeError(f"as in {text[max((at := text.index(REPLACEMENT)) - 20, 0) : at + 20]!r}")
+            yield recoded
+        rest = decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        raise SourceError(
+            f"{reading.name} is not {name} text ({error}). Save it as UTF-8, or {ENCODING_CURE}. "
+            "If it is UTF-8 with some damage, give --encoding utf-8."
+        ) from error
+    if REPLACEMENT in rest:
+        raise CutOffError(f"cut off inside a character; if the line is whole, {ENCODING_CURE}")
+    yield rest.encode()
 
 
 def with_start(chunks: Iterator[bytes], most: int = START_BYTES) -> tuple[bytes, Iterator[bytes]]:
@@ -88,17 +114,6 @@ def _arriving(pipe: int) -> Iterator[bytes]:
             parts.clear()
     if parts:
         yield b"".join(parts)
-
-
-def _recoded(chunks: Iterator[bytes], encoding: str, name: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)()
-    try:
-        for chunk in chunks:
-            yield decoder.decode(chunk).encode()
-    except UnicodeError as error:
-        raise SourceError(f"{name} is not {encoding} ({error}). Give its real encoding with --encoding.") from error
-    if decoder.getstate()[0]:
-        raise CutOffError("the file is cut off inside a character")
 
 
 def read_blocks(chunks: Iterator[bytes], reading: Reading) -> Iterator[Block]:
@@ -152,17 +167,3 @@ def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
             yield from (later.replace(b"\r", b"\n") for later in chunks)
             return
     yield held.replace(b"\r", b"\n")
-
-
-def decoded(block: Block, reading: Reading) -> list[str]:
-    """The block's lines as text, less a last line that is cut off inside a character."""
-    try:
-        return list(map(bytes.decode, block.lines))
-    except UnicodeDecodeError as error:
-        row = block.lines.index(error.object)
-        if error.reason != "unexpected end of data":
-            raise SourceError(
-                f"Line {block.first + row} of {reading.name} is not UTF-8. Save it as UTF-8, or {ENCODING_CURE}."
-            ) from error
-        reading.reject(block.first + row, f"cut off inside a character; if the line is whole, {ENCODING_CURE}")
-        return list(map(bytes.decode, block.lines[:row]))

@@ -104,13 +104,19 @@ def _items_at(page: Record, path: str) -> list[Any]:
     return [{key: value} if isinstance(value, str) else value for value in values if value is not None]
 
 
+def _objects_at(records: list[Record], path: str) -> list[Record]:
+    return [item for record in records for item in _items_at(record, path) if isinstance(item, dict)]
+
+
 def _list_of_posts(records: list[Record], reading: Reading) -> str | None:
     """The path of a list whose items are more surely posts than the records themselves are."""
     found = _surest_lists(records, reading.options.text_column, "", SEARCHED_DEPTH)[1]
     if len(found) > 1:
+        finder = TextFinder(flattened(_objects_at(records, found[0])[:JUDGED_RECORDS]))
+        text = next(iter(finder.by_name() or finder.guesses()), "text")
         raise UsageError(
             f"{reading.name} could have its posts in any of the lists {listed(found)}. "
-            f"Choose one with the path of its text, as in --text-column {found[0]}.text."
+            f"Choose one with the path of its text, as in --text-column {found[0]}.{text}."
         )
     if not found[0]:
         return None
@@ -135,7 +141,7 @@ def _surest_lists(records: list[Record], given: str | None, path: str, depth: in
     own_sureness = best
     for name in lists if depth and best < NAMED_TEXT else ():
         if CONTEXT_LISTS.isdisjoint(name.split(".")):
-            items = [item for record in records for item in _items_at(record, name) if isinstance(item, dict)]
+            items = _objects_at(records, name)
             sureness, below = _surest_lists(items, given, f"{path}.{name}".lstrip("."), depth - 1)
             # One object with a few sentences of its own, and a list with many, is a page.
             outnumbers = sureness == best == SENTENCES and paths == [path] and len(records) == 1 < len(items)

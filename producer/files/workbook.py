@@ -5,20 +5,18 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time
-from functools import partial, reduce
+from functools import reduce
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from moodwire.admission.names import TEXT, is_guarded, listed, rank
-from moodwire.admission.text_column import is_sentence
+from moodwire.admission.names import is_guarded, listed
 from moodwire.errors import SourceError, UsageError
-from moodwire.posts import find_names
 from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.formulas import guard
-from moodwire.producer.files.header import SEARCHED_LINES
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.reading import Reading
 
@@ -48,46 +46,41 @@ def _column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters, 0)
 
 
-def as_csv(file: BinaryIO, reading: Reading) -> Iterator[bytes]:
-    """The sheet that was asked for, or else the one that most surely holds posts."""
-    try:
+class Sheet(NamedTuple):
+    book: CalamineWorkbook
+    name: str
+
+    def as_csv(self, reading: Reading) -> Iterator[bytes]:
+        with _opening(reading):
+            sheet = self.book.get_sheet_by_name(self.name, load_merged_cells=False)
+        rows, guarded = sheet.iter_rows() if sheet.height else iter(()), None
+        while block := [[_as_text(cell, reading) for cell in row] for row in islice(rows, BLOCK_LINES)]:
+            guarded = is_guarded(block[0]) if guarded is None else guarded  # the CSV reader will take the guards off
+            csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL if guarded else csv.QUOTE_MINIMAL).writerows(
+                map(guard, block) if guarded else block
+            )
+            yield text.getvalue().encode()
+
+
+def sheets(file: BinaryIO, reading: Reading) -> dict[str, Sheet]:
+    """The sheet that was asked for, or else all of them, by name."""
+    with _opening(reading):
         book = CalamineWorkbook.from_filelike(file)
-        sheets = partial(book.get_sheet_by_name, load_merged_cells=False)
-        names = _sheet_names(book, reading)
-        sheet = _sheet_of_posts(map(sheets, names), reading.options.text_column)
-    except CalamineError as error:
-        raise SourceError(
-            f"{reading.name} is no readable workbook ({error}). Save it again, without a password."
-        ) from error
-    if len(names) > 1:
-        reading.note(f"reading the sheet {sheet.name!r} only, of {len(names)}; --sheet names another")
-    rows, guarded = sheet.iter_rows() if sheet.height else iter(()), None
-    while block := [[_as_text(cell, reading) for cell in row] for row in islice(rows, BLOCK_LINES)]:
-        guarded = is_guarded(block[0]) if guarded is None else guarded  # the CSV reader will take the guards off
-        csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL if guarded else csv.QUOTE_MINIMAL).writerows(
-            map(guard, block) if guarded else block
-        )
-        yield text.getvalue().encode()
-
-
-def _sheet_names(book: CalamineWorkbook, reading: Reading) -> list[str]:
     wanted = reading.options.sheet
     names = [name for name in book.sheet_names if wanted is None or name.strip().lower() == wanted.strip().lower()]
     if not names:
         raise UsageError(f"{reading.name} has no sheet {wanted!r}. Give --sheet one of {listed(book.sheet_names)}.")
-    return names
+    return {name: Sheet(book, name) for name in names}
 
 
-def _sheet_of_posts(sheets: Iterator[Any], given: str | None) -> Any:
-    """The first sheet with a column named as a text is, or else the one that starts with the most sentences."""
-    best, most = None, -1
-    for sheet in sheets:
-        cells = [str(cell).strip() for row in sheet.to_python(nrows=SEARCHED_LINES) for cell in row]
-        if find_names(cells, given) if given else any(rank(cell, TEXT) is not None for cell in cells):
-            return sheet
-        if (sentences := sum(map(is_sentence, cells))) > most:
-            best, most = sheet, sentences
-    return best
+@contextmanager
+def _opening(reading: Reading) -> Iterator[None]:
+    try:
+        yield
+    except CalamineError as error:
+        raise SourceError(
+            f"{reading.name} is no readable workbook ({error}). Save it again, without a password."
+        ) from error
 
 
 def _as_text(cell: Any, reading: Reading) -> str:

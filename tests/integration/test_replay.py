@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 import moodwire
-from moodwire.export.writers import parquet, write_tables
+from moodwire.export.writers import write_tables
 from support.commands import json_lines
 from support.servers import wait_for
 
@@ -202,8 +202,7 @@ def test_a_pandas_column_gives_a_frame_with_its_index():
     )
 
 
-def test_parquet_takes_columns_and_types_that_come_late(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "GROUP_BYTES", 1)
+def test_parquet_takes_columns_and_types_that_come_late(tmp_path):
     tables = [{"a": [1, 2], "b": [None, None], "d": [True, None]}, {"a": [2.5], "b": [7], "c": ["x"]}, {"c": ["y", 3]}]
     write_tables(tmp_path / "a.parquet", tables)
     assert pyarrow.parquet.read_table(tmp_path / "a.parquet").to_pydict() == {

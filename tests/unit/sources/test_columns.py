@@ -89,8 +89,7 @@ def test_numbers_are_no_text(read):
 def test_a_first_row_is_not_taken_for_a_header(read):
     for rows in (enumerate(TEXTS), zip(["ann", "bob", "cy"], TEXTS, strict=True), zip(TEXTS)):
         csv.writer(text := io.StringIO()).writerows(rows)
-        with pytest.raises(UsageError, match="add a header"):
-            read("a.csv", text.getvalue())
+        assert read("a.csv", text.getvalue()).texts == TEXTS
     assert read("a.csv", "kind,Q3\ncomment,Nice\n" + f"comment,{TEXTS[1]}\n").texts == ["Nice", TEXTS[1]]
 
 

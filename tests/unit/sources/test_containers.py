@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from moodwire.errors import SourceError, UsageError
+from moodwire.errors import SourceError
 from moodwire.producer.files.compression import KINDS
 
 ARCHIVE = 'window.YTD.{}.part0 = [\n{{"tweet": {{"id_str": "{}", "full_text": "{}"}}}}\n]'
@@ -222,5 +222,5 @@ def test_a_corpus_survives_a_title_or_a_spreadsheet(read, content):
 
 
 def test_labels_are_never_read_as_part_of_the_text(read):
-    with pytest.raises(UsageError, match="add a header"):
-        read("a.txt", "positive,the bus\nnegative,the train\n")
+    found = read("a.txt", "positive,the bus\nnegative,the train\n")
+    assert (found.texts, found.truths) == (["the bus", "the train"], ["positive", "negative"])

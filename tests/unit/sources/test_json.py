@@ -56,11 +56,11 @@ def test_half_a_surrogate_pair_is_replaced(read, base):
 
 def test_every_line_of_a_capture_is_accounted_for(read):
     lines = [b'": 1}', {"delete": {}}, TWEET, b"", {"limit": {}}, DEEP, b'{"text": "\xe9"}', {"id": 1}, TWEET]
-    found = read("capture.jsonl", saved(*lines) + saved(TWEET)[:40])
-    assert found.posts == [POST, POST]
+    found = read("capture.jsonl", saved(*lines) + saved(TWEET)[:40], encoding="utf-8")
+    assert found.posts == [POST, {"id": "7", "text": "\ufffd"}, POST]
     assert found.tally.skipped == {"delete": 1, "blank": 1, "notice": 1}
-    assert list(found.rejected) == [1, 6, 7, 8, 10]
-    assert "--encoding" in found.rejected[7]
+    assert list(found.rejected) == [1, 6, 8, 10]
+    assert any("1 of the posts had damaged" in note for note in found.tally.notes)
 
 
 def test_own_records_are_not_taken_for_tweets(read):

@@ -56,7 +56,7 @@ def test_a_damaged_gzip_is_an_error(read):
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman", "utf-16-le"])
 def test_another_encoding_needs_its_option(read, kind, encoding):
     content = saved(kind, ["café au lait"]).decode().encode(encoding)
     with pytest.raises(SourceError, match="--encoding"):
