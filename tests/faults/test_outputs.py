@@ -100,7 +100,8 @@ def test_a_closed_terminal_leaves_no_partial_file(offline, tmp_path):
 
 @pytest.mark.parametrize("kind", list(KINDS)[:1])
 @pytest.mark.parametrize("full", ["the disk of the output", "every disk"])
-def test_a_workbook_on_a_full_disk_gives_one_message(cli, pipeline, tmp_path, full):
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet"])
+def test_a_full_disk_gives_one_message(cli, pipeline, tmp_path, full, name):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
@@ -109,8 +110,8 @@ def test_a_workbook_on_a_full_disk_gives_one_message(cli, pipeline, tmp_path, fu
     if full != "every disk":
         if not Path("/dev/full").exists():
             pytest.skip("this system has no /dev/full")
-        (tmp_path / "out.xlsx").symlink_to("/dev/full")
-    process = cli.start("export", "-o", "out.xlsx", preexec_fn=limit_files if full == "every disk" else None)
+        (tmp_path / name).symlink_to("/dev/full")
+    process = cli.start("export", "-o", name, preexec_fn=limit_files if full == "every disk" else None)
     assert process.wait(120) == 1
     assert [line.partition(":")[0] for line in process.said().splitlines()] == ["Error"]
     assert "Free some space" in process.said()

@@ -5,6 +5,8 @@ until the last table has come.
 """
 
 import io
+import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -34,12 +36,20 @@ def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
         def frames(*_: object) -> Iterator[pl.DataFrame]:
             return (_fitted(pl.read_ipc_stream(io.BytesIO(rows)), schema) for rows in waiting)
 
-        register_io_source(frames, schema=schema).sink_parquet(file, compression="snappy", row_group_size=GROUP_ROWS)
+        try:
+            register_io_source(frames, schema=schema).sink_parquet(
+                file, compression="snappy", statistics=False, row_group_size=GROUP_ROWS
+            )
+        except (pl.exceptions.PolarsError, OSError) as error:
+            if code := re.search(r"os error (\d+)", str(error)):  # all that polars tells of a full disk
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+            raise
 
 
 def _fitted(frame: pl.DataFrame, schema: dict[str, Any]) -> pl.DataFrame:
-    columns = (frame.get_column(name, default=pl.Series(name).clear(len(frame))) for name in schema)
-    return pl.DataFrame([column.cast(schema[column.name]) for column in columns])
+    own = {column.name: column for column in frame}
+    columns = (own[name] if name in own else pl.Series(name).clear(len(frame)) for name in schema)
+    return pl.DataFrame([one if one.dtype == schema[one.name] else one.cast(schema[one.name]) for one in columns])
 
 
 def _series(name: str, column: list[Any]) -> pl.Series:
