@@ -22,9 +22,9 @@ ARGUMENTS = {
 """The options whose Python argument is not simply their name."""
 COMMAND_OR_OPTION = r"""(?x)
     moodwire\ [a-z]+ (?:\ (?:[A-Z]+|[a-z]+(?=\ -)))? (?:\ --[^\s`]+ (?:\ [^\s`-]+(?=\ -))?)+
-    | (?<![^\s(]) (?P<option>--[a-z]+(?:-[a-z]+)*)
+    | (?<![^\s(]) (?P<option>--[a-z]+(?:-[a-z]+)*) (?:\ (?:N|ID|KEY|NAME|URL)\b)?
 """
-"""An option, unless it is part of a whole command that the message suggests."""
+"""An option with its placeholder, unless it is part of a whole command that the message suggests."""
 
 
 class MoodwireError(Exception):

@@ -14,7 +14,7 @@ ROWS = ["so good", "a joy", "so bad", "a mess"], ["positive", "positive", "negat
         (lambda: moodwire.train(*ROWS, keep_text=True), "`keep_text`"),
         (lambda: moodwire.load("bayes").predict(["good"], toward=["it"]), "`toward`"),
         (lambda: moodwire.report(ROWS[0], tz="Nowhere"), "`tz`"),
-        (lambda: moodwire.report(ROWS[0], by="brand"), "`by`"),
+        (lambda: moodwire.report(ROWS[0], lang="not a code"), "`lang`"),
     ],
 )
 def test_a_python_caller_reads_of_arguments_and_not_of_options(call, argument):
@@ -41,4 +41,5 @@ def test_whole_commands_and_users_words_stay_as_they_are(message):
 
 def test_an_option_after_a_command_is_still_translated():
     assert in_python_terms("Use `moodwire init --partitions 2`, or --partial.").endswith("2`, or `partial=True`.")
+    assert in_python_terms("Give --redis URL, or --limit N.") == "Give `url`, or `limit`."
     assert in_python_terms("Draw some with --to-label 200 --random.").endswith("report FILE --to-label 200 --random.")
