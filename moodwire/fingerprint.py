@@ -34,6 +34,14 @@ def fingerprints(posts: Posts) -> Fingerprints:
     return hashes * identified
 
 
+def old_fingerprints(posts: Posts) -> Fingerprints:
+    """Release 0.2.0's, of id, date and text. A pipeline that it filled is asked for them too, until they expire."""
+    written = written_times(posts)
+    times = [0] * len(posts) if written is None else np.nan_to_num(written * 1000).astype(np.int64).tolist()
+    spelled = map(str.encode, map("{}\0{}\0{}".format, posts.column("id"), times, posts.texts))
+    return np.fromiter(map(xxh3_64_intdigest, spelled), np.uint64, len(posts)) * are_identified(posts)
+
+
 def are_identified(posts: Posts) -> NDArray[np.bool_]:
     """Whether each post has a fingerprint: its id is its source's own, and is long or comes with a date."""
     if "id" not in posts.columns or (posts.numbered and all(posts.numbered)):

@@ -8,10 +8,13 @@ from functools import partial
 
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.locations import can_be_read_again
-from moodwire.producer.publish.publisher import Publisher, PushSettings, RewindError
-from moodwire.producer.publish.source_file import SourceFile
+from moodwire.producer.publish.files import push_file
+from moodwire.producer.publish.known_files import SourceFile
+from moodwire.producer.publish.positions import RewindError
+from moodwire.producer.publish.publisher import Counts, Publisher, PushSettings
 from moodwire.producer.sources import listen
 from moodwire.store.pipeline import Store
+from moodwire.store.pushes import Input
 from moodwire.threads import together
 
 
@@ -21,7 +24,7 @@ class Pushing:
         self._inputs = inputs
         self._started = time.monotonic()
         never = threading.Event()  # any moment is safe to stop at, so a signal simply interrupts
-        self._files = Publisher(store, replace(settings, plain=bool(plain)), never)
+        self._files = Publisher(Input(store), replace(settings, plain=bool(plain)), never)
         self._feeds = {}
         if inputs.feeds:
             from moodwire.producer.publish.feed_publisher import FeedPublisher
@@ -34,15 +37,15 @@ class Pushing:
 
     @property
     def pushed(self) -> int:
-        return self._files.pushed + sum(feed.pushed for feed in self._feeds.values())
+        return sum(counts.pushed for counts in self._counts())
 
     @property
     def already(self) -> int:
-        return self._files.already + sum(feed.already for feed in self._feeds.values())
+        return sum(counts.repeats for counts in self._counts())
 
     @property
     def forgotten(self) -> int:
-        return self._files.forgotten + sum(feed.forgotten for feed in self._feeds.values())
+        return sum(counts.refused for counts in self._counts())
 
     @property
     def erased(self) -> int:
@@ -71,7 +74,7 @@ class Pushing:
 
     def summary(self) -> str:
         before = f" Left out {self.already:,} that the pipeline has had already." if self.already else ""
-        cure = " To repeat them, add --again." if self._files.already else ""
+        cure = " To repeat them, add --again." if self._files.counts.repeats else ""
         forgotten = f" Left out {self.forgotten:,} that `forget` has erased." if self.forgotten else ""
         erased = f" Erased {self.erased:,} that were deleted or edited." if self.erased else ""
         took = time.monotonic() - self._started
@@ -81,15 +84,18 @@ class Pushing:
         before = f", with {self.already:,} that the pipeline had before" if self.already else ""
         return f"Stopped after pushing {self.pushed:,} posts{before}."
 
+    def _counts(self) -> list[Counts]:
+        return [self._files.counts, *(feed.counts for feed in self._feeds.values())]
+
     def _push_files(self) -> None:
         for source in self._inputs.sources:
             if source in self._feeds:
                 continue
             read = partial(self._inputs.read, source, needs_dates=True)
             if can_be_read_again(source):
-                self._files.push_file(SourceFile(source, self._inputs.options), read)
+                push_file(self._files, SourceFile(source, self._inputs.options), read)
             else:
-                self._files.push_new(read())
+                self._files.push(read())
 
 
 def push_demo(store: Store) -> None:
@@ -97,7 +103,7 @@ def push_demo(store: Store) -> None:
     from moodwire.producer.demo import flow
     from moodwire.store.status import Snapshot
 
-    publisher = Publisher(store, PushSettings(), threading.Event())
+    publisher = Publisher(Input(store), PushSettings(), threading.Event())
     while True:
         with suppress(RewindError):  # made-up posts are no loss
-            publisher.push_new(flow(quiet_since=Snapshot(store.first).numbers["committed_at"] / 1000))
+            publisher.push(flow(quiet_since=Snapshot(store.first).numbers["committed_at"] / 1000))

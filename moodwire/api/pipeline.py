@@ -1,6 +1,7 @@
 """A running pipeline, from Python."""
 
 import logging
+import os
 import threading
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from itertools import chain
@@ -15,13 +16,15 @@ from moodwire.admission.dates import Dates
 from moodwire.analysis.filter import Filter
 from moodwire.connection.failures import StoppedError
 from moodwire.connection.local_socket import local_url
-from moodwire.errors import UnavailableError, UsageError
+from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.posts import Posts
-from moodwire.producer.publish.publisher import Publisher, PushSettings
+from moodwire.producer.publish.publisher import LIVE_POSTS, Publisher, PushSettings
 from moodwire.results import Result, Results
 from moodwire.store import results, topics
 from moodwire.store.backlog import await_backlog
+from moodwire.store.erasure.forget import forget
 from moodwire.store.pipeline import Store
+from moodwire.store.pushes import Input
 from moodwire.store.status import status
 from moodwire.store.topics import Topic
 from moodwire.store.window import Window
@@ -33,6 +36,8 @@ if TYPE_CHECKING:
 
     from moodwire.api.models import ModelLike
     from moodwire.api.reports import Questions, Report
+
+Names = str | int | Iterable[str | int]
 
 
 class Only(TypedDict, total=False):
@@ -55,6 +60,10 @@ def _selection(only: Only) -> Filter:
     )
 
 
+def _listed(names: Names) -> list[str]:
+    return [str(names)] if isinstance(names, str | int) else list(map(str, names))
+
+
 def _unless_stopped(batches: Iterable[Posts], stop: threading.Event) -> Iterator[Posts]:
     for posts in batches:
         if stop.is_set():
@@ -63,13 +72,21 @@ def _unless_stopped(batches: Iterable[Posts], stop: threading.Event) -> Iterator
 
 
 class Pipeline:
-    """A named pipeline on a Redis server. With no URL, the server is the one that `moodwire up` runs."""
+    """A named pipeline on a Redis server.
 
-    def __init__(self, url: str | None = None, name: str = "main") -> None:
-        self._store = Store(url or local_url(), name)
+    As for the commands, the server is otherwise MOODWIRE_REDIS or the one that `moodwire up` runs, and the name is
+    MOODWIRE_PIPELINE or `main`.
+    """
+
+    def __init__(self, url: str | None = None, name: str | None = None) -> None:
+        url = url or os.environ.get("MOODWIRE_REDIS") or local_url()
+        self._store = Store(url, (os.environ.get("MOODWIRE_PIPELINE") or "main") if name is None else name)
+        self._input = Input(self._store)
         self._stops: WeakSet[threading.Event] = WeakSet()
         """One for each reader and push that is under way."""
         self._stops_lock = threading.RLock()
+        self._closed = self._new_stop()
+        """The one that all blocking pushes share."""
 
     def push(
         self,
@@ -78,12 +95,14 @@ class Pipeline:
         plain: bool = False,
         timeout: float | None = 60,
         again: bool = False,
+        replace: bool = False,
     ) -> int:
-        """Add strings, or dicts with `text`, and return how many. Waits up to `timeout` seconds for Redis or room.
+        """Add strings, dicts or a frame's rows, and return how many. Waits up to `timeout` seconds for Redis or room.
 
-        A post that the pipeline has had, by its id, text and date, is left out unless `again`.
+        A post that the pipeline has had is left out, unless `again`. With `replace`, each post erases the earlier
+        ones with its id. More than 100 posts stop with an error rather than push out results that nobody has read.
         """
-        return self._push(posts, PushSettings(plain=plain, again=again, patience=timeout), self._new_stop())
+        return self._push(posts, PushSettings(plain=plain, again=again, patience=timeout), replace, self._closed)
 
     async def apush(
         self,
@@ -92,18 +111,39 @@ class Pipeline:
         plain: bool = False,
         timeout: float | None = 60,
         again: bool = False,
+        replace: bool = False,
     ) -> int:
         """`push` for asyncio. If it is cancelled, it stops after the batch in hand."""
         settings, stop = PushSettings(plain=plain, again=again, patience=timeout), self._new_stop()
-        return await in_thread(lambda: self._push(posts, settings, stop), stop)
+        return await in_thread(lambda: self._push(posts, settings, replace, stop), stop)
 
-    def _push(self, posts: PostLike | Iterable[PostLike], settings: PushSettings, stop: threading.Event) -> int:
-        publisher = Publisher(self._store, settings, stop)
+    def _push(self, posts: object, settings: PushSettings, replace: bool, stop: threading.Event) -> int:
+        publisher = Publisher(self._input, settings, stop)
+        batches = _unless_stopped(Admission(Dates()).admit_objects(posts, self._text_field), stop)
         try:
-            publisher.push_new(_unless_stopped(Admission(Dates()).admit_objects(posts), stop))
-        except UnavailableError as error:
-            raise UnavailableError(f"Gave up after pushing {publisher.pushed:,} posts. {error}") from error
-        return publisher.pushed
+            if replace:
+                publisher.replace(batches)
+            else:
+                publisher.push(batches, live_posts=LIVE_POSTS)
+        except UsageError as error:
+            raise UsageError(f"{error} Only the posts before it were pushed.") from error
+        except StreamError as error:
+            kind = UnavailableError if isinstance(error, UnavailableError) else StreamError
+            raise kind(f"Gave up after pushing {publisher.counts.pushed:,} posts. {error}") from error
+        return publisher.counts.pushed
+
+    def forget(self, *, ids: Names = (), authors: Names = (), keys: Names = ()) -> int:
+        """Erase posts as `moodwire forget` does, and return how many. Each argument is one name or several."""
+        self._store.set_up()
+        return forget(self._store, _listed(ids), _listed(authors), _listed(keys))[0].posts
+
+    async def aforget(self, *, ids: Names = (), authors: Names = (), keys: Names = ()) -> int:
+        """`forget` for asyncio."""
+        return await in_thread(lambda: self.forget(ids=ids, authors=authors, keys=keys))
+
+    def _text_field(self) -> str:
+        self._store.refresh()
+        return self._store.settings.text_field
 
     def results(
         self,
@@ -237,6 +277,7 @@ class Pipeline:
         with self._stops_lock:
             for stop in self._stops:
                 stop.set()
+            self._closed = self._new_stop()
         self._store.close()
 
     def __enter__(self) -> Self:

@@ -17,6 +17,7 @@ from moodwire.errors import UsageError
 @target_options
 def command(output: Path | None, since: str | None, until: str | None, partial: bool, target: Target) -> None:
     """Save a window of the retained input, ids and times intact, for `push` and `replay` to read back."""
+    from moodwire.producer.publish.files import note_recording
     from moodwire.replay.recording import record
     from moodwire.replay.retained import Retained
     from moodwire.store.window import Window
@@ -26,4 +27,5 @@ def command(output: Path | None, since: str | None, until: str | None, partial: 
     retained = Retained(target.store, Window.parse(since, until, partial))
     with progress(lambda: (f"{retained.posts:,} posts", retained.share)):
         record(retained, output)
+    note_recording(target.store, output)
     click.echo("\n".join([*retained.notes(), f"Recorded {retained.posts:,} posts in {output}."]), err=True)

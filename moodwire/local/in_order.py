@@ -12,12 +12,12 @@ from moodwire.connection.failures import Waiter
 from moodwire.connection.server import as_dict
 from moodwire.errors import StreamError, UnavailableError
 from moodwire.posts import Posts
-from moodwire.producer.publish.outlet import MOST_ENTRY_POSTS
-from moodwire.producer.publish.publisher import Publisher, PushSettings
+from moodwire.producer.publish.publisher import MOST_ENTRY_POSTS, Publisher, PushSettings
 from moodwire.results import Results
 from moodwire.store import results
 from moodwire.store.log import Cursor, Log
 from moodwire.store.pipeline import Store
+from moodwire.store.pushes import Input
 from moodwire.store.status import Snapshot
 from moodwire.threads import in_background
 from moodwire.times import FIRST_ID
@@ -68,7 +68,7 @@ class InOrder:
         def note(posts: Posts, entry: str) -> None:
             self._sent.put((entry, len(posts)))
 
-        Publisher(self._store, PushSettings(knows_repeats=False), self._stop, note).push_new(batches)
+        Publisher(Input(self._store), PushSettings(knows_repeats=False), self._stop, note).push(batches)
 
     def _next_sent(self) -> tuple[str, int] | None:
         while True:

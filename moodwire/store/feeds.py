@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from moodwire.errors import UsageError
+from moodwire.store.erasure.queue import Removals
 from moodwire.store.pipeline import Store
 from moodwire.store.records import Records
-from moodwire.store.removals import Removals
 from moodwire.store.settings import DAY
 from moodwire.store.state import FeedState
 from moodwire.times import show_duration
@@ -28,6 +28,8 @@ class Cursor(Struct, frozen=True, omit_defaults=True):
     host: str | None = None
     seq: int | None = None
     time_us: int | None = None
+    resyncs: tuple[tuple[str, str], ...] = ()
+    """The latest accounts that were resynced, each with its revision. Some of their posts may still be to come."""
 
 
 class FeedReport(Struct, kw_only=True):

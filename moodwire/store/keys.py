@@ -33,7 +33,8 @@ class PartitionKeys(NamedTuple):
     dead_ledger: Stream
     rollups: Hash
     buckets: SortedSet
-    repeats: Hash
+    fingerprints: Set
+    fingerprint_log: Stream
     directory: Stream
     erased: Stream
     uncounted: SortedSet

@@ -5,14 +5,23 @@ interrupted starts again. From then on, earlier releases refuse the pipeline.
 """
 
 from collections.abc import Callable
+from itertools import islice
 
 import msgspec
+import numpy as np
 
+from moodwire.fingerprint import fingerprints
 from moodwire.store import alerts
-from moodwire.store.feeds import Cursor, FeedReport, save_report
+from moodwire.store.feeds import Cursor, FeedReport, reports, save_report
+from moodwire.store.fingerprints import note_migration, remember
+from moodwire.store.log import Log
 from moodwire.store.pipeline import Store
 from moodwire.store.records import Records
 from moodwire.store.settings import FORMAT
+from moodwire.wire import entries
+
+BUCKETS_A_CALL = 200
+RECENT_POSTS = 50_000
 
 
 def _move_cursors(store: Store) -> None:
@@ -32,11 +41,38 @@ def _drop_directory(store: Store) -> None:
         partition.call("XTRIM", partition.keys.directory, "MAXLEN", 0)
 
 
+def _move_fingerprints(store: Store) -> None:
+    """Release 0.2.0 kept them in the numbered buckets of a hash, each followed by the time at which it was added."""
+    record = np.dtype([("fingerprint", ">u8"), ("added_at", "<u4")])
+    for partition in store.partitions:
+        key = f"{partition.keys.tweets.removesuffix('tweets')}repeats"
+        buckets = (bucket for _, bucket in partition.scan(key, "[0-9]*"))
+        while some := b"".join(islice(buckets, BUCKETS_A_CALL)):
+            records = np.frombuffer(some, record)
+            remember(partition, records["fingerprint"][records["added_at"] > 0].astype(np.uint64))
+        partition.call("UNLINK", key)
+    note_migration(store.first)
+
+
+def _fingerprint_recent_input(store: Store) -> None:
+    """A feed's latest posts may be delivered again, and only a mark of their ids told them, which is no longer read."""
+    for partition in store.partitions if any(reports(store)) else ():
+        count = 0
+        for page in Log(partition, "tweets").backward():
+            decoded = entries.decode(page, store.settings.text_field)
+            for parcel in decoded.parcels:
+                remember(partition, fingerprints(parcel.posts))
+            if (count := count + decoded.inputs) >= RECENT_POSTS:
+                break
+
+
 STEPS: dict[int, list[Callable[[Store], None]]] = {
     2: [
         alerts.move_texts_to_quotes,
         _move_cursors,
         _drop_directory,
+        _move_fingerprints,
+        _fingerprint_recent_input,
     ],
 }
 """The steps that lead to each format."""

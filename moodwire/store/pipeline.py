@@ -1,21 +1,15 @@
 """A pipeline in Redis, and its partitions."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cache
-from hashlib import sha1
-from importlib.resources import files
 from typing import Any, TypeVar
 
-import msgspec
-
 from moodwire.connection.failures import NotSetUpError
-from moodwire.connection.server import Argument, Script, Server, as_dict
+from moodwire.connection.server import Argument, Server, as_dict
 from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.store.keys import PIPELINES, PartitionKeys, check_pipeline_name
-from moodwire.store.scripts import assemble, script
+from moodwire.store.scripts import script
 from moodwire.store.settings import FORMAT, Settings
 from moodwire.wire.plain import Entry
 
@@ -24,19 +18,6 @@ T = TypeVar("T")
 FIELDS_A_SCAN = 500
 ENROL = b"#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
 """Lists a pipeline on its server. It is a script only because a full Redis would refuse a bare HSET."""
-
-
-@cache
-def load_script(name: str) -> Script:
-    """One of `lua/`, with the shared helpers inserted after its first line, which Redis requires to come first.
-
-    A line `-- include NAME.lua` is replaced by that file.
-    """
-    folder = files(__package__) / "lua"
-    shebang, _, body = (folder / f"{name}.lua").read_bytes().partition(b"\n")
-    body = re.sub(rb"(?m)^-- include (\S+)$", lambda line: (folder / line[1].decode()).read_bytes(), body)
-    source = b"\n".join([shebang, *assemble("", (), "writes")[0].split(b"\n")[1:-1], body])
-    return source, sha1(source, usedforsecurity=False).hexdigest()
 
 
 class Partition:
@@ -58,12 +39,6 @@ class Partition:
         except NotSetUpError:
             self.store.repair(self)
             return attempt()
-
-    def run(self, script: str, plan: Any = None, *blobs: bytes, confirm: bool = False) -> Any:
-        """Run one of `lua/`. It finds `plan` decoded; bytes, which Lua's msgpack cannot hold, follow it in ARGV."""
-        return self.server.run(
-            load_script(script), self.keys, msgspec.msgpack.encode(plan or {}), *blobs, confirm=confirm
-        )
 
     def read_group(
         self, stream: str, group: str, consumer: str, position: str | bytes, count: int, block_ms: int = 0

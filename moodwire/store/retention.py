@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 from moodwire.store.budget import Budget
+from moodwire.store.fingerprints import release_results
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
 from moodwire.store.settings import DAY
+from moodwire.times import FIRST_ID, parse_id, show_id
 
 MB = 1 << 20
 SHARES = {"tweets": 0.40, "results": 0.55, "dead": 0.05}
 SMALLEST_DEFAULT_CAPS = {"tweets": 8 * MB, "results": 16 * MB, "dead": 5 * MB}
-REPEATS_SHARE = 0.3
-"""The fingerprints' cap, as a share of the results'. They are far smaller than results, and so outlast them."""
+REPEATS_SHARE = 0.5
+"""The fingerprints' cap, as a share of the results'. They are smaller than results, and so outlast them."""
 RELIEF = 0.05
 """The share of `maxmemory` that trimming tries to free on a full Redis."""
 CHECKPOINT_SECONDS = 180 * DAY
@@ -27,13 +29,14 @@ class Trimmed:
     """Results that were dropped at the cap although no consumer group had read them."""
 
 
-@script("repeats.lua", "trim.lua")
+@script("fingerprints.lua", "trim.lua")
 def trim(
-    partition: Partition, /, *, limits: dict[str, dict[str, int]], checkpoint_ms: int
-) -> tuple[bytes | None, int, bool, int]:
+    partition: Partition, /, *, limits: dict[str, dict[str, int]], checkpoint_ms: int, released_to: str
+) -> tuple[bytes | None, int, bool, int, bytes | None]:
     """Trims each stream, and the fingerprints, to a `cap` and a `window_ms` (0 for none).
 
     Returns `Trimmed`'s reader and bytes, whether there is more to do, and how many results were dropped unread.
+    It drops those only as far as their fingerprints are `released_to`, and last returns the id up to which it would.
     """
 
 
@@ -62,12 +65,15 @@ class Retention:
             caps["tweets"] = min(caps["tweets"], self._input_cap_for_relief() or caps["tweets"])
         windows = {"tweets": settings.window, "results": settings.results_window, "repeats": settings.results_window}
         limits = {name: {"cap": cap, "window_ms": windows.get(name, 0) * 1000} for name, cap in caps.items()}
-        more, unread = True, 0
+        more, unread, released = True, 0, FIRST_ID
         while more:
-            reader, written, more, dropped = trim(
-                self._partition, limits=limits, checkpoint_ms=CHECKPOINT_SECONDS * 1000
+            reader, written, more, dropped, doomed = trim(
+                self._partition, limits=limits, checkpoint_ms=CHECKPOINT_SECONDS * 1000, released_to=show_id(released)
             )
             unread += dropped
+            if doomed and (more or released == FIRST_ID):
+                more, released = True, parse_id(doomed)
+                release_results(self._partition, released)
         return Trimmed(reader.decode(errors="replace") if reader else None, written, unread)
 
     def _input_cap_for_relief(self) -> int | None:

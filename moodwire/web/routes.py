@@ -25,7 +25,6 @@ from moodwire.web.schema import (
     Erased,
     Forget,
     NewPosts,
-    Pushed,
     Texts,
     description,
 )
@@ -77,13 +76,13 @@ class Api:
         return Response(await self._batcher.classify(texts, characters, toward), media_type="application/json")
 
     async def _push(self, request: Request) -> Response:
-        posts = (await read_json(request, MAX_BODY_BYTES, NewPosts)).posts
-        _check_count(posts)
+        body, key = await read_json(request, MAX_BODY_BYTES, NewPosts), request.headers.get("Idempotency-Key")
+        _check_count(body.posts)
         if self._pushes >= MOST_PUSHES:
             raise RefusedError(429, f"{MOST_PUSHES} requests are being pushed. Send fewer, with more posts in each.")
         self._pushes += 1
         try:
-            return json_response(Pushed(await in_thread(partial(self._intake.push, posts))))
+            return json_response(await in_thread(partial(self._intake.push, body, key)))
         finally:
             self._pushes -= 1
 

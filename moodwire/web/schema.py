@@ -44,10 +44,13 @@ class Classified(Struct):
 
 class NewPosts(Struct, forbid_unknown_fields=True):
     posts: Annotated[list[Post], Meta(examples=[["loving this", {"id": "7", "text": "late again", "author": "ann"}]])]
+    replace: Annotated[bool, Meta(description="Whether each post erases the earlier ones with its id.")] = False
 
 
 class Pushed(Struct):
-    pushed: Annotated[int, Meta(description="How many were added. Posts that the pipeline has had are left out.")]
+    pushed: Annotated[int, Meta(description="How many were added, by this request or its earlier attempts.")]
+    repeats: Annotated[int, Meta(description="How many were left out because the pipeline has had them.")]
+    refused: Annotated[int, Meta(description="How many were left out because they, or their authors, are forgotten.")]
 
 
 Names = Annotated[list[Annotated[str, Meta(pattern=r"[^\s@]", max_length=2000)]], Meta(max_length=MAX_ITEMS)]
@@ -78,7 +81,7 @@ REFUSALS = {
         f"or {MAX_FIELDS} different fields in a request's posts."
     ),
     422: "The JSON is well formed, but what it asks for cannot be done. The error says why.",
-    429: "Unlabelled posts fill the pipeline, or too many requests are waiting.",
+    429: "The pipeline is full, or too many requests are waiting. No post was added.",
     503: "Redis or the model is not available.",
 }
 
@@ -91,6 +94,8 @@ def description(is_classify_open: bool) -> dict[str, Any]:
     )
     push = _operation("push", "Add posts to the pipeline. Answers once Redis has them.", NewPosts, Pushed, [429, 503])
     forget = _operation("forget", "Erase posts, and refuse them from now on.", Forget, Erased, [422, 503])
+    key = "Any text that is unique to the request. A retry with it adds no post twice, and gets the same answer."
+    push["parameters"] = [{"name": "Idempotency-Key", "in": "header", "description": key, "schema": {"type": "string"}}]
     if is_classify_open:
         classify["security"] = []
     return {

@@ -7,7 +7,8 @@ from msgspec import Struct
 from moodwire.posts import TIME_FIELD, Post
 from moodwire.wire.payloads.common import Values, named
 
-Kind = Literal["post", "edit", "delete", "account"]
+Kind = Literal["post", "edit", "delete", "account", "restore"]
+"""`account` removes all of an author's posts. `restore` then brings one back, if the pipeline had it."""
 
 
 class Event(Struct, omit_defaults=True):

@@ -28,6 +28,7 @@ REWIND_US = 5_000_000
 GAP_US = 600_000_000
 """v1 does not say that a cursor is too old. The network is never quiet for this long, so such a gap shows it."""
 FAILURES_A_HOST = 3
+RESYNCS_KEPT = 20
 FINAL = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
 
@@ -47,6 +48,7 @@ class Bluesky(Feed):
 
     def frames(self) -> Generator[Frame, None, None]:
         server = self._servers[0]
+        self._commits.resynced.update(self.cursor.resyncs)
         try:
             with connect(
                 self._address(server),
@@ -81,7 +83,10 @@ class Bluesky(Feed):
             if self._is_v1 and time_us > self._asked_us + GAP_US:
                 self._report_gap()
             self._asked_us = None
-        self.cursor = Cursor(self._host, message.payload.seq if message.payload else None, time_us)
+        payload, resyncs = message.payload, self.cursor.resyncs
+        if payload and payload.did and payload.sync:
+            resyncs = (*resyncs[1 - RESYNCS_KEPT :], (payload.did, payload.sync.rev))
+        self.cursor = Cursor(self._host, payload.seq if payload else None, time_us, resyncs)
         return self._commits.events(message, time_us / 1e6)
 
     def pause(self, error: DroppedError, failures: int) -> float:

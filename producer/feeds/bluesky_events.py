@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from msgspec import structs
+
 from moodwire.producer.feeds.feed import Recent
 from moodwire.wire.events import Event, post_event
 from moodwire.wire.payloads import bluesky
@@ -22,7 +24,7 @@ class Commits:
     """A revision (`rev`) names a state of an account's repository, and later ones sort higher."""
 
     def __init__(self) -> None:
-        self._resynced = Recent[str](REMEMBERED)
+        self.resynced = Recent[str](REMEMBERED)
         """By account, the revision of its last resync."""
         self._deleted = Recent[str](REMEMBERED)
         """By post, the revision that deleted it."""
@@ -34,8 +36,9 @@ class Commits:
             return "notice"
         if about.account and about.account.active is False and about.account.status not in STILL_PUBLIC:
             return [Event("account", about.did, about.account.time or str(seen_at))]
-        if message.payload and message.payload.sync:
-            self._resynced[about.did] = message.payload.sync.rev
+        if message.payload and message.payload.sync:  # it removes all the account's posts, and sends those that remain
+            self.resynced[about.did] = message.payload.sync.rev
+            return [Event("account", about.did, message.payload.sync.rev)]
         if commit is None or commit.collection != bluesky.POSTS:
             return "notice"
         return self._post_events(about.did, commit, seen_at, is_v2=message.payload is not None)
@@ -45,20 +48,24 @@ class Commits:
         if commit.operation == "delete":
             self._deleted[post_id] = version
             return [Event("delete", post_id, version)]
+        values, keyed_at = bluesky.values(did, commit), _keyed_at(commit)
+        if commit.operation == "create" and commit.rev and commit.rev <= self.resynced.get(did, ""):
+            return [structs.replace(post_event(values, min(keyed_at or seen_at, seen_at), version), kind="restore")]
         # Apps without an edit button delete a post, and create it again under the same id.
         is_edit = commit.operation == "update" or version > self._deleted.get(post_id, version)
-        event = post_event(bluesky.values(did, commit), seen_at, version, (post_id,) if is_edit else ())
-        return "old post" if is_v2 and not is_edit and self._is_history(did, commit, event, seen_at) else [event]
+        event = post_event(values, seen_at, version, (post_id,) if is_edit else ())
+        return "old post" if is_v2 and not is_edit and _is_history(event, keyed_at, seen_at) else [event]
 
-    def _is_history(self, did: str, commit: bluesky.Commit, event: Event, seen_at: float) -> bool:
-        """After a resync, v2 sends all of an account's posts as creates.
 
-        The notice of the resync may lie before the cursor, so a post is also old if both its key and its date are.
-        """
-        if commit.rev and commit.rev <= self._resynced.get(did, ""):
-            return True
-        claimed = event.post and event.post.get("created_at")
-        if not claimed or not _TID.fullmatch(commit.rkey or ""):
-            return False
-        keyed_us = int(str(commit.rkey).translate(_AS_BASE_32), 32) >> TID_CLOCK_BITS
-        return max(keyed_us / 1e6, datetime.fromisoformat(str(claimed)).timestamp()) < seen_at - HISTORY_SECONDS
+def _keyed_at(commit: bluesky.Commit) -> float | None:
+    """The time in a record's key, if it is of the usual kind."""
+    if not commit.rkey or not _TID.fullmatch(commit.rkey):
+        return None
+    return (int(commit.rkey.translate(_AS_BASE_32), 32) >> TID_CLOCK_BITS) / 1e6
+
+
+def _is_history(event: Event, keyed_at: float | None, seen_at: float) -> bool:
+    """Whether a post's key and date are both old. It is then from a resync that began before the feed did."""
+    if not keyed_at or not (claimed := event.post and event.post.get("created_at")):
+        return False
+    return max(keyed_at, datetime.fromisoformat(str(claimed)).timestamp()) < seen_at - HISTORY_SECONDS

@@ -87,6 +87,8 @@ class Listener:
             for events in self.backlog.batches(self._stop):
                 rows = []
                 for event in events:
+                    if event.kind == "restore":
+                        continue
                     if event.post and written.keys().isdisjoint(event.replaces):
                         rows.append(event.post)
                         written[event.id] = None
@@ -152,6 +154,10 @@ class Listener:
         if event.post is None:
             self._tally.skip(event.kind)
             return event
+        if event.kind == "restore":  # it is kept if the pipeline had it, whatever the filters are now
+            self._tally.skip("old post")
+            with_topics = self._admission.admit(Posts.from_rows([event.post])).posts.rows() if self._admission else ()
+            return structs.replace(event, post=next(iter(with_topics), event.post))
         post = self._admitted_post(event.post)
         return structs.replace(event, post=post) if post or event.replaces else None
 

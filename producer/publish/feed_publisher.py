@@ -4,18 +4,20 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import MoodwireError, SourceError
 from moodwire.producer.feeds.backlog import Position
 from moodwire.producer.feeds.listener import Listener
-from moodwire.producer.publish.feed_outlet import FeedOutlet
+from moodwire.producer.publish.events import EventPublisher
 from moodwire.producer.publish.feed_reporter import FeedReporter
 from moodwire.producer.publish.feed_tasks import Erasing, TopicFollower
-from moodwire.producer.publish.publisher import PushSettings
+from moodwire.producer.publish.publisher import Counts, Publisher, PushSettings
 from moodwire.store import unsent
 from moodwire.store.feeds import Cursor, received_count, save_received_count
 from moodwire.store.pipeline import Store
+from moodwire.store.pushes import Input
 from moodwire.threads import Background, in_background
 from moodwire.wire.events import Event
 
@@ -35,7 +37,8 @@ class FeedPublisher:
         self._feed, self._backlog = listener.feed, listener.backlog
         self._halt = threading.Event()
         self._waiter = Waiter(self._halt, settings.patience)
-        self._outlet = FeedOutlet(store, settings, self._halt)
+        self._publisher: Publisher | None = None
+        self._salt, self._has_queued = "", False
         self._erasing = Erasing(store, self._halt)
         self._topics = TopicFollower(store, listener, self._halt)
         self._reporter: FeedReporter | None = None
@@ -46,16 +49,8 @@ class FeedPublisher:
         self._closing, self._is_closed = threading.Lock(), False
 
     @property
-    def pushed(self) -> int:
-        return self._outlet.pushed
-
-    @property
-    def already(self) -> int:
-        return self._outlet.already
-
-    @property
-    def forgotten(self) -> int:
-        return self._outlet.forgotten
+    def counts(self) -> Counts:
+        return self._publisher.counts if self._publisher else Counts()
 
     @property
     def erased(self) -> int:
@@ -65,6 +60,7 @@ class FeedPublisher:
         """Returns at the limit or after `hang_up`. Whatever ends it, `close` must follow."""
         try:
             with Background(self._halt, patience=0) as helpers, suppress(StoppedError):
+                self._publisher = Publisher(Input(self._store), replace(self._settings, again=False), self._halt)
                 self._reporter = self._waiter.persist(
                     lambda: FeedReporter(self._store, self._feed, self._settings.again)
                 )
@@ -100,16 +96,16 @@ class FeedPublisher:
         finally:  # a second Ctrl-C only cuts the wait short
             self._halt.set()
             self._set_aside()
-        if self._outlet.has_queued and not self._erasing.is_finished:
+        if self._has_queued and not self._erasing.is_finished:
             log.warning(
                 "Some deletes may still wait in Redis. The feed's next start carries them out.",
                 extra={"event": "deletes_wait"},
             )
         if self._reporter:
-            self._reporter.save(self._backlog.settled.cursor, self.pushed, self._failure, has_ended=True)
+            self._reporter.save(self._backlog.settled.cursor, self.counts.pushed, self._failure, has_ended=True)
 
     def _resume(self, reporter: FeedReporter, helpers: Background) -> None:
-        self._outlet.salt, self._counted = reporter.salt, self._waiter.persist(self._stored_count)
+        self._salt, self._counted = reporter.salt, self._waiter.persist(self._stored_count)
         self._listener.start_at(Position(reporter.cursor, self._counted))
         helpers.start(lambda: self._keep_reporting(reporter))
         helpers.start(self._erasing.run)
@@ -137,11 +133,15 @@ class FeedPublisher:
         if self._feed.is_metered and received > self._counted:  # first, as posts are billed whatever becomes of them
             self._waiter.persist(lambda: save_received_count(self._store, self._feed.name, received))
             self._counted = received
-        self._outlet.apply(events)
+        assert self._publisher
+        self._has_queued |= any(event.removes for event in events)
+        EventPublisher(self._publisher, self._salt, self._feed.can_resume).apply(events)
 
     def _keep_reporting(self, reporter: FeedReporter) -> None:
         while not self._halt.wait(REPORT_SECONDS):
-            reporter.save(self._backlog.settled.cursor, self.pushed, self._listener.trouble or self._topics.trouble)
+            reporter.save(
+                self._backlog.settled.cursor, self.counts.pushed, self._listener.trouble or self._topics.trouble
+            )
 
     def _set_aside(self) -> None:
         events, received = self._backlog.remaining(), self._backlog.latest.received

@@ -34,8 +34,8 @@ class FeedReporter:
         save_report(store, self._name, self._report, closest.name if closest and self._succeeds(closest) else None)
 
     @property
-    def salt(self) -> bytes:
-        return bytes.fromhex(self._report.salt)
+    def salt(self) -> str:
+        return self._report.salt
 
     @property
     def cursor(self) -> Cursor:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from moodwire.connection.failures import NotSetUpError, StoppedError, Waiter, backoff
 from moodwire.errors import SourceError, UnavailableError
 from moodwire.producer.feeds.listener import Listener
+from moodwire.store.erasure.queue import Removals
 from moodwire.store.pipeline import Store
-from moodwire.store.removals import Removals
 from moodwire.store.topics import tracked_terms
 
 log = logging.getLogger("moodwire")

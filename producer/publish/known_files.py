@@ -1,149 +1,370 @@
-"""Whether a file was pushed before, and so where its push starts.
+"""Whether a file was pushed before, and so whether it is new, to be resumed or to be refused. `judge` decides.
 
-A file resumes if it is an identical copy of one that was pushed, or if it is at the same path and has only grown. Any
-other file is new, whatever it shares with them, and only posts with fingerprints are dropped from it as repeats.
-
-The first partition's `checkpoints` hash has a record for each content (`copy:DIGEST`) and each path (`at:DIGEST`).
+Redis has a record for each path (`at:DIGEST`) and for each content (`copy:DIGEST`). A file is compared with the record
+of its content or, failing that, of its path. Any other file is new, and only its posts' fingerprints tell repeats.
 """
 
-import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from xxhash import xxh3_64_intdigest, xxh3_128, xxh3_128_hexdigest
 
-from moodwire.producer.publish import old_files
-from moodwire.producer.publish.checkpoints import Checkpoint
-from moodwire.producer.publish.last_post import LastPost
-from moodwire.producer.publish.source_file import SourceFile, digest_of
-from moodwire.store.pipeline import Store
-from moodwire.wire.deletions import text_digest
+from moodwire.fingerprint import are_identified
+from moodwire.posts import Posts
+from moodwire.producer.locations import path_of
+from moodwire.producer.options import SourceOptions
+from moodwire.producer.publish.positions import measure
+from moodwire.producer.sources import read_bytes, read_posts
+from moodwire.producer.tally import Tally
+from moodwire.store.pushes import Position
 
-KEPT_VERSIONS = 50
-"""When a file keeps changing, a copy is recognised if it is of one of its last so many versions."""
+Item = TypeVar("Item")
+
+OPENING_POSTS = 16
+SAMPLED = 32
+RUN_POSTS = 4
 
 
-class Known(Struct, omit_defaults=True):
+class Verdict(Enum):
+    """What to do with a file. A refusal's value is its reason."""
+
+    NEW = "new"
+    RESUME = "resume"
+    REPLACE_LAST = "resume, in place of the half-written last post"
+    DONE = "nothing is left to push"
+    EDITED = (
+        "differs from the file that was pushed before, other than by posts added at its end, so the new posts cannot "
+        "be told from the old. Put the new ones in a file of their own. Or to push all of it, repeats included, add "
+        "--again."
+    )
+    READ_OTHERWISE = (
+        "was pushed before, but it now reads as other posts, as it may after an upgrade or with another --encoding. "
+        "Put any new posts in a file of their own. Or to push all of it, repeats included, add --again."
+    )
+    OTHER_TOPICS = "topics"
+    OTHER_OPTIONS = "filters or columns"
+
+
+class Evidence(Protocol):
+    """How a file compares with an earlier one. Each answer may cost a reading of the file."""
+
+    @property
+    def was_pushed(self) -> bool:
+        """Whether the pipeline has had any post of the earlier file."""
+
+    @property
+    def was_recorded(self) -> bool:
+        """Whether this is a recording of the pipeline itself."""
+
+    @property
+    def has_same_options(self) -> bool: ...
+
+    @property
+    def has_same_topics(self) -> bool: ...
+
+    @property
+    def has_old_bytes(self) -> bool:
+        """Whether it starts with all the earlier file's bytes."""
+
+    @property
+    def is_finished_copy(self) -> bool:
+        """Whether it has just those bytes, and all its posts were pushed."""
+
+    @property
+    def has_old_posts(self) -> bool:
+        """Whether it starts with the posts that were pushed."""
+
+    @property
+    def last_line_has_grown(self) -> bool:
+        """Whether the earlier file's last post was from half a line, of which there is more now."""
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether it has a sample of the earlier file in it, anywhere."""
+
+    @property
+    def is_identified(self) -> bool:
+        """Whether the posts of both files have fingerprints."""
+
+    @property
+    def has_lost_results(self) -> bool:
+        """Whether the cap has dropped unread results since the earlier push."""
+
+
+def judge(file: Evidence) -> Verdict:
+    if file.was_recorded:
+        return Verdict.DONE
+    if not file.was_pushed:
+        return Verdict.NEW
+    if file.has_same_options:
+        if file.last_line_has_grown:
+            return Verdict.REPLACE_LAST
+        if file.has_old_posts:
+            return Verdict.NEW if file.has_lost_results and file.is_identified else Verdict.RESUME
+        if file.has_old_bytes:
+            return Verdict.DONE if file.is_finished_copy else Verdict.READ_OTHERWISE
+    if not file.has_old_bytes and not file.overlaps:
+        return Verdict.NEW
+    if not file.has_same_topics:
+        return Verdict.OTHER_TOPICS
+    if file.is_identified:
+        return Verdict.NEW
+    return Verdict.EDITED if file.has_same_options else Verdict.OTHER_OPTIONS
+
+
+class Sample(Struct, omit_defaults=True):
+    """Hashes from all over a file. Those of its lines stay the same whatever a later release makes of the bytes."""
+
+    lines: list[int] = []
+    texts: list[int] = []
+    runs: list[int] = []
+    """Of a few different texts in a row. Unlike a stock phrase, two files do not share those by chance.
+
+    Release 0.2.0 noted too little to go by anything but its first texts, so there each of those counts as a run.
+    """
+
+    def add(self, texts: list[str]) -> None:
+        self.texts += map(_hash, _spread(texts))
+        runs = (texts[start : start + RUN_POSTS] for start in _spread(range(len(texts) - RUN_POSTS + 1)))
+        self.runs += (_hash("\0".join(run)) for run in runs if len(set(run)) == RUN_POSTS)
+
+    def thinned(self) -> "Sample":
+        return Sample(*(list(dict.fromkeys(_spread(hashes))) for hashes in (self.lines, self.texts, self.runs)))
+
+
+class LastPost(Struct):
+    """A post from a last line that had no line end, and so may have been half written."""
+
+    before: list[Position]
+    digest: str
+    """Of all its fields."""
+    id: str
+    entry: str | None
+    """The input entry that it has to itself, unless it was left out."""
+    fingerprint: int
+
+
+class Known(Struct, omit_defaults=True, kw_only=True):
+    """The record of a file that was pushed."""
+
     v: int
-    checkpoint: str
-    """The field that holds the file's checkpoint on each partition. Identical copies share it."""
-    topics: str
-    options: str
+    source: str
+    """The name of its positions. Identical copies share them."""
+    topics: str = ""
+    options: str = ""
+    content: str = ""
+    """A digest of its bytes."""
+    size: int = 0
+    is_identified: bool = False
+    is_recording: bool = False
+    dropped: int = 0
+    """How many results the cap had dropped unread by then."""
+    ended: list[Position] = []
+    """Where its last complete push ended. A copy that has grown since may have moved the shared positions."""
     # Only a path's record has the rest.
-    versions: list[str] = []
-    opening: list[str] = []
-    """Digests of its first texts."""
-    ended: list[Checkpoint] = []
-    """Where its last complete push ended. A copy that has grown since may have moved the shared checkpoint."""
+    copies: list[str] = []
+    """The records of its latest contents."""
+    sample: Sample = msgspec.field(default_factory=Sample)
     last: LastPost | None = None
 
 
-@dataclass(frozen=True)
-class Start:
-    checkpoint: str
-    seeds: Sequence[Checkpoint] = ()
-    """For a new checkpoint, the posts that count as pushed."""
-    outgrown: LastPost | None = None
-    """A half-written post, whose whole line is now there."""
+class Content(NamedTuple):
+    digest: str
+    size: int
+    is_unended: bool
+    """Whether it is text whose last line has no line end."""
 
 
-class KnownFiles:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+@dataclass
+class SourceFile:
+    """A file that is to be pushed, which may be read several times to find out whether it was pushed before."""
 
-    def start(self, file: SourceFile, again: bool) -> Start:
-        """Decides and records where a push starts. Raises if it would count posts twice."""
-        while True:
-            stored, copy = self._stored(file)
-            known = _parse(stored)
-            start = Start(f"file:{secrets.token_hex(12)}") if again else self._decide(file, known, _parse(copy))
-            if start.outgrown:
-                start.outgrown.take_back(self._store)
-            self._seed(start)
-            if self._record(file, stored, _updated(file, known, start)):
-                return start
+    name: str
+    options: SourceOptions
 
-    def finish(self, file: SourceFile, ended: list[Checkpoint], last: LastPost | None) -> None:
-        stored, _ = self._stored(file)
-        if (known := _parse(stored)) and known.versions[-1] == file.content:
-            self._record(file, stored, replace(known, ended=ended, last=last or known.last))
+    @property
+    def path(self) -> Path:
+        return path_of(self.name).resolve()
 
-    def checkpoints(self, name: str) -> list[Checkpoint]:
-        return [Checkpoint.read(partition, name) for partition in self._store.partitions]
+    @property
+    def place(self) -> str:
+        """The name of the record of where its posts are."""
+        return f"at:{digest_of(bytes(self.path), self.options.sheet, self.options.text_column)}"
 
-    def _decide(self, file: SourceFile, known: Known | None, copy: Known | None) -> Start:
-        options = digest_of(file.options.identity)
-        fresh = f"file:{digest_of(file.content, options)}"
-        if copy and copy.options == options:
-            return Start(copy.checkpoint)
-        earlier = copy or known
-        if earlier is None:
-            return Start(fresh, old_files.checkpoints_of(self._store, file))
-        reached = self.checkpoints(earlier.checkpoint)
-        if not any(one.position for one in reached):
-            return Start(earlier.checkpoint if earlier.options == options else fresh)
-        if earlier.options == options:
-            if reached != earlier.ended and file.starts_with(reached):
-                return Start(earlier.checkpoint)
-            if earlier.last and earlier.last.is_outgrown_in(file):
-                return Start(fresh, earlier.last.before, earlier.last)
-            if earlier.ended and file.starts_with(earlier.ended):
-                return Start(earlier.checkpoint) if reached == earlier.ended else Start(fresh, earlier.ended)
-        _check_differences(file, earlier, is_copy=copy is not None)
-        return Start(fresh)
+    @property
+    def copies(self) -> list[str]:
+        """The names of the records of its content. Compression makes no difference to a file without ids.
 
-    def _stored(self, file: SourceFile) -> list[bytes | None]:
-        first = self._store.first
-        return list(first.call("HMGET", first.keys.checkpoints, f"at:{file.place}", f"copy:{file.content}"))
+        One file can hold several sets of posts, which are told apart both by the options and by their first texts.
+        """
+        chosen, unpacked = (self.options.sheet, self.options.text_column), self.unpacked[0]
+        names = (self.content.digest, chosen), (unpacked, chosen), (unpacked, self.opening.texts)
+        return [f"copy:{digest}" for digest in dict.fromkeys(map(digest_of, names))]
 
-    def _seed(self, start: Start) -> None:
-        for partition, seed in zip(self._store.partitions, start.seeds, strict=False):
-            plan = {"path": start.checkpoint, "records": {start.checkpoint: f"{seed.position} {seed.digest} - -"}}
-            partition.run("know", plan | {"forget": []})
+    @property
+    def topics_digest(self) -> str:
+        return digest_of(sorted((name, sorted(terms)) for name, terms in self.options.track.items()))
 
-    def _record(self, file: SourceFile, stored: bytes | None, known: Known) -> bool:
-        path, copy = f"at:{file.place}", Known(known.v, known.checkpoint, known.topics, known.options)
-        records = {path: replace(known, versions=known.versions[-KEPT_VERSIONS:]), f"copy:{file.content}": copy}
-        plan = {
-            "path": path,
-            "expected": stored and stored.decode(),
-            "records": {field: msgspec.json.encode(record).decode() for field, record in records.items()},
-            "forget": [f"copy:{content}" for content in known.versions[:-KEPT_VERSIONS]],
-        }
-        return bool(self._store.first.run("know", plan))
+    @property
+    def options_digest(self) -> str:
+        return digest_of(self.options.identity)
+
+    @cached_property
+    def opening(self) -> Posts:
+        """Its first posts, whatever the filters."""
+        return Posts.join(list(self.read(filtered=False, limit=OPENING_POSTS)))
+
+    @cached_property
+    def has_ids(self) -> bool:
+        return bool(are_identified(self.opening).all())
+
+    @cached_property
+    def content(self) -> Content:
+        return self.first_bytes(sys.maxsize)
+
+    @cached_property
+    def unpacked(self) -> tuple[str, list[int]]:
+        """The digest of its bytes once decompressed, and a sample of their lines. A file with ids needs neither."""
+        if self.has_ids:
+            return self.content.digest, []
+        summed, lines = xxh3_128(), list[int]()
+        for chunk in read_bytes(self.name, decompress=True):
+            summed.update(chunk)
+            lines += map(xxh3_64_intdigest, _spread(_lines_in(chunk)))
+        return summed.hexdigest(), lines
+
+    def first_bytes(self, most: int) -> Content:
+        summed, size, is_unended = xxh3_128(), 0, False
+        for whole in read_bytes(self.name, decompress=False):
+            if chunk := whole[: most - size]:
+                summed.update(chunk)
+                size, is_unended = size + len(chunk), not chunk.endswith((b"\n", b"\r")) and b"\0" not in chunk[:1000]
+            if size == most:
+                break
+        return Content(summed.hexdigest(), size, is_unended)
+
+    def read(self, filtered: bool = True, limit: int | None = None) -> Iterator[Posts]:
+        """Its posts. Nothing is counted or reported."""
+        options = self.options if filtered else replace(self.options, track={}, exclude=(), lang=(), no_reposts=False)
+        return read_posts(self.name, replace(options, limit=limit, needs_dates=True), Tally())
+
+    def measure(self, partitions: int, limit: int | None = None) -> list[Position]:
+        """The positions that pushing it, or its first posts, would leave."""
+        return measure(self.read(limit=limit), [sys.maxsize] * partitions)
+
+    def starts_with(self, positions: Sequence[Position]) -> bool:
+        """Whether its first posts are those that left these positions."""
+        return measure(self.read(), [one.count for one in positions]) == list(positions)
 
 
-def _parse(stored: bytes | None) -> Known | None:
-    return msgspec.json.decode(stored.partition(b" ")[2], type=Known) if stored else None
+@dataclass
+class Comparison:
+    """Gathers the `Evidence` on a file, as it is asked for."""
+
+    file: SourceFile
+    earlier: Known
+    reached: list[Position]
+    """Where the earlier file's positions are now."""
+    is_copy: bool
+    dropped: int
+
+    @property
+    def was_pushed(self) -> bool:
+        return any(one.count for one in self.reached)
+
+    @property
+    def was_recorded(self) -> bool:
+        return self.earlier.is_recording
+
+    @property
+    def has_same_options(self) -> bool:
+        return self.earlier.options == self.file.options_digest
+
+    @property
+    def has_same_topics(self) -> bool:
+        return self.earlier.topics == self.file.topics_digest
+
+    @property
+    def has_lost_results(self) -> bool:
+        return self.dropped > self.earlier.dropped
+
+    @cached_property
+    def has_old_bytes(self) -> bool:
+        return self.is_copy or self.file.first_bytes(self.earlier.size).digest == self.earlier.content
+
+    @property
+    def is_finished_copy(self) -> bool:
+        had = _total(self.reached)
+        return self.is_copy and (0 < _total(self.earlier.ended) <= had or sum(map(len, self.file.read())) <= had)
+
+    @property
+    def has_old_posts(self) -> bool:
+        return self.resumes_at is not None
+
+    @cached_property
+    def resumes_at(self) -> list[Position] | None:
+        if self.file.starts_with(self.reached):
+            return self.reached
+        ended = self.earlier.ended
+        return ended if 0 < _total(ended) < _total(self.reached) and self.file.starts_with(ended) else None
+
+    @property
+    def last_line_has_grown(self) -> bool:
+        if not (last := self.earlier.last) or self.is_copy or self.reached != self.earlier.ended:
+            return False
+        if not self.has_old_bytes or not self.file.starts_with(last.before):
+            return False
+        *_, latest = Posts({"text": []}), *(posts[-1:] for posts in self.file.read(limit=_total(last.before) + 1))
+        return row_digest(latest) != last.digest
+
+    @cached_property
+    def overlaps(self) -> bool:
+        sample = self.earlier.sample
+        texts, runs, lines = set(sample.texts), set(sample.runs), set(sample.lines)
+        for posts in self.file.read(filtered=self.has_same_options):
+            texts.difference_update(found := set(map(_hash, posts.texts)))
+            runs -= found
+            in_a_row = zip(*(posts.texts[skipped:] for skipped in range(RUN_POSTS)), strict=False)
+            runs.difference_update(map(_hash, map("\0".join, in_a_row)))
+        for chunk in read_bytes(self.file.name, decompress=True) if lines else ():
+            lines.difference_update(map(xxh3_64_intdigest, _lines_in(chunk)))
+        # One thing in common is no sign of an edit.
+        halves = ((len(sample.texts), len(texts)), (len(sample.lines), len(lines)))
+        return len(sample.runs) - len(runs) > 1 or any(all_ - missing >= max(all_ / 2, 2) for all_, missing in halves)
+
+    @property
+    def is_identified(self) -> bool:
+        return self.earlier.is_identified and all(are_identified(posts).all() for posts in self.file.read())
 
 
-def _topics_of(file: SourceFile) -> str:
-    return digest_of(sorted((name, sorted(terms)) for name, terms in file.options.track.items()))
+def digest_of(*parts: object) -> str:
+    return xxh3_128_hexdigest(msgspec.msgpack.encode(parts))[:24]
 
 
-def _updated(file: SourceFile, known: Known | None, start: Start) -> Known:
-    versions = [*(one for one in (known.versions if known else ()) if one != file.content), file.content]
-    opening = list(map(text_digest, file.opening.texts))
-    new = Known(1, start.checkpoint, _topics_of(file), digest_of(file.options.identity), versions, opening)
-    if known and known.checkpoint == start.checkpoint:
-        return replace(new, ended=known.ended, last=known.last if known.versions[-1] == file.content else None)
-    return new
+def row_digest(post: Posts) -> str:
+    return digest_of([sorted(row.items()) for row in post.rows()])
 
 
-def _check_differences(file: SourceFile, earlier: Known, is_copy: bool) -> None:
-    """Raises for a file that has posts which were pushed before, and which would be doubled or lose their topics."""
-    opening = set(earlier.opening)
-    shared, is_identified = file.survey(opening)
-    has_other_options = earlier.options != digest_of(file.options.identity)
-    fewest = 1 if has_other_options else 2  # one post in common is no sign of an edit
-    if not is_copy and len(shared) < max(len(opening) / 2, fewest):
-        return
-    if earlier.topics != _topics_of(file):
-        raise file.pushed_otherwise("topics")
-    if is_identified:
-        return
-    if has_other_options:
-        raise file.pushed_otherwise("filters or columns")
-    raise file.edited()
+def _total(positions: Sequence[Position]) -> int:
+    return sum(one.count for one in positions)
+
+
+def _hash(text: str) -> int:
+    return xxh3_64_intdigest(text.encode())
+
+
+def _lines_in(chunk: bytes) -> list[bytes]:
+    """The whole lines of some bytes, but for the first, which may be a header or the rest of a line."""
+    return chunk.split(b"\n")[1:-1]
+
+
+def _spread(items: Sequence[Item]) -> list[Item]:
+    """Evenly spaced items, and two at each end, where a file that rolls over overlaps its last version."""
+    return [*items[:2], *items[2 : -2 : max(len(items) // SAMPLED, 1)], *items[2:][-2:]]

@@ -1,28 +1,46 @@
-"""Puts a source's posts on the stream exactly once, however often the producer is stopped and started."""
+"""Puts posts on the stream exactly once, whether they come from a file, a feed, Python or HTTP.
 
-import logging
-import secrets
+Two things say that a post has been pushed: its source's position, and its own fingerprint.
+"""
+
+import math
+import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from msgspec import structs
+from xxhash import xxh3_64_intdigest
 
 from moodwire.connection.failures import Waiter
-from moodwire.errors import SourceError, StreamError, UsageError
-from moodwire.posts import Posts
-from moodwire.producer.publish.checkpoints import Checkpoint, Dealer
-from moodwire.producer.publish.known_files import KnownFiles
-from moodwire.producer.publish.last_post import LastPost
-from moodwire.producer.publish.outlet import ENTRY_POSTS, LONG_SOURCE, MOST_ENTRY_POSTS, Outgoing, Outlet
+from moodwire.errors import UnavailableError, UsageError
+from moodwire.fingerprint import Fingerprints, are_identified, fingerprints, homes, old_fingerprints
+from moodwire.posts import MAX_FIELDS, Posts
 from moodwire.producer.publish.pace import Pace
-from moodwire.producer.publish.repeats import FINGERPRINT, fingerprinted, repeated_rows
-from moodwire.producer.publish.source_file import SourceFile
-from moodwire.store.pipeline import Store
-from moodwire.threads import read_ahead
+from moodwire.producer.publish.positions import Calls, Progress
+from moodwire.store.erasure import blocklist, next_entry
+from moodwire.store.erasure.queue import queue_removals
+from moodwire.store.fingerprints import as_members, at_places, known
+from moodwire.store.pipeline import Partition
+from moodwire.store.pushes import Addition, Answer, Input, Position, Step
+from moodwire.times import parse_id
+from moodwire.wire import packed, plain
+from moodwire.wire.deletions import Deletion
 
-log = logging.getLogger("moodwire")
+ENTRY_POSTS = 1000
+MOST_ENTRY_POSTS, LONG_SOURCE = 4000, 20_000
+"""Larger entries cost less for each post, but only a long source has enough of them to keep many workers busy."""
+ENTRY_BYTES = 1 << 20
+LIVE_POSTS = 100
+"""A call from Python or HTTP with more posts is a bulk push."""
+REMEMBERED_REMOVALS = 50_000
+QUIET_SECONDS = 1.0
 
-MOST_GATHERED = 4
+Entries = list[tuple[int, packed.Encoded]]
 
 
 @dataclass(frozen=True)
@@ -41,189 +59,275 @@ class PushSettings:
 
     def __post_init__(self) -> None:
         for name, value in (("--rate", self.rate), ("--speed", self.speed)):
-            if value is not None and not 0 < value < float("inf"):
+            if value is not None and not 0 < value < math.inf:
                 raise UsageError(f"{name} must be a number above 0.")
 
 
-class RewindError(StreamError):
-    """Redis has lost posts that it had confirmed."""
+@dataclass(slots=True)
+class Counts:
+    pushed: int = 0
+    repeats: int = 0
+    """Posts that were left out because the pipeline has had them."""
+    refused: int = 0
+    """Posts that were left out because `forget` has erased them or their author."""
 
 
-@dataclass
-class Share:
-    """One partition's part of a source."""
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Posts with their fingerprints, in tables that have a row for each post."""
 
-    outlet: Outlet
-    stored: Checkpoint
-    """Where Redis has its checkpoint. Posts before that were pushed earlier, or by another producer."""
-    reached: Checkpoint = field(default_factory=Checkpoint)
-    """How far this push has read."""
+    posts: Posts
+    checked: Fingerprints
+    """A post is left out if the partition has any of these. The first column also tells repeats within the batch."""
+    kept: Fingerprints
+    """These are remembered for a post that is added."""
+    is_keyed: bool = False
+    """Whether the last column is of a request's key. A post that is known by it was pushed by an earlier attempt."""
 
-    @property
-    def behind(self) -> int:
-        return max(self.stored.position - self.reached.position, 0)
+    def take(self, rows: Sequence[int] | slice) -> Self:
+        posts = self.posts[rows] if isinstance(rows, slice) else self.posts.take(rows)
+        return type(self)(posts, self.checked[rows], self.kept[rows], self.is_keyed)
+
+    def part(self, start: int, stop: int) -> Self:
+        return self if start == 0 and stop >= len(self) else self.take(slice(start, stop))
+
+    def without(self, rows: Collection[int]) -> Self:
+        return self.take([row for row in range(len(self)) if row not in rows]) if rows else self
+
+    def repeated_rows(self) -> set[int]:
+        """The rows whose post has come earlier in the batch."""
+        if len(self) < 2 or not self.checked.size:
+            return set()
+        is_later = self.checked[:, 0] > 0
+        is_later[np.unique(self.checked[:, 0], return_index=True)[1]] = False
+        return set(np.flatnonzero(is_later).tolist())
+
+    def __len__(self) -> int:
+        return len(self.posts)
 
 
-@dataclass
-class Progress:
-    """One source's push."""
+class Removal(NamedTuple):
+    """A deletion of the posts that are on the input by now. Whatever comes later stays, such as an edit's new text."""
 
-    checkpoint: str
-    shares: list[Share]
-    dealer: Dealer
-    is_file: bool
-    last_added: str | None = None
-    """The id of the entry that was added last."""
-
-    @property
-    def reached(self) -> list[Checkpoint]:
-        return [share.reached for share in self.shares]
+    mark: str
+    """The same each time that it is delivered, so that it is carried out once."""
+    deletion: Deletion
+    home: int | None = None
+    """The partition that a later version of the post would go to."""
 
 
 class Publisher:
+    """Pushes for one thread. It is cheap to make."""
+
     def __init__(
         self,
-        store: Store,
+        target: Input,
         settings: PushSettings,
         stop: threading.Event,
-        on_added: Callable[[Posts, str], None] = lambda posts, entry: None,
+        on_added: Callable[[Posts, str], None] | None = None,
     ) -> None:
         """`on_added` gets the posts of each call and the id of its last entry."""
-        self._waiter = Waiter(stop, settings.patience)
-        self._waiter.persist(store.set_up)
-        self._store = store
-        self._settings = settings
+        self.target, self.store, self.settings = target, target.store, settings
+        self.counts = Counts()
+        self.waiter = Waiter(stop, settings.patience)
+        self.pace = Pace(settings.rate, settings.speed, stop)
+        self.last_added: tuple[Posts, str] | None = None
         self._on_added = on_added
-        self._outlets = [Outlet(store, partition, stop, settings.patience) for partition in store.partitions]
-        self._name = secrets.token_hex(6)
-        self._pace = Pace(settings.rate, settings.speed, stop)
-        self.pushed = 0
-        self.already = 0
-        """Posts that were left out because the pipeline has had them."""
-        self.forgotten = 0
-        """Posts that were left out because `forget` has erased them."""
+        self._name = os.urandom(6).hex()
+        self.waiter.persist(target.prepare)
 
-    def push_new(self, batches: Iterable[Posts]) -> None:
-        """Push a source that cannot be read again. Its checkpoint only keeps a lost reply from doubling posts."""
-        shares = [Share(outlet, Checkpoint()) for outlet in self._outlets]
-        progress = Progress(f"once:{secrets.token_hex(12)}", shares, Dealer(len(shares), secrets.randbits(16)), False)
-        for posts in self._marked(batches):
-            self._push(progress, posts)
-        for partition in self._store.partitions:
-            self._waiter.persist(partial(partition.call, "HDEL", partition.keys.checkpoints, progress.checkpoint))
+    def push(self, batches: Iterable[Posts], progress: Progress | None = None, live_posts: float = math.inf) -> None:
+        """Pushes a source. Without `progress`, it is one that cannot be read again.
 
-    def push_file(self, file: SourceFile, read: Callable[[], Iterator[Posts]]) -> None:
-        """Push what is left of a file, whose posts `read` gives."""
-        again = self._settings.again
+        A live source may push the oldest unread results out of a full pipeline. Past `live_posts`, it stops instead.
+        """
+        progress, offered = progress or Calls(len(self.store.partitions)), 0
+        for posts in batches:
+            batch, start = self.identify(posts), 0
+            offered += len(posts)
+            while start < len(batch):
+                size = ENTRY_POSTS if self.counts.pushed < LONG_SOURCE else MOST_ENTRY_POSTS
+                piece = batch.part(start, start + (progress.behind or size * len(self.store.partitions)))
+                if not progress.behind:
+                    piece = piece.part(0, self.pace.due(piece.posts))
+                for number, rows in progress.partitioner.split(piece.posts).items():
+                    own = piece if len(rows) == len(piece) else piece.take(rows)
+                    self.push_to(number, own, progress, is_bulk=offered > live_posts)
+                start += len(piece)
+
+    def push_to(self, number: int, batch: Batch, progress: Progress, is_bulk: bool = False) -> None:
+        """Pushes to one partition, an entry's worth of posts in each call."""
+        while batch:
+            if done := progress.skip(number, batch.posts):
+                self.counts.repeats += done
+            else:
+                done, encoded = next(encode(batch.posts, self.settings.plain))
+                if not self._add(number, batch.part(0, done), progress, is_bulk, entries=[(done, encoded)]):
+                    continue
+            if done == len(batch):
+                return
+            batch = batch.part(done, len(batch))
+
+    def push_whole(self, posts: Posts, key: str | None = None, replace: bool = False, is_bulk: bool = False) -> None:
+        """Pushes all of a request's posts or, if there is no room for them, none.
+
+        A retry with the same `key` adds no post twice. With `replace`, each post erases the earlier ones with its id.
+        """
+        if replace:
+            posts = self._last_versions(posts)
+        batch, partitions = self.identify(posts, is_checked=not replace), len(self.store.partitions)
+        if key is not None:
+            keys = hashes(f"{key}\0{row}\0{text}" for row, text in enumerate(posts.texts))[:, None]
+            batch = Batch(posts, np.hstack([batch.checked, keys]), np.hstack([batch.kept, keys]), is_keyed=True)
+        named, home = posts.column("id") if replace else are_identified(posts), homes(posts, partitions)
+        # Partitions cannot be written in one step. Posts that a retry would double share one, which is written last.
+        last, shares = xxh3_64_intdigest((key or self._name).encode()) % partitions, defaultdict(list)
+        for row in range(len(posts)):
+            shares[home[row] if named[row] else last].append(row)
+
+        def add_all(step: Step) -> None:
+            for number in sorted(shares, key=lambda number: number == last):
+                self._add(number, batch.take(shares[number]), Calls(partitions), is_bulk, step)
+
+        if not replace and len(shares) < 2:
+            add_all("add")
+        elif not replace:
+            add_all("check")
+            add_all("force")
+        else:
+            with self.target.replacing:
+                add_all("check")
+                for number, rows in shares.items():
+                    self._remove_earlier(number, batch.take(rows))
+                add_all("force")
+                self.waiter.persist(self.target.erase_queued)
+
+    def replace(self, batches: Iterable[Posts]) -> None:
+        """Pushes a source whose posts erase the earlier ones with their ids."""
+        offered = 0
+        for posts in batches:
+            offered, start = offered + len(posts), 0
+            for count, _ in encode(posts, self.settings.plain):
+                self.push_whole(posts[start : start + count], replace=True, is_bulk=offered > LIVE_POSTS)
+                start += count
+
+    def remove(self, removals: Iterable[Removal]) -> None:
+        """Queues deletions, for `store.erasure.queue` to carry out."""
+
+        def queue(removals: list[Removal]) -> None:
+            ends = list(map(next_entry, self.store.partitions))
+            by_mark = {
+                mark: structs.replace(deletion, before=max(ends, key=parse_id) if home is None else ends[home])
+                for mark, deletion, home in removals
+            }
+            queue_removals(self.store, by_mark, REMEMBERED_REMOVALS)
+
+        if listed := list(removals):
+            self.waiter.persist(partial(queue, listed))
+
+    def identify(self, posts: Posts, is_checked: bool = True) -> Batch:
+        """Gives posts their fingerprints."""
+        none = np.empty((len(posts), 0), np.uint64)
+        if not self.settings.knows_repeats or "id" not in posts.columns or not (own := fingerprints(posts)).any():
+            return Batch(posts, none, none)
+        checked = [own, old_fingerprints(posts)] if self.target.has_old_fingerprints else [own]
+        return Batch(posts, np.column_stack(checked) if is_checked and not self.settings.again else none, own[:, None])
+
+    def _remove_earlier(self, number: int, batch: Batch) -> None:
+        """Queues the deletion of posts' earlier versions, unless an earlier attempt has added the new ones."""
+        found = self.waiter.persist(partial(known, self.store.partitions[number], batch.checked))
+        ids = batch.without(_rows_with(found)).posts.column("id")
+        self.remove(Removal(os.urandom(8).hex(), Deletion(reason="edited", id=one), number) for one in ids if one)
+
+    def _last_versions(self, posts: Posts) -> Posts:
+        ids = posts.column("id")
+        last_rows = {post_id: row for row, post_id in enumerate(ids)}
+        earlier = {row for row, post_id in enumerate(ids) if post_id and last_rows[post_id] != row}
+        self.counts.repeats += len(earlier)
+        return posts.without(earlier)
+
+    def _add(
+        self,
+        number: int,
+        batch: Batch,
+        progress: Progress,
+        is_bulk: bool,
+        step: Step = "add",
+        entries: Entries | None = None,
+    ) -> bool:
+        """Adds posts in one call, less the repeats and the refused. False if another producer has got there first."""
+        partition, move = self.store.partitions[number], progress.move(number, batch.posts)
+        in_force = self.waiter.persist(partial(blocklist.last_known, partition))
+        refused = in_force.deletions.rows_in(batch.posts)
+        left, pushed_before = batch.without(refused | batch.repeated_rows()), 0
+        while True:
+            if entries is None or left is not batch:
+                entries = list(encode(left.posts, self.settings.plain))
+            members = as_members(left.checked), as_members(left.kept)
+            answer = self._send(
+                partition, Addition(entries, *members, move, self._name, in_force.version, is_bulk, step)
+            )
+            if answer.verdict != b"repeats":
+                break
+            found = at_places(left.checked, answer.places)
+            pushed_before += len(_rows_with(found[:, -1:])) if left.is_keyed else 0
+            left = left.without(_rows_with(found))
+        if answer.verdict == b"erased":
+            self.waiter.persist(partial(blocklist.refresh, partition))
+            return self._add(number, batch, progress, is_bulk, step)
+        if answer.verdict == b"moved":
+            progress.correct(number, Position.parse(answer.detail.decode()))
+            return False
+        if step != "check":
+            progress.confirm(number, move)
+            self.counts.pushed += len(left) + pushed_before
+            self.counts.repeats += len(batch) - len(left) - pushed_before - len(refused)
+            self.counts.refused += len(refused)
+            self._note_added(left.posts, answer.detail.decode())
+        return True
+
+    def _note_added(self, posts: Posts, entry: str) -> None:
+        self.last_added = (posts, entry) if posts else None
+        self.pace.sent(len(posts))
+        if posts and self._on_added:
+            self._on_added(posts, entry)
+
+    def _send(self, partition: Partition, addition: Addition) -> Answer:
+        """Waits while Redis is away or full."""
+        failure = None
         while True:
             try:
-                return self._resume(file, read, again)
-            except RewindError:
-                again = False
-                log.warning("Redis has lost recent writes. Reading %s again.", file.name, extra={"event": "rewound"})
+                if failure:
+                    self.target.make_room(partition, failure)
+                answer = self.target.add(partition, addition)
+            except UnavailableError as error:
+                failure = error
+                self.waiter.wait(error, QUIET_SECONDS)
+            else:
+                self.waiter.succeeded()
+                return answer
 
-    def _resume(self, file: SourceFile, read: Callable[[], Iterator[Posts]], again: bool) -> None:
-        known, persist = KnownFiles(self._store), self._waiter.persist
-        start = persist(lambda: known.start(file, again))
-        shares = list(map(Share, self._outlets, persist(lambda: known.checkpoints(start.checkpoint))))
-        if done := sum(share.behind for share in shares):
-            log.info("Resuming %s after its first %s posts.", file.name, f"{done:,}", extra={"event": "resuming"})
-        progress, last = Progress(start.checkpoint, shares, Dealer(len(shares)), True), None
-        self._pace.restart()
-        batches = read_ahead(self._marked(_gathered(read())))
-        if file.is_unended and file.options.limit is None:
-            last = self._push_unended(progress, batches)
+
+def _rows_with(table: Fingerprints) -> set[int]:
+    return set(table.nonzero()[0].tolist())
+
+
+def hashes(names: Iterable[str]) -> Fingerprints:
+    """Fingerprints for what is no post, such as an edit."""
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64)
+
+
+def encode(posts: Posts, as_plain: bool) -> Iterator[tuple[int, packed.Encoded]]:
+    """Cuts posts into as many as fit in a packed entry, or in a run of plain ones. Yields each count and encoding."""
+    start, count = 0, ENTRY_POSTS if as_plain else MOST_ENTRY_POSTS
+    while start < len(posts):
+        some = posts if start == 0 and count >= len(posts) else posts[start : start + count]
+        if len(some.columns) >= MAX_FIELDS:  # each post is within the limit, so drop the unused columns
+            some = some.with_columns(Posts.from_rows(list(some.rows())).columns)
+        encoded = plain.encode_posts(some) if as_plain else packed.Encoded.packed(packed.pack_posts(some))
+        names_fit = len(some.columns) < MAX_FIELDS and len(some) * sum(map(len, some.columns)) <= packed.MAX_NAME_BYTES
+        if len(some) == 1 or (names_fit and encoded.size <= ENTRY_BYTES):
+            yield len(some), encoded
+            start += len(some)
         else:
-            for posts in batches:
-                self._push(progress, posts)
-        if file.options.limit is None:
-            persist(lambda: known.finish(file, progress.reached, last))
-
-    def _marked(self, batches: Iterable[Posts]) -> Iterator[Posts]:
-        return map(fingerprinted, batches) if self._settings.knows_repeats else iter(batches)
-
-    def _push_unended(self, progress: Progress, batches: Iterable[Posts]) -> LastPost | None:
-        """The last post gets an entry of its own, so that it can be taken back if its line proves half written."""
-        held = Posts({"text": []})
-        for posts in filter(None, batches):
-            self._push(progress, held)
-            held = posts
-        self._push(progress, held[:-1])
-        before, progress.last_added = progress.reached, None
-        self._push(progress, held[-1:])
-        if (added := progress.last_added) is None:
-            return None
-        return LastPost.of(fingerprinted(held[-1:]), before, added)
-
-    def _push(self, progress: Progress, posts: Posts) -> None:
-        while posts:
-            if behind := [share.behind for share in progress.shares if share.behind]:
-                piece = posts[: min(behind)]
-            else:
-                size = ENTRY_POSTS if self.pushed < LONG_SOURCE else MOST_ENTRY_POSTS
-                piece = self._pace.due(posts[: size * len(progress.shares)])
-            for number, own in progress.dealer.deal(piece):
-                self._push_share(progress, number, own)
-            posts = posts[len(piece) :]
-
-    def _push_share(self, progress: Progress, number: int, posts: Posts) -> None:
-        share = progress.shares[number]
-        while posts:
-            if share.behind:
-                done = posts[: share.behind]
-                share.reached = share.reached.after(done)
-                self.already += len(done)
-            else:
-                done = self._add(progress, number, posts[:MOST_ENTRY_POSTS])
-            posts = posts[len(done) :]
-
-    def _add(self, progress: Progress, number: int, posts: Posts) -> Posts:
-        """Adds the first of the posts, less any repeats and forgotten ones. Returns those that are done with."""
-        share, again = progress.shares[number], self._settings.again
-        left_out = set() if again else repeated_rows(posts.column(FINGERPRINT))
-        forgotten: set[int] = set()
-        while True:
-            rows = [row for row in range(len(posts)) if row not in left_out] if left_out else range(len(posts))
-            outgoing = Outgoing(posts.without(left_out), self._settings.plain)
-            done = posts if len(outgoing.posts) == len(rows) else posts[: rows[len(outgoing.posts)]]
-            reached = share.reached.after(done)
-            move = {"name": progress.checkpoint, "expected": share.stored.position, **asdict(reached)}
-            guard = {"checkpoint": move, "producer": self._name, "again": again}
-            verdict, detail = share.outlet.add(outgoing, guard, progress.is_file)
-            if verdict == b"forgotten":
-                forgotten.update(rows[row] for row in detail)
-                left_out |= forgotten
-            elif verdict == b"repeats":
-                left_out.update(rows[row] for row in outgoing.rows_of(detail))
-            else:
-                break
-        if verdict == b"moved":
-            if (stored := Checkpoint.parse(detail)).position < share.stored.position:
-                raise RewindError("Redis has lost posts that it had confirmed. Push them again.")
-            share.stored = stored
-            return posts[:0]
-        share.stored = share.reached = reached
-        self.pushed += len(outgoing.posts)
-        turned_away = sum(row < len(done) for row in forgotten)
-        self.forgotten += turned_away
-        self.already += len(done) - len(outgoing.posts) - turned_away
-        if outgoing.posts:
-            progress.last_added = detail.decode()
-            self._pace.sent(len(outgoing.posts))
-            self._on_added(outgoing.posts, detail.decode())
-        return done
-
-
-def _gathered(batches: Iterable[Posts]) -> Iterator[Posts]:
-    """Joins small batches, as each entry has a fixed cost. A block of raw payloads holds only a few hundred posts."""
-    held: list[Posts] = []
-    try:
-        for posts in batches:
-            held.append(posts)
-            if len(held) == MOST_GATHERED or sum(map(len, held)) >= ENTRY_POSTS:
-                yield Posts.join(held)
-                held = []
-    except SourceError:
-        yield Posts.join(held)
-        raise
-    yield Posts.join(held)
+            count = max(min(len(some) * ENTRY_BYTES // encoded.size, len(some) // 2), 1)

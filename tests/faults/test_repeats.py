@@ -169,11 +169,11 @@ def test_two_producers_of_overlapping_files_push_each_post_once_through_kills_an
 
 
 def test_fingerprints_are_small_and_are_forgotten_with_their_window(server, cli, pipeline):
-    key = "moodwire:{main}:repeats"
+    keys = "moodwire:{main}:fingerprints", "moodwire:{main}:fingerprint_log"
     pipeline.push(tweets(range(50_000)))
-    assert 12 < server.client.memory_usage(key, samples=0) / 50_000 < 18
+    assert 8 < sum(server.client.memory_usage(key, samples=0) for key in keys) / 50_000 < 64
     assert pipeline.push(tweets(range(0, 50_000, 7))) == 0
     cli("init", "--results-window", "1s")
     cli.start("worker")
-    wait_for(lambda: server.client.hlen(key) <= 2)
+    wait_for(lambda: server.client.scard(keys[0]) == 1 and not server.client.xlen(keys[1]))
     assert pipeline.push(tweets(range(10))) == 10

@@ -12,9 +12,11 @@ import pytest
 import moodwire
 from moodwire.errors import UsageError
 from moodwire.store.pipeline import Store
+from moodwire.web.bodies import RefusedError
 from moodwire.web.classify import Batcher, ServedModel
+from moodwire.web.intake import Intake
 from moodwire.web.routes import Api
-from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS
+from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS, NewPosts
 from moodwire.web.server import API_ALONE, ServerSettings, serving
 from support.pages import client_of
 from support.servers import wait_for
@@ -56,7 +58,7 @@ def test_the_dashboard_and_up_serve_the_api_for_the_real_pipeline(cli, pipeline,
     process = cli.start(*command, "--port", 0)
     client = client_of(process)
     assert classify(client, "loving this")[0]["label"] == "positive"
-    assert client.post("/v1/posts", json={"posts": ["good"]}).json() == {"pushed": 1}
+    assert client.post("/v1/posts", json={"posts": ["good"]}).json() == counts(1)
     wait_for(lambda: (now := pipeline.status())["backlog"] + now["processed"] == 1)
     assert client.get("/v1/posts").status_code == 405
     assert client.post("/api/try", content="loving this").status_code == 400
@@ -74,7 +76,7 @@ def test_classify_follows_the_live_model_and_keeps_it_while_redis_is_down(server
     refused = api.post("/v1/posts", json={"posts": ["good"]})
     assert (refused.status_code, refused.headers["Retry-After"], classify(api, "zib")[0]["label"]) == (503, "2", "up")
     server.start()
-    assert api.post("/v1/posts", json={"posts": ["good"]}).json() == {"pushed": 1}
+    assert api.post("/v1/posts", json={"posts": ["good"]}).json() == counts(1)
 
 
 def test_requests_that_arrive_together_share_a_call_and_get_their_own_answers():
@@ -98,15 +100,44 @@ def test_requests_that_arrive_together_share_a_call_and_get_their_own_answers():
 
 def test_posts_are_admitted_as_push_does_and_repeats_are_dropped(api, cli, pipeline):
     dated = {"id": 7, "text": "late again", "created_at": "2026-03-01T09:30:00Z", "topics": ["trains"]}
-    assert api.post("/v1/posts", json={"posts": ["good", dated, dated]}).json() == {"pushed": 2}
-    assert (api.post("/v1/posts", json={"posts": [dated]}).json(), pipeline.push(dated)) == ({"pushed": 0}, 0)
+    assert api.post("/v1/posts", json={"posts": ["good", dated, dated]}).json() == counts(2, 1)
+    assert (api.post("/v1/posts", json={"posts": [dated]}).json(), pipeline.push(dated)) == (counts(0, 1), 0)
     cli("init", "--text-field", "message")
     body = rb'{"posts": [{"message": "cut \ud83d", "moodwire_fingerprint": "x"}]}'
-    assert api.post("/v1/posts", content=body).json() == {"pushed": 1}
+    assert api.post("/v1/posts", content=body).json() == counts(1)
     cli("worker", "--drain")
     found = {result.text: result for result in pipeline.results()}
     assert found.keys() == {"good", "late again", "cut \ufffd"}
     assert (found["late again"].id, found["late again"].fields["topics"]) == ("7", "trains")
+
+
+def counts(pushed, repeats=0, refused=0):
+    return {"pushed": pushed, "repeats": repeats, "refused": refused}
+
+
+@pytest.mark.parametrize(("partitions", "cap"), [(1, "--input-cap"), (3, "--input-cap"), (1, "--results-cap")])
+def test_a_request_is_taken_whole_or_not_at_all(cli, server, partitions, cap):
+    cli("init", "--partitions", partitions, cap, "3mb")
+    intake = Intake(lambda: Store(server.url))
+    posts = [{"id": f"review-{number:06}" if number % 2 else None, "text": "good " * 40} for number in range(10_000)]
+    assert intake.push(NewPosts(posts), None).pushed == 10_000
+    with pytest.raises(RefusedError, match="None of the posts") as refusal:
+        intake.push(NewPosts([post | {"text": "bad " * 50} for post in posts]), None)
+    assert (refusal.value.status, cli.json("status")["unread"]) == (429, 10_000)
+
+
+def test_a_retry_with_its_key_adds_nothing_and_gets_the_same_answer(api, cli, pipeline):
+    def post(key, posts, **more):
+        return api.post("/v1/posts", json={"posts": posts, **more}, headers={"Idempotency-Key": key}).json()
+
+    had, hers = {"id": "x" * 12, "text": "had"}, {"text": "hers", "author": "ann"}
+    pipeline.push([had, hers])
+    cli("forget", "--author", "ann")
+    posts = ["same", "same", {"id": "7", "text": "late"}, had, hers]
+    assert [post("a", posts), post("a", posts), post("b", ["same"])] == [counts(3, 1, 1), counts(3, 1, 1), counts(1)]
+    assert [post("c", [{"id": "7", "text": "on time"}], replace=True) for _ in range(2)] == [counts(1)] * 2
+    cli("worker", "--drain")
+    assert sorted(result.text for result in pipeline.results()) == ["had", "on time", "same", "same", "same"]
 
 
 def test_a_full_pipeline_gets_429(api, cli):
@@ -133,7 +164,7 @@ def test_bad_requests_get_their_cause_and_push_nothing(api, pipeline):
         ):
             answer = api.post(route, content=body)
             assert (answer.status_code, cause in answer.json()["error"]) == (status, True), answer.text
-    assert "Post 2" in api.post("/v1/posts", json={"posts": ["good", {"body": "bad"}]}).text
+    assert "Post 2" in api.post("/v1/posts", json={"posts": ["good", {"stars": 1}]}).text
     assert api.post("/v1/posts", json={"posts": [{"text": "", str(n): 1} for n in range(600)]}).status_code == 413
     assert pipeline.status()["backlog"] == 0
 

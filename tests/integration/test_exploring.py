@@ -17,6 +17,7 @@ from moodwire.dashboard.view import View
 from moodwire.store import labels, quotes
 from moodwire.store.pipeline import Store
 from moodwire.web.routes import Api
+from support.ledger import push_live
 from support.servers import wait_for
 from support.workers import work, working
 
@@ -148,7 +149,7 @@ def test_shares_leave_out_unknown_and_are_also_given_without_reposts(server, cli
 def test_posts_that_are_gone_are_still_counted_and_said_to_be_gone(server, cli, pipeline, page):
     cli("init", "--results-cap", "1mb")
     for _ in range(8):
-        pipeline.push(f"awful {number} {'x' * 400}" for number in range(1000))
+        push_live(server.url, (f"awful {number} {'x' * 400}" for number in range(1000)))
         work(server.url, drain=True)
     view, retained = selected(page), len(cli.lines("export", "--partial"))
     assert (view["figures"]["posts"], view["findings"]["not_retained"]) == (8000, 8000 - retained)

@@ -17,6 +17,7 @@ from moodwire.analysis import frame, shares, themes
 from moodwire.errors import IncompleteError, UsageError
 from moodwire.models.scoring.intervals import wilson
 from moodwire.results import NO_EVIDENCE, Predictions
+from support.ledger import push_live
 from support.servers import wait_for
 from support.workers import work
 
@@ -230,7 +231,7 @@ def test_a_pipelines_report_goes_by_when_posts_were_written(cli, pipeline):
 def test_a_report_on_a_window_with_a_hole_names_a_cure_that_works(server, cli, pipeline):
     cli("init", "--results-cap", "1mb")
     for _ in range(4):
-        pipeline.push(f"awful {number} {'x' * 400}" for number in range(1000))
+        push_live(server.url, (f"awful {number} {'x' * 400}" for number in range(1000)))
         work(server.url, drain=True)
     with pytest.raises(IncompleteError) as refused:
         pipeline.report()

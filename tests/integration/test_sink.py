@@ -23,6 +23,7 @@ from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.worker import Worker
 from support.databases import PASSWORD, PostgresProcess, SqliteFile, row_count
 from support.feeds import Jetstream
+from support.ledger import push_live
 from support.pages import open_page
 from support.servers import free_port, wait_for
 from support.traces import keys_with
@@ -214,7 +215,7 @@ def test_a_running_sink_follows_a_pipeline_that_is_dropped_and_made_again(server
 def test_a_late_sink_says_what_the_cap_has_dropped(server, pipeline, cli, tmp_path):
     cli("init", "--results-cap", "1mb")
     cli.start("worker")
-    pipeline.push(f"good {number} {'x' * 200}" for number in range(20_000))
+    push_live(server.url, (f"good {number} {'x' * 200}" for number in range(20_000)))
     wait_for(lambda: (now := pipeline.status())["retention"]["results"]["trimmed_by_cap"] and not now["backlog"])
     said = cli("sink", "sqlite:///results.db", "--drain").stderr
     dropped = pipeline.status()["retention"]["results"]["trimmed_by_cap"]

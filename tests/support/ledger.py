@@ -1,20 +1,31 @@
 """The ids that went in, kept outside Redis, and the one checker of what came out."""
 
 import json
+import threading
 from collections import Counter
 from contextlib import closing, suppress
 
 import msgspec
 
 import moodwire
+from moodwire.admission.admit import Admission
+from moodwire.admission.dates import Dates
+from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.store import results
 from moodwire.store.dead import letters
 from moodwire.store.pipeline import Store
+from moodwire.store.pushes import Input
 from moodwire.store.status import status
 from moodwire.store.window import Window
 from support.servers import wait_for
 
 TEXTS = ("what a lovely day it has been", "this is the worst service so far", "the meeting moved to room")
+
+
+def push_live(url, posts, plain=False):
+    with closing(Store(url)) as store:
+        publisher = Publisher(Input(store), PushSettings(plain=plain, patience=60), threading.Event())
+        publisher.push(Admission(Dates()).admit_objects(posts))
 
 
 class Ledger:
@@ -28,8 +39,8 @@ class Ledger:
         return [{"id": f"p{number}", "text": f"{TEXTS[number % len(TEXTS)]} {number}"} for number in numbers]
 
     def push(self, count, plain=False):
-        with moodwire.Pipeline(self.url) as pipeline:
-            pipeline.push(self.posts(count), plain=plain)
+        """As a live source, which does not stop at the results' cap."""
+        push_live(self.url, self.posts(count), plain)
 
     def write(self, path, count):
         """Add posts to a file, for `moodwire push`."""

@@ -5,12 +5,12 @@ import threading
 from collections import Counter
 from contextlib import suppress
 
+import moodwire.store.pushes
 import moodwire.store.workers  # noqa: F401 (it declares scripts)
-from moodwire.store.pipeline import load_script
 from moodwire.store.scripts import SCRIPTS
 
 MARKERS = {
-    "produce": load_script("push")[1].encode(),
+    "produce": SCRIPTS["add_posts"]()[1].encode(),
     "read": b"XREADGROUP",
     "claim": SCRIPTS["sweep"]()[1].encode(),
     "commit": SCRIPTS["commit"]()[1].encode(),

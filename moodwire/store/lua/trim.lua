@@ -2,7 +2,8 @@
 -- See retention.py.
 local MARKS_A_CALL, RECORDS_A_CALL, LONGEST_UNMARKED_MS = 500, 5000, 60000
 local MOST_DROPS = 200
-local now, more = now_ms(), 0
+local CALL_NUMBER_MS = 86400000
+local now, more, doomed = now_ms(), 0, false
 
 local function unfinished_by(groups, id)
   for name, group in pairs(groups) do
@@ -51,7 +52,8 @@ local function note_drop(name, id, posts)
 end
 
 -- Trims one stream to its window, and to a share of its cap. Returns the group that keeps it over the cap, if any.
-local function trim_stream(name, key, groups, share)
+-- The cap drops nothing past the id `allowed`, if that is given, and `doomed` then says how far it would have gone.
+local function trim_stream(name, key, groups, share, allowed)
   local limit = plan.limits[name]
   mark_quiet_tail(name, limit.window_ms)
   local excess, freed = held_bytes(name) - limit.cap * share, counter(name .. '_freed')
@@ -63,7 +65,13 @@ local function trim_stream(name, key, groups, share)
       if not is_old(ledger_mark) and reached - freed >= excess then break end
       holder = unfinished_by(groups, ledger_mark[1])
       if holder then break end
-      if is_old(ledger_mark) then expired = ledger_mark else capped = ledger_mark end
+      if is_old(ledger_mark) then
+        expired = ledger_mark
+      elseif allowed and before(allowed, ledger_mark[1]) then
+        doomed = ledger_mark[1]
+      else
+        capped = ledger_mark
+      end
       reached = tonumber(ledger_mark[2][2])
       if i == MARKS_A_CALL then more = 1 end
     end
@@ -118,7 +126,8 @@ local function forget_old_checkpoints()
   local cursor = call('HGET', state, 'checkpoints_cursor') or 0
   local page = call('HSCAN', checkpoints, cursor, 'COUNT', RECORDS_A_CALL)
   for name, checkpoint in pairs(as_table(page[2])) do
-    if name ~= '' and now - id_ms(checkpoint) > plan.checkpoint_ms then call('HDEL', checkpoints, name) end
+    local kept_ms = string.find(name, '^once:') and CALL_NUMBER_MS or plan.checkpoint_ms
+    if name ~= '' and now - id_ms(checkpoint) > kept_ms then call('HDEL', checkpoints, name) end
   end
   call('HSET', state, 'checkpoints_cursor', page[1], 'checkpoints_seen_at', now)
 end
@@ -130,7 +139,8 @@ local function trim_results()
   local dropped_before = counter('results_capped')
   local only_files = held_bytes('results') > plan.limits.results.cap
     and tonumber(call('HGET', state, 'live_entries')) == entries_added() - counter('file_entries')
-  trim_stream('results', results, readers, only_files and math.huge or 1)
+  local allowed = counter('fingerprints_logged') > 0 and plan.released_to
+  trim_stream('results', results, readers, only_files and math.huge or 1, allowed)
   local unread = counter('results_capped') - dropped_before
   count('results_unread', unread)
   return false, unread
@@ -144,7 +154,7 @@ local function trim()
   trim_stream('tweets', tweets, groups, HEADROOM)
   trim_stream('dead', dead, groups_of(dead), 1)
   forget_old_checkpoints()
-  if forget_fingerprints(plan.limits.repeats) then more = 1 end
+  if expire_fingerprints(plan.limits.repeats) then more = 1 end
   local holder, unread = trim_results()
-  return {holder, written_bytes(), more, unread}
+  return {holder, written_bytes(), more, unread, doomed}
 end
