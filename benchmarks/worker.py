@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import msgpack
+
 import moodwire
-from benchmarks.commands import csv_file
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer, running
 from benchmarks.peers import bayes
 from tests.support.servers import RedisProcess, wait_for
@@ -33,6 +34,21 @@ def drain_rate(bench: Bench, command: Callable[[str], Sequence[object]], count: 
         entries = server.client.xlen(TWEETS)
         with running(*command(server.url)):
             wait_for(lambda: server.client.xlen(RESULTS) >= entries, 600)
+        return result_rate(server, count)
+
+
+def add_packed(server: RedisProcess, entries: int, texts: list[str]) -> None:
+    """As another producer would, who keeps no list of them."""
+    for _ in range(entries):
+        server.client.xadd(TWEETS, {"packed": msgpack.packb({"v": 1, "columns": {"text": texts}})})
+
+
+def backlog_rate(bench: Bench, packed_entries: int, count: int = 200_000) -> float:
+    with bench.redis() as server:
+        fill(bench, server, count, True)
+        for _ in range(packed_entries):
+            fill(bench, server, 2, False)
+        execute(*ours(server.url), "--drain")
         return result_rate(server, count)
 
 
@@ -74,7 +90,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     for name, theirs in zip(peers, others, strict=True):
         yield Row("plain entries", own, "posts/s", name, theirs)
     yield Row("Redis's share of a core, plain entries", bench.median(lambda: redis_share(bench, 300_000)), "%")
-    with bench.redis() as server:
-        fill(bench, server, 100_000, True)
-        execute(MOODWIRE, "push", csv_file(bench, 1_000_000), "--redis", server.url, "--again")
-        yield Row("peak memory, both forms", execute(*ours(server.url), "--drain").megabytes, "MB")
+    alone, mixed = bench.in_turns(*(partial(backlog_rate, bench, packed) for packed in (0, 1)))
+    yield Row("a plain backlog in front of a packed entry", mixed, "posts/s", "the same alone", alone)
+    for name, entries, texts in (("1 MB", 100, bench.tweets[:10_000]), ("8 MB", 36, ["a long post " * 66] * 10_000)):
+        with bench.redis() as server:
+            fill(bench, server, 100_000, True)
+            add_packed(server, entries, texts)
+            peak = execute(*ours(server.url), "--drain").megabytes
+            yield Row(f"peak memory, another producer's entries of {name} behind plain ones", peak, "MB")

@@ -1,8 +1,9 @@
 """Sends commands to Redis, once each, and returns raw replies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from redis import ConnectionPool, exceptions
 
@@ -13,8 +14,11 @@ from moodwire.connection.routing import Router, parse_info, router_for
 from moodwire.errors import UnavailableError
 
 Argument = bytes | str | int | float
-REDIRECTS = 4
+Exchange = Callable[[Sequence[Argument], int | None], tuple[Any, int]]
+"""Runs a command, and gives its reply and the reply's bytes. It raises ReplyTooLargeError past a limit on those."""
+T = TypeVar("T")
 
+REDIRECTS = 4
 
 Script = tuple[bytes, str]
 """A Lua script's source and its SHA-1 digest."""
@@ -43,23 +47,25 @@ class Server:
 
     def call(self, key: str, *command: Argument) -> Any:
         """Run a command on the node that holds `key`."""
-        with self._translating():
-            return self._send(key, command)[0]
+        return self.converse(key, lambda exchange: exchange(command, None)[0])
 
-    def read(self, key: str, command: Sequence[Argument], limit: int | None) -> tuple[Any, int]:
-        """The same, with the reply's size in bytes. Raises ReplyTooLargeError as soon as that passes `limit`."""
+    def converse(self, key: str, talk: Callable[[Exchange], T]) -> T:
+        """Lets `talk` run several commands on one connection. After a redirect it is called again, to carry on."""
         with self._translating():
-            return self._send(key, command, limit=limit)
+            return self._send(key, talk)
 
     def run(self, script: Script, keys: Sequence[str], *arguments: Argument, confirm: bool = False) -> Any:
         """With `confirm`, returns only once a replica, if the node has any, holds what the script wrote."""
         source, digest = script
-        confirm &= self.address.waits_for_replica
-        with self._translating():
+
+        def talk(exchange: Exchange) -> Any:
             try:
-                return self._send(keys[0], ("EVALSHA", digest, len(keys), *keys, *arguments), confirm)[0]
+                return exchange(("EVALSHA", digest, len(keys), *keys, *arguments), None)[0]
             except exceptions.NoScriptError:
-                return self._send(keys[0], ("EVAL", source, len(keys), *keys, *arguments), confirm)[0]
+                return exchange(("EVAL", source, len(keys), *keys, *arguments), None)[0]
+
+        with self._translating():
+            return self._send(keys[0], talk, confirm and self.address.waits_for_replica)
 
     def node_of(self, key: str) -> Node:
         with self._translating():
@@ -74,20 +80,16 @@ class Server:
         for pool in list(pools.values()):
             pool.disconnect(inuse_connections=False)
 
-    def _send(
-        self, key: str, command: Sequence[Argument], confirm: bool = False, limit: int | None = None
-    ) -> tuple[Any, int]:
-        """The reply and its size. A redirected command has not run, so only that is sent again."""
+    def _send(self, key: str, talk: Callable[[Exchange], T], confirm: bool = False) -> T:
+        """A redirected command has not run, so only that is sent again."""
         node, asking = self.router.node_of(key), False
         for _ in range(REDIRECTS):
             try:
                 must_wait = confirm and self._replicas.are_expected(node)
                 with self._connection(node) as connection:
-                    if asking:
-                        _exchange(connection, "ASKING")
-                    reply = _exchange(connection, *command, limit=limit)
+                    reply = talk(partial(_ask_for if asking else _exchange, connection))
                     # WAIT covers only what was written on its own connection.
-                    if must_wait and not _exchange(connection, "WAIT", 1, BLOCK_MS)[0]:
+                    if must_wait and not _exchange(connection, ("WAIT", 1, BLOCK_MS))[0]:
                         self.router.doubt(node)
                         raise UnavailableError(f"No replica of Redis at {self.address.shown} has confirmed a write.")
                     return reply
@@ -108,7 +110,7 @@ class Server:
 
     def _ask(self, node: Node, *command: Argument) -> Any:
         with self._connection(node) as connection:
-            return _exchange(connection, *command)[0]
+            return _exchange(connection, command)[0]
 
     @contextmanager
     def _connection(self, node: Node) -> Iterator[Any]:
@@ -129,7 +131,13 @@ class Server:
             raise translate(error, self.address.shown) from error
 
 
-def _exchange(connection: Any, *command: Argument, limit: int | None = None) -> tuple[Any, int]:
+def _ask_for(connection: Any, command: Sequence[Argument], limit: int | None) -> tuple[Any, int]:
+    """Runs a command on a node to which its key is being moved."""
+    _exchange(connection, ["ASKING"])
+    return _exchange(connection, command, limit)
+
+
+def _exchange(connection: Any, command: Sequence[Argument], limit: int | None = None) -> tuple[Any, int]:
     parser = connection._parser
     connection.send_command(*command)
     parser.received, parser.limit = 0, limit

@@ -13,7 +13,7 @@ from typing import Literal, Protocol
 
 from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import NotSetUpError, ReplyTooLargeError, StoppedError, Waiter
-from moodwire.connection.server import Argument
+from moodwire.connection.server import Argument, Exchange
 from moodwire.errors import UnavailableError
 from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
@@ -94,20 +94,25 @@ class Log:
         """
         runs: list[Run] = []
         room = PAGE_BYTES
-        while most > 0 and room > 0:
-            count = min(self._count, most)
-            words = command(count, runs[-1][-1][0] if runs else None)
-            try:
-                reply, size = self.partition.server.read(self.key, words, REPLY_BYTES if count > 1 else None)
-            except ReplyTooLargeError:
-                self._count = 1
-                return runs, True
-            if run := reply[0][1] if reply and words[0] in ("XREAD", "XREADGROUP") else reply:
-                runs.append(run)
-                most, room = most - len(run), room - size
-                self._count = max(min(GROWTH * len(run), PAGE_BYTES * len(run) // size, READ_ENTRIES), 1)
-            if not run or len(run) < count:
-                break
+
+        def fill(exchange: Exchange) -> None:
+            nonlocal most, room
+            while most > 0 and room > 0:
+                count = min(self._count, most)
+                words = command(count, runs[-1][-1][0] if runs else None)
+                reply, size = exchange(words, REPLY_BYTES if count > 1 else None)
+                if run := reply[0][1] if reply and words[0] in ("XREAD", "XREADGROUP") else reply:
+                    runs.append(run)
+                    most, room = most - len(run), room - size
+                    self._count = max(min(GROWTH * len(run), PAGE_BYTES * len(run) // size, READ_ENTRIES), 1)
+                if not run or len(run) < count:
+                    return
+
+        try:
+            self.partition.server.converse(self.key, fill)
+        except ReplyTooLargeError:
+            self._count = 1
+            return runs, True
         return runs, False
 
 

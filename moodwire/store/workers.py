@@ -1,6 +1,7 @@
 """What workers do in Redis: hold input entries, commit their outcomes, and report that they are alive."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -126,7 +127,7 @@ class InputConsumer(Consumer):
             *(output.data for output in outputs),
             *originals,
             consumer=self.name,
-            runs=[[entry[0].decode() for entry in run] for run in runs],
+            runs=[b" ".join(map(itemgetter(0), run)).decode().split() for run in runs],
             widths=[output.widths for output in outputs],
             letters=letters,
             deleted=decoded.deleted,
