@@ -16,7 +16,7 @@ from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer, running, sec
 from benchmarks.reading import page_seconds
 from benchmarks.worker import RESULTS, TWEETS, fill, ours
 from moodwire.posts import Posts
-from moodwire.store.increments import Increments
+from moodwire.store.rollups import Increments
 from tests.support.servers import RedisProcess, wait_for
 
 TITLE = "Capacity"

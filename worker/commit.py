@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from moodwire.results import Predictions, Results
 from moodwire.store.erasure import blocklist
-from moodwire.store.increments import Increments
+from moodwire.store.rollups import Increments
 from moodwire.store.workers import CommitReply, InputConsumer
 from moodwire.wire import packed, plain
 from moodwire.wire.contents import in_letter

@@ -46,11 +46,11 @@ SECTIONS = {
     },
     "Look after a pipeline": {
         "status": ("status", "Show the pipeline's state."),
-        "health": ("health", "Exit 1 if the pipeline has stalled."),
+        "health": ("status", "Exit 1 if the pipeline has stalled."),
         "dead": ("dead", "List, retry or purge posts that could not be labelled."),
-        "forget": ("forget", "Erase posts by id or author."),
-        "init": ("init", "Set a pipeline's partitions, windows and caps."),
-        "drop": ("drop", "Delete a pipeline."),
+        "forget": ("forget", "Erase posts by id, author or key."),
+        "init": ("pipeline", "Set a pipeline's partitions, windows and caps."),
+        "drop": ("pipeline", "Delete a pipeline."),
     },
 }
 """By heading: each command's module in this package, and its summary. So `--help` imports no command."""

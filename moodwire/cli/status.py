@@ -1,5 +1,6 @@
-"""moodwire status"""
+"""The commands `status` and `health`."""
 
+import socket
 from typing import TYPE_CHECKING
 
 import click
@@ -7,7 +8,7 @@ import click
 from moodwire.cli import signals
 from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.terminal import as_json_text, label_bars, printable, size, table
-from moodwire.errors import UnavailableError
+from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.producer.options import FEEDS, SAMPLE
 from moodwire.times import show_duration
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 @option("--dismiss", type=click.Choice(FEEDS), help="Stop reporting this feed as lost.")
 @json_option
 @target_options
-def command(watch: bool, dismiss: str | None, as_json: bool, target: Target) -> None:
+def show_status(watch: bool, dismiss: str | None, as_json: bool, target: Target) -> None:
     """Show what the pipeline has done, what waits, who works, and what holds it up. Counts are in posts."""
     from moodwire.store.feeds import dismiss_feed
     from moodwire.store.status import status
@@ -104,3 +105,39 @@ def retention_table(retention: dict[str, "StreamState"]) -> str:
         trimmed = f"{kept.trimmed_by_window:,}", f"{kept.trimmed_by_cap:,}", kept.trimmed_until or "-"
         rows.append((name, size(kept.bytes), size(kept.cap), window, *trimmed))
     return table(rows, "<>>>>><")
+
+
+PATIENCE_SECONDS = 15
+
+
+@click.command("health")
+@option("--worker", is_flag=True, help="Instead, check only that a worker on this host is alive, even with Redis down.")
+@target_options
+def check_health(worker: bool, target: Target) -> None:
+    """Exit 0 if the pipeline is working, and otherwise print the cause and exit 1."""
+    from moodwire.store.problems import STALLS
+    from moodwire.store.status import status
+
+    if worker:
+        _check_worker(target)
+    elif causes := [one.message for one in status(target.store).problems if one.cause in STALLS]:
+        raise MoodwireError(" ".join(causes))
+    elif not target.store.exists:
+        raise MoodwireError(f"There is no pipeline {target.pipeline} on that server. Check --pipeline and --redis.")
+    click.echo("ok")
+
+
+def _check_worker(target: Target) -> None:
+    """A worker waits out an outage of Redis, and restarting it would not end one."""
+    from moodwire.local.presence import may_have_worker
+    from moodwire.store.status import Snapshot
+
+    try:
+        workers = Snapshot(target.store.first).workers(PATIENCE_SECONDS)
+    except UnavailableError as error:
+        if not may_have_worker(target.pipeline):
+            raise MoodwireError(f"No worker runs on this host. {error}") from error
+        click.echo(f"The worker is waiting. {error}", err=True)
+        return
+    if socket.gethostname() not in {one.name.rsplit("-", 2)[0] for one in workers}:
+        raise MoodwireError("No worker on this host has reported lately. See its log.")

@@ -148,3 +148,27 @@ def _check_version(address: Address, info: dict[str, str]) -> None:
     major = version.partition(".")[0]
     if major.isdecimal() and int(major) < OLDEST_REDIS:
         raise StreamError(f"Redis at {address.shown} is version {version}. moodwire needs {OLDEST_REDIS}.0 or later.")
+
+
+LOOK_SECONDS = 1.0
+FAILOVER_SECONDS = 30.0
+"""How long writes keep waiting for a replica that has gone.
+
+During a failover the old primary loses its replica but still accepts writes, which are later thrown away. Waiting
+until any failover must be over keeps those writes from being reported as safe.
+"""
+
+
+class Replicas:
+    def __init__(self, ask: Ask) -> None:
+        self._ask = ask
+        self._looked_at: dict[Node, float] = {}
+        self._seen_at: dict[Node, float] = {}
+
+    def are_expected(self, node: Node) -> bool:
+        now = time.monotonic()
+        if now - self._looked_at.get(node, -math.inf) >= LOOK_SECONDS:
+            if any("state=online" in value for value in parse_info(self._ask(node, "INFO", "replication")).values()):
+                self._seen_at[node] = now
+            self._looked_at[node] = now
+        return now - self._seen_at.get(node, -math.inf) < FAILOVER_SECONDS

@@ -9,8 +9,7 @@ from redis import ConnectionPool, exceptions
 
 from moodwire.connection.address import BLOCK_MS, Address, Node
 from moodwire.connection.failures import translate
-from moodwire.connection.replicas import Replicas
-from moodwire.connection.routing import Router, parse_info, router_for
+from moodwire.connection.routing import Replicas, Router, parse_info, router_for
 from moodwire.errors import UnavailableError
 
 Argument = bytes | str | int | float

@@ -18,8 +18,7 @@ from moodwire.dashboard.timeline import Timeline
 from moodwire.grouping import moments
 from moodwire.results import Results
 from moodwire.store.browsing import Reach
-from moodwire.store.increments import kinds_of
-from moodwire.store.rollups import ALL, REPOSTS, Series
+from moodwire.store.rollups import ALL, REPOSTS, Series, kinds_of
 
 MOST_KEPT = 8
 UNUSED_SECONDS = 60

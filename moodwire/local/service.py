@@ -12,8 +12,7 @@ from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
 from moodwire.errors import UsageError
 from moodwire.local.server import LocalServer, persistent_server
-from moodwire.local.supervisor import Supervisor
-from moodwire.local.workers import worker_processes
+from moodwire.local.workers import Supervisor, worker_processes
 from moodwire.lookup import find_model
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SAMPLE

@@ -11,12 +11,11 @@ from moodwire.errors import UnavailableError
 from moodwire.sink.database import Database
 from moodwire.sink.share import NAME_COLUMNS, OvertakenError, Share, group_prefix
 from moodwire.sink.tables import Columns, table_columns
-from moodwire.store.backlog import await_backlog
 from moodwire.store.erasure import blocklist
 from moodwire.store.erasure.announcements import DeletionReader
 from moodwire.store.pipeline import Store
 from moodwire.store.results import Delivery, GroupReader
-from moodwire.store.status import Snapshot
+from moodwire.store.status import Snapshot, await_backlog
 from moodwire.store.window import Window
 from moodwire.threads import in_background
 

@@ -85,12 +85,12 @@ def test_an_id_that_names_several_posts_is_refused_and_a_key_picks_one(server, p
     assert texts(server, pipeline) == rows(server, database) == ["by ann", "by bob", "good", "good"]
     keys = [result.key for result in sorted(pipeline.results(), key=lambda result: result.text)]
     with pytest.raises(UsageError, match="4 different posts") as refusal:
-        forgetting(pipeline, ids=["42"], authors=["ann"])
+        pipeline.forget(ids=["42"], authors=["ann"])
     assert all(word in str(refusal.value) for word in (*keys, "ann", "bob"))
     assert len(texts(server, pipeline)) == 4
 
-    assert forgetting(pipeline, keys=keys[1:3]) == 2
-    assert forgetting(pipeline, keys=keys[1:3]) == 0
+    assert pipeline.forget(keys=keys[1:3]) == 2
+    assert pipeline.forget(keys=keys[1:3]) == 0
     pipeline.push([row_42("bob"), row_42("cy")], plain=plain)
     assert texts(server, pipeline) == rows(server, database) == ["by ann", "by cy", "good"]
 
@@ -110,8 +110,8 @@ def test_the_command_lists_the_keys_of_an_ambiguous_id(server, cli, pipeline, tm
 
 def test_a_real_id_stays_refused_when_edited_or_forgotten_before_it_came(server, pipeline):
     pipeline.push([{"id": "12345678", "text": "secret"}, {"id": "7", "text": "secret", "author": "ann"}])
-    assert forgetting(pipeline, ids=["12345678", "87654321", "7"]) == 2
-    forgetting(pipeline, ids=["7"])  # a retry goes no further than the first request
+    assert pipeline.forget(ids=["12345678", "87654321", "7"]) == 2
+    pipeline.forget(ids=["7"])  # a retry goes no further than the first request
     edited = [{"id": "12345678", "text": "edited"}, {"id": "7", "text": "edited", "author": "Ann"}]
     others = [{"id": "7", "text": "another shop's", "author": "bob"}, row_42("cy") | {"id": "87654321"}]
     pipeline.push([*edited, {"id": "87654321", "text": "late"}, *others])
@@ -140,7 +140,7 @@ def test_no_trace_of_an_author_is_left_in_redis_the_data_folder_or_a_table(
     events = [Event(kind="post", id=post["id"], post=post) for post in waiting]
     path = unsent.save(store, "bluesky", unsent.Unsent(events=events, received=2))
 
-    forgetting(pipeline, authors=["eve"])
+    pipeline.forget(authors=["eve"])
     server.client.xadd(TWEETS, {"text": "RT @eve: a later secret"})
     assert texts(server, pipeline) == rows(server, database) == ["@eve stays", "RT @evelyn: stays"]
     assert keys_with(server, "secret") == []
@@ -155,10 +155,10 @@ def test_a_table_loses_only_the_right_rows_after_redis_has_trimmed_them(server, 
     keys = [result.key for result in pipeline.results()]
     assert len(rows(server, database)) == 5
     trim_all(server, store)
-    forgetting(pipeline, ids=["5", "6", "42"], authors=["dee"])
+    pipeline.forget(ids=["5", "6", "42"], authors=["dee"])
     assert rows(server, database) == ["ann's five", "bob's five", "by cy"]
     assert keys[1] in caplog.text
-    forgetting(pipeline, keys=[keys[1]])
+    pipeline.forget(keys=[keys[1]])
     assert rows(server, database) == ["ann's five", "by cy"]
 
 
@@ -184,7 +184,7 @@ def test_a_sink_with_erasures_to_apply_is_shown_and_holds_up_drop(server, cli, p
     pipeline.push([{"text": "secret", "author": "eve"}, "stays"])
     work(server.url, drain=True)
     assert len(rows(server, table)) == 2
-    forgetting(pipeline, authors=["eve"])
+    pipeline.forget(authors=["eve"])
     monkeypatch.setattr(problems, "ERASURE_SECONDS", 0)
     report = pipeline.status()
     assert "erasures_pending" in {problem["cause"] for problem in report["problems"]} & set(problems.STALLS)
@@ -192,7 +192,7 @@ def test_a_sink_with_erasures_to_apply_is_shown_and_holds_up_drop(server, cli, p
     assert "--force" in cli("drop", "--yes", code=1).stderr
     assert rows(server, table) == ["stays"]
     assert pipeline.status()["readers"][0]["erasures_behind_seconds"] == 0
-    forgetting(pipeline, authors=["ann"])
+    pipeline.forget(authors=["ann"])
     cli("drop", "--yes", "--force")
     assert server.client.keys("moodwire:{main}:*") == []
 
@@ -235,11 +235,11 @@ def test_another_programs_group_cannot_fill_redis_with_deletes(server, pipeline,
 
 def test_a_cache_hears_of_erasures_or_that_it_missed_some(store, pipeline, monkeypatch):
     _, position = announced_since(store, None)
-    forgetting(pipeline, authors=["ann"])
+    pipeline.forget(authors=["ann"])
     deletions, position = announced_since(store, position)
     assert [one.author for one in deletions] == ["ann"]
     monkeypatch.setattr(announcements, "MOST_KEPT", 1)
-    forgetting(pipeline, authors=["bob", "cy"])
+    pipeline.forget(authors=["bob", "cy"])
     assert announced_since(store, position)[0] is None
 
 
@@ -253,9 +253,3 @@ def test_a_service_can_forget_over_http(server, cli, pipeline):
         assert client.post("/v1/forget", json={"ids": ["review-0001"], "authors": ["ann"]}).json() == {"erased": 2}
     with moodwire.Pipeline(server.url) as other:
         assert texts(server, other) == ["by bob"]
-
-
-def forgetting(pipeline, **named):
-    from moodwire.store.erasure.forget import forget
-
-    return forget(pipeline._store, **named)[0].posts
