@@ -94,7 +94,7 @@ class Api:
         try:
             store = self.open_store()
             store.set_up()  # so that posts can be forgotten before any has arrived
-            return forget(store, named.ids, named.authors, named.keys)[0].posts
+            return forget(store, list(map(str, named.ids)), named.authors, named.keys)[0].posts
         except UsageError as error:
             raise RefusedError(422, in_python_terms(str(error))) from error
 

@@ -53,13 +53,14 @@ class Pushed(Struct):
     refused: Annotated[int, Meta(description="How many were left out because they, or their authors, are forgotten.")]
 
 
-Names = Annotated[list[Annotated[str, Meta(pattern=r"[^\s@]", max_length=2000)]], Meta(max_length=MAX_ITEMS)]
+Name = Annotated[str, Meta(pattern=r"[^\s@]", max_length=2000)]
+Names = Annotated[list[Name], Meta(max_length=MAX_ITEMS)]
 
 
 class Forget(Struct, forbid_unknown_fields=True):
     """Which posts to erase. Give at least one list."""
 
-    ids: Names = []
+    ids: Annotated[list[Name | int], Meta(max_length=MAX_ITEMS)] = []
     authors: Annotated[Names, Meta(examples=[["ann"]])] = []
     keys: Names = []
 

@@ -247,7 +247,7 @@ def test_a_service_can_forget_over_http(server, cli, pipeline):
     pipeline.push([row_42("ann"), row_42("bob"), {"id": "review-0001", "text": "secret"}])
     work(server.url, drain=True)
     with closing(open_page(cli)) as client:
-        refused = client.post("/v1/forget", json={"ids": ["42"]})
+        refused = client.post("/v1/forget", json={"ids": [42]})
         assert (refused.status_code, "bob" in refused.json()["error"]) == (422, True)
         assert client.post("/v1/forget", json={}).status_code == 422
         assert client.post("/v1/forget", json={"ids": ["review-0001"], "authors": ["ann"]}).json() == {"erased": 2}
