@@ -10,26 +10,25 @@ from moodwire.grouping import topic_names
 from moodwire.languages import names_only_others, primary_subtag
 from moodwire.posts import MENTIONS_FIELD, Posts
 
-_decode_mentions = msgspec.json.Decoder(Mentions).decode
+_decode_mentions = msgspec.json.Decoder(dict[str, list[str]]).decode
 
 
 def with_topics(posts: Posts, found: Mapping[int, Mentions]) -> Posts:
     """Adds the topics that were found in each row's text to those that the post has already."""
     if not found:
         return posts
-    listings, mentions = list(posts.column("topics")), list(posts.column(MENTIONS_FIELD))
-    for row, named in found.items():
-        names = dict.fromkeys((*topic_names(listings[row]), *named)) if listings[row] else named
-        listings[row] = ",".join(names)
-        if len(names) > 1:
-            mentions[row] = msgspec.json.encode(read_mentions(mentions[row]) | named).decode()
-    return posts.with_columns(
-        posts.columns | {"topics": listings} | ({MENTIONS_FIELD: mentions} if any(mentions) else {})
-    )
+    listings, terms = list(posts.column("topics")), list(posts.column(MENTIONS_FIELD))
+    for row, mentions in found.items():
+        if listings[row]:
+            earlier = read_mentions(terms[row])
+            mentions = Mentions({name: earlier.get(name, [name]) for name in topic_names(listings[row])} | mentions)
+        listings[row], terms[row] = mentions.listed, mentions.terms
+    has_terms = any(terms) or MENTIONS_FIELD in posts.columns
+    return posts.with_columns(posts.columns | {"topics": listings} | ({MENTIONS_FIELD: terms} if has_terms else {}))
 
 
-def read_mentions(cell: Any) -> Mentions:
-    """A cell of MENTIONS_FIELD. It is empty for a post whose producer lists topics by itself."""
+def read_mentions(cell: Any) -> dict[str, list[str]]:
+    """The terms by topic in a cell of MENTIONS_FIELD. A topic that has none there is mentioned by its name."""
     try:
         return _decode_mentions(cell) if cell else {}
     except (msgspec.DecodeError, TypeError):

@@ -177,3 +177,10 @@ def test_real_extended_tweets_are_not_cut_short(shared, read_source):
     texts = read_source(shared / "data/formats/x-v1-extended.jsonl").texts
     assert len(texts) == 25 and max(map(len, texts)) > 140
     assert not any(text.endswith("…") or "… https://t.co/" in text for text in texts)
+
+
+def test_filters_drop_posts_and_the_limit_counts_those_kept(read):
+    rows = ["a,en-GB,", "spam a,en,", "a,de,", "a,,true", "b,en,", "a again,,", "a third,en,"]
+    options = {"track": {"a": ("a",)}, "exclude": ("SPAM",), "lang": ("en",), "no_reposts": True, "limit": 2}
+    found = read("a.csv", "\n".join(["text,lang,repost", *rows]), **options)
+    assert (found.ids, found.tally.filtered) == (["1", "6"], 4)
