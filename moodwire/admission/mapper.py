@@ -78,7 +78,7 @@ class Mapper:
         columns = self._wrappers.columns(given) if self._wrappers else given
         columns = opened(columns, roles.bodies[0]) if roles.bodies else columns
         taken = {role: column_at(columns, name) or absent for role, name in roles.taken.items()}
-        fields: Columns = {"id": as_texts(taken["id"])} if "id" in taken else {}
+        fields: Columns = {"id": as_field("id", taken["id"])} if "id" in taken else {}
         fields["text"], reposted = self._texts(columns, absent)
         if "label" in taken and self._are_labels(labels := as_texts(taken["label"])):
             fields["truth"] = self._truths(labels, lines)

@@ -100,7 +100,7 @@ class MentionFinder:
         patterns, starts, ends = np.fromiter(chain.from_iterable(finds), np.intp, 3 * len(finds)).reshape(-1, 3).T
         is_aligned = starts % folded.itemsize == 0  # with many letters, each takes several bytes
         # Where the characters before, at the start of, at the end of and after each find are in the text.
-        sides = np.stack([starts, starts, ends, ends]) // folded.itemsize - [[1], [0], [1], [0]]
+        sides: Positions = np.stack([starts - 1, starts, ends - 1, ends]) // folded.itemsize
         dropped = np.flatnonzero(is_dropped)
         sides += (dropped - np.arange(len(dropped))).searchsorted(sides, "right")
         before, first, last, after = self._kinds[characters[sides]]

@@ -9,6 +9,7 @@ import msgspec
 from moodwire.posts import TEXT_FIELDS, Value, is_repost
 
 WIRE_INTEGERS = range(-(1 << 63), 1 << 63)
+EXACT_FLOATS = 1 << 53
 LIST_FIELDS = ("topics", "lang")
 MISSING_TYPES = ("NAType", "NaTType")
 """The types of pandas' missing values, by name, as pandas may not be installed."""
@@ -25,6 +26,11 @@ def as_field(name: str, column: list[Any]) -> list[Any]:
         return ["true" if is_repost(cell) else None for cell in column]
     if name in LIST_FIELDS:
         column = list(map(_joined, column))
+    if name in ("id", "repost_of", "author") and float in map(type, column):  # pandas' whole numbers, beside a gap
+        column = [
+            int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) <= EXACT_FLOATS else cell
+            for cell in column
+        ]
     return as_texts(column) if name in TEXT_FIELDS else as_scalars(column)
 
 

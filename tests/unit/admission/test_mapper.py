@@ -92,6 +92,10 @@ def test_a_frame_takes_a_files_options(frame, tmp_path):
     assert (posts.texts, posts.column("author"), posts.column("truth")) == ([TEXT, ""], ["a", "b"], ["negative"] * 2)
 
 
+def test_an_id_that_pandas_has_made_a_float_is_still_a_whole_number():
+    assert admitted(pd.DataFrame({"id": [5, None], "text": "a"})).column("id") == ["5", None]
+
+
 def test_the_pipelines_own_name_for_the_text_is_asked_for_only_when_needed():
     assert admitted([{"text": "a"}], text_field=pytest.fail).texts == ["a"]
     assert admitted([{"said": "a", "body": "b"}, {"text": "c"}], text_field=lambda: "said").texts == ["a", "c"]
