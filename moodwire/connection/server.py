@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
+import hiredis
 from redis import ConnectionPool, exceptions
 
 from moodwire.connection.address import BLOCK_MS, Address, Node
@@ -138,7 +139,7 @@ def _ask_for(connection: Any, command: Sequence[Argument], limit: int | None) ->
 
 def _exchange(connection: Any, command: Sequence[Argument], limit: int | None = None) -> tuple[Any, int]:
     parser = connection._parser
-    connection.send_command(*command)
+    connection.send_packed_command([hiredis.pack_command(tuple(command))])  # redis-py would encode each word first
     parser.received, parser.limit = 0, limit
     try:
         return connection.read_response(), parser.received
