@@ -13,6 +13,7 @@ import psutil
 import moodwire
 from benchmarks.commands import csv_file
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer, running, seconds
+from benchmarks.push import push_live
 from benchmarks.reading import page_seconds
 from benchmarks.worker import RESULTS, TWEETS, fill, ours
 from moodwire.posts import Posts
@@ -68,7 +69,7 @@ def cost_rows(bench: Bench) -> Iterator[Row]:
     for form, count in (("plain", 300_000), ("packed", 2_000_000)):
         found = costs(bench, count, form == "plain")
         yield Row(f"a {form} post, worker CPU", found["worker"], "µs")
-        yield Row(f"a {form} post, Redis CPU from push to commit", found["redis"], "µs")
+        yield Row(f"a {form} post, Redis CPU from push to commit", found["redis"], "µs", "its worker", found["worker"])
         yield Row(f"a {form} post in Redis, as input", found[TWEETS], "bytes")
         yield Row(f"a {form} post in Redis, as a result", found[RESULTS], "bytes")
     many = costs(bench, count, False, 16)
@@ -111,7 +112,9 @@ def endurance_rows(bench: Bench) -> Iterator[Row]:
         yield Row("an idle worker, of a core", 100 * (cpu(worker.pid) - before) / (time.monotonic() - started), "%")
         early_page, sizes = page_seconds(bench, server.url), []
         for _ in range(5):
-            pipeline.push(post["text"] for post in bench.posts(2_000_000))  # a file would stop at the cap
+            push_live(
+                server.url, (post["text"] for post in bench.posts(2_000_000))
+            )  # a bulk push would stop at the cap
             drained(pipeline)
             sizes.append(psutil.Process(worker.pid).memory_info().rss / 2**20)
         assert pipeline.status()["processed"] == 10_010_000
