@@ -27,7 +27,7 @@ class Pushing:
         self._files = Publisher(Input(store), replace(settings, plain=bool(plain)), never)
         self._feeds = {}
         if inputs.feeds:
-            from moodwire.producer.publish.feed_publisher import FeedPublisher
+            from moodwire.producer.publish.feeds import FeedPublisher
 
             for_feeds = replace(settings, plain=plain is not False)
             self._feeds = {

@@ -41,7 +41,7 @@ SECTIONS = {
         "train": ("train", "Train a model on labelled posts."),
         "evaluate": ("evaluate", "Score a model on labelled posts."),
         "replay": ("replay", "Label past input again, to compare models."),
-        "record": ("record", "Save past input to a file."),
+        "record": ("push", "Save past input to a file."),
         "model": ("model", "List, store, promote or roll back models."),
     },
     "Look after a pipeline": {

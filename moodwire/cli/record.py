@@ -15,7 +15,7 @@ from moodwire.errors import UsageError
 @until_option
 @partial_option
 @target_options
-def command(output: Path | None, since: str | None, until: str | None, partial: bool, target: Target) -> None:
+def record_command(output: Path | None, since: str | None, until: str | None, partial: bool, target: Target) -> None:
     """Save a window of the retained input, ids and times intact, for `push` and `replay` to read back."""
     from moodwire.producer.publish.files import note_recording
     from moodwire.replay.recording import record

@@ -139,7 +139,8 @@ def _ask_for(connection: Any, command: Sequence[Argument], limit: int | None) ->
 
 def _exchange(connection: Any, command: Sequence[Argument], limit: int | None = None) -> tuple[Any, int]:
     parser = connection._parser
-    connection.send_packed_command([hiredis.pack_command(tuple(command))])  # redis-py would encode each word first
+    words: Any = tuple(command)
+    connection.send_packed_command([hiredis.pack_command(words)])  # redis-py would first encode each word in Python
     parser.received, parser.limit = 0, limit
     try:
         return connection.read_response(), parser.received

@@ -3,24 +3,30 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec import structs
 
 from moodwire.admission.admit import Admission
 from moodwire.errors import PayloadError
 from moodwire.posts import Post, Posts
-from moodwire.producer.feeds.backlog import Backlog, Position
 from moodwire.producer.feeds.feed import DroppedError, Feed, Frame, Recent, Topics
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
+from moodwire.store.feeds import Cursor
 from moodwire.threads import WAKE_SECONDS, in_background
 from moodwire.wire.events import Event
 
 log = logging.getLogger("moodwire")
+
+BATCH_EVENTS = 500
+
 
 REMEMBERED_EVENTS = 50_000
 WAITING_EVENTS, WAITING_WITHOUT_CURSOR = 10_000, 200_000
@@ -29,6 +35,71 @@ HEALTHY_SECONDS = 10
 """A connection that brought only heartbeats and notices must last this long for its end not to count as a failure."""
 UNCOUNTED_POSTS, COUNTING_SECONDS = 20, 2.0
 """A metered feed reads no further than this ahead of its saved count, and waits this long before it hangs up."""
+
+
+class FeedPosition(NamedTuple):
+    cursor: Cursor = Cursor()
+    received: int = 0
+    """How many posts have arrived, repeats and filtered ones included."""
+
+
+class Backlog:
+    """The events that a feed has received and that are not yet safe in Redis.
+
+    One thread adds them as they arrive, because services drop a slow reader. Another takes them in batches.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._events: deque[tuple[Event, FeedPosition]] = deque()
+        """Each with the position before its frame."""
+        self._changed = threading.Condition()
+        self._has_ended = False
+        self.latest = FeedPosition()
+        self.settled = FeedPosition()
+        """Everything before this position has been dealt with."""
+
+    def start_at(self, position: FeedPosition) -> None:
+        self.latest = self.settled = position
+
+    def add(self, events: list[Event], position: FeedPosition) -> None:
+        """The position moves even when the filters kept nothing."""
+        with self._changed:
+            self._events.extend((event, self.latest) for event in events)
+            self.latest = position
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: len(self._events) < self._most or self._has_ended)
+
+    def end(self) -> None:
+        with self._changed:
+            self._has_ended = True
+            self._changed.notify_all()
+
+    def batches(self, stop: threading.Event) -> Iterator[list[Event]]:
+        """Whatever has arrived, perhaps nothing. A batch stays in the backlog until the next is asked for."""
+        while not stop.is_set() and not (self._has_ended and self._is_settled()):
+            with self._changed:
+                if not self._changed.wait_for(lambda: not self._is_settled() or self._has_ended, WAKE_SECONDS):
+                    continue
+                events = [event for event, _ in islice(self._events, BATCH_EVENTS)]
+                reached = self._events[len(events)][1] if len(events) < len(self._events) else self.latest
+            yield events
+            with self._changed:
+                for _ in events:
+                    self._events.popleft()
+                self.settled = reached
+                self._changed.notify_all()
+
+    def wait_until_settled(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(self._is_settled, seconds)
+
+    def remaining(self) -> list[Event]:
+        with self._changed:
+            return [event for event, _ in self._events]
+
+    def _is_settled(self) -> bool:
+        return not self._events and self.settled == self.latest
 
 
 class Listener:
@@ -44,7 +115,7 @@ class Listener:
         self._frames = self._events = self._received = self._kept = 0
         self._stop = threading.Event()
 
-    def start_at(self, position: Position) -> None:
+    def start_at(self, position: FeedPosition) -> None:
         self.feed.cursor, self._received = position
         self.backlog.start_at(position)
 
@@ -107,7 +178,7 @@ class Listener:
                 self._frames, self.trouble = self._frames + 1, None
                 if frame.data:
                     events = self._events_in(frame)
-                    self.backlog.add(events, Position(self.feed.cursor, self._received))
+                    self.backlog.add(events, FeedPosition(self.feed.cursor, self._received))
                 if self.is_done or self._stop.is_set() or self._is_running_up_a_bill():
                     return
         raise DroppedError("it closed the connection")

@@ -1,24 +1,95 @@
 """A Mastodon server's public timeline, or its hashtags. It has no cursor: posts between connections are missed."""
 
+import queue
 import re
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator
-from urllib.parse import urlencode
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import SplitResult, urlencode
+
+from msgspec import Struct
 
 from moodwire.errors import PayloadError, SourceError, UsageError
-from moodwire.producer.feeds.feed import Feed, Frame, split_url
-from moodwire.producer.feeds.http import Service
-from moodwire.producer.feeds.mastodon_server import STREAMING, Description, describe
-from moodwire.producer.feeds.merging import merged
+from moodwire.producer.feeds.feed import DroppedError, Feed, Frame, split_url
+from moodwire.producer.feeds.http import NoAnswerError, Service
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.tally import Tally
+from moodwire.threads import in_background
 from moodwire.wire.events import Event, post_event
 from moodwire.wire.payloads import mastodon
 from moodwire.wire.payloads.common import parse
 
+STREAMING = "/api/v1/streaming"
+
 MOST_HASHTAGS = 50
 """Each needs a connection of its own."""
 OTHER_SERVER = "use an account on a server that has them on"
+
+LOOK_SECONDS = 0.25
+
+
+class Access(Struct, frozen=True):
+    """For posts from the server itself and from others: `public`, `authenticated` or `disabled`."""
+
+    local: str = "public"
+    remote: str = "public"
+
+    @property
+    def disabled(self) -> list[str]:
+        return [origin for origin in ("local", "remote") if getattr(self, origin) == "disabled"]
+
+    @property
+    def is_off(self) -> bool:
+        return self.local == self.remote == "disabled"
+
+
+class _Timelines(Struct, frozen=True):
+    live_feeds: Access = Access()
+    hashtag_feeds: Access = Access()
+
+
+class _Urls(Struct, frozen=True):
+    streaming: str | None = None
+    streaming_api: str | None = None
+
+
+class _Configuration(Struct, frozen=True):
+    urls: _Urls = _Urls()
+    timelines_access: _Timelines = _Timelines()
+
+
+class _Instance(Struct):
+    configuration: _Configuration = _Configuration()
+    urls: _Urls = _Urls()
+    """Where version 1 of the API has them."""
+
+
+class Description(NamedTuple):
+    streaming_host: str
+    live: Access
+    hashtags: Access
+
+
+def describe(service: Service, server: SplitResult) -> Description:
+    """Asked before every connection, because the web host only redirects to the streaming host, without the token."""
+    instance, host = _instance(service, server), server.netloc
+    if named := instance.configuration.urls.streaming or instance.urls.streaming_api:
+        with suppress(UsageError):
+            host = split_url(named, ("http", "https", "ws", "wss")).netloc
+    access = instance.configuration.timelines_access
+    return Description(host, access.live_feeds, access.hashtag_feeds)
+
+
+def _instance(service: Service, server: SplitResult) -> _Instance:
+    """An old server has only version 1. A closed one, or a streaming host, answers neither."""
+    for version in (2, 1):
+        with suppress(NoAnswerError):
+            return service.json(f"{server.scheme}://{server.netloc}/api/v{version}/instance", _Instance, signed=False)
+    return _Instance()
 
 
 class Mastodon(Feed):
@@ -96,3 +167,32 @@ class Mastodon(Feed):
         if len(tags) > MOST_HASHTAGS:
             raise SourceError(f"mastodon can follow {MOST_HASHTAGS} hashtags, and the topics have {len(tags)} terms.")
         return tags
+
+
+def merged(addresses: Callable[[], set[str]], stream: Callable[[str], Iterator[Frame]]) -> Iterator[Frame]:
+    """The frames of every address. Streams open and close as the addresses change, and if one ends, all do."""
+    frames: queue.SimpleQueue[Frame] = queue.SimpleQueue()
+    readers: dict[str, tuple[threading.Event, Future[None]]] = {}
+
+    def read(address: str, unwanted: threading.Event) -> None:
+        for frame in stream(address):
+            frames.put(frame)
+            if unwanted.is_set():
+                return
+
+    try:
+        while not (ended := [reader for _, reader in readers.values() if reader.done()]):
+            wanted = addresses()
+            for address in readers.keys() - wanted:
+                readers.pop(address)[0].set()
+            for address in wanted - readers.keys():
+                unwanted = threading.Event()
+                readers[address] = unwanted, in_background(partial(read, address, unwanted))
+            with suppress(queue.Empty):
+                yield frames.get(timeout=LOOK_SECONDS)
+        for _ in range(frames.qsize()):
+            yield frames.get()
+        raise ended[0].exception() or DroppedError("it closed the connection")
+    finally:
+        for unwanted, _ in readers.values():
+            unwanted.set()
