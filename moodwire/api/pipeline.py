@@ -125,7 +125,8 @@ class Pipeline:
             else:
                 publisher.push(batches, live_posts=LIVE_POSTS)
         except UsageError as error:
-            raise UsageError(f"{error} Only the posts before it were pushed.") from error
+            taken = f" The {publisher.counts.pushed:,} before it were pushed." if publisher.counts.pushed else ""
+            raise UsageError(f"{error}{taken}") from error
         except StreamError as error:
             kind = UnavailableError if isinstance(error, UnavailableError) else StreamError
             raise kind(f"Gave up after pushing {publisher.counts.pushed:,} posts. {error}") from error

@@ -78,9 +78,10 @@ class EventPublisher:
 
     def _name(self, event: Event) -> str:
         """Mastodon's servers agree on a post's address and, to the second, on when it was edited."""
-        if event.post and (address := event.post.get(FEDIVERSE_FIELD)):
-            return f"{address} {event.version[:TO_THE_SECOND]} {event.post['text']}"
-        return f"{self._salt_of(event)} {event.name}"
+        post = event.post or {}
+        if address := post.get(FEDIVERSE_FIELD):
+            return f"{address} {event.version[:TO_THE_SECOND]} {post['text']}"
+        return f"{self._salt_of(event)} {event.name} {post['text']}"
 
     def _salt_of(self, event: Event) -> str:
         """A post is added once between all feeds. So is an edit, unless a feed may be hours behind the others."""

@@ -150,7 +150,7 @@ class FilePush:
             return self._from(known, [])
         compared = Comparison(file, earlier, pushes.positions(self._store, earlier.source), is_copy, known.dropped)
         match verdict := judge(compared):
-            case Verdict.NEW if not compared.was_pushed and compared.has_same_options:
+            case Verdict.NEW if not compared.was_pushed and compared.has_same_options and compared.has_old_bytes:
                 return replace(known, source=earlier.source)  # another producer may be about to push it
             case Verdict.NEW:
                 return self._from(known, [])

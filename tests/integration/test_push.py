@@ -125,6 +125,14 @@ def test_python_finds_the_pipeline_as_the_commands_do(server, cli, monkeypatch):
     assert cli.json("status", "--pipeline", "shop")["unread"] == 2
 
 
+def test_a_file_of_which_nothing_went_in_is_still_new_after_another_took_its_path(cli, tmp_path):
+    cli("push", write(tmp_path / "a.txt", range(5)), "--limit", 0)
+    assert [cli.json("push", write(tmp_path / "a.txt", rows))["pushed"] for rows in (range(10, 20), range(5))] == [
+        10,
+        5,
+    ]
+
+
 def test_a_limit_can_be_raised_later(cli, tmp_path):
     write(tmp_path / "a.txt", range(100))
     assert [cli.json("push", "a.txt", "--limit", limit)["pushed"] for limit in (10, 40, 5)] == [10, 30, 0]
