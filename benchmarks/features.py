@@ -29,9 +29,9 @@ DELETES = 4000
 
 
 def hundred_topics(bench: Bench) -> list[str]:
-    """Capitalised words that are each in one or two posts in a thousand, as brands would be."""
+    """The commonest capitalised words, so that most posts mention one, as on a feed that tracks them."""
     names = Counter(word.lower() for text in bench.tweets for word in set(re.findall(r"(?<=\w )[A-Z][a-z]{4,}", text)))
-    return [name for name, _ in names.most_common(130)[30:]]
+    return [name for name, _ in names.most_common(100)]
 
 
 def toward_rows(bench: Bench) -> Iterator[Row]:
@@ -59,7 +59,7 @@ def topic_rows(bench: Bench) -> Iterator[Row]:
             return result_rate(server, SIZES[-1])
 
     many, none = bench.in_turns(partial(worker_rate, topics), partial(worker_rate, []))
-    yield Row("a worker that tracks 100 topics, packed", many, "posts/s", "no topics", none)
+    yield Row("a worker that tracks 100 topics that most posts mention, packed", many, "posts/s", "no topics", none)
     search = re.compile(rf"\b(?:{'|'.join(topics)})\b", re.IGNORECASE).findall
     options = SourceOptions(track={name: (name,) for name in topics})
     for count in (SIZES[0], SIZES[-1] // 10):
