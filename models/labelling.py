@@ -30,27 +30,24 @@ def predict_posts(model: Classifier, posts: Posts) -> Predictions:
 
 def toward_topics(model: Classifier, posts: Posts, found: Predictions) -> list[dict[str, str] | None] | None:
     """Each topic's own label, for the posts that are about several. `found` has the whole posts' labels."""
-    cells = list(zip(posts.columns["topics"], posts.column(MENTIONS_FIELD), strict=True))
-    several = {cell: subjects for cell in set(cells) if len(subjects := _subjects(*cell)) > 1}
+    listings = posts.columns["topics"]
+    several = {listed: names for listed in set(listings) if len(names := topic_names(listed)) > 1}
     if not several:
         return None
-    asked = [(row, several[cell]) for row, cell in enumerate(cells) if cell in several]
-    rows = [row for row, subjects in asked for _ in subjects]
-    texts = list(map(posts.texts.__getitem__, rows))
-    aimed = model.predict(texts, toward=[terms for _, subjects in asked for terms in subjects.values()])
+    asked = [(row, several[listed]) for row, listed in enumerate(listings) if listed in several]
+    rows = [row for row, names in asked for _ in names]
+    subjects: list[Any] = [name for _, names in asked for name in names]
+    if mentions := posts.columns.get(MENTIONS_FIELD):  # a topic that has no terms there is looked for by its name
+        terms = {cell: read_mentions(cell) for cell in set(mentions)}
+        subjects = [terms[mentions[row]].get(name) or name for row, name in zip(rows, subjects, strict=True)]
+    aimed = model.predict(list(map(posts.texts.__getitem__, rows)), toward=subjects)
     whole = found.codes[rows]
     aimed.codes = np.where((aimed.codes < 0) | (whole < 0), whole, aimed.codes)
     labels = iter(aimed.labels)
     toward: list[dict[str, str] | None] = [None] * len(posts)
-    for row, subjects in asked:
-        toward[row] = dict(zip(subjects, labels, strict=False))
+    for row, names in asked:
+        toward[row] = dict(zip(names, labels, strict=False))
     return toward
-
-
-def _subjects(listing: Any, mentions: Any) -> dict[str, tuple[str, ...]]:
-    """A post's topics with their terms. A topic that came without its mentions is looked for by its name."""
-    named = read_mentions(mentions)
-    return {topic: tuple(named.get(topic) or [topic]) for topic in topic_names(listing)}
 
 
 def label(model: Classifier, batches: Iterable[Posts], toward: str | None = None) -> Iterator[Results]:

@@ -15,6 +15,8 @@ from moodwire.results import Predictions
 TopicLabels = tuple[tuple[str, str], ...]
 """Pairs of a topic and a label."""
 
+SHORT_LISTING = 100
+"""A hundred topics come in thousands of combinations. Those of fewer characters than this are parsed only once."""
 CLOCK_SLACK_SECONDS = 60
 """A post that is dated later than this after its arrival is dated wrongly."""
 OPENING, VARYING = r"^(?:'+|rt +)", r"(?:https?://[!-~]+|@[a-z0-9_]+:?) *"
@@ -35,13 +37,18 @@ def find_field(names: Collection[str], given: str) -> str | None:
 
 
 def topic_names(listed: str | None) -> tuple[str, ...]:
-    return _topic_names(listed[: MAX_TOPICS * (MAX_TOPIC_LENGTH + 1)]) if listed else ()
+    """The names in a post's field `topics`."""
+    if not listed:
+        return ()
+    return _remembered_names(listed) if len(listed) < SHORT_LISTING else _names(listed)
 
 
-@lru_cache(maxsize=512)
-def _topic_names(listed: str) -> tuple[str, ...]:
-    names = (name.strip()[:MAX_TOPIC_LENGTH] for name in listed.split(","))
+def _names(listed: str) -> tuple[str, ...]:
+    names = (name.strip()[:MAX_TOPIC_LENGTH] for name in listed[: MAX_TOPICS * (MAX_TOPIC_LENGTH + 1)].split(","))
     return tuple(dict.fromkeys(filter(None, names)))[:MAX_TOPICS]
+
+
+_remembered_names = lru_cache(maxsize=1 << 13)(_names)
 
 
 def rows_by_topic(posts: Posts) -> dict[str, list[int]]:
