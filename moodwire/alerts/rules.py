@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from moodwire.alerts import rises
-from moodwire.alerts.examples import LONGEST_EXAMPLE
+from moodwire.alerts.evidence import LONGEST_EXAMPLE
 from moodwire.alerts.rises import Minutes, Rise
 from moodwire.grouping import gist
 from moodwire.store.alerts import EXAMPLES, STALL, Alert, AlertLog, show_minute

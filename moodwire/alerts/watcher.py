@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from moodwire.alerts.examples import Evidence
+from moodwire.alerts.evidence import Evidence
 from moodwire.alerts.rises import HISTORY_MINUTES
 from moodwire.alerts.rules import Stalls, review_moods
 from moodwire.alerts.webhook import Webhook

@@ -1,181 +1,207 @@
-"""The figures, chart, topics and findings of a selection.
+"""Answers the page's questions about a selection: its figures, its chart, its topics and what its posts show.
 
 Counts come from the rollups, at once, wherever those can give them. A search, a span that cuts through their buckets,
-and a topic that they may have counted under `(other)` are counted from the results instead.
+and a topic that they have not counted in full are counted from the cached results instead.
 """
 
+import math
+import threading
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from msgspec.structs import replace as replace_fields
+import polars as pl
+from msgspec import Struct
 
-from moodwire.dashboard.answers import Findings, Selected, Topic
-from moodwire.dashboard.digest import Digest
-from moodwire.dashboard.figures import Bars, figures_of, summed
-from moodwire.dashboard.query import Query
-from moodwire.dashboard.scans import Scan, Scans
-from moodwire.dashboard.scope import Scope
-from moodwire.dashboard.spans import Rollups, Spans, spans_of
-from moodwire.dashboard.timeline import Timeline, timeline_of
-from moodwire.errors import UsageError
-from moodwire.results import UNKNOWN
-from moodwire.store import labels, quotes, rollups, topics
-from moodwire.store.browsing import is_trimmed, reaches
+from moodwire.dashboard import findings
+from moodwire.dashboard.cache import ResultCache
+from moodwire.dashboard.counts import Bars, Chart, Figures, Point, count, figures_of, summed
+from moodwire.dashboard.findings import Analysis, Findings
+from moodwire.dashboard.overview import newest_classes
+from moodwire.dashboard.query import Query, Span
+from moodwire.dashboard.selection import Selection
+from moodwire.dashboard.timeline import Rollups, Timeline, posts_in
+from moodwire.store import labels, quotes
 from moodwire.store.pipeline import Store
-from moodwire.store.rollups import ALL, OTHER, Bucket, Series, labels_only
+from moodwire.store.rollups import ALL, OTHER, Bucket, Series
 
-WORK_SECONDS = 0.3
-"""How long one request reads results."""
-TOPICS_WITH_LINES = 12
-NAMES_LISTED = 10
+TOPICS_WITH_LINES = 6
+KEPT_ANSWERS = 8
+RESTS, SLOW_SECONDS = 5, 0.25
+"""An answer that was slow to work out is kept for five times as long as that took, even if new posts have come."""
+UNUSED_SECONDS = 1800
+
+Answer = TypeVar("Answer")
 
 
-@dataclass(frozen=True)
-class Asked:
-    """A query that has been checked against its pipeline, as of one request."""
+class ShownTopic(Struct):
+    name: str
+    figures: Figures
+    line: list[Point | None] | None
+    """A point for each bar that has posts. Only the busiest topics and the chosen one have a line."""
 
-    query: Query
-    counts: Rollups
-    spans: Spans
-    totals: dict[str, dict[str, int]]
-    tracked: dict[str, topics.Topic]
 
-    @property
-    def scope(self) -> Scope:
-        return Scope(self.spans.selected, self.query.topic, self.query.words, self.query.label)
+class Selected(Struct):
+    range: str
+    span: Span
+    figures: Figures
+    chart: Chart
+    topics: list[ShownTopic]
+    line_label: str
+    findings: Findings | None
+    progress: float
+    """How far the reading of the posts is. Until it is 1, the page asks again at once."""
+    is_partial: bool
+    """Whether the figures or the chart wait for that reading too."""
+    has_only_dates: bool
+    generation: int
 
-    @property
-    def terms(self) -> list[str]:
-        """The words that were searched for and those of the tracked topics, which make no themes."""
-        return [*self.query.words, *(term for topic in self.tracked.values() for term in topic.terms)]
 
-    @property
-    def classes(self) -> list[str]:
-        return sorted({label for counts in self.totals.values() for label in counts} - {UNKNOWN})
+@dataclass
+class _Kept(Generic[Answer]):
+    answer: Answer
+    state: object
+    rested_at: float
+
+
+class Memo(Generic[Answer]):
+    """Keeps the latest answers of one kind, and works out one at a time."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[int, Hashable], _Kept[Answer]] = {}
+        self._lock = threading.Lock()
+
+    def peek(self, selection: Selection, name: Hashable) -> Answer | None:
+        kept = self._kept.get((selection.generation, name))
+        return kept.answer if kept else None
+
+    def get(self, selection: Selection, name: Hashable, state: object, work_out: Callable[[], Answer]) -> Answer:
+        """Returns the kept answer, unless it was for another `state` and has rested."""
+        with self._lock:
+            kept, started = self._kept.get(key := (selection.generation, name)), time.monotonic()
+            if not kept or (kept.state != state and started >= kept.rested_at):
+                answer, took = work_out(), time.monotonic() - started
+                kept = _Kept(answer, state, time.monotonic() + RESTS * took * (took > SLOW_SECONDS))
+            others = [item for item in self._kept.items() if item[0] != key]
+            self._kept = dict([*others, (key, kept)][-KEPT_ANSWERS:])
+            return kept.answer
+
+    def keep_only(self, generation: int) -> None:
+        self._kept = {key: kept for key, kept in self._kept.items() if key[0] == generation}
 
 
 class Explorer:
     def __init__(self, store: Store) -> None:
+        self.cache = ResultCache(store)
         self._store = store
-        self._scans = Scans()
-        self._audited = lru_cache(maxsize=8)(self._with_audit)
+        self._counts, self._analyses = Memo[tuple[Timeline, Series, Bucket]](), Memo[Analysis]()
+        self._audits = Memo[Findings]()
+        self.pages = Memo[tuple[pl.Series, int, int, bool]]()
+        """For the list of posts."""
+        self._used_at = math.inf
 
-    def check(self, query: Query, counts: Rollups, classes: tuple[str, ...]) -> Asked:
-        """`classes` are the current model's labels, which are shown even if no post has them."""
-        totals = rollups.totals(counts.partitions)
-        totals[ALL] = dict.fromkeys(classes, 0) | totals.get(ALL, {})
-        tracked = {topic.name: topic for topic in topics.tracked(self._store)}
-        asked = Asked(query, counts, spans_of(query, counts), totals, tracked)
-        # Once `(other)` has posts, a topic can exist without being listed.
-        if query.topic and OTHER not in totals:
-            _require_known("topic", query.topic, sorted({*totals, *asked.tracked} - {ALL}))
-        if query.label:
-            _require_known("label", query.label, [*asked.classes, UNKNOWN])
-        return asked
+    def tidy(self) -> None:
+        """Forgets the posts that have been erased, and everything once the page has not asked for a while."""
+        try:
+            if time.monotonic() - self._used_at > UNUSED_SECONDS:
+                self.cache.clear()
+            else:
+                self.cache.refresh()
+        finally:
+            for memo in (self._counts, self._analyses, self._audits, self.pages):
+                memo.keep_only(self.cache.generation)
 
-    def selected(self, asked: Asked) -> Selected:
-        deadline, spans = time.monotonic() + WORK_SECONDS, asked.spans
-        timeline = timeline_of(spans.window, asked.counts)
-        is_whole_window = spans.selected == spans.window
-        exact = timeline.series if is_whole_window else asked.counts.exactly(spans.selected)
-        chart_series, own_series = _usable(timeline.series, asked), _usable(exact, asked)
-        with self._scans.lock:
-            scans = [self._scan(asked, timeline if is_whole_window else None, exact, deadline)]
-            if chart_series is None:
-                if not is_whole_window:
-                    scans.append(self._window_scan(asked, timeline, deadline))
-                timeline, chart_series = scans[-1].timeline or timeline, scans[-1].series
-            bars, counts = Bars(timeline, chart_series), summed((own_series or scans[0].series).buckets.values())
-            waited_for = [scan for scan in scans if scan.series is chart_series or own_series is None]
-            digest = scans[0].digest
-            findings = self._audited(digest, scans[0].scope, quotes.changes(self._store)) if scans[0].is_done else None
-        line_label = asked.query.label if asked.query.label in asked.classes else _leading(asked.classes)
+    def select(self, query: Query) -> Selection:
+        self._used_at, partitions = time.monotonic(), self._store.reachable()
+        self.cache.refresh()
+        return Selection(query, Rollups(partitions, time.time()), self.cache, newest_classes(partitions))
+
+    def selected(self, selection: Selection, is_quick: bool = False) -> Selected:
+        """With `is_quick`, findings are given only if they are at hand."""
+        timeline, is_whole_window = selection.rollups.timeline_of(selection.window), selection.span == selection.window
+        series, own = timeline.series, timeline.series if is_whole_window else selection.rollups.exactly(selection.span)
+        counted = 1.0
+        if series and own and not selection.query.search and not _uncounted_topics(selection, series):
+            counts = summed(own.buckets.values())
+        else:
+            counted, rolled_up = selection.read(selection.window), timeline
+            name, state = (selection.name, selection.range, counted == 1), selection.state(selection.window)
+            timeline, series, counts = self._counts.get(
+                selection, name, state, lambda: _recount(selection, rolled_up, own)
+            )
+        progress = min(counted, *(selection.read(span) for span in (selection.span, selection.before) if span))
+        found = self._findings(selection, is_quick) if progress == 1 else None
+        bars, topic = Bars(timeline, series), selection.query.topic
         return Selected(
-            range=spans.range,
-            span=timeline.span if is_whole_window else spans.selected,
-            figures=figures_of(counts[asked.query.topic], asked.classes),
-            chart=bars.chart(asked.query.topic, asked.classes),
-            topics=_topics(asked, counts, bars, line_label),
-            line_label=line_label,
-            findings=findings,
-            progress=min(scan.progress for scan in scans),
-            is_partial=not all(scan.is_done for scan in waited_for),
+            range=selection.range,
+            span=timeline.span if is_whole_window else selection.span,
+            figures=figures_of(counts.get(topic, Counter()), selection.classes),
+            chart=bars.chart(topic, selection.classes),
+            topics=_topics(selection, counts, bars),
+            line_label=selection.focus,
+            findings=found,
+            progress=1 if found else min(progress, 0.99),
+            is_partial=counted < 1,
+            has_only_dates=self.cache.has_only_dates,
+            generation=selection.generation,
         )
 
-    def digest(self, asked: Asked) -> tuple[Digest, float]:
-        """The selection's digest, and how far it is."""
-        spans = asked.spans
-        timeline = timeline_of(spans.window, asked.counts) if spans.selected == spans.window else None
-        with self._scans.lock:
-            scan = self._scan(asked, timeline, asked.counts.exactly(spans.selected), time.monotonic() + WORK_SECONDS)
-        assert scan.digest
-        return scan.digest, scan.progress
+    def analysis(self, selection: Selection) -> Analysis:
+        """While one of the themes is chosen, they are not fitted again."""
+        name = selection.name, findings.themed_labels(selection)
+        held = self._analyses.peek(selection, name) if selection.query.theme else None
+        return held or self._analyses.get(selection, name, selection.state(), lambda: findings.analyse(selection))
 
-    def _scan(self, asked: Asked, timeline: Timeline | None, exact: Series | None, deadline: float) -> Scan:
-        scope = replace(asked.scope, label="")
-        stretches = asked.counts.locate(scope.span)
-
-        def begin() -> Scan:
-            counted = sum(labels_only(summed(exact.buckets.values())[ALL]).values()) if exact else 0
-            return Scan(reaches(self._store, stretches), scope, timeline, Digest(scope, counted, asked.terms))
-
-        # A range such as 15m moves on with the clock, and is still the same selection.
-        key = asked.spans.range if timeline else scope.span, scope.topic, scope.words
-        return self._scans.advance(key, (scope.span, stretches, self._removals(asked)), begin, deadline)
-
-    def _window_scan(self, asked: Asked, timeline: Timeline, deadline: float) -> Scan:
-        scope, stretches = Scope(asked.spans.window, words=asked.query.words), asked.counts.locate(asked.spans.window)
-
-        def begin() -> Scan:
-            return Scan(reaches(self._store, stretches), scope, timeline, None)
-
-        state = scope.span, stretches, self._removals(asked)
-        return self._scans.advance((asked.spans.range, scope.words), state, begin, deadline)
-
-    def _removals(self, asked: Asked) -> object:
-        """Something that changes whenever results are trimmed or erased."""
-        first = self._store.first
-        trimmed = [one.call("HGET", one.keys.state, "results_trimmed_to") for one in asked.counts.partitions]
-        return trimmed, first.call("XREVRANGE", first.keys.deletions, "+", "-", "COUNT", 1)
-
-    def _with_audit(self, digest: Digest, scope: Scope, label_changes: int) -> Findings | None:
-        """`label_changes` only tells the cache when to work this out again."""
-        findings = digest.findings
-        if not (findings and label_changes and digest.is_whole):
-            return findings
-        drawn = digest.sample.speaking_for(scope, labels.all_labels(self._store))
-        audited = digest.sample.audited(drawn) if len(drawn) >= findings.labels_needed else {}
-        return replace_fields(findings, random_labels=len(drawn), audited=audited)
+    def _findings(self, selection: Selection, is_quick: bool) -> Findings | None:
+        name = selection.name, findings.themed_labels(selection), quotes.changes(self._store)
+        if is_quick:
+            return self._audits.peek(selection, name)
+        found = self.analysis(selection).findings
+        return self._audits.get(
+            selection, name, found, lambda: findings.audited(selection, found, labels.all_labels(self._store))
+        )
 
 
-def _require_known(kind: str, name: str, known: list[str]) -> None:
-    if name not in known:
-        listed = ", ".join(known[:NAMES_LISTED]) + (" and more" if len(known) > NAMES_LISTED else "")
-        raise UsageError(f"This pipeline has no {kind} {name[:80]!r}. It has {listed or 'none'}.")
+def _uncounted_topics(selection: Selection, series: Series) -> set[str]:
+    """Finds the topics that were added after some of these posts, and the chosen one if `(other)` may hide it."""
+    late = (selection.cache.late_topics(first_ms) for first_ms, _ in series.stretches.values())
+    may_be_hidden = selection.query.topic and any(OTHER in bucket for bucket in series.buckets.values())
+    return set().union(*late, [selection.query.topic] if may_be_hidden else [])
 
 
-def _usable(series: Series | None, asked: Asked) -> Series | None:
-    if series is None or asked.query.words:
-        return None
-    may_be_hidden = asked.query.topic and any(OTHER in bucket for bucket in series.buckets.values())
-    return None if may_be_hidden and not is_trimmed(series.stretches) else series
+def _recount(selection: Selection, timeline: Timeline, own: Series | None) -> tuple[Timeline, Series, Bucket]:
+    """Counts the chart's bars and the selected span from the results."""
+    series = _fullest(selection, timeline.series, selection.window, [slot.since for slot in timeline.slots])
+    own = series if selection.span == selection.window else _fullest(selection, own, selection.span, [0])
+    return timeline, series, summed(own.buckets.values())
 
 
-def _leading(classes: list[str]) -> str:
-    return "negative" if "negative" in classes or not classes else classes[0]
+def _fullest(selection: Selection, rolled_up: Series | None, span: Span, starts: list[int]) -> Series:
+    """Takes each topic's counts from whichever has more of its posts: the results, or the rollups that outlast them."""
+    counted = count(selection.posts(span, any_topic=True), starts)
+    if not rolled_up or selection.query.search:
+        return counted
+    uncounted = _uncounted_topics(selection, rolled_up)
+    fuller = {topic for topic in uncounted if posts_in(counted, topic) > posts_in(rolled_up, topic)}
+    buckets = {
+        start: {topic: counts for topic, counts in bucket.items() if topic not in fuller}
+        for start, bucket in rolled_up.buckets.items()
+    }
+    for start, bucket in counted.buckets.items():
+        buckets.setdefault(start, {}).update({topic: bucket[topic] for topic in fuller & bucket.keys()})
+    return Series(buckets, models=rolled_up.models)
 
 
-def _topics(asked: Asked, counts: Bucket, bars: Bars, line_label: str) -> list[Topic]:
-    """Every topic, also one with no posts in the selection. The busiest come first."""
-    names = {*counts, *asked.totals, *asked.tracked, asked.query.topic} - {ALL}
-    figures = {name: figures_of(counts.get(name, Counter()), asked.classes) for name in names}
+def _topics(selection: Selection, counts: Bucket, bars: Bars) -> list[ShownTopic]:
+    """Lists every topic, also one with no posts in the selection. The busiest come first."""
+    names = {*counts, *selection.topics, selection.query.topic} - {ALL}
+    figures = {name: figures_of(counts.get(name, Counter()), selection.classes) for name in names}
     if OTHER in figures and not figures[OTHER].posts:
         del figures[OTHER]
     ranked = sorted(figures, key=lambda name: (name == OTHER, -figures[name].posts, name))
-    lined = {*ranked[:TOPICS_WITH_LINES], asked.query.topic}
+    lined = {*ranked[:TOPICS_WITH_LINES], selection.query.topic}
     return [
-        Topic(name, figures[name], bars.line(name, line_label) if name in lined else None, asked.tracked.get(name))
-        for name in ranked
+        ShownTopic(name, figures[name], bars.line(name, selection.focus) if name in lined else None) for name in ranked
     ]

@@ -1,15 +1,18 @@
-"""The top of the page: what is wrong with the pipeline, and its alerts."""
+"""The state of a pipeline as the page shows it: what is wrong, its alerts, and the topics that it tracks."""
 
 from collections import Counter
+from functools import lru_cache
 
-from msgspec.structs import astuple
+from msgspec import Struct
+from msgspec.structs import asdict, astuple, replace
 
 from moodwire.connection.server import as_dict
-from moodwire.dashboard.answers import ShownAlert, Trouble
-from moodwire.store.alerts import Alert, with_texts
+from moodwire.store import results, topics
+from moodwire.store.alerts import Alert, read_alerts, with_texts
 from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.problems import STALLS
+from moodwire.store.rollups import busiest_totals
 from moodwire.store.state import Status
 
 TITLES = {
@@ -30,10 +33,65 @@ TITLES = {
 RISKS = ("no_aof", "forgetting")
 """Nothing has gone wrong yet, so these are shown calmly."""
 REASONS_SHOWN, LONGEST_REASON = 3, 160
+PAST_ALERTS_SHOWN = 20
 
 
-def problems(report: Status, starting: bool) -> list[Trouble]:
-    """While `up` is starting its workers, their absence is no trouble."""
+class Trouble(Struct):
+    cause: str
+    title: str
+    message: str
+    is_stall: bool = False
+    is_urgent: bool = True
+    details: list[str] = []
+
+
+class ShownAlert(Alert, kw_only=True):
+    cleared: float | None
+    link: dict[str, str]
+    """The page's parameters that show its posts."""
+
+
+class Overview(Struct):
+    pipelines: list[str]
+    status: Status
+    totals: dict[str, dict[str, int]]
+    classes: list[str]
+    """The labels that a person can give."""
+    tracked: list[topics.Topic]
+    starting: bool
+    trouble: list[Trouble]
+    alerts: list[ShownAlert]
+    cleared: list[ShownAlert]
+
+
+def overview(store: Store, pipelines: list[str], report: Status, starting: bool) -> Overview:
+    log, partitions, trouble = read_alerts(store), store.reachable(), _problems(report, starting)
+    if report.dead:
+        trouble.append(_dead_letters(report.dead, report.dead_total, tuple(partitions)))
+    cleared = [event for event in log.events if event.state == "cleared"][::-1][:PAST_ALERTS_SHOWN]
+    return Overview(
+        pipelines=pipelines,
+        status=report,
+        totals=busiest_totals(partitions),
+        classes=list(newest_classes(partitions)),
+        tracked=topics.tracked(store),
+        starting=starting,
+        trouble=trouble,
+        alerts=[_shown(with_texts(store, alert)) for alert in log.active.values()],
+        cleared=[_shown(event.alert, event.at) for event in cleared],
+    )
+
+
+def newest_classes(partitions: list[Partition]) -> tuple[str, ...]:
+    """Gives the labels of the model that made the newest result, in the first of these partitions that has any."""
+    for log in (Log(partition, "results") for partition in partitions):
+        for batch in results.decode(log.page(log.last_id()), None):
+            return batch.predictions.classes
+    return ()
+
+
+def _problems(report: Status, starting: bool) -> list[Trouble]:
+    """Lists what is wrong. While `up` is starting its workers, their absence is no trouble."""
     found = [
         Trouble(cause, TITLES.get(cause, "The pipeline needs attention"), message, cause in STALLS, cause not in RISKS)
         for cause, message in map(astuple, report.problems)
@@ -45,7 +103,9 @@ def problems(report: Status, starting: bool) -> list[Trouble]:
     return found
 
 
-def dead_letters(count: int, partitions: tuple[Partition, ...]) -> Trouble:
+@lru_cache(maxsize=4)
+def _dead_letters(count: int, ever: int, partitions: tuple[Partition, ...]) -> Trouble:
+    """Sums up the latest dead letters. They are read again when their `count` or their number `ever` changes."""
     reasons = Counter[str]()
     for partition in partitions:
         for _, fields in Log(partition, "dead").page(backward=True):
@@ -57,22 +117,8 @@ def dead_letters(count: int, partitions: tuple[Partition, ...]) -> Trouble:
     return Trouble("dead_letters", title, cure, details=details)
 
 
-def shown_alert(store: Store, alert: Alert, cleared: float | None = None) -> ShownAlert:
-    """A stall that is over is told by its causes' titles, as its message speaks of the present."""
-    alert = alert if cleared else with_texts(store, alert)
+def _shown(alert: Alert, cleared: float | None = None) -> ShownAlert:
+    """Prepares an alert. A stall that is over is told by its causes' titles, as its message speaks of the present."""
     causes = ". ".join(TITLES.get(cause, cause) for cause in alert.causes)
-    return ShownAlert(
-        kind=alert.kind,
-        topic=alert.topic,
-        message=f"{causes}." if cleared and causes else alert.message,
-        raised=alert.raised,
-        began=alert.start,
-        cleared=cleared,
-        posts=alert.posts,
-        share=alert.share,
-        usual=alert.usual,
-        copies=alert.copies,
-        themes=alert.themes,
-        examples=alert.examples,
-        selection=alert.selection(cleared),
-    )
+    alert = replace(alert, began=alert.start, message=f"{causes}." if cleared and causes else alert.message)
+    return ShownAlert(**asdict(alert), cleared=cleared, link=alert.selection(cleared))

@@ -14,6 +14,7 @@ from moodwire.posts import LATEST_SECONDS
 RANGES = {"15m": 900, "1h": 3600, "6h": 21_600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000}
 EVERYTHING = "all"
 LONGEST_SEARCH = 200
+PARAMETERS = ("from", "to", "topic", "label", "q", "theme")
 
 
 class Span(Struct, frozen=True):
@@ -45,15 +46,17 @@ class Query:
     """A part of the range. Without it, the whole range is selected."""
     topic: str = ""
     label: str = ""
-    words: tuple[str, ...] = ()
-    """A post must have all of these. Each is a word, or a phrase that was in quotes."""
+    search: str = ""
+    theme: str = ""
+    """One of the label's themes. Like the label, it narrows only the list of posts and the downloads."""
 
     @classmethod
     def parse(cls, given: Mapping[str, str]) -> Self:
-        since, until = given.get("from", ""), given.get("to", "")
+        since, until, topic, label, search, theme = (given.get(name, "") for name in PARAMETERS)
+        if theme and not label:
+            raise UsageError("A theme belongs to a label, and this link names none.")
         selected = _span(since or "0", until) if since or until else None
-        words = _words(given.get("q", ""))
-        return cls(_range(given.get("range", "")), selected, given.get("topic", ""), given.get("label", ""), words)
+        return cls(_range(given.get("range", "")), selected, topic, label, _search(search), theme)
 
 
 def _range(given: str) -> str | Span:
@@ -78,8 +81,7 @@ def _time(given: str) -> int:
     return int(given)
 
 
-def _words(search: str) -> tuple[str, ...]:
-    if len(search) > LONGEST_SEARCH:
-        raise UsageError(f"A search may have {LONGEST_SEARCH} characters, and this has {len(search):,}. Shorten it.")
-    found = re.findall(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)', search.replace("\0", " "))
-    return tuple(dict.fromkeys(filter(None, ((phrase or word).strip() for phrase, word in found))))
+def _search(given: str) -> str:
+    if len(given) > LONGEST_SEARCH:
+        raise UsageError(f"A search may have {LONGEST_SEARCH} characters, and this has {len(given):,}. Shorten it.")
+    return given.replace("\0", " ").strip()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from moodwire.alerts.watcher import Watcher
-from moodwire.dashboard.app import dashboard_site
+from moodwire.dashboard.routes import dashboard_site
 from moodwire.dashboard.view import View
 from moodwire.threads import Background
 from moodwire.web import server
@@ -33,4 +33,6 @@ def serving(views: Sequence[View], api: Api, settings: DashboardSettings, stop: 
     ):
         for watcher in watchers:
             background.start(partial(watcher.run, stop))
+        for view in views:
+            background.start(partial(view.keep_tidy, stop))
         yield link

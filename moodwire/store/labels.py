@@ -26,6 +26,7 @@ class Draw(msgspec.Struct, frozen=True):
     until: int | None
     topic: str
     words: tuple[str, ...]
+    """The search, in one or more parts."""
     at: float
     """Posts that arrived later had no chance to be drawn."""
 
@@ -58,8 +59,9 @@ def give(store: Store, post: Results, label: str | None, draw: Draw | None = Non
         raise UsageError(f"A pipeline keeps {MOST_LABELS:,} labels. Label further posts in a sheet: export --to-label")
     [identity] = identities(post.posts)
     lang, topics = (post.posts.column(field)[0] for field in ("lang", "topics"))
-    given = Label(
-        **identity._replace(text=result.text[:LONGEST_TEXT])._asdict(),
+    given = Label.of(
+        identity,
+        LONGEST_TEXT,
         label=label,
         given_at=time.time(),
         draw=draw or (earlier.draw if earlier else None),

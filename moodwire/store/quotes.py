@@ -4,7 +4,7 @@ They are JSON documents in the hash `quotes`. Each says which post it quotes, so
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 
@@ -26,7 +26,12 @@ class Quote(msgspec.Struct, kw_only=True):
     text: str
     repost_of: str | None = None
     numbered: bool = False
-    is_guessed: bool = False
+
+    @classmethod
+    def of(cls, post: Identity, longest: int, **more: Any) -> Self:
+        """Quotes the start of a post. `more` has the fields that a subclass adds."""
+        named = {name: getattr(post, name) for name in ("id", "author", "entry", "repost_of", "numbered")}
+        return cls(text=post.text[:longest], **named, **more)
 
     @property
     def identity(self) -> Identity:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from moodwire.errors import StreamError, UsageError
 from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
@@ -15,11 +16,15 @@ MOST_TERMS = 100
 LONGEST_TERM = 200
 
 
-class Topic(msgspec.Struct, frozen=True):
+class Topic(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     terms: tuple[str, ...]
     since: str
     """When it was added, in UTC. Posts that were labelled earlier do not have it."""
+    edited: str | None = None
+    """When its terms last changed."""
+    is_theme: bool = False
+    """Whether it was made from a theme. The terms of other topics are names, and make no themes."""
 
 
 class _Stored(msgspec.Struct):
@@ -37,7 +42,7 @@ def tracked_terms(store: Store) -> dict[str, tuple[str, ...]]:
     return {topic.name: topic.terms for topic in tracked(store)}
 
 
-def track(store: Store, given: Mapping[str, Sequence[str]]) -> list[Topic]:
+def track(store: Store, given: Mapping[str, Sequence[str]], is_theme: bool = False) -> list[Topic]:
     """Adds topics, and returns them. One that is there already, in any letter case, only gets the new terms."""
     checked = {name.strip(): _checked_terms(name.strip(), terms) for name, terms in given.items()}
     store.set_up()
@@ -45,8 +50,8 @@ def track(store: Store, given: Mapping[str, Sequence[str]]) -> list[Topic]:
 
     def add(topics: dict[str, Topic]) -> None:
         for name, terms in checked.items():
-            old = topics.get(name.lower(), Topic(name, terms, now))
-            topics[name.lower()] = Topic(old.name, terms, old.since)
+            old = topics.get(name.lower(), Topic(name, terms, now, is_theme=is_theme))
+            topics[name.lower()] = old if old.terms == terms else replace(old, terms=terms, edited=now)
         if len(topics) > MAX_TOPICS:
             raise UsageError(f"A pipeline tracks at most {MAX_TOPICS} topics. Make room: moodwire track remove NAME")
 

@@ -3,18 +3,23 @@
 import csv
 import io
 import random
+import sys
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import httpx
+import polars as pl
 import pytest
 
-from moodwire.dashboard import scans
+from moodwire.dashboard import cache
 from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
 from moodwire.store import labels, quotes
+from moodwire.store.erasure.forget import forget
 from moodwire.store.pipeline import Store
 from moodwire.web.routes import Api
 from support.ledger import push_live
@@ -37,6 +42,13 @@ def page(server):
         httpx.Client(base_url=link, headers={"Authorization": "Bearer t"}, timeout=60) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def small_segments(monkeypatch):
+    """A few thousand results are then cached as ten million would be: in many segments, and in files."""
+    for name, rows in {"ROWS_IN_MEMORY": 0, "ROWS_A_SEGMENT": 1000, "FEW_ROWS": 10}.items():
+        monkeypatch.setattr(cache, name, rows)
 
 
 def made_posts(count, apart, start=START):
@@ -64,7 +76,8 @@ def listed(page, **query):
     posts, cursor = [], ""
     while cursor is not None:
         found = page.get("/api/posts", params=query | {"cursor": cursor, "count": 37}).json()
-        posts, cursor = posts + found["posts"], found["older"]
+        if found["progress"] == 1:
+            posts, cursor = posts + found["posts"], found["older"]
     return posts
 
 
@@ -72,7 +85,7 @@ def seconds(result):
     return datetime.fromisoformat(result["created_at"]).timestamp()
 
 
-def test_every_selection_has_the_posts_that_export_has(server, cli, pipeline, page):
+def test_every_selection_has_the_posts_that_export_has(server, cli, pipeline, page, small_segments):
     cli("init", "--partitions", 3)
     posts = made_posts(9000, 63_000)  # 18 years
     for start in range(0, len(posts), 1000):
@@ -151,7 +164,9 @@ def test_posts_that_are_gone_are_still_counted_and_said_to_be_gone(server, cli, 
     for _ in range(8):
         push_live(server.url, (f"awful {number} {'x' * 400}" for number in range(1000)))
         work(server.url, drain=True)
-    view, retained = selected(page), len(cli.lines("export", "--partial"))
+        assert page.get("/api/posts").is_success  # so that the cache has results when they are trimmed
+    view, retained = selected(page, range="all"), len(cli.lines("export", "--partial"))
+    assert page.get("/api/posts").json()["total"] == retained
     assert (view["figures"]["posts"], view["findings"]["not_retained"]) == (8000, 8000 - retained)
     assert (retained < 8000, view["findings"]["intervals"]) == (True, {})
     assert "rolling" in [trouble["cause"] for trouble in page.get("/api/overview").json()["trouble"]]
@@ -255,16 +270,55 @@ def test_an_audit_leaves_out_unknown_posts_as_the_shares_do(server, pipeline, pa
     assert selected(page)["findings"]["audited"]["negative"]["share"] == pytest.approx(0.8, abs=0.02)
 
 
-def test_a_search_and_its_themes_lose_a_post_that_is_erased(server, cli, pipeline, page, monkeypatch):
-    monkeypatch.setattr(scans, "SHORTEST_REST_SECONDS", 0)
-    monkeypatch.setattr(scans, "RESTS_A_SCAN", 0)
+def test_a_search_and_its_themes_lose_a_post_that_is_erased(server, cli, pipeline, page):
     pipeline.push([{"text": f"RT @a: awful secret plan {number}", "author": "ann"} for number in range(5)] + ["good"])
     work(server.url, drain=True)
     assert [post["is_repost"] for post in listed(page, q="secret")] == [True] * 5
     assert "secret plan" in str(selected(page, range="all", q="awful"))
     cli("forget", "--author", "ann")
-    wait_for(lambda: "secret plan" not in str(selected(page, range="all", q="awful")))
+    assert "secret plan" not in str(selected(page, range="all", q="awful"))
     assert selected(page, range="all", q="awful")["figures"]["posts"] == 0
+
+
+def open_files_with(text):
+    found = []
+    for path in Path("/proc/self/fd").glob("*"):
+        with suppress(OSError):
+            if path.is_file() and (data := path.read_bytes()).startswith(b"PAR1"):
+                found += [str(path.readlink())] * pl.read_parquet(data)["text"].str.contains(text).any()
+    return found
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_cache_has_no_named_file_and_loses_an_erased_post_with_no_page_open(server, pipeline, page, small_segments):
+    secrets = [{"text": "xyzzy is awful", "username": "@Ann"}, {"text": "RT @ann: xyzzy is awful", "author": "bob"}]
+    pipeline.push([*made_posts(100, 60), *secrets])
+    work(server.url, drain=True)
+    assert selected(page, range="all", q="xyzzy")["figures"]["posts"] == 2
+    assert [name.endswith("(deleted)") for name in open_files_with("xyzzy")] == [True]
+    forget(Store(server.url), authors=["ann"])
+    wait_for(lambda: not open_files_with("xyzzy"))
+    assert len(listed(page, range="all")) == 100
+
+
+def test_a_dropped_pipeline_leaves_the_cache(server, cli, pipeline, page):
+    for text in ("the first life", "the second life"):
+        pipeline.push([text])
+        work(server.url, drain=True)
+        assert [post["text"] for post in listed(page, range="all")] == [text]
+        cli("drop", "--yes")
+
+
+def test_each_topic_is_audited_from_the_labels_that_are_a_uniform_sample_of_it(server, pipeline, page):
+    pipeline.push(made_posts(900, 60))
+    work(server.url, drain=True)
+    for _ in range(6):
+        drawn = wait_for(lambda: (found := page.get("/api/sample").json())["progress"] == 1 and found)
+        for post in drawn["posts"]:
+            label = "positive" if post["topics"] == ["acme"] else post["label"]
+            page.post("/api/labels", json={"post": post["ref"], "label": label, "draw": drawn["draw"]})
+    audited = selected(page)["findings"]["audited_topics"]
+    assert audited["acme"]["positive"]["share"] > 0.85 > 0.6 > audited["zenith"]["positive"]["share"]
 
 
 def test_only_the_page_itself_can_use_its_cookie_for_changes(page):

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -14,13 +14,19 @@ expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def browser_tab(**options):
-    """Fails at the end if a script raised, or if anything was asked of another host."""
+def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=program).new_page(**options)
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@contextmanager
+def browser_tab(browser=None, **options):
+    """Fails at the end if a script raised, or if anything was asked of another host."""
+    with nullcontext(browser) if browser else chromium() as running, running.new_context(**options) as context:
+        tab = context.new_page()
         tab.set_default_timeout(60_000)
         requests, errors = [], []
         tab.on("request", lambda request: requests.append(request.url))

@@ -1,20 +1,35 @@
-// Draws the chart's stacked bars and its axes, as SVG.
-import { compact, percent, sum, tickName } from "./format.js";
-import { html, tone } from "./parts.js";
+// The chart of posts over time, as stacked bars and as a table.
+import { compact, counted, number, percent, spanName, sum } from "./format.js";
+import { Component, html, Mark, tone } from "./parts.js";
+import { choose, selection } from "./selection.js";
+import { Grid, scaleTo, TimeChart } from "./timechart.js";
 
-export const HEIGHT = 236, TOP = 18, BOTTOM = 40;
-const LEFT = 40, WIDEST_BAR = 56, BREAK_WIDTH = 28, TICK_SPACE = 84;
+const WIDEST_BAR = 56;
 
-// Where each bar starts. A long stretch with no posts is drawn as a break.
-export function layOut(bars, width) {
-  const breaks = bars.filter((bar) => bar.after_break).length;
-  const each = Math.min((width - LEFT - breaks * BREAK_WIDTH) / bars.length, WIDEST_BAR);
-  let passed = 0;
-  const lefts = bars.map((bar, at) => {
-    if (bar.after_break) passed++;
-    return LEFT + at * each + passed * BREAK_WIDTH;
-  });
-  return { each, lefts };
+export class BarChart extends Component {
+  render({ view }, { asShares = false, hasTable }) {
+    const { chart } = view;
+    const labels = selection().label ? [selection().label] : chart.labels;
+    const size = (at, label) => number(chart.bars[at].counts[label] ?? 0);
+    const model = (at) => chart.bars[at].new_model && `From here, model ${chart.bars[at].new_model}`;
+    const describe = (at) => [...labels.map((label) => `${size(at, label)} ${label}`), model(at)].filter(Boolean).join(", ");
+    const tip = (at) => html`
+      ${labels.map((label) => html`<div class="row"><span><${Mark} label=${label} />${label}</span><span>${size(at, label)}</span></div>`)}
+      <div class="quiet">${model(at)}</div>`;
+    const draw = (plot) => html`<${Bars} ...${{ ...plot, chart, labels, asShares }} />`;
+    return html`
+      <${TimeChart} id="chart" name="Posts over time" widest=${WIDEST_BAR} ...${{ view, draw, describe, tip }} />
+      <div class="under">
+        <span id="step" class="quiet">There is a bar for every ${chart.step_name}. <span id="chart-help">Click one or drag across to see the posts.
+          <span class="unseen"> Arrow keys move, Shift extends, Enter selects and Escape clears.</span></span></span>
+        <div class="segments small">
+          <button aria-pressed=${asShares} onClick=${() => this.setState({ asShares: !asShares })}>As shares</button>
+          <button aria-pressed=${Boolean(hasTable)} onClick=${() => this.setState({ hasTable: !hasTable })}>Table</button>
+        </div>
+      </div>
+      ${chart.undrawn > 0 && html`<p class="quiet">The dates of ${counted(chart.undrawn, "earlier post")} were not kept, so no bar shows them.</p>`}
+      ${hasTable && html`<${Table} view=${view} />`}`;
+  }
 }
 
 function gridLines(most) {
@@ -23,29 +38,13 @@ function gridLines(most) {
   return [0, 1, 2, 3, 4].map((times) => times * step).filter((line) => line <= Math.max(most, 1));
 }
 
-// Labels the roundest times that leave room for each other, and the first bar after each break.
-function ticks({ bars, step }, { each, lefts }, width) {
-  const periods = [60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
-  const period = step < 86400 && step >= 10 && periods.find((size) => size % step === 0 && (size / step) * each >= TICK_SPACE);
-  const offset = -60 * new Date(1000 * bars[0].since).getTimezoneOffset();
-  const isRound = (bar) => !period || (bar.since + offset) % period < step;
-  const found = [];
-  bars.forEach((bar, at) => {
-    const isCrowded = () => lefts[at] - found.at(-1)?.x < TICK_SPACE - 1;
-    if (bar.after_break && isCrowded()) found.pop();
-    const isFirst = bar.after_break || (at === 0 && !bars.some(isRound));
-    if (isFirst || (isRound(bar) && !isCrowded() && lefts[at] < width - 30)) found.push({ x: lefts[at], lines: tickName(bar.since, step) });
-  });
-  return found;
-}
-
 const labelled = (bar) => sum(Object.values(bar.counts)) - (bar.counts.unknown ?? 0);
 
-export function Bars({ chart, labels, layout: { each, lefts }, marked, width, asShares }) {
+function Bars({ chart, labels, layout: { each, lefts }, marked, width, asShares }) {
   const drawn = asShares ? labels.filter((label) => label !== "unknown") : labels;
   const size = (bar, label) => (bar.counts[label] ?? 0) / (asShares ? labelled(bar) || 1 : 1);
   const most = asShares ? 1 : Math.max(...chart.bars.map((bar) => sum(drawn.map((label) => size(bar, label)))), 1);
-  const y = (value) => HEIGHT - BOTTOM - (value / most) * (HEIGHT - BOTTOM - TOP);
+  const y = scaleTo(most);
   const gap = each > 5 ? Math.min(each * 0.2, 6) : 0.5;
   const isMarked = (bar) => bar.until > marked.since && bar.since < (marked.until ?? Infinity);
   const stack = (bar, at) => {
@@ -58,29 +57,25 @@ export function Bars({ chart, labels, layout: { each, lefts }, marked, width, as
     })}</g>`;
   };
   return html`
-    ${(asShares ? [0, 0.5, 1] : gridLines(most)).map((value) => html`
-      <line class="grid" x1=${LEFT} x2=${width} y1=${y(value)} y2=${y(value)} />
-      <text x=${LEFT - 8} y=${y(value) + 4} text-anchor="end">${asShares ? percent(value) : compact(value)}</text>`)}
+    <${Grid} values=${asShares ? [0, 0.5, 1] : gridLines(most)} name=${asShares ? percent : compact} ...${{ y, width }} />
     ${chart.bars.map(stack)}`;
 }
 
-export function Axis({ chart, layout, width }) {
-  const floor = HEIGHT - BOTTOM;
-  const anchored = (x) => (x > width - 80 ? { x: width, "text-anchor": "end" } : { x });
-  const found = ticks(chart, layout, width);
-  let lastNamed = -Infinity;
+function Table({ view: { chart, range } }) {
+  const pick = (bar) => () => choose({ range, from: bar.since, to: bar.until });
   return html`
-    ${found.map(({ x, lines: [main, under] }, at) => html`
-      <line class="grid" x1=${x} x2=${x} y1=${floor} y2=${floor + 5} />
-      <text ...${x > width - 36 ? anchored(x) : { x }} y=${floor + 18}>${main}</text>
-      ${under !== found[at - 1]?.lines[1] && html`<text ...${anchored(x)} y=${floor + 33}>${under}</text>`}`)}
-    ${chart.bars.map((bar, at) => {
-      const x = layout.lefts[at];
-      const isNamed = bar.new_model && x - lastNamed > TICK_SPACE;
-      if (isNamed) lastNamed = x;
-      return html`
-        ${bar.after_break && html`<path class="break" d="M${x - BREAK_WIDTH / 2 - 6} ${floor + 6}l5 -12m2 12l5 -12" />`}
-        ${bar.new_model && html`<line class="model" x1=${x} x2=${x} y1=${TOP - 4} y2=${floor} />`}
-        ${isNamed && html`<text ...${anchored(x)} y="10">new model</text>`}`;
-    })}`;
+    <div class="scroll tall" tabindex="0" role="region" aria-label="The chart as a table">
+      <table id="chart-table">
+        <thead><tr><th>Period</th><th>Posts</th>${chart.labels.map((label) => html`<th>${label}</th>`)}</tr></thead>
+        <tbody>${chart.bars.map((bar) => html`
+          <tr key=${bar.since}>
+            <th scope="row">
+              <button class="plain" onClick=${pick(bar)}>${spanName(bar)}</button>${bar.new_model && ` from here, model ${bar.new_model}`}
+            </th>
+            <td>${number(sum(Object.values(bar.counts)))}</td>
+            ${chart.labels.map((label) => html`<td>${number(bar.counts[label] ?? 0)}</td>`)}
+          </tr>`)}
+        </tbody>
+      </table>
+    </div>`;
 }

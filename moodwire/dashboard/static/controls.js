@@ -1,5 +1,5 @@
 // The controls that set the selection: the header, and the chips that show and clear its parts.
-import { fieldTime } from "./format.js";
+import { fieldSeconds, fieldTime } from "./format.js";
 import { Component, focusCard, html } from "./parts.js";
 import { choose, NO_SPAN, NOTHING, selection } from "./selection.js";
 
@@ -38,7 +38,8 @@ class Search extends Component {
     const emptied = ({ target }) => target.value || choose({ q: "" });
     return html`
       <form role="search" onSubmit=${submit}>
-        <input id="search" name="q" type="search" aria-label="Search for words" placeholder="Search for words" onInput=${emptied} />
+        <input id="search" name="q" type="search" aria-label="Search for words" placeholder="Search for words"
+          title='Words in any form, "an exact phrase", this OR that, -without' onInput=${emptied} />
       </form>`;
   }
 }
@@ -46,7 +47,7 @@ class Search extends Component {
 class Ranges extends Component {
   pick = (event) => {
     event.preventDefault();
-    const [since, until] = [...event.target.querySelectorAll("input")].map(({ value }) => Date.parse(value) / 1000);
+    const [since, until] = [...event.target.querySelectorAll("input")].map(({ value }) => fieldSeconds(value));
     choose({ ...NO_SPAN, range: `${since}-${until}` });
     this.close();
   };
@@ -77,7 +78,7 @@ class Ranges extends Component {
 }
 
 export function Chips({ view }) {
-  const { from, to, topic, label, q } = selection();
+  const { from, to, topic, label, q, theme } = selection();
   const act = (changes) => () => {
     choose(changes);
     focusCard("mood");
@@ -95,6 +96,7 @@ export function Chips({ view }) {
       ]}
       ${topic && chip(`topic: ${topic}`, { topic: "" })}
       ${label && chip(label, { label: "" })}
+      ${theme && chip(`theme: ${theme}`, { theme: "" })}
       ${q && chip(`words: ${q}`, { q: "" })}
     </div>`;
 }

@@ -1,4 +1,4 @@
-// Numbers and times, as people read them. Times are in the browser's zone, but bars of a day or more are UTC days.
+// Numbers and times, as people read them. Times are in the browser's zone, but whole days are those of UTC.
 export const DAY = 86400;
 
 export const number = (value) => Math.round(value).toLocaleString("en");
@@ -6,12 +6,13 @@ export const compact = new Intl.NumberFormat("en", { notation: "compact" }).form
 export const counted = (count, noun) => `${number(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const interval = ({ low, high }) => `${Math.floor(100 * low)}–${Math.ceil(100 * high)}%`;
+export const points = (change) => `${change < 0 ? "−" : "+"}${Math.abs(Math.round(100 * change))}`;
 export const megabytes = (bytes) => `${number(bytes / 2 ** 20)} MB`;
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 export function duration(seconds) {
   if (seconds < 1) return `${Math.round(1000 * seconds)} ms`;
-  const [size, unit] = [[DAY, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds >= 2 * size) ?? [1, "second"];
+  const [size, unit] = [[DAY, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => Math.round((10 * seconds) / size) >= 20) ?? [1, "second"];
   return counted(seconds / size, unit);
 }
 
@@ -19,13 +20,21 @@ const DATE = { day: "numeric", month: "short", year: "numeric" };
 const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
 const formats = new Map();
 
-function format(options) {
+// A date with no time of day is stored as midnight in UTC. In another zone, such posts would show on the wrong day.
+let timeZone;
+export const useUtc = (isUtc) => { timeZone = isUtc ? "UTC" : undefined; };
+export const zoneName = () => format({}).resolvedOptions().timeZone.replaceAll("_", " ");
+export const zoneOffset = (seconds) => (timeZone ? 0 : -60 * new Date(1000 * seconds).getTimezoneOffset());
+
+function format(given) {
+  const options = { timeZone, ...given };
   const key = JSON.stringify(options);
   if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat([], options));
   return formats.get(key);
 }
 
 export const moment = (seconds) => format({ ...DATE, ...CLOCK }).format(1000 * seconds);
+export const postTime = (seconds) => (seconds % DAY ? moment(seconds) : format({ ...DATE, timeZone: "UTC" }).format(1000 * seconds));
 export const isoTime = (seconds) => new Date(1000 * seconds).toISOString();
 
 // `until` is excluded, and null for a span that goes on.
@@ -48,8 +57,6 @@ export function tickName(seconds, step) {
   return [shown({ ...CLOCK, second: seconds % 60 ? "2-digit" : undefined }), shown(DATE)];
 }
 
-// The value of a datetime-local field.
-export function fieldTime(seconds) {
-  const local = seconds - 60 * new Date(1000 * seconds).getTimezoneOffset();
-  return isoTime(local).slice(0, 16);
-}
+// To and from the value of a datetime-local field.
+export const fieldTime = (seconds) => isoTime(seconds + zoneOffset(seconds)).slice(0, 16);
+export const fieldSeconds = (value) => Date.parse(timeZone ? `${value}Z` : value) / 1000;

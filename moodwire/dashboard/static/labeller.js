@@ -1,11 +1,21 @@
 // Going through a random sample of the selection by keyboard. The model's label is not shown, as it would sway the answer.
 import { counted } from "./format.js";
-import { Component, html, Mark, Progress } from "./parts.js";
+import { commandFor, Component, html, Mark, Progress } from "./parts.js";
 import { Origin } from "./posts.js";
-import { ask } from "./server.js";
+import { ask, saveLabel, unsavedLabels } from "./server.js";
+
+const RETRY_MS = 2000;
 
 export class Labeller extends Component {
   state = { posts: [], at: 0, given: {}, progress: 0 };
+
+  componentDidMount() {
+    addEventListener("labels", this.onLabels);
+  }
+
+  componentWillUnmount() {
+    removeEventListener("labels", this.onLabels);
+  }
 
   open = () => {
     this.props.onOpen();
@@ -23,15 +33,16 @@ export class Labeller extends Component {
     try {
       let drawn;
       do {
-        drawn = await ask("sample", { label: "" });
+        drawn = await ask("sample", { label: "", theme: "" });
         if (drawn.progress < 1) this.setState({ progress: drawn.progress });
       } while (drawn.progress < 1 && this.dialog.open);
       this.setState(({ posts }) => {
         const fresh = drawn.posts.filter((post) => !posts.some((seen) => seen.key === post.key));
-        return { posts: [...posts, ...fresh.map((post) => ({ ...post, draw: drawn.draw }))], progress: 1 };
+        return { posts: [...posts, ...fresh.map((post) => ({ ...post, draw: drawn.draw }))], progress: 1, error: null };
       });
     } catch (error) {
-      this.setState({ error, progress: 1 });
+      this.setState({ error });
+      setTimeout(() => this.dialog?.open && this.drawMore(), RETRY_MS);
     }
   }
 
@@ -42,19 +53,20 @@ export class Labeller extends Component {
     if (next === posts.length && next !== at) this.drawMore();
   }
 
-  // It moves on at once, so that quick typing is not held up. If the label is not saved, it comes back to that post.
-  async give(label) {
-    const { posts, at } = this.state;
-    const post = posts[at];
+  // It moves on at once, so that quick typing is not held up. Only the post that is on the screen can get a label.
+  give(label) {
+    const post = this.shown;
     if (!post) return;
+    this.shown = null;
+    saveLabel({ post: post.ref, label, draw: post.draw });
+    this.setState(({ given }) => ({ given: { ...given, [post.ref]: label } }));
     this.move(1);
-    try {
-      await ask("labels", {}, { post: post.ref, label, draw: post.draw });
-      this.setState(({ given }) => ({ given: { ...given, [post.key]: label }, error: null }));
-    } catch (error) {
-      this.setState({ error, at });
-    }
   }
+
+  onLabels = ({ detail: { post, error, isSettled } }) => this.setState(({ given: { ...given }, error: earlier }) => {
+    if (error && isSettled) delete given[post];
+    return { given, error: post ? error : earlier };
+  });
 
   onKeyDown = (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
@@ -65,7 +77,8 @@ export class Labeller extends Component {
   };
 
   render({ classes }, { posts, at, given, progress, isOpen, error }) {
-    const post = posts[at];
+    const post = (this.shown = posts[at]);
+    const waiting = unsavedLabels();
     return html`
       <button id="label-sample" class="plain" onClick=${this.open}>Label a random sample</button>
       <dialog id="labeller" class="card" aria-labelledby="labeller-title" ref=${(node) => { this.dialog = node; }}
@@ -82,17 +95,19 @@ export class Labeller extends Component {
         <p class="error" role="alert">${error?.message}</p>
         <div class="choices">
           ${classes.map((label, index) => html`
-            <button aria-pressed=${given[post?.key] === label} onClick=${() => this.give(label)}>
+            <button aria-pressed=${given[post?.ref] === label} onClick=${({ detail: clicks }) => clicks < 2 && this.give(label)}>
               <${Mark} label=${label} />${label}${index < 9 && html`<kbd>${index + 1}</kbd>`}
             </button>`)}
         </div>
         <div class="row">
           <button class="plain" onClick=${() => this.move(-1)}><kbd>←</kbd> Back</button>
-          <span id="given" class="quiet">${counted(Object.keys(given).length, "label")} saved</span>
+          <span id="given" class="quiet">
+            ${counted(Math.max(Object.keys(given).length - waiting, 0), "label")} saved${waiting > 0 && error && `, and ${waiting} will be saved when that works again`}
+          </span>
           <button class="plain" onClick=${() => this.move(1)}>Skip <kbd>→</kbd></button>
         </div>
         <p class="quiet">Skip only what you cannot read: leaving out hard posts skews the audit. About 200 labels give a share
-          to within five points. <code>moodwire train --stream</code> learns from them too.</p>
+          to within five points. <code>${commandFor("moodwire train --stream --from default --publish")}</code> learns from them too.</p>
       </dialog>`;
   }
 }

@@ -1,14 +1,13 @@
 // The page: keeps the pipeline's state and the selection's figures fresh, and lays out the panels.
-import { Chart } from "./chart.js";
+import { BarChart } from "./bars.js";
 import { Chips, Header } from "./controls.js";
 import { Figures } from "./figures.js";
-import { spanName } from "./format.js";
-import { Alerts, Notice, PastAlerts, Trouble, Welcome } from "./notices.js";
+import { spanName, useUtc, zoneName } from "./format.js";
+import { Alerts, Health, Notice, PastAlerts, Trouble, Welcome } from "./notices.js";
 import { Card, Component, html, Progress, SelectionLink } from "./parts.js";
-import { Health, TryText } from "./pipeline.js";
-import { Posts } from "./posts.js";
+import { Posts, TryText } from "./posts.js";
 import { render } from "./preact.module.js";
-import { linkTo, NOTHING, queryOf, selection } from "./selection.js";
+import { linkTo, NOTHING, queryOf, selection, showInAddress } from "./selection.js";
 import { ask, pinPipeline, Poller } from "./server.js";
 import { Themes } from "./themes.js";
 import { Topics } from "./topics.js";
@@ -28,8 +27,9 @@ class Page extends Component {
 
   figures = new Poller(async (isCurrent) => {
     try {
-      const view = await ask("selection");
-      if (isCurrent()) this.setState({ view, mistake: null, isLoading: false });
+      // A new selection's figures are shown first, without waiting for its themes.
+      const view = await ask("selection", this.state.isLoading || !this.state.view ? { quick: 1 } : {});
+      if (isCurrent()) this.showView(view);
       return view.progress < 1 ? 0 : REFRESH_SECONDS;
     } catch (error) {
       if (isCurrent() && error.status < 500) this.setState({ view: null, mistake: error, isLoading: false });
@@ -37,12 +37,14 @@ class Page extends Component {
     }
   });
 
-  refresh = () => this.figures.restart();
+  refresh = () => {
+    this.overview.restart();
+    this.figures.restart();
+  };
 
   componentDidMount() {
     addEventListener("popstate", () => {
       this.setState({ isLoading: true });
-      this.overview.restart();
       this.refresh();
     });
     this.overview.restart();
@@ -53,10 +55,18 @@ class Page extends Component {
     pinPipeline(overview.status.pipeline);
     // With several pipelines, a link must say which one it is about.
     if (overview.pipelines.length > 1 && overview.totals[""] && !selection().pipeline) {
-      history.replaceState(null, "", linkTo({ pipeline: overview.status.pipeline }));
+      history.replaceState(queryOf({ pipeline: overview.status.pipeline }), "", linkTo({ pipeline: overview.status.pipeline }));
     }
     this.setState({ overview, outage: null });
-    if (before?.pipeline !== overview.status.pipeline || (!before.processed && overview.status.processed)) this.refresh();
+    if (before?.pipeline !== overview.status.pipeline || (!before.processed && overview.status.processed)) this.figures.restart();
+  }
+
+  // This tab moves on with the clock. A copy of its link must still show these posts tomorrow, so it gets their span.
+  showView(view) {
+    const isMoving = view.span.until === null && view.range !== "all";
+    showInAddress(isMoving ? { range: view.range, from: view.span.since, to: view.chart.bars.at(-1).until } : {});
+    useUtc(view.has_only_dates);
+    this.setState({ view, mistake: null, isLoading: false });
   }
 
   render(_, { overview, view, outage, mistake, isLoading }) {
@@ -70,8 +80,9 @@ class Page extends Component {
           <${Alerts} alerts=${overview.alerts} />
           ${!hasPosts && html`<${Welcome} overview=${overview} />`}
           <div id="mistake" role="alert">${hasPosts && mistake && html`<${Mistake} error=${mistake} />`}</div>
-          ${view && hasPosts && html`<${Sentiment} ...${{ view, isLoading }} classes=${overview.classes} refresh=${this.refresh} />`}
-          <${Columns} ...${{ overview, view, isLoading, hasPosts }} refresh=${this.refresh} />`}
+          ${view && html`<${Topics} ...${{ view, overview }} refresh=${this.refresh} />`}
+          ${view && hasPosts && html`<${Columns} ...${{ overview, view, isLoading }} refresh=${this.refresh} />`}
+          <${PastAlerts} alerts=${overview.cleared} /><${TryText} /><${Health} overview=${overview} />`}
       </main>`;
   }
 }
@@ -88,27 +99,18 @@ const Mistake = ({ error }) => html`
     ${error.message} <${SelectionLink} changes=${NOTHING}>Clear the selection<//>
   <//>`;
 
-function Sentiment({ view, isLoading, classes, refresh }) {
-  const aside = html`<span id="span" class="quiet">${spanName(view.span)}</span><${Chips} view=${view} />`;
+// In the order of a narrow screen. On a wide one the themes stand beside the figures and the posts.
+function Columns({ overview: { status, classes, tracked }, view, isLoading, refresh }) {
+  const aside = html`<span class="quiet"><span id="span">${spanName(view.span)}</span> <span id="zone">· times in ${zoneName()}</span></span><${Chips} view=${view} />`;
   return html`
-    <${Card} id="mood" title="Sentiment" aside=${aside} aria-busy=${isLoading}>
-      <${Figures} ...${{ view, classes, refresh }} />
-      <${Chart} view=${view} />
-      ${view.is_partial && html`<${Progress} share=${view.progress}>Still counting:<//>`}
-    <//>`;
-}
-
-// In the order of a narrow screen. On a wide one the posts stand beside the rest.
-function Columns({ overview: { status, classes, cleared }, view, isLoading, hasPosts, refresh }) {
-  const isExploring = Boolean(view) && hasPosts;
-  return html`
-    <div class=${isExploring && "columns"}>
-      <div aria-busy=${isLoading}>
-        ${isExploring && html`<${Themes} view=${view} isLoading=${isLoading} />`}
-        ${view && html`<${Topics} view=${view} refresh=${refresh} />`}
-      </div>
-      ${isExploring && html`<${Posts} query="${status.pipeline}?${queryOf()}" ...${{ view, classes, refresh }} />`}
-      <div><${PastAlerts} alerts=${cleared} /><${TryText} /><${Health} status=${status} /></div>
+    <div class="columns">
+      <${Card} id="mood" title="Sentiment" aside=${aside} aria-busy=${isLoading}>
+        <${Figures} ...${{ view, classes, refresh }} />
+        <${BarChart} view=${view} />
+        ${view.is_partial && html`<${Progress} share=${view.progress}>Still counting:<//>`}
+      <//>
+      <${Themes} ...${{ view, isLoading, tracked, refresh }} />
+      <${Posts} query="${status.pipeline}?${queryOf()}" topics=${JSON.stringify(tracked)} ...${{ view, classes }} />
     </div>`;
 }
 

@@ -1,7 +1,9 @@
 // Small parts that every panel uses. Preact builds nodes and never parses HTML, so whatever a post holds stays text.
+import { points } from "./format.js";
 import htm from "./htm.module.js";
 import { Component, h } from "./preact.module.js";
 import { choose, linkTo } from "./selection.js";
+import { pipelineName } from "./server.js";
 
 export { Component };
 export const html = htm.bind(h);
@@ -44,10 +46,21 @@ export function SelectionLink({ changes, children }) {
 export const Progress = ({ share, children }) => html`
   <label class="progress quiet"><progress value=${share}></progress>${children} ${Math.floor(100 * share)}%</label>`;
 
-// Messages write commands after a colon, as in "Start one: moodwire worker".
-export function Advice({ text }) {
-  const at = text.lastIndexOf(": moodwire ");
-  return at < 0 ? text : html`${text.slice(0, at + 2)}<code>${text.slice(at + 2)}</code>`;
+export function commandFor(text) {
+  return pipelineName() === "main" || text.includes("--pipeline") ? text : `${text} --pipeline ${pipelineName()}`;
+}
+
+// Messages write commands in backticks or after a colon, as in "Start one: moodwire worker".
+export const Advice = ({ text }) => text.split(/`(moodwire [^`]*)`|(?<=: )(moodwire .*)$/).map((part, at) => (
+  part && at % 3 ? html`<code>${commandFor(part)}</code>` : part));
+
+// How a share has changed since the span before. An arrow marks only a change that is beyond chance.
+export function Change({ change: own }) {
+  const arrow = { rose: "↑", fell: "↓" }[own?.verdict];
+  return own && html`
+    <span class="change ${arrow ? "clear" : ""}" title="Against the span before: ${own.verdict}, ${points(own.low)} to ${points(own.high)} points">
+      <span aria-hidden="true">${arrow} </span>${points(Math.round(100 * own.after) / 100 - Math.round(100 * own.before) / 100)}<span class="unseen"> points, ${own.verdict}</span>
+    </span>`;
 }
 
 // Tells its child, a function, how wide it is.

@@ -23,18 +23,18 @@ class Evidence:
         """For each text that an alert may quote, the post that it is from."""
 
     def negatives(self, topic: str, since: float) -> list[str]:
-        """The texts of the topic's latest negative posts from that time on, the most confident first."""
+        """Gives the texts of the topic's latest negative posts from that time on, the most confident first."""
         found = []
         for batch in results.latest(self._store, SAMPLED_POSTS, Filter(("negative",), _named(topic)).apply):
             for moment, result, identity in zip(moments(batch.posts), batch, identities(batch.posts), strict=True):
                 if moment >= since:
                     found.append(result)
-                    quote = Quote(**identity._replace(text=result.text[:LONGEST_EXAMPLE])._asdict())
+                    quote = Quote.of(identity, LONGEST_EXAMPLE)
                     self.sources[quote.text] = quote
         return [result.text for result in sorted(found, key=lambda result: -result.confidence)]
 
     def themes(self, topic: str, negatives: list[str]) -> list[str]:
-        """The phrases that set those negative posts apart from the topic's other recent posts."""
+        """Names the themes of those negative posts. Each counts as a quote of its most typical post."""
         from moodwire.analysis.themes import find_themes  # Polars would slow the start of every dashboard
 
         batches = results.latest(self._store, 3 * SAMPLED_POSTS, Filter(topics=_named(topic)).apply)
