@@ -1,7 +1,11 @@
-"""How soon the dashboard shows a slice of ten million retained results. The target is a second, so there is no peer."""
+"""How soon the dashboard shows a slice of ten million retained results, and how much memory that takes."""
 
+import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
+from statistics import median
 
 import httpx
 
@@ -16,7 +20,8 @@ TITLE = "Exploring in the dashboard"
 POSTS, POSTS_AN_ENTRY = 10_000_000, 1000
 START, POSTS_A_SECOND = 1_430_000_000, 4
 BAR = {"range": "all", "from": START // 86_400 * 86_400 + 86_400, "to": START // 86_400 * 86_400 + 2 * 86_400}
-SLICES = {"an early bar": BAR, "a common word": {"q": "miliband"}, "a word that no post has": {"q": "zzyzx"}}
+SEARCHES = {"a common word": ("miliband", "farage", "cameron"), "a rare word": ("kitten", "pizza", "dentist")}
+"""Each run has a word of its own, because the dashboard remembers its last few searches."""
 
 
 def fill(bench: Bench, server: RedisProcess, count: int) -> None:
@@ -44,14 +49,23 @@ def rows(bench: Bench, count: int = POSTS) -> Iterator[Row]:
         httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60) as page,
     ):
         fill(bench, server, count)
-        with running(MOODWIRE, "dashboard", "--port", port, "--token", "bench", "--redis", server.url):
+        export = execute(MOODWIRE, "export", "--redis", server.url, "-o", bench.scratch / "explored.csv").seconds
+        (bench.scratch / "explored.csv").unlink()
+        with running(MOODWIRE, "dashboard", "--port", port, "--token", "bench", "--redis", server.url) as process:
             wait_for(lambda: is_up(page))
-            for name, query in SLICES.items():
 
-                def ask(route: str, query: dict[str, object] = query) -> bool:
-                    return page.get(f"/api/{route}", params=query).raise_for_status().json()["progress"] == 1
+            def time_of(route: str, query: dict[str, object]) -> float:
+                def is_done() -> bool:
+                    return bool(page.get(f"/api/{route}", params=query).raise_for_status().json()["progress"] == 1)
 
-                first = bench.median(lambda: seconds(lambda: ask("posts")))
-                yield Row(f"{name}: its first posts, or the search's progress", 1000 * first, "ms")
-                whole = seconds(lambda: wait_for(lambda: ask("selection"), 1200))
-                yield Row(f"{name}: all its posts read, for intervals and themes", whole, "s")
+                return seconds(lambda: wait_for(is_done, 1200))
+
+            yield Row("an early bar, with nothing cached: its posts, shares and themes", time_of("selection", BAR), "s")
+            yield Row("all the results, with their first reading", time_of("selection", {"range": "all"}), "s")
+            for name, words in SEARCHES.items():
+                took = median(time_of("selection", {"range": "all", "q": word}) for word in words)
+                yield Row(f"a search for {name}, with its shares and themes", took, "s", "exporting them all", export)
+            pressing = time_of("posts", {"range": "all", "sort": "pressing"})
+            yield Row("the most pressing posts", pressing, "s")
+            peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            yield Row("the dashboard's peak memory", int(peak[1]) / 1024 if peak else math.nan, "MB")
