@@ -125,10 +125,7 @@ class Sample(Struct, omit_defaults=True):
     lines: list[int] = []
     texts: list[int] = []
     runs: list[int] = []
-    """Of a few different texts in a row. Unlike a stock phrase, two files do not share those by chance.
-
-    Release 0.2.0 noted too little to go by anything but its first texts, so there each of those counts as a run.
-    """
+    """Of a few different texts in a row. Unlike a stock phrase, two files do not share those by chance."""
 
     def add(self, texts: list[str]) -> None:
         self.texts += map(_hash, _spread(texts))
@@ -329,8 +326,7 @@ class Comparison:
         sample = self.earlier.sample
         texts, runs, lines = set(sample.texts), set(sample.runs), set(sample.lines)
         for posts in self.file.read(filtered=self.has_same_options):
-            texts.difference_update(found := set(map(_hash, posts.texts)))
-            runs -= found
+            texts.difference_update(map(_hash, posts.texts))
             in_a_row = zip(*(posts.texts[skipped:] for skipped in range(RUN_POSTS)), strict=False)
             runs.difference_update(map(_hash, map("\0".join, in_a_row)))
         for chunk in read_bytes(self.file.name, decompress=True) if lines else ():

@@ -7,24 +7,27 @@ may have taken its texts from other cells than today's readers do, so each way o
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
+from typing import NoReturn
 
 import msgspec
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from moodwire.errors import SourceError
+from moodwire.fingerprint import are_identified
 from moodwire.posts import Posts
-from moodwire.producer.publish.known_files import OPENING_POSTS, Known, Sample, SourceFile, Verdict, digest_of
+from moodwire.producer.publish.known_files import OPENING_POSTS, Known, Sample, SourceFile, digest_of
 from moodwire.producer.publish.positions import measure
 from moodwire.producer.sources import read_bytes
 from moodwire.store import pushes
 from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Position
+from moodwire.store.records import Record
 
 Texts = Callable[[Posts], list[str]]
 
-TEXT_DIGEST = slice(8, 16)
+ID_DIGEST, TEXT_DIGEST = slice(0, 8), slice(8, 16)
 
 
 class OldRecord(Struct):
@@ -42,31 +45,15 @@ def find(store: Store, file: SourceFile) -> tuple[Known | None, bool]:
 
 
 def _of_0_2(store: Store, file: SourceFile) -> tuple[Known | None, bool]:
-    @cache
-    def summed(decompress: bool) -> bytes:
-        total = xxh3_128()
-        for chunk in read_bytes(file.name, decompress):
-            total.update(chunk)
-        return total.digest()
-
-    def read(*names: str) -> OldRecord | None:
-        found = next(filter(None, pushes.sources(store).get(*names)), None)
-        return msgspec.json.decode(found.value, type=OldRecord) if found else None
-
-    at_path, copy, way = read(file.place), None, None
-    for texts_of in _ways(file.opening):
-        texts = texts_of(file.opening)
-        copy = read(
-            *(f"copy:{digest_of(summed(decompress), texts)}" for decompress in (not file.has_ids, file.has_ids))
-        )
-        if copy or (at_path and at_path.opening[:2] == [xxh3_64_hexdigest(text.encode()) for text in texts[:2]]):
-            way = texts_of
-            break
-    if not (old := copy or at_path):
+    """It had a record for each path, and for each content together with its first texts."""
+    [at_path] = pushes.sources(store).get(file.place)
+    status = file.path.stat()
+    is_untouched = at_path is not None and max(status.st_mtime, status.st_ctime) * 1000 < at_path.at_ms
+    copy, texts_of = (at_path, _as_read) if is_untouched else _copy_of(store, file)
+    if not (record := copy or at_path):
         return None, False
+    old = msgspec.json.decode(record.value, type=OldRecord)
     reached = pushes.positions(store, old.checkpoint)
-    if way and way is not _as_read and old.options == file.options_digest and any(one.count for one in reached):
-        return _carried_over(store, file, way, reached), copy is not None
     known = Known(
         v=2,
         source=old.checkpoint,
@@ -75,9 +62,40 @@ def _of_0_2(store: Store, file: SourceFile) -> tuple[Known | None, bool]:
         is_identified=file.has_ids,
         dropped=pushes.dropped_unread(store),
         ended=old.ended,
-        sample=Sample(runs=[int(digest, 16) for digest in set(old.opening)]),
+        sample=Sample(texts=[int(digest, 16) for digest in set(old.opening)]),
     )
-    return known, copy is not None
+    if old.options != file.options_digest or not any(one.count for one in reached):
+        return known, copy is not None
+    if copy:
+        return (known if texts_of is _as_read else _carried_over(store, file, texts_of, reached) or known), True
+    if file.has_ids:  # short ids count from 1 in any file
+        are_long = are_identified(Posts({"id": file.opening.column("id"), "text": file.opening.texts})).all()
+        return (_carried_over(store, file, None, reached) if are_long else None) or known, False
+    if file.starts_with(reached):
+        return known, False
+    return _carried_over(store, file, _way_of(file, old), reached) or _refuse(file), False
+
+
+def _copy_of(store: Store, file: SourceFile) -> tuple[Record | None, Texts]:
+    """The record of the file's content, and the way of taking its texts that led to it."""
+    for decompress in (not file.has_ids, file.has_ids):
+        summed = xxh3_128()
+        for chunk in read_bytes(file.name, decompress):
+            summed.update(chunk)
+        for texts_of in _ways(file.opening):
+            [copy] = pushes.sources(store).get(f"copy:{digest_of(summed.digest(), texts_of(file.opening))}")
+            if copy:
+                return copy, texts_of
+    return None, _as_read
+
+
+def _way_of(file: SourceFile, old: OldRecord) -> Texts:
+    """The way of taking texts that gives the most of the record's first ones."""
+
+    def shared(texts_of: Texts) -> int:
+        return sum(xxh3_64_hexdigest(text.encode()) in old.opening for text in texts_of(file.opening))
+
+    return max(_ways(file.opening), key=shared)
 
 
 def _of_0_1(store: Store, file: SourceFile) -> Known | None:
@@ -91,19 +109,29 @@ def _of_0_1(store: Store, file: SourceFile) -> Known | None:
         for name, seen in zip(names, records.get(*(f"seen:{name}" for name in names)), strict=True):
             # It pushed a file in order, and each position counted and digested all the posts so far.
             if seen and (reached := max(pushes.positions(store, name), key=lambda one: one.count)).count:
-                return _carried_over(store, file, texts_of, [reached])
-    if noted:
-        raise SourceError(f"{file.name} {Verdict.READ_OTHERWISE.value}")
-    return None
+                return _carried_over(store, file, texts_of, [reached]) or _refuse(file)
+    return _refuse(file) if noted else None
 
 
-def _carried_over(store: Store, file: SourceFile, texts_of: Texts, reached: list[Position]) -> Known:
-    """Counts the posts that were pushed as today's readers read them. Raises if the file does not start with them."""
-    count = sum(one.count for one in reached)
-    as_then = (posts.with_columns(posts.columns | {"text": texts_of(posts)}) for posts in file.read(limit=count))
+def _refuse(file: SourceFile) -> NoReturn:
+    raise SourceError(
+        f"An earlier release of moodwire pushed {file.name} or a file like it, and noted too little to tell which of "
+        "these posts it had. Put the new ones in a file of their own. Or to push all of it, add --again."
+    )
+
+
+def _carried_over(store: Store, file: SourceFile, texts_of: Texts | None, reached: list[Position]) -> Known | None:
+    """Counts the posts that were pushed as today's readers read them. None if the file does not start with them.
+
+    They are compared by their texts or, with no `texts_of`, by their ids.
+    """
+    count, part = sum(one.count for one in reached), TEXT_DIGEST if texts_of else ID_DIGEST
+    as_then = (
+        posts.with_columns(posts.columns | {"text": (texts_of or _as_read)(posts)}) for posts in file.read(limit=count)
+    )
     found = measure(as_then, [sys.maxsize] * len(reached))
-    if [one.digest[TEXT_DIGEST] for one in found] != [one.digest[TEXT_DIGEST] for one in reached]:
-        raise SourceError(f"{file.name} {Verdict.READ_OTHERWISE.value}")
+    if [one.digest[part] for one in found] != [one.digest[part] for one in reached]:
+        return None
     start = file.measure(len(store.partitions), count)
     source = f"file:{digest_of(file.copies[-1], file.options_digest, start)}"
     pushes.start_positions(store, source, start)

@@ -1,12 +1,16 @@
 """What users stored with each release must open, whole, in this one. make.py writes the fixtures."""
 
+import csv
 import gzip
 import json
+import time
 from collections import Counter
 
 import pytest
 
 import moodwire
+from moodwire.producer.options import SourceOptions
+from moodwire.producer.publish.known_files import SourceFile
 from support.feeds import Jetstream
 from support.pages import metrics, open_page
 from support.servers import KINDS, wait_for
@@ -120,3 +124,29 @@ def test_a_recording_keeps_its_posts(offline, release):
 def test_a_filled_sheet_teaches_a_model(offline, release):
     trained = offline.json("train", release / "sheet.csv", "--from", "default", "--holdout", 0, "-o", "new.model")
     assert trained["provenance"]["rows"] == 12
+
+
+@pytest.mark.parametrize("version", ["0.1.0"])
+def test_a_file_resumes_although_its_titles_are_now_read_as_part_of_its_texts(cli, release):
+    with (release / "posts.csv").open(newline="") as file:
+        rows = [row | {"title": f"Review {number}"} for number, row in enumerate(csv.DictReader(file))]
+    with (release / "titled.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows([*rows, rows[0] | {"id": 7, "text": "one more"}])
+    assert cli.lines("classify", "--input", "titled.csv", "--limit", 1, "--json")[0]["text"].startswith("Review 0")
+    assert cli.json("push", "titled.csv")["pushed"] == 1
+
+
+@pytest.mark.parametrize("version", ["0.2.0"])
+def test_a_file_that_now_reads_as_other_posts_is_known_if_it_is_untouched_and_otherwise_refused(server, cli, release):
+    key = "moodwire:{main}:checkpoints"
+    records = [value.partition(b" ")[2] for name, value in server.client.hgetall(key).items() if name[:3] == b"at:"]
+    [record] = [one for one in records if json.loads(one)["ended"][0]["position"] == 30]  # of lines.txt
+    for name, seconds in (("untouched.txt", 60), ("touched.txt", -60)):
+        (release / name).write_text(f"{name}, which today's readers make other posts of\n")
+        place = SourceFile(str(release / name), SourceOptions()).place
+        server.client.hset(key, place, b"%d %b" % ((time.time() + seconds) * 1000, record))
+    assert cli.json("push", "untouched.txt")["pushed"] == 0
+    assert "earlier release" in cli("push", "touched.txt", code=1).stderr
+    assert cli.json("push", "touched.txt", "--again")["pushed"] == 1
