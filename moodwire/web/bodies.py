@@ -1,10 +1,11 @@
-"""Reading a request's body within a limit, and answering in JSON."""
+"""Reading a request's query, or its body within a limit, and answering in JSON."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin
 
 import msgspec
+from starlette.datastructures import QueryParams
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
@@ -59,6 +60,18 @@ async def read_body(request: Request, limit: int) -> bytes:
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
         raise RefusedError(413, f"The request's body may have {limit:,} bytes. Send less at a time.")
+
+
+def read_query(given: QueryParams, form: type[Body]) -> Body:
+    """The URL's parameters, checked. Only those that are lists may be repeated."""
+    lists = {field.name for field in msgspec.structs.fields(form) if get_origin(field.type) is list}
+    if repeated := [name for name in given.keys() - lists if len(given.getlist(name)) > 1]:
+        raise UsageError(f"The parameter `{repeated[0][:100]}` takes one value.")
+    try:
+        values = {name: given.getlist(name) if name in lists else given[name] for name in given}
+        return msgspec.convert(values, form, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"The URL's parameters cannot be used: {str(error)[:300]}.") from error
 
 
 async def read_json(request: Request, limit: int, form: type[Body]) -> Body:

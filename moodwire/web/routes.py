@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sized
 from functools import partial
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -18,6 +19,7 @@ from moodwire.web.bodies import RefusedError, json_response, read_json
 from moodwire.web.classify import Batcher, ServedModel
 from moodwire.web.intake import Intake
 from moodwire.web.metrics import Metrics
+from moodwire.web.results import results_page
 from moodwire.web.schema import (
     MAX_BODY_BYTES,
     MAX_ITEMS,
@@ -51,6 +53,7 @@ class Api:
             ("POST", "/classify", self._classify),
             ("POST", "/posts", self._push),
             ("POST", "/forget", self._forget),
+            ("GET", "/results", self._results),
         ]
         version_1 = [
             Route(path, self.metrics.counting(f"/v1{path}", endpoint), methods=[method])
@@ -85,6 +88,9 @@ class Api:
             return json_response(await in_thread(partial(self._intake.push, body, key)))
         finally:
             self._pushes -= 1
+
+    async def _results(self, request: Request) -> Response:
+        return await run_in_threadpool(lambda: json_response(results_page(self.open_store(), request.query_params)))
 
     async def _forget(self, request: Request) -> Response:
         named = await read_json(request, MAX_BODY_BYTES, Forget)

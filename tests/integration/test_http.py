@@ -23,8 +23,8 @@ from support import pages
 from support.servers import tls_options, wait_for
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-GUARDED = [("POST", "/v1/classify"), ("GET", "/metrics"), ("GET", "/openapi.json"), ("POST", "/v1/posts")]
-BODIES = {"/v1/classify": {"texts": []}, "/v1/posts": {"posts": []}}
+GUARDED = [("POST", "/v1/classify"), ("GET", "/metrics"), ("GET", "/openapi.json"), ("GET", "/v1/results")]
+BODIES = {"/v1/classify": {"texts": []}}
 BEARER = {"Authorization": "Bearer t"}
 
 

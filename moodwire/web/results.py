@@ -1,0 +1,119 @@
+"""Answers GET /v1/results: a page of results, and the cursor from which the next one goes on.
+
+A cursor has a position for each partition. A partition's results are only ever added at its end, and a result keeps its
+row in its entry when others are erased. So paging neither skips nor repeats one.
+"""
+
+import heapq
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from starlette.datastructures import QueryParams
+
+from moodwire.analysis.filter import Filter, parse_where
+from moodwire.errors import UsageError, in_python_terms
+from moodwire.export.output import json_tables
+from moodwire.results import Results
+from moodwire.store.log import Log
+from moodwire.store.pipeline import Store
+from moodwire.store.results import decode
+from moodwire.store.window import TrimWatch, Window
+from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id
+from moodwire.web.bodies import RefusedError, read_query
+from moodwire.web.schema import MAX_BODY_BYTES, Page, ResultsQuery
+from moodwire.wire.plain import object_type
+
+
+class Position(NamedTuple):
+    """The first result of a partition that has not been given or passed over."""
+
+    entry: Id
+    row: int = 0
+
+
+class Step(NamedTuple):
+    """Moves a partition's position, past one wanted result or else past unwanted ones."""
+
+    to: Position
+    partition: int
+    batch: Results | None = None
+    place: int = 0
+
+
+def results_page(store: Store, parameters: QueryParams) -> Page:
+    """The oldest results after the cursor that pass the filters. Only at the end does it give none."""
+    query = read_query(parameters, ResultsQuery)
+    store.refresh()
+    logs = [Log(partition, "results") for partition in store.partitions]
+    try:
+        only, window = _filter(query), Window.parse(query.since or None, query.until or None)
+        positions = _positions(query.after, logs, window)
+    except UsageError as error:
+        raise RefusedError(422, in_python_terms(str(error))) from error
+
+    watch = TrimWatch(store, "results", Window(LAST_ID, partial=True))
+    readers = [_steps(log, start, only, window, watch) for log, start in zip(logs, positions, strict=True)]
+    found, size = list[tuple[Results, int]](), 0
+    for step in heapq.merge(*readers, key=lambda step: step.to):
+        positions[step.partition] = step.to
+        if step.batch:
+            found.append((step.batch, step.place))
+            size += sum(len(str(column[step.place])) for column in step.batch.posts.columns.values())
+        if len(found) == query.limit or size > MAX_BODY_BYTES:
+            break
+    if not query.partial and (watch.warning if query.after else query.since and watch.dropped):
+        raise RefusedError(410, f"{watch.warning} To go on without them, add partial=true.")
+    return Page(list(_objects(found)), "_".join(f"{show_id(entry)}.{row}" for entry, row in positions))
+
+
+def _filter(query: ResultsQuery) -> Filter:
+    labels, topics = (tuple(name for one in names for name in one.split(",")) for names in (query.label, query.topic))
+    confidences = query.min_confidence, query.max_confidence
+    return Filter(labels, topics, *confidences, query.no_reposts, where=parse_where(query.where))
+
+
+def _positions(after: str, logs: list[Log], window: Window) -> list[Position]:
+    """Where to read from. With neither a cursor nor a start, that is the oldest result that is kept."""
+    start = Position((window.since[0], 0))  # no result is older than its post
+    if not after:
+        cuts = [log.trimmed_to() if window.since == FIRST_ID else None for log in logs]
+        return [Position(id_after(cut)) if cut else start for cut in cuts]
+    parts = [re.fullmatch(r"(\d{1,19}-\d{1,19})\.(\d{1,9})", part, re.ASCII) for part in after.split("_")]
+    if len(parts) != len(logs) or not all(parts):
+        raise UsageError("`after` must be the `next` of an earlier answer from this pipeline.")
+    return [max(start, Position(parse_id(part[1]), int(part[2]))) for part in parts if part]
+
+
+def _steps(log: Log, start: Position, only: Filter, window: Window, watch: TrimWatch) -> Iterator[Step]:
+    """One partition's steps, up to the end that it has now."""
+    partition, unread_from = log.partition, start.entry
+    for entries in log.forward(start.entry, log.last_id()):
+        watch.check(partition, unread_from)
+        # A filter is quick only on many results at once, but a position needs each result's own entry.
+        wanted = {
+            key
+            for batch in only.apply(decode(entries, partition))
+            for key, arrival in zip(batch.posts.columns["key"], batch.posts.columns["entry"], strict=True)
+            if window.is_everything or parse_id(arrival) in window
+        }
+        for entry in entries if wanted else ():
+            at = parse_id(entry[0])
+            for batch in decode([entry], partition):
+                for place, key in enumerate(batch.posts.columns["key"]):
+                    row, is_last = int(key.rpartition(".")[2]), place == len(batch) - 1
+                    if key in wanted and (at, row) >= start:
+                        to = Position(id_after(at)) if is_last else Position(at, row + 1)
+                        yield Step(to, partition.number, batch, place)
+        unread_from = id_after(parse_id(entries[-1][0]))
+        yield Step(Position(unread_from), partition.number)
+    watch.check(partition, unread_from)
+
+
+def _objects(found: list[tuple[Results, int]]) -> Iterator[Any]:
+    """The results as `export` writes them."""
+    for _, run in groupby(found, lambda one: id(one[0])):
+        batches, places = zip(*run, strict=True)
+        [table] = json_tables([batches[0].take(list(places))])
+        yield from map(object_type(tuple(table)), *table.values())
