@@ -2,7 +2,7 @@
 """Runs moodwire from a fresh clone, setting up `.venv` first if need be.
 
 python3 start.py COMMAND ...   any moodwire command, such as: run sample -o results.csv
-python3 start.py test ...      the tests
+python3 start.py test ...      the tests; with --quick, only those that need no server, corpus or PyTorch
 python3 start.py soak ...      a long run of random faults
 python3 start.py lint          ruff, mypy and import-linter
 python3 start.py bench ...     the benchmarks
@@ -20,6 +20,7 @@ BIN = ROOT / ".venv" / "bin"
 OLDEST_PYTHON = (3, 11)
 EXTRAS = {"test": "test", "soak": "test", "lint": "lint", "sink": "sink", "bench": "bench"}
 OPTION_EXTRAS = {"--vectors": "vectors", "network": "network"}
+QUICK = ["tests/unit", "-m", "not slow"]
 MODULES = {
     "bench": ("benchmarks", ROOT),
     "lessons": ("moodwire.models.trainer.lessons", ROOT),
@@ -37,8 +38,8 @@ def install(extra: str) -> None:
     if not (BIN / "pip").exists():
         venv.create(BIN.parent, with_pip=True, symlinks=True)
     target = f"{ROOT}[{extra}]" if extra else str(ROOT)
-    pip = [BIN / "python", "-m", "pip", "install", "--quiet", "--quiet", "--disable-pip-version-check", "-e", target]
-    if subprocess.call(pip, stdout=sys.stderr):
+    options = ["--quiet", "--quiet", "--disable-pip-version-check", "--prefer-binary"]
+    if subprocess.call([BIN / "python", "-m", "pip", "install", *options, "-e", target], stdout=sys.stderr):
         sys.exit("The installation failed, for the reason above.")
     stamp.write_text(wanted)
 
@@ -62,6 +63,7 @@ def main(command: str = "--help", *arguments: str) -> None:
     elif command == "test":
         os.chdir(ROOT)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the other tests' core
+        arguments = tuple(word for given in arguments for word in (QUICK if given == "--quick" else [given]))
         # The tests wait for about half of their time, so three processes fit on two cores.
         os.execv(BIN / "pytest", [BIN / "pytest", "--numprocesses=3", "--dist=worksteal", *arguments])
     elif command in MODULES:

@@ -7,6 +7,19 @@ import moodwire
 from support.commands import Commands
 from support.servers import RedisProcess
 
+SLOW_FIXTURES = {"server", "shared", "torch", "transformers"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out by `start.py test --quick`")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def shared():

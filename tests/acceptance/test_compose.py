@@ -55,6 +55,10 @@ def test_by_default_no_account_on_the_host_can_reach_the_data():
         }.items()
 
 
+def test_the_github_workflow_is_valid():
+    subprocess.run([installed("actionlint", "1.7.12") / "actionlint", ROOT / ".github/workflows/ci.yml"], check=True)
+
+
 def test_ports_are_on_loopback_and_workers_can_be_scaled():
     found = services("--profile", "*")
     assert {port["host_ip"] for service in found.values() for port in service.get("ports", ())} == {"127.0.0.1"}

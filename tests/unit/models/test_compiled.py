@@ -5,6 +5,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+
 from moodwire.models import compiled
 from support.commands import UNPRIVILEGED
 
@@ -49,6 +51,7 @@ def test_a_changed_source_leads_to_another_cache(tmp_path, monkeypatch):
     assert folders[0] == folders[2] != folders[1]
 
 
+@pytest.mark.slow
 def test_first_runs_explain_their_wait_and_later_ones_are_silent_even_if_they_cannot_write(tmp_path):
     def start():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
