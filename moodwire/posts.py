@@ -13,9 +13,12 @@ Post = dict[str, Value]
 
 FEDIVERSE_FIELD = "fediverse_uri"
 """A Mastodon post's address, which is the same on every server, as its id and its author's name are not."""
+REPOSTED_AUTHOR = "reposted_author"
+"""Whose text a repost holds, so that forgetting that author reaches it."""
 TEXT_FIELDS = (
     *("id", "text", "created_at", "author", "lang", "url", "topics", "repost", "repost_of", "truth"),
     FEDIVERSE_FIELD,
+    REPOSTED_AUTHOR,
 )
 """Fields with a meaning, always strings. `topics` is comma-separated, and `repost` is "true" or absent."""
 TIME_FIELD = "moodwire_time"

@@ -31,14 +31,22 @@ from moodwire.admission.text_column import DELETED, Content
 from moodwire.admission.values import as_field, as_texts, is_missing
 from moodwire.admission.wrappers import Wrappers, find_wrappers
 from moodwire.errors import UsageError
-from moodwire.posts import MENTIONS_FIELD, NUMBERED_FIELD, TEXT_FIELDS, TIME_FIELD, Posts, Spelling, fold, is_repost
+from moodwire.posts import (
+    MENTIONS_FIELD,
+    NUMBERED_FIELD,
+    REPOSTED_AUTHOR,
+    TEXT_FIELDS,
+    TIME_FIELD,
+    Posts,
+    Spelling,
+    fold,
+    is_repost,
+)
 
 ROLE_FIELDS = ("id", "text", "truth")
 OTHER_FIELDS = {fold(name): name for name in TEXT_FIELDS if name not in ROLE_FIELDS}
 OWN_FIELDS = (TIME_FIELD, MENTIONS_FIELD, NUMBERED_FIELD)
 """The only fields that start with `moodwire_` which a program may give."""
-REPOSTED_AUTHOR = "reposted_author"
-"""Whose words a retweet holds, where its whole text has replaced the cut one that began with their name."""
 SHORTEST_OPENING = 12
 """Two texts have to share this many letters before one is taken to continue the other."""
 

@@ -3,7 +3,7 @@
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, sel
 
 from moodwire.sink.database import Database
 from moodwire.sink.tables import FORMAT, LONGEST_INDEXED, RESULTS, SINKS, Columns, make_or_check
-from moodwire.wire.deletions import Deletion, Deletions, Identity, different_posts, retweeted_author
+from moodwire.wire.deletions import Deletion, Deletions, Identity, different_posts
 
 log = logging.getLogger("moodwire")
 
@@ -85,13 +85,11 @@ class Share:
         by_author = [one for one in deletions if one.id is None and one.author]
         keys = {one.key for one in deletions if one.key and one.id is None}
         authors = row.account.in_({one.author for one in by_author})
-        posts = self._posts(connection, row.id.in_(ids), row.repost_of.in_(ids), authors, row.key.in_(keys))
-        # A retweet from a file names its original only in its text, which no index covers. So only `forget` looks.
-        retweeted = {one.author for one in by_author if one.reason == "forgotten"}
-        if retweeted:
-            posts |= self._posts(
-                connection, row.text.like("RT @%"), keep=lambda one: retweeted_author(one) in retweeted
-            )
+        posts = dict(self._posts(connection, row.id.in_(ids), row.repost_of.in_(ids), authors, row.key.in_(keys)))
+        # No index covers whose text a repost holds. Only `forget` needs that, as a feed's reposts name an id.
+        if reposted := {one.author for one in by_author if one.reason == "forgotten"}:
+            is_repost = row.text.like("RT @%") | row.reposted_author.is_not(None)
+            posts |= {key: post for key, post in self._posts(connection, is_repost) if post.original_author in reposted}
         hits: defaultdict[Deletion, dict[RowKey, Identity]] = defaultdict(dict)
         index = Deletions(deletions)
         for key, post in posts.items():
@@ -106,27 +104,19 @@ class Share:
         }
         named = list(originals)
         pages = (row.repost_of.in_(named[at : at + ROWS_A_PAGE]) for at in range(0, len(named), ROWS_A_PAGE))
-        for key, post in self._posts(connection, *pages).items():
+        for key, post in self._posts(connection, *pages):
             if replace(originals[post.repost_of], id=post.repost_of).covers(post):
                 covered.add(key)
         return covered
 
-    def _posts(
-        self, connection: Connection, *any_of: ColumnElement[bool], keep: Callable[[str], bool] = lambda _: True
-    ) -> dict[RowKey, Identity]:
-        """The rows that meet any of the conditions, and whose text `keep` accepts."""
+    def _posts(self, connection: Connection, *any_of: ColumnElement[bool]) -> Iterator[tuple[RowKey, Identity]]:
+        """The rows that meet any of the conditions. Each has a query of its own, so that it can use an index."""
         row = RESULTS.c
-        columns = row.key, row.generation, row.id, row.account, row.entry, row.text, row.repost_of, row.numbered
-        return {
-            (key, generation): Identity(post_id, account, entry, text, repost_of, bool(numbered))
-            for condition in any_of  # one query each, so that each can use its index
-            for key, generation, post_id, account, entry, text, repost_of, numbered in connection.execute(
-                select(*columns)
-                .where(row.pipeline == self._pipeline, condition)
-                .execution_options(yield_per=ROWS_A_PAGE)
-            )
-            if keep(text)
-        }
+        identity = row.id, row.account, row.entry, row.text, row.repost_of, row.reposted_author, row.numbered
+        for condition in any_of:
+            query = select(row.key, row.generation, *identity).where(row.pipeline == self._pipeline, condition)
+            for key, generation, *fields in connection.execute(query.execution_options(yield_per=ROWS_A_PAGE)):
+                yield (key, generation), Identity(*fields)
 
     def _take_turn(self, connection: Connection, erasures: int) -> None:
         """Locks the pipeline's row until the commit, so that no sink writes a post that another has just deleted."""

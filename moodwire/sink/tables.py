@@ -63,6 +63,7 @@ RESULTS = Table(
     Column("toward", _json),
     Column("fields", _json),
     Column("numbered", Boolean),
+    Column("reposted_author", Text),
 )
 SKIP_REPEATS = "ON CONFLICT (key, pipeline, generation) DO NOTHING"
 """It names the key, so that a row that breaks a user's own constraint is an error, and is not dropped in silence."""
@@ -100,8 +101,9 @@ def make_or_check(connection: Connection, where: str) -> None:
         _schema.create_all(connection)
         return
     missing = set(RESULTS.c.keys()) - {column["name"] for column in found.get_columns(RESULTS.name)}
-    if has_sinks and missing == {"numbered"}:  # format 1
+    if has_sinks and missing == {"numbered", "reposted_author"}:  # format 1
         connection.exec_driver_sql("ALTER TABLE results ADD COLUMN numbered BOOLEAN")
+        connection.exec_driver_sql("ALTER TABLE results ADD COLUMN reposted_author TEXT")
         connection.execute(update(SINKS).values(format=FORMAT))
     elif not has_sinks or missing:
         raise DatabaseError(

@@ -25,17 +25,22 @@ class Quote(msgspec.Struct, kw_only=True):
     """The input entry that the post came in."""
     text: str
     repost_of: str | None = None
+    reposted_author: str | None = None
     numbered: bool = False
 
     @classmethod
     def of(cls, post: Identity, longest: int, **more: Any) -> Self:
         """Quotes the start of a post. `more` has the fields that a subclass adds."""
-        named = {name: getattr(post, name) for name in ("id", "author", "entry", "repost_of", "numbered")}
+        named = {
+            name: getattr(post, name) for name in ("id", "author", "entry", "repost_of", "reposted_author", "numbered")
+        }
         return cls(text=post.text[:longest], **named, **more)
 
     @property
     def identity(self) -> Identity:
-        return Identity(self.id, self.author, self.entry or "0-0", self.text, self.repost_of, self.numbered)
+        return Identity(
+            self.id, self.author, self.entry or "0-0", self.text, self.repost_of, self.reposted_author, self.numbered
+        )
 
 
 Kind = TypeVar("Kind", bound=Quote)

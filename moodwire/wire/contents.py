@@ -9,7 +9,7 @@ import msgspec
 
 from moodwire.admission.names import author_fields
 from moodwire.errors import PayloadError
-from moodwire.posts import NUMBERED_FIELD, Posts, is_repost
+from moodwire.posts import NUMBERED_FIELD, REPOSTED_AUTHOR, Posts, is_repost
 from moodwire.wire import entries, foreign, packed, payloads
 from moodwire.wire.deletions import Identity, identities
 from moodwire.wire.letters import Letter, flat_fields
@@ -78,12 +78,20 @@ def _named(flat: Sequence[bytes]) -> dict[bytes, bytes]:
 
 
 def _plain(fields: dict[bytes, bytes], entry: str) -> Identity:
-    post_id, text, repost_of, numbered = (
+    post_id, text, repost_of, reposted_author, numbered = (
         value.decode(errors="replace") if (value := fields.get(name)) is not None else None
-        for name in (b"id", b"text", b"repost_of", NUMBERED_FIELD.encode())
+        for name in (b"id", b"text", b"repost_of", REPOSTED_AUTHOR.encode(), NUMBERED_FIELD.encode())
     )
     author = next(filter(None, map(fields.get, _author_fields(tuple(fields)))), b"").decode(errors="replace") or None
-    return Identity(entry if post_id is None else post_id, author, entry, text or "", repost_of, is_repost(numbered))
+    return Identity(
+        entry if post_id is None else post_id,
+        author,
+        entry,
+        text or "",
+        repost_of,
+        reposted_author,
+        is_repost(numbered),
+    )
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from moodwire.admission.names import author_fields
 from moodwire.admission.values import as_texts
 from moodwire.errors import StreamError
-from moodwire.posts import Posts, plain_author
+from moodwire.posts import REPOSTED_AUTHOR, Posts, plain_author
 from moodwire.times import parse_id
 
 VERSION = "1"
@@ -29,17 +29,23 @@ class Identity(NamedTuple):
     text: str = ""
     repost_of: str | None = None
     """A repost holds its original's text, so whatever names the original covers it too."""
+    reposted_author: str | None = None
     numbered: bool = False
     """Whether its id is only a row number."""
     is_guessed: bool = False
     """Whether it was pieced together from an entry that could not be read."""
 
+    @property
+    def original_author(self) -> str | None:
+        """For a repost, whose text it holds."""
+        return plain_author(self.reposted_author) if self.reposted_author else retweeted_author(self.text)
+
 
 def identities(posts: Posts) -> list[Identity]:
     """Each post's identity. A result of release 0.1.0 may have a user's own `repost_of`, of any type."""
-    ids, entries, originals = (as_texts(posts.column(name)) for name in ("id", "entry", "repost_of"))
+    ids, entries, *reposts = (as_texts(posts.column(name)) for name in ("id", "entry", "repost_of", REPOSTED_AUTHOR))
     numbered = posts.numbered or [False] * len(posts)
-    return list(map(Identity, ids, authors_of(posts), entries, posts.texts, originals, numbered))
+    return list(map(Identity, ids, authors_of(posts), entries, posts.texts, *reposts, numbered))
 
 
 def authors_of(posts: Posts) -> list[str | None]:
@@ -128,7 +134,7 @@ class Deletion(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def covers(self, post: Identity) -> bool:
         if self.id is None:
-            is_repost = self.author is not None and self.author == retweeted_author(post.text)
+            is_repost = self.author is not None and self.author == post.original_author
         else:
             is_repost = self.id == post.repost_of and not self.entry
         is_same_text = not self.digest or self.digest == text_digest(post.text)
@@ -164,7 +170,7 @@ class Deletions:
         if post.repost_of:
             named = named + self._by_id.get(post.repost_of, [])
         if self._by_author:
-            for author in {plain_author(post.author or ""), retweeted_author(post.text)}:
+            for author in {plain_author(post.author or ""), post.original_author}:
                 named = named + self._by_author.get(author, [])
         return [deletion for deletion in named if deletion.covers(post)]
 
@@ -179,6 +185,6 @@ class Deletions:
         return posts.without(self.rows_in(posts))
 
     def _names_author(self, posts: Posts) -> bool:
-        authors = map(plain_author, filter(None, set(authors_of(posts))))
+        authors = map(plain_author, filter(None, {*authors_of(posts), *as_texts(posts.column(REPOSTED_AUTHOR))}))
         retweeted = (retweeted_author(text) for text in posts.texts if "RT @" <= text < "RT A")
         return not self._by_author.keys().isdisjoint([*authors, *retweeted])

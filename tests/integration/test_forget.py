@@ -125,8 +125,10 @@ def test_no_trace_of_an_author_is_left_in_redis_the_data_folder_or_a_table(
     retweets = [{"text": "RT @Eve: a secret", "author": "bob"}, {"text": "RT @evelyn: stays", "author": "bob"}]
     pipeline.push([{"text": "a secret", "author": "eve"}, {"text": "@eve stays"}, *retweets], plain=True)
     pipeline.push([{"tweet_id": "1", "username": "eve", "text": "a secret"}], plain=True)
+    original = {"id_str": "4", "text": "a secret", "user": {"screen_name": "Eve"}}
     for fields in (
         {"username": "eve", "text": "a secret"},
+        {"json": json.dumps({"id_str": "5", "text": "RT @Eve: a…", "retweeted_status": original})},
         {"screen_name": "@Eve", "body": "a secret"},
         {"json": '{"user": {"screen_name": "eve"}, "text": "a secret that is cut o'},
         {"json": json.dumps({"author": "eve", "stars": "a secret"})},
@@ -134,7 +136,7 @@ def test_no_trace_of_an_author_is_left_in_redis_the_data_folder_or_a_table(
     ):
         server.client.xadd(TWEETS, fields)
     work(server.url, drain=True)
-    assert len(rows(server, database)) == 6
+    assert len(rows(server, database)) == 7
     quotes.keep(store, {"label:1": quotes.Quote(id="9", author="Eve", entry="1-0", text="a secret")})
     waiting = [{"id": "u1", "author": "eve", "text": "a secret"}, {"id": "u2", "author": "bob", "text": "stays"}]
     events = [Event(kind="post", id=post["id"], post=post) for post in waiting]

@@ -21,7 +21,7 @@ from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
 from moodwire.times import FIRST_ID, Id, id_after, parse_id, show_id
 from moodwire.wire.contents import posts_in
-from moodwire.wire.deletions import Deletion, Identity, retweeted_author
+from moodwire.wire.deletions import Deletion, Identity
 from moodwire.wire.plain import Entry
 
 VERSION = "2"
@@ -114,9 +114,7 @@ class Directory:
 
     def _extend_tail(self, stream: Stream, posts: list[Identity], last: Id) -> None:
         tail = self._tails[stream]
-        tail.hashes |= hashes_of(
-            posts, *{post.repost_of for post in posts}, *{retweeted_author(one.text) for one in posts}
-        )
+        tail.hashes |= hashes_of(posts, *{post.repost_of for post in posts}, *{one.original_author for one in posts})
         tail.last, tail.posts = last, tail.posts + len(posts)
 
     def _close_tail(self, stream: Stream) -> None:

@@ -48,7 +48,7 @@ def read(activity: Activity) -> Found | None:
     text = " ".join(filter(None, [note.summary, as_text(note.content)]))
     author, langs = activity.actor.rstrip("/").rpartition("/")[2], ",".join(note.content_map or ()) or None
     is_boost = activity.type == "Announce"
-    repost = ("true", note.id) if is_boost else (None, None)
+    repost = ("true", note.id, None) if is_boost else (None, None, None)
     return [
         (
             note.id,

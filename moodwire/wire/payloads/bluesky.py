@@ -87,7 +87,7 @@ def values(did: str | None, commit: Commit) -> Values:
     if record.text is None:
         raise PayloadError("no text")
     url, langs = f"https://bsky.app/profile/{did}/post/{commit.rkey}", ",".join(record.langs or ()) or None
-    return post_id(did, commit), record.text, iso_time(record.created_at), did, langs, url, None, None, None
+    return post_id(did, commit), record.text, iso_time(record.created_at), did, langs, url, None, None, None, None
 
 
 def seen_us(message: Message) -> int | None:

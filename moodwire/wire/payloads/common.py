@@ -9,10 +9,10 @@ import msgspec
 
 from moodwire.admission.mapper import unescaped
 from moodwire.errors import PayloadError
-from moodwire.posts import FEDIVERSE_FIELD, Post
+from moodwire.posts import FEDIVERSE_FIELD, REPOSTED_AUTHOR, Post
 from moodwire.times import iso_time
 
-FIELDS = ("id", "text", "created_at", "author", "lang", "url", "repost", "repost_of", FEDIVERSE_FIELD)
+FIELDS = ("id", "text", "created_at", "author", "lang", "url", "repost", "repost_of", REPOSTED_AUTHOR, FEDIVERSE_FIELD)
 Values = tuple[str | None, ...]
 """A post, in the order of FIELDS."""
 Found = list[Values] | str
@@ -38,12 +38,29 @@ def named(values: Values) -> Post:
 
 
 def x_post(
-    number: str | None, text: str, created: str | None, author: str | None, lang: str | None, repost_of: str | None
+    number: str | None,
+    text: str,
+    created: str | None,
+    author: str | None,
+    lang: str | None,
+    repost_of: str | None,
+    reposted_author: str | None,
 ) -> Values:
     """`repost_of` is the original's id, "" for a repost that does not name it, and None for any other post."""
     repost = None if repost_of is None else "true"
     url = number and f"https://x.com/{author or 'i'}/status/{number}"
-    return number, unescaped(text), iso_time(created), author, lang, url, repost, repost_of or None, None
+    return (
+        number,
+        unescaped(text),
+        iso_time(created),
+        author,
+        lang,
+        url,
+        repost,
+        repost_of or None,
+        reposted_author,
+        None,
+    )
 
 
 class ShapeError(PayloadError):

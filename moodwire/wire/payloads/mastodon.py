@@ -35,7 +35,11 @@ def read(status: Status) -> Found | None:
     if status.account is None or status.account.acct is None or original.content is None:
         return None
     text = f"{original.spoiler_text or ''} {as_text(original.content)}".strip()
-    repost = ("true", _id(original)) if status.reblog else (None, None)
+    repost = (
+        ("true", _id(original), original.account.acct if original.account else None)
+        if status.reblog
+        else (None, None, None)
+    )
     when, author = iso_time(status.created_at), status.account.acct
     return [(_id(status), text, when, author, original.language, original.url, *repost, status.uri)]
 

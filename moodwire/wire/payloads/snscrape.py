@@ -28,7 +28,8 @@ def read(item: Item) -> Found | None:
         if (text := source.content if source.raw_content is None else source.raw_content) is not None:
             number, author = None if item.id is None else str(item.id), item.user and item.user.username
             repost_of = str(item.retweeted_tweet.id or "") if item.retweeted_tweet else None
-            return [x_post(number, text, item.date, author or None, item.lang, repost_of)]
+            reposted_author = source.user.username if source is not item and source.user else None
+            return [x_post(number, text, item.date, author or None, item.lang, repost_of, reposted_author)]
     return "tombstone"
 
 

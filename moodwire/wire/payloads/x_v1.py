@@ -27,13 +27,13 @@ class Body(msgspec.Struct, gc=False):
     text: str | None = None
     full_text: str | None = None
     extended_tweet: Extension | None = None
+    user: User | None = None
 
 
 class Tweet(Body, gc=False):
     id: int | str | float | None = None
     created_at: str | None = None
     lang: str | None = None
-    user: User | None = None
     retweeted_status: Body | None = None
     tweet: "Tweet | None" = None
     """An archive wraps each tweet."""
@@ -71,7 +71,8 @@ def values(tweet: Tweet) -> Values:
         repost_of = original.id_str or ""
     elif tweet.user is None and text.startswith("RT @"):
         repost_of = ""
-    return x_post(number, text, tweet.created_at, author, tweet.lang, repost_of)
+    reposted_author = original.user.screen_name if original and original.user else None
+    return x_post(number, text, tweet.created_at, author, tweet.lang, repost_of, reposted_author)
 
 
 def _whole_text(body: Body) -> str | None:

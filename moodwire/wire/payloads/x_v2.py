@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import PayloadError
+from moodwire.wire.deletions import retweeted_author
 from moodwire.wire.payloads.common import Found, Platform, Values, x_post
 
 FEWEST_ID_DIGITS = 15
@@ -114,7 +115,7 @@ def values(post: Post, originals: Mapping[str, Post], names: Mapping[str | None,
         raise PayloadError("no text")
     author = post.author.username if post.author else names.get(str(post.author_id))
     number, repost_of = None if post.id is None else str(post.id), str(reposted.id or "") if reposted else None
-    return x_post(number, text, post.created_at, author, post.lang, repost_of)
+    return x_post(number, text, post.created_at, author, post.lang, repost_of, retweeted_author(post.text or ""))
 
 
 PAGE_KEYS = frozenset(["data", "includes", "errors", "meta", "__twarc"])
