@@ -12,8 +12,6 @@ import click
 
 from moodwire.errors import UsageError
 
-INPUT_WORDS = ("SOURCE", "MODEL", "SHEET")
-
 
 class InputName(click.types.StringParamType):
     """A source, model or sheet. It may be a file or folder that the command reads."""
@@ -68,10 +66,7 @@ def _identity(path: Path) -> object:
 
 def _input_files(context: click.Context) -> Iterator[object]:
     for parameter in context.command.params:
-        kind = parameter.type
-        if not isinstance(kind, InputName) and any(word in (parameter.metavar or "") for word in INPUT_WORDS):
-            kind = InputName()
-        if isinstance(kind, InputName) and (given := context.params.get(parameter.name or "")):
+        if isinstance(kind := parameter.type, InputName) and (given := context.params.get(parameter.name or "")):
             for name in [given] if isinstance(given, str) else given:
                 for path in kind.paths(name):
                     yield from _files_of(path)

@@ -31,6 +31,14 @@ def test_with_a_read_only_home_up_says_how_to_move_its_data(offline, tmp_path):
     assert "Set XDG_DATA_HOME" in offline("up", "--port", 0, code=1).stderr
 
 
+def test_a_model_variable_that_is_meant_for_workers_does_not_fail_a_report(cli, pipeline):
+    cli.environment["MOODWIRE_MODEL"] = "bayes"
+    pipeline.push(["good"])
+    cli("worker", "--drain")
+    assert cli.json("report")["posts"] == 1
+    assert "labelled already" in cli("report", "--model", "bayes", code=2).stderr
+
+
 def test_redis_6_is_refused_by_its_version(offline, tmp_path):
     with RedisProcess(tmp_path, kind="redis-6") as server:
         for command in ("status", "push sample", "worker", "export", "health"):

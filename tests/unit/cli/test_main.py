@@ -6,6 +6,7 @@ import click
 import pytest
 
 from moodwire.cli.main import COMMANDS, SECTIONS, cli
+from moodwire.cli.outputs import InputName, OutputPath
 
 
 def all_commands():
@@ -34,6 +35,13 @@ def test_every_option_that_takes_one_value_is_refused_when_given_twice():
             else:
                 with pytest.raises(click.UsageError, match=f"{option.opts[-1]} takes one value"):
                     resolve(*twice)
+
+
+def test_a_command_that_writes_files_knows_which_of_its_parameters_are_inputs():
+    for words, command in all_commands():
+        if any(isinstance(one.type, OutputPath) for one in command.params):
+            shown = {one.name for one in command.params if re.search("SOURCE|MODEL|SHEET", one.metavar or "")}
+            assert shown <= {one.name for one in command.params if isinstance(one.type, InputName)}, words
 
 
 def test_a_repeat_exits_2_and_a_variable_a_flag_or_a_text_is_no_repeat(offline):
