@@ -25,17 +25,17 @@ SECTIONS = {
         "classify": ("classify", "Label texts, with no Redis."),
     },
     "Run a pipeline": {
-        "up": ("up", "Run Redis, workers and the dashboard until Ctrl-C."),
+        "up": ("serve", "Run Redis, workers and the dashboard until Ctrl-C."),
         "push": ("push", "Put posts on the stream."),
         "worker": ("worker", "Label posts from the stream."),
-        "dashboard": ("dashboard", "Serve the live page, metrics and alerts."),
+        "dashboard": ("serve", "Serve the live page, metrics and alerts."),
         "serve": ("serve", "Serve the HTTP API."),
-        "track": ("track", "Add, remove or list the pipeline's topics."),
+        "track": ("pipeline", "Add, remove or list the pipeline's topics."),
     },
     "Get its results": {
-        "tail": ("tail", "Print results as they come."),
-        "export": ("export", "Write results to a file."),
-        "sink": ("sink", "Keep results in SQLite or PostgreSQL."),
+        "tail": ("results", "Print results as they come."),
+        "export": ("results", "Write results to a file."),
+        "sink": ("results", "Keep results in SQLite or PostgreSQL."),
     },
     "Train and compare models": {
         "train": ("train", "Train a model on labelled posts."),
@@ -126,10 +126,10 @@ def _refuse_repeated_options(ctx: click.Context, args: list[str]) -> None:
 @click.version_option(package_name="moodwire", prog_name="moodwire")
 def cli() -> None:
     """Label the sentiment of tweets and other posts as they stream. Try: moodwire run sample -o results.csv"""
-    from moodwire.cli import logs, signals
+    from moodwire.cli import process
 
-    logs.set_up()
-    signals.interrupt_on_sigterm()
+    process.set_up_logs()
+    process.interrupt_on_sigterm()
     _tune_malloc()
 
 

@@ -1,16 +1,21 @@
-"""The commands that set up and delete a pipeline: `init` and `drop`."""
+"""The commands that set up and delete a pipeline: `init`, `track` and `drop`."""
 
 import math
 import re
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
-from moodwire.cli.options import Target, json_option, option, target_options
+from moodwire.cli.options import Target, json_option, option, pipeline_option, target_options
 from moodwire.cli.status import retention_table
-from moodwire.cli.terminal import print_json, printable
+from moodwire.cli.terminal import print_json, print_notes, printable, table
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.producer.options import parse_track
 from moodwire.times import parse_duration
+
+if TYPE_CHECKING:
+    from moodwire.store.topics import Topic
 
 MAX_PARTITIONS = 256
 SMALLEST_CAP = 1 << 20
@@ -119,3 +124,57 @@ def drop(yes: bool, force: bool, as_json: bool, target: Target) -> None:
     else:
         kept = " Workers are running, so its settings and models stay." if before.workers else ""
         click.echo(f"Deleted {what}.{kept}", err=True)
+
+
+@click.group("track")
+def track_command() -> None:
+    """The pipeline's topics. Workers give them to every post, and feeds listen for them, within seconds."""
+
+
+@track_command.command("add")
+@click.argument("topics", nargs=-1, required=True, metavar="NAME[=TERM,...]...")
+@json_option
+@target_options
+def add(topics: tuple[str, ...], as_json: bool, target: Target) -> None:
+    """Track topics. Without terms, the name is the term. A topic that is there already gets the new terms."""
+    from moodwire.store.topics import track
+
+    given = parse_track(topics, "track add")
+    _print_topics(track(target.store, given), as_json)
+
+
+@track_command.command("remove")
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@json_option
+@target_options
+def remove(names: tuple[str, ...], as_json: bool, target: Target) -> None:
+    """Stop tracking topics. Their results and counts stay."""
+    from moodwire.store.topics import untrack
+
+    removed = [name.strip() for listed in names for name in listed.split(",")]
+    untrack(target.store, removed)
+    if as_json:
+        print_json({"removed": removed})
+    else:
+        print_notes(f"No longer tracking {', '.join(removed)}. Results and counts stay.")
+
+
+@track_command.command("list")
+@json_option
+@target_options
+def list_topics(as_json: bool, target: Target) -> None:
+    """Show each topic, its terms, and since when it is tracked."""
+    from moodwire.store.topics import tracked
+
+    if (topics := tracked(target.store)) or as_json:
+        _print_topics(topics, as_json)
+    else:
+        print_notes(f"No topic is tracked. Add one: moodwire track add NAME{pipeline_option(target.pipeline)}")
+
+
+def _print_topics(topics: list["Topic"], as_json: bool) -> None:
+    if as_json:
+        print_json(topics)
+    else:
+        rows = [(printable(topic.name), topic.since, printable(", ".join(topic.terms))) for topic in topics]
+        click.echo(table([("Topic", "Since", "Terms"), *rows], "<<<", indent=""))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwire.cli import signals
+from moodwire.cli import process
 from moodwire.cli.options import Target, json_option, option, target_options
 from moodwire.cli.terminal import as_json_text, label_bars, printable, size, table
 from moodwire.errors import MoodwireError, UnavailableError
@@ -35,7 +35,7 @@ def show_status(watch: bool, dismiss: str | None, as_json: bool, target: Target)
         if not report.processed and target.pipeline != SAMPLE and Target(target.redis, SAMPLE).store.exists:
             click.echo(f"\nThe demo's posts are in a pipeline of their own: add --pipeline {SAMPLE}.", err=True)
         return
-    with signals.stop_request() as stop:
+    with process.stop_request() as stop:
         while not stop.is_set():
             try:
                 screen = as_json_text(status(store)) if as_json else shown(status(store))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwire.cli import logs
+from moodwire.cli import process
 from moodwire.cli.options import (
     Target,
     bundle,
@@ -157,7 +157,7 @@ def command(extra: tuple[str, ...], every: str | None, as_json: bool, target: Ta
         return
     if not (seconds := parse_duration(every)) or "-" in plan.sources or not (plan.output or plan.publish):
         raise UsageError("--every needs a duration above 0, sources that can be read again, and -o or --publish.")
-    logs.set_up("text")
+    process.set_up_logs("text")
     digest = None
     with suppress(KeyboardInterrupt):  # a model is saved and published in one step each, so any moment is safe
         while True:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwire.cli import logs, signals
+from moodwire.cli import process
 from moodwire.cli.options import MODEL_HELP, Target, also_option, log_option, option, target_options
 from moodwire.errors import UsageError
 from moodwire.threads import WAKE_SECONDS, together
@@ -46,10 +46,10 @@ def command(
     from moodwire.local.presence import worker_present
 
     if child:
-        signals.exit_with_parent()
-    logs.set_up("bare" if quiet else log, quiet)
+        process.exit_with_parent()
+    process.set_up_logs("bare" if quiet else log, quiet)
     settings = WorkerSettings(drain, results == "plain", claim_after)
-    with signals.stop_request() as stop, nullcontext() if child else worker_present(target.pipeline, *also):
+    with process.stop_request() as stop, nullcontext() if child else worker_present(target.pipeline, *also):
         from moodwire.connection.failures import StoppedError, Waiter, patiently
 
         try:

@@ -1,14 +1,47 @@
-"""What signals do."""
+"""How a command's process logs, and what signals do to it."""
 
 import _thread
+import logging
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from moodwire.cli.terminal import printable
 from moodwire.threads import in_background
+
+
+class _Lines(logging.Handler):
+    """Writes to standard error: sentences for people, or JSON for collectors."""
+
+    def __init__(self, style: str) -> None:
+        super().__init__()
+        self._style = style
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
+        if self._style == "json":
+            import json
+
+            event = getattr(record, "event", "message")
+            fields = {"time": stamp, "level": record.levelname.lower(), "event": event, "pid": record.process}
+            line = json.dumps(fields | {"message": record.getMessage()})
+        else:
+            line = (f"{stamp} " if self._style == "text" else "") + printable(record.getMessage())
+        with suppress(OSError):  # a closed log must not stop the work
+            sys.stderr.write(line + "\n")  # looked up each time: a progress bar puts its own in place
+
+
+def set_up_logs(style: str = "bare", quiet: bool = False) -> None:
+    log = logging.getLogger("moodwire")
+    log.handlers = [_Lines(style)]
+    log.setLevel(logging.INFO)
+    log.filters = [lambda record: getattr(record, "event", "") not in ("started", "stopped")] if quiet else []
+    log.propagate = False
+
 
 STOPPING = (signal.SIGINT, signal.SIGTERM)
 
