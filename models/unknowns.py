@@ -19,9 +19,11 @@ FOR_NO_EVIDENCE = (
 class Unknowns:
     def __init__(self) -> None:
         self._posts = self._foreign = self._no_evidence = 0
+        self.empty = 0
 
     def add(self, found: Predictions) -> None:
         self._posts += int(np.count_nonzero(found.codes != EMPTY))
+        self.empty += int(np.count_nonzero(found.codes == EMPTY))
         self._foreign += int(np.count_nonzero(found.codes == OTHER_LANGUAGE))
         self._no_evidence += int(np.count_nonzero(found.codes == NO_EVIDENCE))
 

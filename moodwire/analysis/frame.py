@@ -23,8 +23,8 @@ Frame = pl.DataFrame | pl.LazyFrame
 COLUMNS = ("id", "text", "author", "url", "label", "confidence", "time", "repost", "cluster", "topics")
 """Those that most views need."""
 TOPICS = pl.List(pl.Struct({"topic": pl.String, "label": pl.String}))
-HELD_BYTES = 64 << 20
-"""How much a table keeps in memory before it writes a part."""
+_NO_TEXT, _NO_TOPICS = pl.Series([None], dtype=pl.String), pl.Series([None], dtype=TOPICS)
+PART_BYTES = 24 << 20
 ROWS_A_GROUP = 50_000
 MOST_COUNTED = 200_000
 """If a column has more distinct values than this, its commonest are found in a sample."""
@@ -63,7 +63,7 @@ def field(name: str) -> pl.Expr:
 def _texts(batch: Results, name: str | None) -> pl.Series:
     column = batch.predictions.reasons if name == "reason" else batch.posts.columns.get(name or "")
     if not column:
-        return pl.Series(dtype=pl.String).clear(len(batch))
+        return _NO_TEXT.new_from_index(0, len(batch))
     try:
         return pl.Series(column, dtype=pl.String)
     except TypeError:
@@ -76,7 +76,7 @@ def _labels(batch: Results) -> pl.Series:
 
 def _topics(batch: Results) -> pl.Series:
     if "topics" not in batch.posts.columns:
-        return pl.Series(dtype=TOPICS).clear(len(batch))
+        return _NO_TOPICS.new_from_index(0, len(batch))
     listings = topic_labels(batch.posts, batch.predictions)
     numbers = {pairs: number for number, pairs in enumerate(dict.fromkeys(listings))}
     distinct = [[{"topic": topic, "label": label} for topic, label in pairs] for pairs in numbers]
@@ -105,19 +105,21 @@ _MAKERS: dict[str, Callable[[Results], pl.Series]] = {
 class Table(AbstractContextManager["Table"]):
     """Frames with the same columns. They are kept in memory while they are few, and otherwise in Parquet files."""
 
-    def __init__(self) -> None:
+    def __init__(self, held_bytes: int = 0) -> None:
+        """It writes nothing until it has `held_bytes`, or at least enough for a part."""
         self.rows = 0
+        self._room = max(held_bytes, PART_BYTES)
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0.0
         self._parts: list[Path] = []
         self._folder: TemporaryDirectory[str] | None = None
 
     def add(self, rows: pl.DataFrame) -> None:
-        if self._held_bytes > HELD_BYTES:
+        if self._held_bytes > self._room:
             self._folder = self._folder or TemporaryDirectory(prefix="moodwire-")
             self._parts.append(Path(self._folder.name, f"{len(self._parts)}.parquet"))
             _write(pl.concat(self._held), self._parts[-1])
-            self._held, self._held_bytes = [], 0
+            self._held, self._held_bytes, self._room = [], 0, PART_BYTES
         self._held.append(rows)
         self._held_bytes += rows.estimated_size()
         self.rows += len(rows)
@@ -196,22 +198,25 @@ def sample(frame: Frame, size: int, by: str | None = None, seed: int | None = 0)
 
 
 def pressing(frame: Frame, label: str = "negative") -> pl.LazyFrame:
-    """The posts with the most pressing first. They gain their number of `copies`, and the `urgency` that sorts them."""
-    return with_urgency(frame.lazy().with_columns(length=LENGTH), label).sort("urgency", descending=True).drop("length")
+    """The posts with the most pressing first, and with the number of their `copies`."""
+    return with_copies(frame.lazy()).sort(urgency(label, LENGTH), descending=True, maintain_order=True)
 
 
-def with_urgency(posts: pl.LazyFrame, label: str) -> pl.LazyFrame:
-    """Adds how many `copies` each post has, whether it `is_first` of them, and its `urgency`.
+def with_copies(posts: pl.LazyFrame) -> pl.LazyFrame:
+    """Adds how many `copies` each post has, and whether it `is_first` of them. A repost is first only among reposts."""
+    placed = posts.with_columns(is_first=pl.int_range(pl.len()) + pl.col("repost").cast(pl.Int64) * 2**40)
+    is_first = pl.col("is_first") == pl.col("is_first").min().over("cluster")
+    return placed.with_columns(is_first, copies=pl.len().over("cluster"))
+
+
+def urgency(label: str, length: pl.Expr) -> pl.Expr:
+    """How pressing each of some posts `with_copies` is.
 
     Posts with the label come first. Among them, each text comes once before any copy of it does. A post is more urgent
     the surer the model is, the more often it was copied, and the more it says, up to a sentence's `length`.
     """
-    place = pl.int_range(pl.len()) + pl.col("repost").cast(pl.Int64) * 2**40
-    posts = posts.with_columns(is_first=place).with_columns(
-        copies=pl.len().over("cluster"), is_first=pl.col("is_first") == pl.col("is_first").min().over("cluster")
-    )
-    weight = pl.col("confidence") * (1 + pl.col("copies").log()) * (pl.col("length") / SENTENCE).clip(0, 1).sqrt()
-    return posts.with_columns(urgency=2 * (pl.col("label") == label) + pl.col("is_first") + weight / (1 + weight))
+    weight = pl.col("confidence") * (1 + pl.col("copies").log()) * (length / SENTENCE).clip(0, 1).sqrt()
+    return 2 * (pl.col("label") == label) + pl.col("is_first") + weight / (1 + weight)
 
 
 def largest(frame: Frame, name: pl.Expr, most: int, any_case: bool = True) -> dict[str, str]:

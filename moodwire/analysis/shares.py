@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from moodwire.analysis.figures import Share, Slice
@@ -44,7 +45,10 @@ def shares(frame: Frame, labels: Sequence[str], *by: str, cautious: bool = False
 
 def distinct_shares(frame: Frame, labels: Sequence[str]) -> Slice:
     """The shares with each distinct text counted once."""
-    firsts = (rows.filter(pl.col("cluster").is_first_distinct())["label"] for rows in cluster_parts(frame, "label"))
+    firsts = []
+    for rows in cluster_parts(frame, "label"):
+        is_copied = are_copied(rows)
+        firsts += [rows["label"].filter(~is_copied), rows.filter(is_copied).unique("cluster", keep="first")["label"]]
     return shares(pl.concat(firsts).to_frame(), labels)[()]
 
 
@@ -55,6 +59,12 @@ def cluster_parts(frame: Frame, *columns: str) -> Iterator[pl.DataFrame]:
     return (rows.filter(pl.col("cluster") % count == part) for part in range(count)) if count > 1 else iter([rows])
 
 
+def are_copied(rows: pl.DataFrame) -> pl.Series:
+    """Whether each row's cluster has others. Sorting finds that several times as quickly as hashing does."""
+    ordered = np.sort(rows["cluster"].to_numpy())
+    return rows["cluster"].is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).set_sorted().unique().implode())
+
+
 def _sums(frame: pl.LazyFrame, by: Sequence[str]) -> Iterator[pl.DataFrame]:
     if "cluster" not in frame.collect_schema():
         yield _independent_sums(frame, by)
@@ -62,7 +72,7 @@ def _sums(frame: pl.LazyFrame, by: Sequence[str]) -> Iterator[pl.DataFrame]:
     hits, size = pl.col("hits").cast(pl.Float64), pl.col("size")
     for rows in cluster_parts(frame, *by, "label"):
         # Most texts occur once. All the sums of such posts are just their count, which is far quicker to find.
-        is_copied = rows["cluster"].is_duplicated()
+        is_copied = are_copied(rows)
         yield _independent_sums(rows.lazy().filter(~is_copied), by)
         cells = rows.lazy().filter(is_copied).group_by(*by, "cluster", "label").len("hits")
         sized = cells.with_columns(size=hits.sum().over(*by, "cluster", pl.col("label") == UNKNOWN))

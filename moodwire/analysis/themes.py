@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from moodwire.analysis.figures import Theme
 from moodwire.analysis.filter import Filter
@@ -29,6 +30,8 @@ FEWEST_SAMPLED = 3000
 LONGEST_TEXT = 1000
 FEWEST_TEXTS, TEXTS_A_THEME, TEXTS_A_STEM = 3, 10, 2000
 """A stem counts if it is in three texts, and in one of every 2,000."""
+TOKENS_A_WORD = 200_000
+"""A word that is rarer than one in so many is not looked at."""
 ROUNDS = 30
 LEAST_CLOSENESS = 0.03
 """A post is in no theme unless its cosine with one is above this."""
@@ -69,6 +72,7 @@ class _Fit:
 
 
 class Themes:
+    @threadpool_limits.wrap(1, "blas")  # type: ignore[untyped-decorator]
     def __init__(
         self, frame: Frame, labels: Sequence[str], ignore: Iterable[str] = (), most: int = MOST_THEMES,
         toward_topics: bool = False,
@@ -199,7 +203,7 @@ def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str]) -> pl.DataFrame:
     # A word that mostly comes just before a term is part of its name, as David is of Cameron's.
     precedes = pl.col("token").shift(-1).str.strip_suffix("'s").is_in(list(own)).fill_null(False)
     distinct = tokens.with_columns(precedes=precedes).group_by("token").agg(pl.col("precedes").mean(), pl.len())
-    distinct = distinct.filter(pl.col("len") > 1).sort("token")
+    distinct = distinct.filter(pl.col("len") > 1 + len(tokens) // TOKENS_A_WORD).sort("token")
     known = Vocabulary.of(dict(distinct.select("token", "len").iter_rows()))
     rows, stems = list[tuple[str, str, int | None, bool]](), dict[str, int]()
     for token, precedes_term, _ in distinct.iter_rows():
@@ -304,24 +308,27 @@ def _describe(tokens: pl.DataFrame, weights: Matrix) -> tuple[str, list[str]]:
 
 def _phrase(tokens: pl.DataFrame, weights: Matrix) -> str | None:
     """The most telling phrase of two or three words that has a main stem, if any is common enough."""
-    word, joins = pl.col("word"), pl.col("joins").fill_null(False)
-    weight = pl.lit(pl.Series(weights)).gather("stem").fill_null(0)
-    is_main = weight >= LEAST_MAIN_WEIGHT * weights.max()
-    stemmed = pl.coalesce(pl.col("stem").cast(pl.String), word)
+    weight, joins = pl.lit(pl.Series(weights)).gather("stem").fill_null(0), pl.col("joins").fill_null(False)
+    tokens = tokens.with_columns(joins, weight=weight, is_main=weight >= LEAST_MAIN_WEIGHT * weights.max())
+    word, is_main = pl.col("word"), pl.col("is_main")
     shapes = {
-        2: (joins | word.is_in(PARTICLES)) & joins.shift(-1),
-        3: joins & word.shift(-1).is_not_null() & joins.shift(-2),
+        2: (joins | word.is_in(PARTICLES)) & joins.shift(-1) & (is_main | is_main.shift(-1)),
+        3: joins & word.shift(-1).is_not_null() & joins.shift(-2) & (is_main | is_main.shift(-1) | is_main.shift(-2)),
     }
-    found = pl.concat(
-        tokens.select(
-            "row",
-            phrase=pl.concat_str([word.shift(-at) for at in range(length)], separator=" "),
-            stems=pl.concat_str([stemmed.shift(-at) for at in range(length)], separator=" "),
-            weight=pl.sum_horizontal(weight.shift(-at).alias(str(at)) for at in range(length)),
-            fits=fits & pl.any_horizontal(is_main.shift(-at).alias(str(at)) for at in range(length)),
-        ).filter("fits")
-        for length, fits in shapes.items()
-    )
+    phrases = []
+    for length, fits in shapes.items():
+        starts = tokens.select(fits.arg_true()).to_series()
+        words = [tokens[starts + at] for at in range(length)]
+        stems = (one["stem"].cast(pl.String).fill_null(one["word"]) for one in words)
+        phrases.append(
+            words[0].select(
+                "row",
+                phrase=pl.concat_str([one["word"] for one in words], separator=" "),
+                stems=pl.concat_str(stems, separator=" "),
+                weight=sum(one["weight"] for one in words),
+            )
+        )
+    found = pl.concat(phrases)
     texts = pl.col("row").n_unique()
     found = found.with_columns(texts=texts.over("stems"), spelled=texts.over("phrase"))
     fewest = max(NAMING_SHARE * tokens.filter(is_main).select(texts).item(), 2)

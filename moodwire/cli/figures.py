@@ -61,7 +61,8 @@ def _overall(report: Report) -> str:
     for label, own in overall.labels.items():
         cells = (_estimate(shares[label]) for shares in columns.values())
         rows.append((coloured(label), f"{own.count:,}", *cells, coloured(label, bar(own.share, 20))))
-    rows.append((coloured("unknown"), f"{overall.unknown:,}", *[""] * (len(columns) + 1)))
+    empty = f"({report.empty:,} empty)" if report.empty else ""
+    rows.append((coloured("unknown"), f"{overall.unknown:,}", *[""] * len(columns), empty))
     return table(rows, "<>" + ">" * len(columns) + "<")
 
 

@@ -80,7 +80,7 @@ def _lines(summary: "RunSummary", inputs: Inputs, given_model: str) -> Iterator[
     speed = f"{summary.seconds:.1f} s ({summary.rate:,} a second, with start-up)"
     yield f"Labelled {summary.count:,} posts{model} in {speed}."
     if summary.count:
-        yield f"\n{terminal.label_bars(summary.labels)}\n"
+        yield f"\n{terminal.label_bars(summary.labels, summary.empty)}\n"
     for note in summary.notes:
         yield f"{note}\n"
     if summary.repeats:

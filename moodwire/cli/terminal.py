@@ -60,8 +60,8 @@ def table(rows: Iterable[Sequence[object]], align: str, indent: str = "  ") -> s
     return "\n".join(lines)
 
 
-def label_bars(counts: Mapping[str, int]) -> str:
-    """Each label's count and share. `unknown` is counted beside them."""
+def label_bars(counts: Mapping[str, int], empty: int = 0) -> str:
+    """Each label's count and share. `unknown` is counted beside them, and so many of those are `empty`."""
     from moodwire.analysis.figures import Slice
 
     found = Slice.of_counts(counts)
@@ -69,7 +69,7 @@ def label_bars(counts: Mapping[str, int]) -> str:
         (coloured(label), f"{one.count:,}", f"{one.share:.1%}", coloured(label, bar(one.share)))
         for label, one in found.labels.items()
     ]
-    rows.append((coloured("unknown"), f"{found.unknown:,}", "", ""))
+    rows.append((coloured("unknown"), f"{found.unknown:,}", "", f"({empty:,} empty)" if empty else ""))
     return table(rows, "<>><")
 
 

@@ -40,6 +40,8 @@ class RunSummary(Struct):
     count: int
     repeats: int
     """Rows that are the same post as an earlier one. They are written and counted too."""
+    empty: int
+    """Of the unknown posts, those that have no text."""
     written: int
     labels: dict[str, int]
     topics: dict[str, dict[str, int]]
@@ -87,6 +89,7 @@ class Run:
         return RunSummary(
             count=self.count,
             repeats=int(np.count_nonzero(posts[1:] == posts[:-1])),
+            empty=self._unknowns.empty,
             written=self._written,
             labels=dict(self._labels),
             topics={

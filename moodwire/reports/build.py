@@ -15,7 +15,7 @@ from moodwire.analysis.figures import OTHER, Comparison, Slice
 from moodwire.analysis.filter import Filter, mentioning
 from moodwire.analysis.frame import by_topic, group_of, largest, sample
 from moodwire.analysis.periods import DAY, Period, are_only_dates, period_of, usual_span
-from moodwire.analysis.shares import distinct_shares, shares
+from moodwire.analysis.shares import ROWS_AT_ONCE, distinct_shares, shares
 from moodwire.analysis.themes import Themes
 from moodwire.errors import UsageError
 from moodwire.models.scoring.scores import label_positions
@@ -23,6 +23,7 @@ from moodwire.reports import quotes
 from moodwire.reports.figures import About, Report, Timeline, Truth
 from moodwire.reports.standouts import find_standouts
 from moodwire.reports.wording import counted, worst_of
+from moodwire.threads import in_background
 
 MOST_NAMES, NAMES_OVER_TIME, NAMES_WITH_THEMES = 100, 20, 12
 MOST_PERIODS = 20_000
@@ -69,14 +70,26 @@ class Reporter:
             self._added["topics"] = _with_other_topic(self._topics[:MOST_NAMES])
         self._all = frame.with_columns(**self._added)
         self._posts = self._all.filter(plan.window.expr())
+        self._narrow = self._posts.select("cluster", "label", "time", "repost", "topics", pl.col("^(period|group)$"))
+        """What is counted by. Unless it is large, it is worked out just once."""
+        if frame.select(pl.len()).collect().item() <= ROWS_AT_ONCE:
+            self._narrow = self._narrow.collect().lazy()
         self._has_reposts = posts.select(pl.col("repost").any()).collect().item()
 
     def report(self, about: About) -> Report:
         about.zone, about.version = str(self._plan.zone), version("moodwire")
         about.made = datetime.now(self._plan.zone).isoformat(timespec="seconds")
-        report = self._counted(about)
-        self._add_themes(report)
-        quotes.add_quotes(report, self._posts, self._themes)
+        counts = dict(self._narrow.group_by("label").len().collect().iter_rows())
+        commonest = sorted(self._labels, key=lambda label: -counts.get(label, 0))[:MOST_LABELS_WITH_THEMES]
+        labels = [label for label in self._labels if label in commonest]
+        fitting = in_background(lambda: self._fitted(labels))  # Much of it is Python, and the counting is not.
+        try:
+            report = self._counted(about)
+            found = quotes.candidates(self._posts, labels, report.focus)
+        finally:
+            self._themes = fitting.result()
+        self._add_themes(report, self._themes)
+        quotes.add_quotes(report, found, self._themes)
         if "truth" in self._posts.collect_schema():
             report.truth = self._truth(about.notes)
         if self._plan.drawn is not None:
@@ -91,9 +104,9 @@ class Reporter:
 
     def _counted(self, about: About) -> Report:
         time = pl.col("time")
-        ends = self._posts.select(first=time.min(), last=time.max(), undated=time.null_count())
+        ends = self._narrow.select(first=time.min(), last=time.max(), undated=time.null_count())
         first, last, undated = ends.collect().row(0)
-        overall, timeline = self._slices(self._posts.with_columns(all=pl.lit(True)), "all")["True"], None
+        overall, timeline = self._slices(self._narrow.with_columns(all=pl.lit(True)), "all")["True"], None
         if self._starts:
             starts = {self._period.name(start): start for start in self._starts}
             timeline = Timeline(self._period.words, self._period.seconds, starts, undated)
@@ -101,13 +114,13 @@ class Reporter:
         return Report(
             about=about,
             overall=overall,
-            distinct=distinct_shares(self._posts, self._labels),
+            distinct=distinct_shares(self._narrow, self._labels),
             first=first,
             last=last,
             timeline=timeline,
             by=" and ".join(self._plan.by) or None,
-            groups=self._slices(self._posts, "group") if self._plan.by else {},
-            topics=self._slices(by_topic(self._posts), "topic") if self._topics else {},
+            groups=self._slices(self._narrow, "group") if self._plan.by else {},
+            topics=self._slices(by_topic(self._narrow), "topic") if self._topics else {},
         )
 
     def _slices(self, posts: pl.LazyFrame, key: str) -> dict[str, Slice]:
@@ -126,12 +139,11 @@ class Reporter:
             found[name].periods[self._period.name(start)] = one
         return {str(name): one for name, one in found.items()}
 
-    def _add_themes(self, report: Report) -> None:
-        counts = report.overall.counts(with_unknown=False)
-        commonest = sorted(counts, key=lambda label: -counts[label])[:MOST_LABELS_WITH_THEMES]
+    def _fitted(self, labels: Sequence[str]) -> Themes:
         ignore = [*self._plan.ignore, *self._topics, *(self._names_of_groups() if self._plan.by else ())]
-        labels = [label for label in counts if label in commonest]
-        self._themes = themes = Themes(self._posts, labels, ignore, toward_topics=len(self._topics) > 1)
+        return Themes(self._posts, labels, ignore, toward_topics=len(self._topics) > 1)
+
+    def _add_themes(self, report: Report, themes: Themes) -> None:
         report.are_themes_sampled = themes.is_sample
         for label in themes.labels:
             report.overall.themes[label] = themes.of(label)

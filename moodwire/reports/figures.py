@@ -90,6 +90,8 @@ class Report(Struct):
     pressing: list[Quote] = []
     repeats: int = 0
     """Rows that were left out because the same post had come before."""
+    empty: int = 0
+    """Of the unknown posts, those that have no text."""
     are_themes_sampled: bool = False
     truth: Truth | None = None
     audit: Audit | None = None
@@ -107,6 +109,7 @@ class Report(Struct):
         found: dict[str, object] = {
             "posts": overall.posts,
             "unknown": overall.unknown,
+            "empty": self.empty,
             "first": None if self.first is None else show_time(self.first * 1000),
             "last": None if self.last is None else show_time(self.last * 1000),
             "labels": overall.labels,

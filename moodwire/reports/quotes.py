@@ -1,11 +1,11 @@
 """The posts that a report shows: the most pressing, the surest, and those of a period that stands out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from moodwire.analysis.frame import LENGTH, with_urgency
-from moodwire.analysis.shares import cluster_parts
+from moodwire.analysis.frame import LENGTH, urgency, with_copies
+from moodwire.analysis.shares import are_copied, cluster_parts
 from moodwire.analysis.themes import LONGEST_TEXT, Themes, typical
 from moodwire.grouping import gist
 from moodwire.reports.figures import Quote, Report, Standout
@@ -17,16 +17,23 @@ MOOD_LABELS = ("negative", "positive")
 POSTS_AT_ONCE = 200_000
 
 
-def add_quotes(report: Report, posts: pl.LazyFrame, themes: Themes) -> None:
-    shown = [label for label in MOOD_LABELS if label in themes.labels] or list(themes.labels)
-    firsts = [rows.filter("is_first").collect() for rows in _ranked(posts.filter(_among(shown)), report.focus)]
-    place = pl.col("confidence").rank("ordinal", descending=True).over("label")
-    best = pl.concat(part for rows in firsts for part in (rows.filter(place <= CANDIDATES), _head(rows))).unique("row")
-    found = themes.assign(_fetched(posts.filter(_among(shown)), best)).sort("row")
-    for label in shown:
-        own = found.filter(pl.col("label") == label)
-        report.strongest[label] = _quotes(own.sort("confidence", descending=True, maintain_order=True), QUOTES)
-    report.pressing = _quotes(_head(found.filter(pl.col("label") == report.focus)), QUOTES)
+def candidates(posts: pl.LazyFrame, labels: Sequence[str], focus: str) -> pl.DataFrame:
+    """The most pressing posts, and the surest of each label, with each text once."""
+    best = []
+    for rows in _ranked(posts, focus):
+        firsts = rows.filter("is_first").collect().lazy()
+        surest = (_top(firsts.filter(pl.col("label") == label), "confidence") for label in _shown(labels))
+        best += [_top(firsts, "urgency"), *surest]
+    return _fetched(posts, pl.concat(best).unique("row").sort("row"))
+
+
+def add_quotes(report: Report, found: pl.DataFrame, themes: Themes) -> None:
+    """`found` are the candidates."""
+    found = themes.assign(found)
+    for label in _shown(themes.labels):
+        own = found.lazy().filter(pl.col("label") == label)
+        report.strongest[label] = _quotes(_top(own, "confidence"), QUOTES)
+    report.pressing = _quotes(_top(found.lazy().filter(pl.col("label") == report.focus), "urgency"), QUOTES)
     if report.timeline:
         for standout in report.timeline.standouts:
             _explain(standout, standout.label or report.focus, report.timeline.starts[standout.period], themes)
@@ -39,18 +46,22 @@ def most_pressing(posts: pl.LazyFrame, label: str) -> Iterator[pl.DataFrame]:
         yield _fetched(posts, rows)
 
 
-def _among(labels: list[str]) -> pl.Expr:
-    return pl.col("label").cast(pl.String).is_in(labels)
+def _shown(labels: Sequence[str]) -> Sequence[str]:
+    return [label for label in MOOD_LABELS if label in labels] or labels
 
 
 def _ranked(posts: pl.LazyFrame, label: str) -> Iterator[pl.LazyFrame]:
+    """The posts' numbers with their urgency, in parts. Texts that occur once need no grouping, which is slow."""
     numbered = posts.with_row_index("row").with_columns(length=LENGTH)
     for rows in cluster_parts(numbered, "row", "label", "confidence", "repost", "length"):
-        yield with_urgency(rows.lazy(), label)
+        is_copied = are_copied(rows)
+        alone = rows.lazy().filter(~is_copied).with_columns(is_first=True, copies=pl.lit(1, pl.UInt32))
+        for part in (alone, with_copies(rows.lazy().filter(is_copied))):
+            yield part.with_columns(urgency=urgency(label, pl.col("length")))
 
 
-def _head(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.lazy().sort("urgency", "row", descending=[True, False]).head(CANDIDATES).collect()
+def _top(rows: pl.LazyFrame, column: str) -> pl.DataFrame:
+    return rows.sort(column, "row", descending=[True, False]).head(CANDIDATES).collect()
 
 
 def _fetched(posts: pl.LazyFrame, rows: pl.DataFrame) -> pl.DataFrame:

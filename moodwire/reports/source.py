@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from moodwire.store.pipeline import Store
 
 THREADS = 2
+HELD_BYTES = 240 << 20
+"""Room in memory for about a million posts."""
 ROW_FIELD = "moodwire_row"
 NOTED_OPTIONS = ("text_column", "label_column", "label_map", "date_column", "exclude", "lang", "no_reposts", "limit")
 
@@ -105,6 +107,7 @@ class Source:
     _models: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The labels of each model that gave a result."""
     _repeats: int = 0
+    _empty: int = 0
 
     @classmethod
     def of_posts(
@@ -153,7 +156,7 @@ class Source:
                 plan = replace(plan, drawn=self._drawn(filled, frame.filter(plan.window.expr()), about.notes))
             reporter = Reporter(frame, list({name: None for names in self._models.values() for name in names}), plan)
             report = reporter.report(about)
-            report.repeats = self._repeats
+            report.repeats, report.empty = self._repeats, min(self._empty, report.overall.unknown)
             if posts:
                 chosen = (rows.filter(Filter(labels).expr()) for rows in reporter.listed_posts(report))
                 write_tables(posts, map(_as_table, chosen), exact)
@@ -170,16 +173,19 @@ class Source:
         """Gives each post once, also those outside the window, and adds to `notes` what was left out."""
         request, unknowns, names = self.request, Unknowns(), sorted({*names, "post"})
         chosen = Filter(where=request.where).apply(requiring(self.batches, request.fields))
-        window = request.plan.window.expr()
-        with Table() as table:
+        window = request.plan.window
+        with Table(HELD_BYTES) as table:
             for batch, rows in overlapped(lambda batch: frame_of(batch, names, request.by), filter(len, chosen), 1):
                 table.add(rows)
-                inside = rows.with_row_index().filter(window)["index"]
-                unknowns.add(batch.predictions if len(inside) == len(batch) else batch.predictions.take(list(inside)))
+                inside = batch.predictions
+                if window != Filter():
+                    inside = inside.take(rows.with_row_index().filter(window.expr())["index"].to_list())
+                unknowns.add(inside)
                 self._models[batch.predictions.model] = batch.predictions.classes
                 self.count += len(inside)
             if table.rows:
                 table.drop_repeats()
+            self._empty = unknowns.empty
             left_out, why = _outside(table.scan(), request) if table.rows else (0, [])
             notes += [*why, *self.account(), *unknowns.notes()]
             if left_out == table.rows:

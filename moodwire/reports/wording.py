@@ -128,6 +128,8 @@ def summary(report: Report) -> list[str]:
     """The few sentences that open a report."""
     overall, focus, timeline = report.overall, report.focus, report.timeline
     if not overall.labelled:
+        if report.empty == overall.posts:
+            return [f"There is no text in the {counted(overall.posts, 'post')}."]
         return [f"The model could label none of the {counted(overall.posts, 'post')}."]
     sentences = [*_on_shares(report)]
     if report.comparison:
@@ -161,7 +163,9 @@ def _on_shares(report: Report) -> Iterator[str]:
     else:
         headline = [f"Of {counted(overall.posts, 'post')}, the model finds that {parts}."]
     if overall.unknown >= NOTABLE_UNKNOWN * overall.posts:
-        headline.append(f"{percent(overall.unknown / overall.posts)} of all {overall.posts:,} posts are unknown.")
+        kinds = {"unknown": overall.unknown - report.empty, "empty": report.empty}
+        left = joined([f"{percent(count / overall.posts)} are {kind}" for kind, count in kinds.items() if count])
+        headline.append(f"Of all {overall.posts:,} posts, {left}.")
     for name, fewer in list(_without_copies(report).items())[:1]:
         share, alone = percent(fewer.labels[focus].share), " by the model" * bool(report.audit)
         copies = percent(1 - fewer.posts / overall.posts)

@@ -16,6 +16,7 @@ import moodwire
 from moodwire.analysis import frame, shares, themes
 from moodwire.errors import IncompleteError, UsageError
 from moodwire.models.scoring.intervals import wilson
+from moodwire.reports import source
 from moodwire.results import NO_EVIDENCE, Predictions
 from support.ledger import push_live
 from support.servers import wait_for
@@ -75,7 +76,7 @@ def test_unknown_is_no_part_of_a_share_and_copies_are_one_cluster():
     assert found["without_reposts"]["negative"]["high"] == pytest.approx(high)
 
 
-@pytest.mark.parametrize("held_bytes", [frame.HELD_BYTES, 40_000], ids=["in memory", "in files"])
+@pytest.mark.parametrize("held_bytes", [frame.PART_BYTES, 40_000], ids=["in memory", "in files"])
 def test_a_post_counts_once_across_repeats_topics_and_chunks(monkeypatch, held_bytes):
     posts = [
         {
@@ -87,7 +88,8 @@ def test_a_post_counts_once_across_repeats_topics_and_chunks(monkeypatch, held_b
         for number in range(2400)
     ]
     whole = report(posts).as_dict()
-    monkeypatch.setattr(frame, "HELD_BYTES", held_bytes)
+    monkeypatch.setattr(frame, "PART_BYTES", held_bytes)
+    monkeypatch.setattr(source, "HELD_BYTES", 0)
     monkeypatch.setattr(shares, "ROWS_AT_ONCE", 500)
     monkeypatch.setattr(themes, "FEWEST_SAMPLED", 100)
     found = report([*posts, *posts[:1500]]).as_dict()

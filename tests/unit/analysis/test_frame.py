@@ -8,9 +8,9 @@ from moodwire.analysis.frame import COLUMNS, Table, by_topic, frame_of, pressing
 LABELS = ("negative", "neutral", "positive")
 
 
-@pytest.mark.parametrize("held_bytes", [frame.HELD_BYTES, 1], ids=["in memory", "in files"])
+@pytest.mark.parametrize("held_bytes", [frame.PART_BYTES, 1], ids=["in memory", "in files"])
 def test_a_table_drops_repeats_and_what_is_removed(results, monkeypatch, held_bytes):
-    monkeypatch.setattr(frame, "HELD_BYTES", held_bytes)
+    monkeypatch.setattr(frame, "PART_BYTES", held_bytes)
     posts = [{"id": f"a-long-id-{number:04}", "text": str(number), "topics": "a"} for number in range(30)]
     with Table() as table:
         for batch in (posts[:20], ["no id", "no id"], posts[10:]):
