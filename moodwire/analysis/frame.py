@@ -28,7 +28,8 @@ PART_BYTES = 24 << 20
 ROWS_A_GROUP = 50_000
 MOST_COUNTED = 200_000
 """If a column has more distinct values than this, its commonest are found in a sample."""
-LENGTH, SENTENCE = pl.col("text").str.len_bytes(), 80
+SENTENCE = 80
+LENGTH = pl.col("text").str.len_bytes().clip(0, SENTENCE).cast(pl.UInt8)
 
 CLUSTER = (
     pl.col("text").str.to_lowercase().str.replace(OPENING, "").str.replace_all(VARYING, "").str.strip_chars().hash()
@@ -186,6 +187,11 @@ def toward(frame: Frame, topic: str) -> pl.LazyFrame:
     return frame.lazy().with_columns(label=own.cast(pl.Categorical)).drop_nulls("label")
 
 
+def few_of(frame: pl.LazyFrame, where: pl.Expr) -> pl.DataFrame:
+    """Collects a few rows of many. Their texts are copied, or each would keep all those beside it in memory."""
+    return frame.filter(where).with_columns(pl.col(pl.String) + "").collect()
+
+
 def sample(frame: Frame, size: int, by: str | None = None, seed: int | None = 0) -> pl.DataFrame:
     """A uniform sample in random order: up to `size` rows, or up to so many for each value of the column `by`."""
     lot = pl.col("lot").hash(int(np.random.default_rng(seed).integers(2**63))) / 2.0**64
@@ -193,7 +199,7 @@ def sample(frame: Frame, size: int, by: str | None = None, seed: int | None = 0)
     # Only rows with a low lot are collected. The margin makes it all but certain that there are enough of them.
     sizes = rows.group_by(key.alias("key")).len().collect()
     highest = key.replace_strict(sizes["key"], (size + 8 * size**0.5 + 30) / sizes["len"], default=1.0)
-    drawn = rows.filter(pl.col("lot") < highest).collect().sort("lot").drop("lot")
+    drawn = few_of(rows, pl.col("lot") < highest).sort("lot").drop("lot")
     return drawn.filter(pl.int_range(pl.len()).over(by) < size) if by else drawn.head(size)
 
 
@@ -215,7 +221,7 @@ def urgency(label: str, length: pl.Expr) -> pl.Expr:
     Posts with the label come first. Among them, each text comes once before any copy of it does. A post is more urgent
     the surer the model is, the more often it was copied, and the more it says, up to a sentence's `length`.
     """
-    weight = pl.col("confidence") * (1 + pl.col("copies").log()) * (length / SENTENCE).clip(0, 1).sqrt()
+    weight = pl.col("confidence") * (1 + pl.col("copies").log()) * (length / SENTENCE).sqrt()
     return 2 * (pl.col("label") == label) + pl.col("is_first") + weight / (1 + weight)
 
 

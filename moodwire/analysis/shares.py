@@ -18,7 +18,7 @@ from moodwire.results import UNKNOWN
 
 Key = tuple[Any, ...]
 
-ROWS_AT_ONCE = 1_500_000
+ROWS_AT_ONCE = 1_000_000
 """Grouping rows by cluster takes several times their own memory, so more than these are taken in turns."""
 
 
@@ -55,8 +55,10 @@ def distinct_shares(frame: Frame, labels: Sequence[str]) -> Slice:
 def cluster_parts(frame: Frame, *columns: str) -> Iterator[pl.DataFrame]:
     """These columns and `cluster`, in parts of a bounded size. All the copies of a text are in the same part."""
     rows = frame.lazy().select("cluster", *columns).cast({pl.String: pl.Categorical}).collect()
-    count = math.ceil(len(rows) / ROWS_AT_ONCE)
-    return (rows.filter(pl.col("cluster") % count == part) for part in range(count)) if count > 1 else iter([rows])
+    if (count := math.ceil(len(rows) / ROWS_AT_ONCE)) <= 1:
+        return iter([rows])
+    parts = rows.lazy().select((pl.col("cluster") % count).cast(pl.UInt16)).collect().to_series()
+    return (rows.lazy().filter(parts == part).collect() for part in range(count))
 
 
 def are_copied(rows: pl.DataFrame) -> pl.Series:

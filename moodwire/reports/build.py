@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from importlib.metadata import version
@@ -72,7 +73,8 @@ class Reporter:
         self._posts = self._all.filter(plan.window.expr())
         self._narrow = self._posts.select("cluster", "label", "time", "repost", "topics", pl.col("^(period|group)$"))
         """What is counted by. Unless it is large, it is worked out just once."""
-        if frame.select(pl.len()).collect().item() <= ROWS_AT_ONCE:
+        self._is_small = frame.select(pl.len()).collect().item() <= 2 * ROWS_AT_ONCE
+        if self._is_small:
             self._narrow = self._narrow.collect().lazy()
         self._has_reposts = posts.select(pl.col("repost").any()).collect().item()
 
@@ -82,7 +84,9 @@ class Reporter:
         counts = dict(self._narrow.group_by("label").len().collect().iter_rows())
         commonest = sorted(self._labels, key=lambda label: -counts.get(label, 0))[:MOST_LABELS_WITH_THEMES]
         labels = [label for label in self._labels if label in commonest]
-        fitting = in_background(lambda: self._fitted(labels))  # Much of it is Python, and the counting is not.
+        # Fitting themes is largely Python and counting is not, so they go side by side if there is memory for that.
+        fitting = in_background(lambda: self._fitted(labels))
+        wait([fitting], 0 if self._is_small else None)
         try:
             report = self._counted(about)
             found = quotes.candidates(self._posts, labels, report.focus)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from moodwire.analysis.frame import LENGTH, urgency, with_copies
+from moodwire.analysis.frame import LENGTH, few_of, urgency, with_copies
 from moodwire.analysis.shares import are_copied, cluster_parts
 from moodwire.analysis.themes import LONGEST_TEXT, Themes, typical
 from moodwire.grouping import gist
@@ -52,12 +52,12 @@ def _shown(labels: Sequence[str]) -> Sequence[str]:
 
 def _ranked(posts: pl.LazyFrame, label: str) -> Iterator[pl.LazyFrame]:
     """The posts' numbers with their urgency, in parts. Texts that occur once need no grouping, which is slow."""
-    numbered = posts.with_row_index("row").with_columns(length=LENGTH)
+    numbered = posts.with_row_index("row").with_columns(pl.col("confidence").cast(pl.Float32), length=LENGTH)
     for rows in cluster_parts(numbered, "row", "label", "confidence", "repost", "length"):
         is_copied = are_copied(rows)
         alone = rows.lazy().filter(~is_copied).with_columns(is_first=True, copies=pl.lit(1, pl.UInt32))
         for part in (alone, with_copies(rows.lazy().filter(is_copied))):
-            yield part.with_columns(urgency=urgency(label, pl.col("length")))
+            yield part.with_columns(urgency=urgency(label, pl.col("length")).cast(pl.Float32))
 
 
 def _top(rows: pl.LazyFrame, column: str) -> pl.DataFrame:
@@ -66,7 +66,7 @@ def _top(rows: pl.LazyFrame, column: str) -> pl.DataFrame:
 
 def _fetched(posts: pl.LazyFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """The posts with these row numbers, in their order."""
-    found = posts.with_row_index("row").filter(pl.col("row").is_in(rows["row"].implode())).collect()
+    found = few_of(posts.with_row_index("row"), pl.col("row").is_in(rows["row"].implode()))
     return rows.select("row", "copies", "urgency").join(found, "row", maintain_order="left")
 
 
