@@ -92,7 +92,7 @@ def _within(groups: Sequence[tuple[float, Slice, Slice]], label: str) -> Change:
 
 def _theme_changes(themes: "Themes", *sides: pl.LazyFrame) -> dict[str, dict[str, Change]]:
     """Each label with each of its themes is counted as if the pair were a label."""
-    listed = {label: [theme.phrase for theme in themes.of(label)] for label in themes.labels}
+    listed = {label: themes.phrases(label) for label in themes.labels}
     pairs = [f"{label}\n{phrase}" for label, phrases in listed.items() for phrase in phrases]
     pair = pl.concat_str("label", pl.col("theme").fill_null(""), separator="\n")
     labelled = (side.filter(pl.col("label") != UNKNOWN).select("text", "label", "cluster") for side in sides)

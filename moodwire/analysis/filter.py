@@ -2,19 +2,23 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moodwire.admission.names import listed
+from moodwire.admission.values import as_texts
 from moodwire.errors import UsageError
 from moodwire.grouping import find_field
-from moodwire.results import Results
+from moodwire.results import UNKNOWN, Results
 from moodwire.words import Vocabulary, plain
 
 if TYPE_CHECKING:
     import polars as pl
+
+Where = Mapping[str, Any] | str | Iterable[str]
+"""Each column's value or list of values, or strings like `channel=email`."""
 
 _TERM = re.compile(r'(-?)(?:["“”]([^"“”]*)["“”]|([^\s"“”]+))')
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff"
@@ -76,6 +80,11 @@ class Filter:
             if len(rows):
                 yield batch if len(rows) == len(batch) else batch.take(rows.to_list())
 
+    def require_labels(self, known: Sequence[str]) -> None:
+        """Raises if it asks for a label that is none of these."""
+        if wrong := {label.strip().lower() for label in self.labels} - {UNKNOWN, *map(str.lower, known)}:
+            raise UsageError(f"There is no label {min(wrong)!r}. Give --label one of {listed([*known, UNKNOWN], 40)}.")
+
     def found_in(self, text: str) -> list[str]:
         """The words of a text that the search matches, as they are written there."""
         import polars as pl
@@ -110,10 +119,13 @@ class Filter:
             yield pl.any_horizontal(term.expr() for term in either)
 
 
-def parse_where(given: Iterable[str]) -> tuple[tuple[str, str], ...]:
-    """Turns each `COLUMN=VALUE` into a pair. A column keeps the spelling that it was first given in."""
+def parse_where(given: Where) -> tuple[tuple[str, str], ...]:
+    """Pairs of a column and a value. A column keeps the spelling that it was first given in."""
+    if isinstance(given, Mapping):
+        several = {name: own if isinstance(own, list | tuple | set) else [own] for name, own in given.items()}
+        given = [f"{name}={value or ''}" for name, own in several.items() for value in as_texts(list(own))]
     pairs, spellings = [], dict[str, str]()
-    for text in given:
+    for text in [given] if isinstance(given, str) else given:
         name, equals, value = text.partition("=")
         if not (equals and name.strip()):
             raise UsageError(f"--where cannot use {text!r}. Write COLUMN=VALUE, as in --where channel=email.")
@@ -129,7 +141,7 @@ def requiring(batches: Iterable[Results], fields: Collection[str]) -> Iterator[R
         yield batch
     for name in fields if names else ():
         if not find_field([*names, "label"], name):
-            known = [name for name in names if not name.startswith("moodwire_")]
+            known = [name for name in names if name != "entry" and not name.startswith("moodwire_")]
             raise UsageError(f"The posts have no column {name!r}. They have {listed(known, 40)}.")
 
 

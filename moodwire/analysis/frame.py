@@ -1,11 +1,7 @@
 """Results as a Polars frame, a table that holds any number of them, and ways to pick some rows."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from itertools import accumulate
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from tempfile import TemporaryFile
 
 import numpy as np
 import polars as pl
@@ -24,7 +20,7 @@ COLUMNS = ("id", "text", "author", "url", "label", "confidence", "time", "repost
 """Those that most views need."""
 TOPICS = pl.List(pl.Struct({"topic": pl.String, "label": pl.String}))
 _NO_TEXT, _NO_TOPICS = pl.Series([None], dtype=pl.String), pl.Series([None], dtype=TOPICS)
-PART_BYTES = 24 << 20
+PART_BYTES, PARTS_OF_A_SIZE = 24 << 20, 32
 ROWS_A_GROUP = 50_000
 MOST_COUNTED = 200_000
 """If a column has more distinct values than this, its commonest are found in a sample."""
@@ -103,73 +99,50 @@ _MAKERS: dict[str, Callable[[Results], pl.Series]] = {
 }
 
 
-class Table(AbstractContextManager["Table"]):
+class Table:
     """Frames with the same columns. They are kept in memory while they are few, and otherwise in Parquet files."""
 
     def __init__(self, held_bytes: int = 0) -> None:
         """It writes nothing until it has `held_bytes`, or at least enough for a part."""
         self.rows = 0
-        self._room = max(held_bytes, PART_BYTES)
+        self._room = float(max(held_bytes, PART_BYTES))
         self._held: list[pl.DataFrame] = []
-        self._held_bytes = 0.0
-        self._parts: list[Path] = []
-        self._folder: TemporaryDirectory[str] | None = None
+        self._parts: list[pl.LazyFrame] = []
 
     def add(self, rows: pl.DataFrame) -> None:
-        if self._held_bytes > self._room:
-            self._folder = self._folder or TemporaryDirectory(prefix="moodwire-")
-            self._parts.append(Path(self._folder.name, f"{len(self._parts)}.parquet"))
-            _write(pl.concat(self._held), self._parts[-1])
-            self._held, self._held_bytes, self._room = [], 0, PART_BYTES
+        if self._room < 0:
+            self._parts.append(on_disk(pl.concat(self._held)))
+            # Each part is an open file, so they grow as they get many.
+            self._held, self._room = [], PART_BYTES * (1 + len(self._parts) // PARTS_OF_A_SIZE)
         self._held.append(rows)
-        self._held_bytes += rows.estimated_size()
+        self._room -= rows.estimated_size()
         self.rows += len(rows)
 
     def scan(self) -> pl.LazyFrame:
         """All the rows in order, of which some must have been added."""
         self._held = [pl.concat(self._held, rechunk=True)]
-        written = [pl.scan_parquet(self._parts, glob=False)] if self._parts else []
-        return pl.concat([*written, self._held[0].lazy()])
-
-    def remove(self, unwanted: pl.Expr) -> None:
-        """Deletes the rows for which this is true. Only the parts that have any are written again."""
-        self._keep(self._each(unwanted.fill_null(False).not_()))
+        return pl.concat([*self._parts, self._held[0].lazy()])
 
     def drop_repeats(self) -> None:
         """Keeps only the first of the rows that have the same `post`."""
-        posts = list(self._each(pl.col("post")))
-        every = pl.concat(posts)
-        ordered = np.sort(every.filter(every != NO_FINGERPRINT).to_numpy())
-        if (ordered[1:] == ordered[:-1]).any():
-            kept, ends = (every == NO_FINGERPRINT) | every.is_first_distinct(), accumulate(map(len, posts))
-            self._keep(kept[end - len(part) : end] for part, end in zip(posts, ends, strict=True))
-
-    def _each(self, column: pl.Expr) -> Iterator[pl.Series]:
-        """A column of each part, and last of the rows in memory."""
-        for part in [*(pl.scan_parquet(path, glob=False) for path in self._parts), pl.concat(self._held).lazy()]:
-            yield part.select(column).collect().to_series()
-
-    def _keep(self, masks: Iterable[pl.Series]) -> None:
-        for path, kept in zip([*self._parts, None], masks, strict=True):
-            self.rows -= len(kept) - int(kept.sum())
-            if path is None:
-                self._held = [pl.concat(self._held).filter(kept)]
-            elif not kept.all():
-                _write(pl.read_parquet(path, glob=False).filter(kept), path)
-
-    def close(self) -> None:
-        self._held = []
-        if self._folder:
-            self._folder.cleanup()
-
-    def __exit__(self, *_: Any) -> None:
-        self.close()
+        posts = self.scan().select("post").collect()["post"]
+        ordered = np.sort(posts.filter(posts != NO_FINGERPRINT).to_numpy())
+        if not (ordered[1:] == ordered[:-1]).any():
+            return
+        kept, start = (posts == NO_FINGERPRINT) | posts.is_first_distinct(), 0
+        for number, part in enumerate(self._parts):
+            own = kept[start : (start := start + part.select(pl.len()).collect().item())]
+            self._parts[number] = part if own.all() else on_disk(part.collect().filter(own))
+        self._held, self.rows = [self._held[0].filter(kept[start:])], int(kept.sum())
 
 
-def _write(rows: pl.DataFrame, path: Path) -> None:
+def on_disk(rows: pl.DataFrame) -> pl.LazyFrame:
+    """The rows in a file that has no name, so that it goes when the frame does, or when the process is killed."""
     try:
-        path.unlink(missing_ok=True)  # a query may still have the old file mapped
-        rows.write_parquet(path, compression="lz4", statistics=False, row_group_size=ROWS_A_GROUP)
+        with TemporaryFile() as file:  # Polars keeps it open for as long as the frame is in use
+            rows.write_parquet(file, compression="lz4", statistics=False, row_group_size=ROWS_A_GROUP)
+            file.seek(0)
+            return pl.scan_parquet(file)
     except (OSError, pl.exceptions.ComputeError) as error:
         raise MoodwireError(f"Cannot write a temporary file: {error}. Free some space, or set TMPDIR.") from error
 

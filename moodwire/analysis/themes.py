@@ -44,7 +44,8 @@ FIRST_NAME_SHARE = 0.4
 SHORTEST_IN_TAG = 3
 TERMS, LEAST_TERM_WEIGHT, LEAST_MAIN_WEIGHT, LEAST_FORM_SHARE = 6, 0.2, 0.8, 0.1
 NAMING_SHARE = 0.2
-"""A phrase names a theme if it is in this share of the posts with its main word: `on hold` says more than `hold`."""
+"""A phrase names a theme if it is in this share of the posts with its main word: `on hold` says more than `hold`.
+A phrase of three words needs half as many again."""
 EXAMPLES = 3
 PARTICLES = ["no", "on", "off"]
 """May start a phrase of two words, as in `on hold`."""
@@ -75,14 +76,15 @@ class Themes:
     @threadpool_limits.wrap(1, "blas")  # type: ignore[untyped-decorator]
     def __init__(
         self, frame: Frame, labels: Sequence[str], ignore: Iterable[str] = (), most: int = MOST_THEMES,
-        toward_topics: bool = False,
+        toward_topics: bool = False, counted: pl.Expr | bool = True,
     ) -> None:  # fmt: skip
         """Finds each label's themes in a sample of a frame with `text`, `label` and `cluster`.
 
         No theme has a word of `ignore`, such as a topic's own terms. With `toward_topics`, a post is also read under
-        any other label that it has toward a topic, so that `of_topic` can count it there.
+        any other label that it has toward a topic, so that `of_topic` can count it there. Posts that are not
+        `counted`, such as those of a span to compare with, only help to find the themes.
         """
-        self.labels, posts = labels, frame.lazy().with_columns(is_own=True)
+        self.labels, posts = labels, frame.lazy().with_columns(is_own=True, is_counted=counted)
         if toward_topics:
             toward = pl.col("topics").list.eval(pl.element().struct["label"]).list.unique()
             again = posts.filter(pl.col("topics").list.len() > 1).with_columns(other=toward).explode("other")
@@ -108,8 +110,12 @@ class Themes:
         self._drawn = drawn.join(
             self._assigned(texts, counts).drop("text"), ["cluster", "label"], maintain_order="left"
         )
+        self._drawn = self._drawn.filter("is_counted").drop("is_counted")
         self.sample = self._drawn.filter("is_own").drop("is_own")
         """The sampled posts, each with its `theme` and its `closeness` to that."""
+
+    def phrases(self, label: str) -> list[str]:
+        return list(self._fits[label].terms)
 
     def of(self, label: str, where: pl.Expr | None = None) -> list[Theme]:
         """A label's themes, the largest first: in all its posts, or in those `where` something holds."""
@@ -331,6 +337,8 @@ def _phrase(tokens: pl.DataFrame, weights: Matrix) -> str | None:
     found = pl.concat(phrases)
     texts = pl.col("row").n_unique()
     found = found.with_columns(texts=texts.over("stems"), spelled=texts.over("phrase"))
-    fewest = max(NAMING_SHARE * tokens.filter(is_main).select(texts).item(), 2)
-    best = found.filter(pl.col("texts") >= fewest).sort(pl.col("texts") * pl.col("weight"), "spelled", "phrase")
+    fewest = max(NAMING_SHARE * tokens.filter(is_main).select(texts).item(), FEWEST_TEXTS)
+    best = found.filter(pl.col("texts") >= fewest * (1 + pl.col("phrase").str.count_matches(" ")) / 2).sort(
+        pl.col("texts") * pl.col("weight"), "spelled", "phrase"
+    )
     return best["phrase"][-1] if len(best) else None

@@ -13,7 +13,7 @@ import msgspec
 
 from moodwire.admission.admit import Admission, PostLike
 from moodwire.admission.dates import Dates
-from moodwire.analysis.filter import Filter
+from moodwire.analysis.filter import Filter, Where, parse_where
 from moodwire.connection.failures import StoppedError
 from moodwire.connection.local_socket import local_url
 from moodwire.errors import StreamError, UnavailableError, UsageError
@@ -47,6 +47,7 @@ class Only(TypedDict, total=False):
     min_confidence: float
     max_confidence: float
     no_reposts: bool
+    where: Where
 
 
 def _selection(only: Only) -> Filter:
@@ -55,7 +56,12 @@ def _selection(only: Only) -> Filter:
     given = only.get("label") or (), only.get("topic") or ()
     labels, topics = ((names,) if isinstance(names, str) else tuple(names) for names in given)
     return Filter(
-        labels, topics, only.get("min_confidence", 0), only.get("max_confidence", 1), only.get("no_reposts", False)
+        labels,
+        topics,
+        only.get("min_confidence", 0),
+        only.get("max_confidence", 1),
+        only.get("no_reposts", False),
+        where=parse_where(only.get("where") or ()),
     )
 
 

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from msgspec.structs import astuple
 
 from moodwire.admission.admit import is_frame
-from moodwire.admission.values import as_texts
 from moodwire.analysis.figures import Change, Slice, Theme
-from moodwire.analysis.filter import parse_where
+from moodwire.analysis.filter import Where, parse_where
 from moodwire.api.models import ModelLike, as_model
 from moodwire.errors import UsageError, in_python_terms
 from moodwire.producer.inputs import Inputs
-from moodwire.producer.options import SourceOptions, parse_track
+from moodwire.producer.options import SourceOptions, parse_label_map, parse_track
 from moodwire.producer.sources import read_frame
 from moodwire.reports import figures, wording
 from moodwire.reports.pages import report_page, write_page
@@ -114,8 +113,7 @@ class Questions(TypedDict, total=False):
     by: str | Sequence[str] | None
     every: str | None
     compare: str | None
-    where: Mapping[str, Any] | str | Sequence[str]
-    """Each column's value or list of values, or strings like `channel=email`."""
+    where: Where
     audit: FilePath | Sequence[FilePath] | None
     title: str | None
     posts_file: FilePath | None
@@ -162,12 +160,10 @@ def answer(
     """Makes the report that Python's arguments ask for."""
     if wrong := asked.keys() - Questions.__annotations__.keys():
         raise UsageError(f"report has no option {min(wrong)!r}. It takes {', '.join(Questions.__annotations__)}.")
-    where, posts_file = asked.get("where") or (), asked.get("posts_file")
-    if isinstance(where, Mapping):
-        where = [f"{name}={as_texts([value])[0] or ''}" for name in where for value in _several(where[name])]
+    where, posts_file = parse_where(asked.get("where") or ()), asked.get("posts_file")
     by, sheets = _several(asked.get("by") or ()), list(map(fspath, _several(asked.get("audit") or ())))
     request = Request(
-        options, by, asked.get("every"), asked.get("compare"), since, until, parse_where(_several(where)), sheets,
+        options, by, asked.get("every"), asked.get("compare"), since, until, where, sheets,
         asked.get("title"),
     )  # fmt: skip
     found = source(request).report(Path(posts_file) if posts_file else None)
@@ -182,6 +178,9 @@ def _source_options(given: dict[str, Any], known: Sequence[str], track: Topics, 
     if isinstance(track, Mapping):
         track = [f"{name}={','.join(_several(terms))}" for name, terms in track.items()]
     listed: dict[str, Any] = {name: _several(given[name]) for name in ("exclude", "lang") if name in given}
+    if label_map := given.get("label_map"):
+        is_text = isinstance(label_map, str)
+        listed["label_map"] = parse_label_map(label_map) if is_text else {str(one): label_map[one] for one in label_map}
     return SourceOptions(**given | listed, track=parse_track(_several(track)), tz=parse_zone(tz))
 
 

@@ -54,15 +54,15 @@ class Export:
         from moodwire.analysis.shares import shares
 
         labels, found = dict[str, None](), list[tuple[int, str, Slice]]()
-        with Table() as table:
-            for batch in self._by_arrival():
-                labels |= dict.fromkeys(batch.predictions.classes)
-                table.add(frame_of(batch, ("time", "label", "topics")))
-            if table.rows:
-                posts = table.scan().with_columns(period=period_of(period.starts(table.scan())))
-                found += [(start, "", one) for (start,), one in shares(posts, [*labels], "period").items()]
-                topics = shares(by_topic(posts), [*labels], "period", "topic")
-                found += [(start, topic, one) for (start, topic), one in topics.items()]
+        table = Table()
+        for batch in self._by_arrival():
+            labels |= dict.fromkeys(batch.predictions.classes)
+            table.add(frame_of(batch, ("time", "label", "topics")))
+        if table.rows:
+            posts = table.scan().with_columns(period=period_of(period.starts(table.scan())))
+            found += [(start, "", one) for (start,), one in shares(posts, [*labels], "period").items()]
+            topics = shares(by_topic(posts), [*labels], "period", "topic")
+            found += [(start, topic, one) for (start, topic), one in topics.items()]
         found.sort(key=lambda row: row[:2])
         own: Columns = {
             "time": [show_time(start * 1000) for start, _, _ in found],
@@ -82,12 +82,12 @@ class Export:
         from moodwire.lookup import find_model
 
         live = find_model("live", lambda: self._store) if Registry(self._store).live() else None
-        with Table() as table:
-            for batch in self._by_arrival():
-                if live and live.id != batch.predictions.model:
-                    batch = Results(batch.posts, live.predict(batch.posts.texts, batch.posts.columns.get("lang")))
-                table.add(frame_of(batch, COLUMNS))
-            return draw(table.scan(), plan) if table.rows else Sheet({"id": [], "text": [], "label": []}, [])
+        table = Table()
+        for batch in self._by_arrival():
+            if live and live.id != batch.predictions.model:
+                batch = Results(batch.posts, live.predict(batch.posts.texts, batch.posts.columns.get("lang")))
+            table.add(frame_of(batch, COLUMNS))
+        return draw(table.scan(), plan) if table.rows else Sheet({"id": [], "text": [], "label": []}, [])
 
     def _by_arrival(self) -> Iterator[Results]:
         return results.noting_dates(self, self._window)

@@ -172,7 +172,11 @@ class FilledSheet:
         # A spreadsheet may have changed an id, and then any copy of the text will do.
         copies = posts.drop("truth").filter(pl.col("cluster").is_in(rows["cluster"].implode()))
         is_same = pl.col("id").is_in(rows["drawn_id"].implode()) | pl.col("cluster").is_first_distinct()
-        found = rows.join(copies.with_columns(pl.col(pl.String) + "").filter(is_same).collect(), "cluster", maintain_order="left_right")
+        found = rows.join(
+            copies.with_columns(pl.col(pl.String) + "").filter(is_same).collect(),
+            "cluster",
+            maintain_order="left_right",
+        )
         found = found.sort("place", pl.col("id").ne_missing(pl.col("drawn_id")), maintain_order=True)
         found = found.unique("place", keep="first", maintain_order=True)
         self._check_source(len(found), posts.select(pl.len()).collect().item(), repeats)

@@ -122,6 +122,7 @@ class Run:
         return batch
 
     def _counted(self, batch: Results) -> Results:
+        self._only.require_labels(batch.predictions.classes)
         posts = fingerprints(batch.posts)
         self._fingerprints.frombytes(posts[posts != NO_FINGERPRINT].tobytes())
         self._labels.update(batch.predictions.counts())

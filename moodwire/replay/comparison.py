@@ -74,21 +74,21 @@ class Comparison:
 
     def read(self, batches: Iterable[Posts]) -> None:
         """Call it once."""
-        with Table() as table:
-            for posts, timed in overlapped(self._predict, filter(len, batches), THREADS):
-                opinions, standings = [opinion for opinion, _ in timed], self._judging.standings(posts)
-                for number, (opinion, seconds) in enumerate(timed):
-                    self._seconds[number] += seconds
-                    self._unknowns[number].add(opinion)
-                self._all.add(opinions)
-                self._all.score(posts, opinions, standings)
-                self._add_topics(posts, opinions, standings)
-                table.add(self._rows(posts, opinions))
-                if len(opinions) > 1:
-                    self._add_disagreements(posts, *opinions[:2])
-            if table.rows:
-                self._timelines = self._courses(table.scan())
-                self.sheet = sheets.draw(table.scan(), self._sheet_plan) if self._sheet_plan else None
+        table = Table()
+        for posts, timed in overlapped(self._predict, filter(len, batches), THREADS):
+            opinions, standings = [opinion for opinion, _ in timed], self._judging.standings(posts)
+            for number, (opinion, seconds) in enumerate(timed):
+                self._seconds[number] += seconds
+                self._unknowns[number].add(opinion)
+            self._all.add(opinions)
+            self._all.score(posts, opinions, standings)
+            self._add_topics(posts, opinions, standings)
+            table.add(self._rows(posts, opinions))
+            if len(opinions) > 1:
+                self._add_disagreements(posts, *opinions[:2])
+        if table.rows:
+            self._timelines = self._courses(table.scan())
+            self.sheet = sheets.draw(table.scan(), self._sheet_plan) if self._sheet_plan else None
 
     def findings(self, notes: Iterable[str] = ()) -> Findings:
         """Of the posts that have been read, which must be some."""

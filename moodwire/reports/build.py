@@ -11,11 +11,11 @@ from itertools import islice
 
 import polars as pl
 
-from moodwire.analysis.compare import compare
-from moodwire.analysis.figures import OTHER, Comparison, Slice
+from moodwire.analysis.compare import Bounds, compare
+from moodwire.analysis.figures import OTHER, Slice
 from moodwire.analysis.filter import Filter, mentioning
 from moodwire.analysis.frame import by_topic, group_of, largest, sample
-from moodwire.analysis.periods import DAY, Period, are_only_dates, period_of, usual_span
+from moodwire.analysis.periods import DAY, HOUR, Period, are_only_dates, period_of, usual_span
 from moodwire.analysis.shares import ROWS_AT_ONCE, distinct_shares, shares
 from moodwire.analysis.themes import Themes
 from moodwire.errors import UsageError
@@ -30,6 +30,7 @@ MOST_NAMES, NAMES_OVER_TIME, NAMES_WITH_THEMES = 100, 20, 12
 MOST_PERIODS = 20_000
 MOST_LABELS_WITH_THEMES = 20
 SAMPLED_POSTS = 5000
+ASSIGNED_AT_ONCE = 20_000
 
 TOPIC_NAMES = pl.col("topics").list.eval(pl.element().struct["topic"])
 
@@ -76,6 +77,7 @@ class Reporter:
         self._is_small = frame.select(pl.len()).collect().item() <= 2 * ROWS_AT_ONCE
         if self._is_small:
             self._narrow = self._narrow.collect().lazy()
+        self._spans = _spans(frame, plan.compare, plan.window.until) if plan.compare else None
         self._has_reposts = posts.select(pl.col("repost").any()).collect().item()
 
     def report(self, about: About) -> Report:
@@ -98,13 +100,16 @@ class Reporter:
             report.truth = self._truth(about.notes)
         if self._plan.drawn is not None:
             self._audit(report, self._plan.drawn.with_columns(**self._added))
-        if self._plan.compare:
-            report.comparison = self._comparison(self._plan.compare)
+        if self._spans:
+            before, after, known = self._spans
+            by = "group" if self._plan.by else None
+            report.comparison = compare(self._all, self._labels, before, after, by, self._themes, known)
         return report
 
     def listed_posts(self, report: Report) -> Iterator[pl.DataFrame]:
         """Every post of the report that was made, with its theme. The most pressing come first."""
-        return map(self._themes.assign, quotes.most_pressing(self._posts, report.focus))
+        for posts in quotes.most_pressing(self._posts, report.focus):
+            yield from map(self._themes.assign, posts.iter_slices(ASSIGNED_AT_ONCE))
 
     def _counted(self, about: About) -> Report:
         time = pl.col("time")
@@ -145,7 +150,11 @@ class Reporter:
 
     def _fitted(self, labels: Sequence[str]) -> Themes:
         ignore = [*self._plan.ignore, *self._topics, *(self._names_of_groups() if self._plan.by else ())]
-        return Themes(self._posts, labels, ignore, toward_topics=len(self._topics) > 1)
+        # Themes that were fitted to one side of a comparison would all seem to have risen there.
+        counted = self._plan.window.expr()
+        compared = pl.col("time").is_between(self._spans[0][0], self._spans[1][1], "left") if self._spans else False
+        posts = self._all.filter(counted | compared)
+        return Themes(posts, labels, ignore, toward_topics=len(self._topics) > 1, counted=counted)
 
     def _add_themes(self, report: Report, themes: Themes) -> None:
         report.are_themes_sampled = themes.is_sample
@@ -201,22 +210,19 @@ class Reporter:
                 if audit := auditor.audit(self._posts, among):
                     one.audited = audit.shares
 
-    def _comparison(self, length: Period) -> Comparison:
-        """The last span ends where the window does, or else with the latest post whose date is no stray."""
-        time = pl.col("time")
-        hours = (
-            self._all.drop_nulls("time").group_by(hour=time // 3600).agg(pl.len(), first=time.min(), last=time.max())
-        )
-        if not len(known := hours.sort("hour").collect()):
-            raise UsageError("The posts have no dates to compare by. If a column holds them, give --date-column.")
-        usual = usual_span(known["hour"].to_numpy(), known["len"].to_numpy(), 2 * length.seconds / 3600)
-        known = known.filter(pl.col("hour").is_between(*usual))
-        first, last = known["first"][0], known["last"][-1]
-        last += DAY if are_only_dates(known["last"].tail(100).to_list(), self._plan.zone) else 1
-        until = last if self._plan.window.until is None else round(self._plan.window.until)
-        middle, by = length.before(until), "group" if self._plan.by else None
-        spans = (length.before(middle), middle), (middle, until)
-        return compare(self._all, self._labels, *spans, by, self._themes, (first, last))
+
+def _spans(frame: pl.LazyFrame, length: Period, until: float | None) -> tuple[Bounds, Bounds, Bounds]:
+    """The earlier and the later span to compare, and the time that the posts cover, apart from stray dates."""
+    time = pl.col("time")
+    hours = frame.drop_nulls("time").group_by(hour=time // HOUR).agg(pl.len(), first=time.min(), last=time.max())
+    if not len(known := hours.sort("hour").collect()):
+        raise UsageError("The posts have no dates to compare by. If a column holds them, give --date-column.")
+    usual = usual_span(known["hour"].to_numpy(), known["len"].to_numpy(), 2 * length.seconds / HOUR)
+    known = known.filter(pl.col("hour").is_between(*usual))
+    first, last = known["first"][0], known["last"][-1]
+    last += DAY if are_only_dates(known["last"].tail(100).to_list(), length.zone) else 1
+    middle = length.before(end := last if until is None else round(until))
+    return (length.before(middle), middle), (middle, end), (first, last)
 
 
 def _with_other_topic(listed: list[str]) -> pl.Expr:

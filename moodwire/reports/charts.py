@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.analysis.figures import Slice
+from moodwire.analysis.figures import Slice, Theme
 from moodwire.analysis.periods import DAY, MONTH, usual_span
 from moodwire.results import UNKNOWN
 
@@ -62,10 +62,11 @@ def round_up(value: int) -> int:
     return next(top for top in tops if top >= value and top % 2 == 0)
 
 
-def sparkline(counts: Mapping[str, int], periods: Sequence[str]) -> str:
-    """The points of a line through these periods that fills its box, from 0 up to the highest count."""
-    top, step = max(counts.values(), default=0) or 1, 100 / (len(periods) - 1)
-    return " ".join(f"{at * step:.1f},{100 - 100 * counts.get(name, 0) / top:.0f}" for at, name in enumerate(periods))
+def sparkline(theme: Theme, themes: Sequence[Theme], periods: Sequence[str]) -> str:
+    """The points of a line of a theme's posts in these periods, on a scale that all the themes share."""
+    top = max((count for one in themes for count in one.periods.values()), default=0) or 1
+    heights = (100 - 100 * theme.periods.get(name, 0) / top for name in periods)
+    return " ".join(f"{100 * at / (len(periods) - 1):.1f},{height:.0f}" for at, height in enumerate(heights))
 
 
 class Point(NamedTuple):

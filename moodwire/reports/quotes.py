@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from moodwire.analysis.frame import LENGTH, few_of, urgency, with_copies
@@ -14,7 +15,7 @@ QUOTES, STANDOUT_QUOTES, STANDOUT_THEMES = 5, 3, 5
 CANDIDATES = 100
 SAME_WORDS = 0.5
 MOOD_LABELS = ("negative", "positive")
-POSTS_AT_ONCE = 200_000
+POSTS_AT_ONCE = 150_000
 
 
 def candidates(posts: pl.LazyFrame, labels: Sequence[str], focus: str) -> pl.DataFrame:
@@ -42,8 +43,9 @@ def add_quotes(report: Report, found: pl.DataFrame, themes: Themes) -> None:
 def most_pressing(posts: pl.LazyFrame, label: str) -> Iterator[pl.DataFrame]:
     """All the posts in order of urgency, some at a time. Only their numbers are sorted, so that they fit in memory."""
     order = pl.concat(rows.select("row", "copies", "urgency").collect() for rows in _ranked(posts, label))
-    for rows in order.sort("urgency", "row", descending=[True, False]).iter_slices(POSTS_AT_ONCE):
-        yield _fetched(posts, rows)
+    places = np.lexsort((order["row"].to_numpy(), -order["urgency"].to_numpy()))
+    for start in range(0, len(places), POSTS_AT_ONCE):
+        yield _fetched(posts, order[places[start : start + POSTS_AT_ONCE]])
 
 
 def _shown(labels: Sequence[str]) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -148,51 +148,54 @@ class Source:
         about = About(self.name, window_name(request.since, request.until), request.title)
         about.model_name, about.options = self.model_name, request.noted()
         about.topics = {name: list(terms) for name, terms in self.topics.items()}
-        with self._read({*COLUMNS, "truth", *(["probabilities"] if filled else [])}, about.notes) as frame:
-            about.models = list(self._models)
-            terms = [term for terms in self.topics.values() for term in terms]
-            plan = replace(request.plan, ignore=[*request.plan.ignore, *terms])
-            if filled:
-                plan = replace(plan, drawn=self._drawn(filled, frame.filter(plan.window.expr()), about.notes))
-            reporter = Reporter(frame, list({name: None for names in self._models.values() for name in names}), plan)
-            report = reporter.report(about)
-            report.repeats, report.empty = self._repeats, min(self._empty, report.overall.unknown)
-            if posts:
-                chosen = (rows.filter(Filter(labels).expr()) for rows in reporter.listed_posts(report))
-                write_tables(posts, map(_as_table, chosen), exact)
+        frame = self._read({*COLUMNS, "truth", *(["probabilities"] if filled else [])}, about.notes)
+        about.models = list(self._models)
+        terms = [term for terms in self.topics.values() for term in terms]
+        plan = replace(request.plan, ignore=[*request.plan.ignore, *terms])
+        if filled:
+            plan = replace(plan, drawn=self._drawn(filled, frame.filter(plan.window.expr()), about.notes))
+        known = list({name: None for names in self._models.values() for name in names})
+        Filter(labels).require_labels(known)
+        reporter = Reporter(frame, known, plan)
+        report = reporter.report(about)
+        report.repeats, report.empty = self._repeats, min(self._empty, report.overall.unknown)
+        if posts:
+            chosen = (rows.filter(Filter(labels).expr()) for rows in reporter.listed_posts(report))
+            write_tables(posts, map(_as_table, chosen), exact)
         return report
 
     def sheet(self, plan: sheets.SheetPlan) -> sheets.Sheet:
         notes: list[str] = []
-        with self._read({*sheets.COLUMNS, "time", "topics"}, notes) as frame:
-            sheet = sheets.draw(frame.filter(self.request.plan.window.expr()), plan, self.request.by)
+        frame = self._read({*sheets.COLUMNS, "time", "topics"}, notes)
+        sheet = sheets.draw(frame.filter(self.request.plan.window.expr()), plan, self.request.by)
         return sheet._replace(notes=[*notes, *sheet.notes])
 
-    @contextmanager
-    def _read(self, names: Collection[str], notes: list[str]) -> Iterator[pl.LazyFrame]:
+    def _read(self, names: Collection[str], notes: list[str]) -> pl.LazyFrame:
         """Gives each post once, also those outside the window, and adds to `notes` what was left out."""
         request, unknowns, names = self.request, Unknowns(), sorted({*names, "post"})
         chosen = Filter(where=request.where).apply(requiring(self.batches, request.fields))
         window = request.plan.window
-        with Table(HELD_BYTES) as table:
-            for batch, rows in overlapped(lambda batch: frame_of(batch, names, request.by), filter(len, chosen), 1):
-                table.add(rows)
-                inside = batch.predictions
-                if window != Filter():
-                    inside = inside.take(rows.with_row_index().filter(window.expr())["index"].to_list())
-                unknowns.add(inside)
-                self._models[batch.predictions.model] = batch.predictions.classes
-                self.count += len(inside)
-            if table.rows:
-                table.drop_repeats()
-            self._empty = unknowns.empty
-            left_out, why = _outside(table.scan(), request) if table.rows else (0, [])
-            notes += [*why, *self.account(), *unknowns.notes()]
-            if left_out == table.rows:
-                match = " that match --where" if request.where else ""
-                raise SourceError(" ".join([f"There are no posts to report on in {self.name}{match}.", *notes]))
-            self._repeats = self.count - (table.rows - left_out)
-            yield table.scan()
+        table = Table(HELD_BYTES)
+        for batch, rows in overlapped(lambda batch: frame_of(batch, names, request.by), filter(len, chosen), 1):
+            table.add(rows)
+            inside = batch.predictions
+            if window != Filter():
+                inside = inside.take(rows.with_row_index().filter(window.expr())["index"].to_list())
+            unknowns.add(inside)
+            self._models[batch.predictions.model] = batch.predictions.classes
+            self.count += len(inside)
+        if table.rows:
+            table.drop_repeats()
+        self._empty = unknowns.empty
+        left_out, why = _outside(table.scan(), request) if table.rows else (0, [])
+        notes += [*why, *self.account(), *unknowns.notes()]
+        if request.where and not table.rows:
+            asked = " and ".join(f"{name}={value}" for name, value in request.where)
+            raise SourceError(f"No post in {self.name} has {asked}. To see a column's values, give it to --by.")
+        if left_out == table.rows:
+            raise SourceError(" ".join([f"There are no posts to report on in {self.name}.", *notes]))
+        self._repeats = self.count - (table.rows - left_out)
+        return table.scan()
 
     def _drawn(self, filled: sheets.FilledSheet, posts: pl.LazyFrame, notes: list[str]) -> pl.DataFrame:
         if len(set(self._models.values())) > 1:

@@ -15,7 +15,7 @@ from moodwire.times import parse_zone
 
 LABELS_TOLD, THEMES_TOLD, CAUSES_TOLD, CHANGES_LISTED = 3, 3, 2, 4
 FEWEST_RANKED, FEWEST_IN_PERIOD = 20, 10
-NOTABLE_DIFFERENCE, NOTABLE_UNKNOWN = 0.02, 0.2
+NOTABLE_DIFFERENCE, NOTABLE_UNKNOWN, NOTABLE_THEMES = 0.02, 0.2, 0.25
 NOTABLE_CAUSE = 0.2
 """A group or theme is named as a cause of a change if it made this much of it."""
 MOODS = ("negative", "neutral", "positive")
@@ -110,7 +110,8 @@ def show_side(span: Span, zone: tzinfo = UTC) -> str:
     """One span of a comparison. If it is of whole days, it is given by its first and its last."""
     since, until = (datetime.fromisoformat(end).astimezone(zone) for end in (span.since, span.until))
     if since.time() == until.time() == time():
-        return " to ".join(dict.fromkeys([show_day(since), show_day(until - timedelta(days=1))]))
+        first, last = show_day(since), show_day(until - timedelta(days=1))
+        return last if first == last else f"{first.removesuffix(last[-9:]).removesuffix(last[-5:])} to {last}"
     return f"{show_moment(since.timestamp(), zone)} to {show_moment(until.timestamp(), zone)}"
 
 
@@ -137,7 +138,8 @@ def summary(report: Report) -> list[str]:
     if themes := overall.themes.get(focus):
         posts = "The complaints" if focus == "negative" else f"The posts labelled {_label(focus)}"
         listed = joined([f"{_quoted(theme.phrase)} ({percent(theme.share)})" for theme in themes[:THEMES_TOLD]])
-        sentences.append(f"{posts} are most often about {listed}.")
+        is_scattered = sum(theme.share for theme in themes[:THEMES_TOLD]) < NOTABLE_THEMES
+        sentences.append(f"{posts} are {'about many things, and ' * is_scattered}most often about {listed}.")
     for kind, slices in ((report.by, report.groups), ("topic", report.topics)):
         if said := " ".join(_on_slices(kind or "", slices, focus, timeline)):
             sentences.append(said)
@@ -227,7 +229,9 @@ def _causes(parts: Mapping[str, Change], whole: Change) -> str:
     """Those that clearly moved as the whole did, and made a good part of its change."""
     made = {name: one.contribution / whole.change for name, one in parts.items() if one.verdict == whole.verdict}
     main = sorted((name for name in made if made[name] >= NOTABLE_CAUSE), key=lambda name: -made[name])
-    return joined([f"{name} ({points(parts[name].contribution)})" for name in main[:CAUSES_TOLD]])
+    return joined(
+        [f"{name} ({percent(parts[name].before)} to {percent(parts[name].after)})" for name in main[:CAUSES_TOLD]]
+    )
 
 
 def change_rows(found: Comparison, label: str) -> Iterator[tuple[str, Change]]:

@@ -268,8 +268,9 @@ def test_three_models_are_ranked_and_keep_names_that_tell_them_apart(offline, tm
         (tmp_path / folder).mkdir()
         offline("train", "sample", "--algorithm", "nb", "--limit", rows, "-o", f"{folder}/mine.model")
     models = ["--model=a/mine.model", "--model=default", "--model=b/mine.model"]
-    ranking = offline.json("replay", "sample", *models, "--report", "a.html")["ranking"]
+    ranking = (found := offline.json("replay", "sample", *models, "--report", "a.html"))["ranking"]
     assert [one["name"] for one in ranking] == ["default", "b/mine.model", "a/mine.model"]
     assert ranking[-1]["against_best"] == "worse than the first"
+    assert found["verdict"].startswith("default is better than b/mine.model")
     offline("evaluate", "sample", models[0], "--mistakes", 23, "--report", "b.html")
     assert (tmp_path / "b.html").read_text().count("<blockquote") == 23

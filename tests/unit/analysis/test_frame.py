@@ -9,18 +9,16 @@ LABELS = ("negative", "neutral", "positive")
 
 
 @pytest.mark.parametrize("held_bytes", [frame.PART_BYTES, 1], ids=["in memory", "in files"])
-def test_a_table_drops_repeats_and_what_is_removed(results, monkeypatch, held_bytes):
+def test_a_table_drops_repeats(results, monkeypatch, held_bytes):
     monkeypatch.setattr(frame, "PART_BYTES", held_bytes)
     posts = [{"id": f"a-long-id-{number:04}", "text": str(number), "topics": "a"} for number in range(30)]
-    with Table() as table:
-        for batch in (posts[:20], ["no id", "no id"], posts[10:]):
-            table.add(frame_of(results(*batch), [*COLUMNS, "post", "probabilities", "model", "reason"]))
-        table.drop_repeats()
-        assert table.rows == 32
-        table.remove(pl.col("id").str.ends_with("5"))
-        texts = table.scan().collect()["text"].to_list()
-    assert [text for text in texts if text != "no id"] == [str(number) for number in range(30) if number % 10 != 5]
-    assert len(texts) == table.rows == 29
+    table = Table()
+    for batch in (posts[:20], ["no id", "no id"], posts[10:]):
+        table.add(frame_of(results(*batch), [*COLUMNS, "post", "probabilities", "model", "reason"]))
+    table.drop_repeats()
+    texts = table.scan().collect()["text"].to_list()
+    assert [text for text in texts if text != "no id"] == list(map(str, range(30)))
+    assert len(texts) == table.rows == 32
 
 
 def test_a_post_counts_for_each_topic_with_its_label_toward_it(results):
