@@ -57,7 +57,8 @@ class Period:
         times = sample(frame.lazy().select("time").drop_nulls(), SAMPLED_TIMES)["time"].sort().to_numpy()
         first, last = usual_span(times) if len(times) else (0, 0)
         most = most or min(max(len(times) // POSTS_A_CHOSEN_PERIOD, FEWEST_CHOSEN), MOST_CHOSEN)
-        shortest = DAY if are_only_dates(times[:: len(times) // 100 + 1].tolist(), zone) else 1
+        is_daily = len(np.unique(times % DAY)) == 1 and first < last
+        shortest = DAY if is_daily or are_only_dates(times[:: len(times) // 100 + 1].tolist(), zone) else 1
         fitting = (seconds for seconds in USUAL_SECONDS if seconds >= shortest and (last - first) / seconds < most)
         return cls(next(fitting, USUAL_SECONDS[-1]), zone)
 

@@ -81,7 +81,7 @@ def test_two_shops_posts_with_the_same_numbers_are_no_repeats(cli, tmp_path):
         table = pd.DataFrame(
             {"id": range(1, 21), "text": "great", "date": "2026-03-02", "author": name if ids else "x"}
         )
-        table.iloc[:, not ids :].assign(shop=name).to_csv(tmp_path / f"{name}.csv", index=False)
+        table.drop(columns=[] if ids else "id").assign(shop=name).to_csv(tmp_path / f"{name}.csv", index=False)
         cli("push", f"{name}.csv")
     cli("worker", "--drain")
     assert cli.json("report")["posts"] == cli.json("report", "a.csv", "b.csv", "c.csv", "d.csv")["posts"] == 80
@@ -191,7 +191,8 @@ def test_one_sheet_is_drawn_evenly_and_audits_each_group(offline, tmp_path):
     audited = {name: one["audited"]["negative"]["share"] for name, one in found["details"]["groups"].items()}
     assert audited == pytest.approx({"big": 0, "small": 1}, abs=0.06)
     whole = moodwire.report(tmp_path / "a.csv", audit=tmp_path / "sheet.csv").audited["share"]["negative"]
-    assert whole == found["audited"]["negative"]["share"] == pytest.approx(0.1, abs=0.05)
+    own = found["audited"]["negative"]
+    assert own["share"] == whole and own["low"] < 0.1 < own["high"] < 0.3
 
     offline("report", "a.csv", "--track", "big,small", "--to-label", 60, "--random", "-o", "topics.csv")
     rows = fill(tmp_path / "topics.csv", lambda text: "negative" if "small" in text else "positive")

@@ -17,7 +17,7 @@ from moodwire.analysis import frame, shares, themes
 from moodwire.errors import IncompleteError, UsageError
 from moodwire.models.scoring.intervals import wilson
 from moodwire.reports import source
-from moodwire.results import NO_EVIDENCE, Predictions
+from moodwire.results import EMPTY, NO_EVIDENCE, Predictions
 from support.ledger import push_live
 from support.servers import wait_for
 from support.workers import work
@@ -31,7 +31,9 @@ class ByFirstWord:
 
     def predict(self, texts, langs=None):
         words = [text.removeprefix("RT @a: ").partition(" ")[0] for text in texts]
-        codes = np.array([{"awful": 0, "ok": 1, "great": 2}.get(word, NO_EVIDENCE) for word in words], np.int16)
+        codes = np.array(
+            [{"awful": 0, "ok": 1, "great": 2, "": EMPTY}.get(word, NO_EVIDENCE) for word in words], np.int16
+        )
         return Predictions(self.id, LABELS, codes, np.where(codes[:, None] == np.arange(3), 0.8, 0.1))
 
 
