@@ -1,4 +1,4 @@
-"""The report: its speed and memory, and how often an audit's interval holds the truth."""
+"""The report: its speed and memory, and how often the intervals of audits and changes hold the truth."""
 
 import csv
 from collections.abc import Iterator
@@ -11,12 +11,15 @@ import polars as pl
 import moodwire
 from benchmarks.harness import MOODWIRE, Bench, Row, execute, peer
 from moodwire.analysis.audit import Auditor
+from moodwire.analysis.figures import change
 from moodwire.analysis.frame import sample
+from moodwire.analysis.shares import shares
 from moodwire.models.scoring.intervals import wilson
 
 TITLE = "Reports"
 BRANDS, DAYS = 6, 60
 AUDITS, AUDITED = 200, 200
+WEEKS, WEEKLY_TEXTS = 4000, 300
 
 
 def dated_file(bench: Bench, count: int) -> Path:
@@ -47,8 +50,20 @@ def audit_rows(bench: Bench) -> Iterator[Row]:
     yield Row("their intervals' mean width", 100 * np.mean(widths), "points", "the labels alone", 100 * np.mean(alone))
 
 
+def change_rows() -> Iterator[Row]:
+    """Weeks in which nothing changed. A fifth of their texts are copied, five times on average."""
+    random, texts = np.random.default_rng(0), WEEKS * 2 * WEEKLY_TEXTS
+    cluster = np.repeat(np.arange(texts), np.where(random.random(texts) < 0.2, random.geometric(0.2, texts), 1))
+    labels = np.where(random.random(texts) < 0.3, "negative", "positive")[cluster]
+    posts = pl.DataFrame({"cluster": cluster, "week": cluster // WEEKLY_TEXTS, "label": labels})
+    weeks = [one.labels["negative"] for one in shares(posts, ["negative"], "week", cautious=True).values()]
+    verdicts = [one.verdict != "no clear change" for one in map(change, weeks[::2], weeks[1::2])]
+    yield Row("unchanged weeks that are said to rise or fall", 100 * np.mean(verdicts), "%")
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     yield from audit_rows(bench)
+    yield from change_rows()
     options = ["--by", "brand", "--every", "1d", "-o", bench.scratch / "report.html"]
     source = dated_file(bench, 1_000_000)
     ours, theirs = bench.in_turns(

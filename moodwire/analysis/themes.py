@@ -73,7 +73,6 @@ class _Fit:
 
 
 class Themes:
-    @threadpool_limits.wrap(1, "blas")  # type: ignore[untyped-decorator]
     def __init__(
         self, frame: Frame, labels: Sequence[str], ignore: Iterable[str] = (), most: int = MOST_THEMES,
         toward_topics: bool = False, counted: pl.Expr | bool = True,
@@ -102,10 +101,11 @@ class Themes:
         tokens = tokens.join(self._vocabulary, "token", how="left", maintain_order="left")
         counts = self._counts(tokens, len(texts))
         self._fits: dict[str, _Fit] = {}
-        for label in labels:
-            is_own = texts["label"] == label
-            others = (~texts["cluster"].is_in(texts["cluster"].filter(is_own).implode())).arg_true().to_numpy()
-            self._fits[label] = _fit(counts, is_own.arg_true().to_numpy(), counts[others], tokens, most)
+        with threadpool_limits(1, "blas"):  # more threads only spin on matrices so small
+            for label in labels:
+                is_own = texts["label"] == label
+                others = (~texts["cluster"].is_in(texts["cluster"].filter(is_own).implode())).arg_true().to_numpy()
+                self._fits[label] = _fit(counts, is_own.arg_true().to_numpy(), counts[others], tokens, most)
         self._scales = {label: sizes[label] / count for label, count in drawn["label"].value_counts().iter_rows()}
         self._drawn = drawn.join(
             self._assigned(texts, counts).drop("text"), ["cluster", "label"], maintain_order="left"
