@@ -9,7 +9,7 @@ from sklearn.metrics import recall_score
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 import moodwire
-from benchmarks.harness import Bench, Row
+from benchmarks.harness import TEXTBOOK_KNN, Bench, Row
 
 TITLE = "Accuracy"
 REPORTING = "semeval-2017-test"
@@ -90,8 +90,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     for recipe, corpus, options in (
         ("classic-nb", "twitter-samples", {}),
         ("classic-knn", "movie-reviews", {}),
-        ("classic-knn", "movie-reviews", {"tune": True}),
+        ("classic-knn", "movie-reviews", TEXTBOOK_KNN),
     ):
         trained = moodwire.train(*bench.labelled(f"labelled/{corpus}-train"), recipe=recipe, **options)
         accuracy = scores(trained, bench.labelled(f"labelled/{corpus}-test"))["accuracy"]
-        yield Row(f"`{recipe}{' --tune' * bool(options)}`, `{corpus}`, accuracy", 100 * accuracy, "%")
+        yield Row(f"`{recipe}`{' as in the textbook' * bool(options)}, `{corpus}`, accuracy", 100 * accuracy, "%")

@@ -19,6 +19,7 @@ from tests.support.servers import RedisProcess
 
 MOODWIRE = str(Path(sys.executable).with_name("moodwire"))
 RAW_TWEETS = "raw-tweets/uk-election-2015.jsonl.gz"
+TEXTBOOK_KNN = {"k": 15, "threshold": 0.06, "weighting": "boolean", "metric": "euclidean"}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import moodwire
-from benchmarks.harness import Bench, Row
+from benchmarks.harness import TEXTBOOK_KNN, Bench, Row
 
 TITLE = "Kinds of text"
 NLTK = "NLTK's tokenizer and stemmer alone"
@@ -45,7 +45,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     tweets = bench.tweets[::8]
     bayes = moodwire.train(*bench.labelled("labelled/twitter-samples-train"), recipe="classic-nb")
     yield Row("`classic-nb` on tweets", bench.rate(bayes.predict, tweets), "posts/s", NLTK, bench.rate(stemmed, tweets))
-    knn = moodwire.train(*(training := bench.labelled("labelled/movie-reviews-train")), recipe="classic-knn")
+    training = bench.labelled("labelled/movie-reviews-train")
+    knn = moodwire.train(*training, recipe="classic-knn", **TEXTBOOK_KNN)
     usual = make_pipeline(CountVectorizer(binary=True, stop_words="english"), KNeighborsClassifier(15)).fit(*training)
     theirs = bench.rate(usual.predict, reviews)
     yield Row("`classic-knn` on reviews", bench.rate(knn.predict, reviews), "posts/s", "scikit-learn KNN", theirs)
