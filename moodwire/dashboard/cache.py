@@ -4,6 +4,7 @@ Only the parts of the streams that someone has looked at are read. A large copy 
 goes with this process however that ends. It follows erasures and retention.
 """
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -66,15 +67,20 @@ class Page(NamedTuple):
 
 
 class Segment:
-    """All the results of one partition between two stream ids. It never changes, so a query needs no lock."""
+    """All the results of one partition between two stream ids. It never changes, so queries can share it.
+
+    Its rows are shuffled, so that the first ones are a uniform sample which is quick to read.
+    """
 
     def __init__(self, ids: Page, pages: dict[int, Page], rows: pl.DataFrame, in_file: bool) -> None:
         self.ids, self.pages, self.size = ids, pages, len(rows)
         self.midnights = int((rows["time"] % DAY == 0).sum())
-        self.rows = _in_file(rows) if in_file else rows.rechunk().lazy()
+        rows = rows.sample(fraction=1, shuffle=True, seed=0)
+        self.rows = _in_file(rows) if in_file else rows.lazy()
         self._choices: dict[tuple[str, str], pl.LazyFrame] = {}
+        self._choosing = threading.Lock()
 
-    def chosen(self, topic: str, search: str) -> pl.LazyFrame:
+    def chosen(self, topic: str, search: str, share: float) -> pl.LazyFrame:
         """Gives the rows that match a search and have a topic, with the label toward that topic."""
         rows = self.rows
         if search:
@@ -84,14 +90,15 @@ class Segment:
             own = toward(self.rows.select("number", "topics"), topic)
             labels = self.rows.select("number").join(own, "number", how="left", maintain_order="left").select("label")
             rows = pl.concat([rows.drop("label"), self._kept(("topic", topic), labels)], how="horizontal")
+        rows = rows.head(math.ceil(share * self.size))
         return (rows.filter("is_found") if search else rows).drop_nulls("label")
 
     def _kept(self, name: tuple[str, str], column: pl.LazyFrame) -> pl.LazyFrame:
         """Works a column out once for all the queries of a selection."""
-        if (kept := self._choices.get(name)) is None:
-            kept = column.collect().lazy()
-            self._choices = dict([*self._choices.items(), (name, kept)][-KEPT_CHOICES:])
-        return kept
+        with self._choosing:
+            if name not in self._choices:
+                self._choices = dict([*self._choices.items(), (name, column.collect().lazy())][-KEPT_CHOICES:])
+            return self._choices[name]
 
 
 def _in_file(rows: pl.DataFrame) -> pl.LazyFrame:
@@ -268,13 +275,17 @@ def _may_be_covered(deletions: list[Deletion]) -> pl.Expr:
     return is_named
 
 
-def frame(segments: list[Segment], topic: str = "", search: str = "") -> pl.LazyFrame:
-    """Joins the chosen rows of some segments. They are read one segment at a time, which bounds a query's memory."""
+def frame(segments: list[Segment], topic: str = "", search: str = "", share: float = 1) -> pl.LazyFrame:
+    """Joins the chosen rows of some segments, or a uniform `share` of them.
+
+    They are read one segment at a time, which bounds a query's memory.
+    """
 
     def parts(columns: list[str] | None, predicate: pl.Expr | None, *_: object) -> Iterator[pl.DataFrame]:
         for segment in segments:
-            rows = segment.chosen(topic, search)
-            yield (rows if predicate is None else rows.filter(predicate)).select(columns or EMPTY.columns).collect()
+            rows = segment.chosen(topic, search, share).filter(True if predicate is None else predicate)
+            # A text that is not copied keeps all those that were read with it in memory.
+            yield rows.with_columns(pl.col("text") + "").select(columns or EMPTY.columns).collect()
 
     return register_io_source(parts, schema=EMPTY.schema) if segments else EMPTY.lazy()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from moodwire.admission.mapper import unescaped
 from moodwire.analysis.audit import FEWEST_IN_GROUP, MOST_AVERAGED, Auditor
@@ -27,6 +27,7 @@ from moodwire.store.labels import Draw, Label
 
 MOST_LABELS_WITH_THEMES = 6
 TREND_POINTS = 12
+THEMED_POSTS = 60_000
 MOST_MISSING = 0.02
 """With more than this share of a span's posts gone, the rest say too little about the shares that are shown."""
 LEAST_COVERED = 0.9
@@ -72,8 +73,10 @@ def analyse(selection: Selection) -> Analysis:
     intervals = _intervals(whole) if is_whole and whole.labelled else {}
     if not any(whole.labels[label].count for label in labels):
         return Analysis(Findings({}, intervals, None, gone), None)
-    themes = Themes(posts.select("text", "label", "confidence", "cluster", "time", "topics"), labels, selection.names)
-    shown = {label: _shown(themes, label) for label in labels}
+    share = min(THEMED_POSTS / whole.posts, 1)
+    sampled = selection.posts(share=share).select("text", "label", "confidence", "cluster", "time", "topics")
+    themes = Themes(sampled.collect(), labels, selection.names)
+    shown = {label: _shown(themes, label, share) for label in labels}
     comparison = _comparison(selection, themes) if is_whole else None
     return Analysis(Findings(shown, intervals, comparison, gone), themes)
 
@@ -93,13 +96,19 @@ def _gone(selection: Selection, span: Span) -> tuple[int, bool]:
     return gone, gone <= MOST_MISSING * posts_in(series)
 
 
-def _shown(themes: Themes, label: str) -> list[ShownTheme]:
+def _shown(themes: Themes, label: str, share: float) -> list[ShownTheme]:
+    """Lists a label's themes, which were found in this `share` of the posts."""
     since_first = pl.col("time") - themes.sample["time"].min()
     parts = themes.split(label, since_first * TREND_POINTS // (themes.sample.select(since_first.max()).item() + 1))
     topics = themes.split(label, pl.col("topics").list.eval(pl.element().struct["topic"]))
     return [
         ShownTheme(
-            **asdict(replace(theme, topics=topics[theme.phrase], examples=list(map(unescaped, theme.examples)))),
+            theme.phrase,
+            round(theme.posts / share),
+            theme.share,
+            theme.terms,
+            list(map(unescaped, theme.examples)),
+            topics={topic: round(posts / share) for topic, posts in topics[theme.phrase].items()},
             trend=[parts[theme.phrase].get(part, 0) for part in range(TREND_POINTS)],
         )
         for theme in themes.of(label)

@@ -15,7 +15,7 @@ from moodwire.analysis.filter import Filter
 from moodwire.analysis.frame import frame_of, pressing, sample
 from moodwire.dashboard import cache, findings
 from moodwire.dashboard.query import Query
-from moodwire.dashboard.selection import Selection
+from moodwire.dashboard.selection import Selection, during
 from moodwire.dashboard.timeline import is_trimmed
 from moodwire.dashboard.view import View
 from moodwire.errors import UsageError
@@ -86,7 +86,7 @@ def listed(view: View, query: Query, cursor: str, count: int, by_urgency: bool) 
     skip = int(position[2] or 0)
 
     def find_page() -> tuple[pl.Series, int, int, bool]:
-        posts, is_earlier = _with_label(selection), pl.col("arrived") <= head
+        posts, is_earlier = _with_label(selection.posts(), query), pl.col("arrived") <= head
         is_cut = bool(by_urgency or query.theme) and posts.select(pl.len()).collect().item() > MOST_RANKED
         if is_cut:
             posts = posts.filter(
@@ -148,12 +148,13 @@ def write_csv(view: View, query: Query, path: Path) -> None:
     """Writes what `export` would. With a topic, each post has its label toward that topic, as on the page."""
     selection = view.explorer.select(query)
     selection.read_all()
-    segments, posts = selection.segments(), _with_theme(view, selection, _with_label(selection))
 
     def batches() -> Iterator[Results]:
-        for rows in posts.select("number", "key").collect_batches():
-            for _, part in rows.group_by(cache.PAGE, maintain_order=True):
-                yield from selection.cache.results_of(cache.page_of(segments, part["number"][0]), part["key"])
+        for segment in selection.segments():
+            posts = cache.frame([segment], query.topic, query.search).filter(during(selection.span))
+            rows = _with_theme(view, selection, _with_label(posts, query)).select("arrived", "key", page=cache.PAGE)
+            for _, page, keys in rows.group_by("arrived", "page").agg("key").collect().sort("arrived").iter_rows():
+                yield from selection.cache.results_of(segment.pages[page], keys)
 
     def toward_topic(batch: Results) -> Results:
         return Results(batch.posts, split_by_topic(batch.posts, batch.predictions)[query.topic][1])
@@ -169,7 +170,7 @@ def write_report(view: View, query: Query, path: Path) -> None:
 
     selection = view.explorer.select(query)
     selection.read_all()
-    posts, span = _with_theme(view, selection, _with_label(selection)), selection.span
+    posts, span = _with_theme(view, selection, _with_label(selection.posts(), query)), selection.span
     if not (models := posts.select("model").unique(maintain_order=True).collect()["model"].to_list()):
         raise RefusedError(404, "No retained post matches, so there is nothing to report on. Select more.")
     parts = {"pipeline": view.store.name, "topic": query.topic, "label": query.label, "theme": query.theme}
@@ -184,9 +185,8 @@ def write_report(view: View, query: Query, path: Path) -> None:
     write_page(path, report_page(make_report(posts, classes, about, plan)))
 
 
-def _with_label(selection: Selection) -> pl.LazyFrame:
-    wanted = selection.query.label
-    return selection.posts().filter(label=wanted) if wanted else selection.posts()
+def _with_label(posts: pl.LazyFrame, query: Query) -> pl.LazyFrame:
+    return posts.filter(label=query.label) if query.label else posts
 
 
 def _with_theme(view: View, selection: Selection, posts: pl.LazyFrame) -> pl.LazyFrame:

@@ -80,9 +80,9 @@ class Selection:
         """Gives something that changes when a span moves, or when its cached results do."""
         return span or self.span, [segment.ids for segment in self.segments(span)]
 
-    def posts(self, span: Span | None = None, *, any_topic: bool = False) -> pl.LazyFrame:
+    def posts(self, span: Span | None = None, *, any_topic: bool = False, share: float = 1) -> pl.LazyFrame:
         """Gives the posts of every label, in the selected span or another. With a topic, labels are toward it."""
-        rows = cache.frame(self.segments(span), "" if any_topic else self.query.topic, self.query.search)
+        rows = cache.frame(self.segments(span), "" if any_topic else self.query.topic, self.query.search, share)
         return rows.filter(during(span or self.span))
 
 
