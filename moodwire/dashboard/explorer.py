@@ -19,10 +19,10 @@ from moodwire.dashboard import findings
 from moodwire.dashboard.cache import ResultCache
 from moodwire.dashboard.counts import Bars, Chart, Figures, Point, count, figures_of, summed
 from moodwire.dashboard.findings import Analysis, Findings
-from moodwire.dashboard.overview import newest_classes
 from moodwire.dashboard.query import Query, Span
 from moodwire.dashboard.selection import Selection
 from moodwire.dashboard.timeline import Rollups, Timeline, posts_in
+from moodwire.dashboard.view import newest_classes
 from moodwire.store import labels, quotes
 from moodwire.store.pipeline import Store
 from moodwire.store.rollups import ALL, OTHER, Bucket, Series

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pytest
 
 import moodwire
-from moodwire.dashboard.routes import dashboard_site
+from moodwire.dashboard.server import dashboard_site
 from moodwire.errors import DatabaseError, UsageError
 from moodwire.sink.database import Database
 from moodwire.sink.share import OvertakenError, Share
