@@ -8,7 +8,8 @@ from moodwire.store import results
 from moodwire.store.alerts import THEMES
 from moodwire.store.pipeline import Store
 from moodwire.store.quotes import Quote
-from moodwire.wire.deletions import identities
+from moodwire.store.topics import naming_terms
+from moodwire.wire.deletions import identities, retweeted_author
 
 LONGEST_EXAMPLE = 280
 SAMPLED_POSTS = 2000
@@ -34,15 +35,20 @@ class Evidence:
         return [result.text for result in sorted(found, key=lambda result: -result.confidence)]
 
     def themes(self, topic: str, negatives: list[str]) -> list[str]:
-        """Names the themes of those negative posts. Each counts as a quote of its most typical post."""
+        """Names the themes of those negative posts. Each counts as a quote of a post that has its words."""
         from moodwire.analysis.themes import find_themes  # Polars would slow the start of every dashboard
 
         batches = results.latest(self._store, 3 * SAMPLED_POSTS, Filter(topics=_named(topic)).apply)
         others = {text for batch in batches for text in batch.posts.texts}.difference(negatives)
-        themes = find_themes(negatives, sorted(others), _named(topic), THEMES)
-        for theme in themes:
-            self.sources[theme.phrase] = replace(self.sources[theme.examples[0][:LONGEST_EXAMPLE]], text=theme.phrase)
-        return [theme.phrase for theme in themes]
+        names, phrases = [*_named(topic), *naming_terms(self._store)], []
+        for theme in find_themes(negatives, sorted(others), names, THEMES):
+            having = (text for text in negatives if all(word in text.lower() for word in theme.phrase.split()))
+            if text := next(having, None):
+                source = self.sources[text[:LONGEST_EXAMPLE]]
+                author = retweeted_author(text) or source.author
+                self.sources[theme.phrase] = replace(source, text=theme.phrase, author=author)
+                phrases.append(theme.phrase)
+        return phrases
 
 
 def _named(topic: str) -> tuple[str, ...]:

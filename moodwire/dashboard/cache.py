@@ -118,10 +118,11 @@ class ResultCache:
         self.generation = 0
         """Rises whenever something that was worked out from the cache must no longer be shown."""
         self.topics: list[topics.Topic] = []
-        self._store = store
+        self.store = store
         self._segments: list[Segment] = []
         self._page_numbers = count()
         self._erased_to: Position | None = None
+        self._has_trimmed = False
         self._lock = threading.RLock()
 
     @property
@@ -137,13 +138,13 @@ class ResultCache:
     def refresh(self) -> None:
         """Drops what has been erased or trimmed. If the topics have changed, everything is read afresh."""
         with self._lock:
-            deletions, erased_to = announced_since(self._store, self._erased_to)
-            if (tracked := topics.tracked(self._store)) != self.topics or deletions is None:
+            deletions, erased_to = announced_since(self.store, self._erased_to)
+            if (tracked := topics.tracked(self.store)) != self.topics or deletions is None:
                 self.clear()
             elif deletions:
                 self._erase(deletions)
             self.topics, self._erased_to = tracked, erased_to
-            for partition in self._store.reachable() if self._segments else ():
+            for partition in self.store.reachable() if self._segments else ():
                 self._trim(partition.number, Log(partition, "results").first_id())
 
     def read(self, stretches: Stretches, deadline: float) -> float:
@@ -181,7 +182,7 @@ class ResultCache:
     def results_of(self, page: Page, keys: Iterable[str]) -> Iterator[Results]:
         """Reads some of a page's results from Redis, with all their fields, if they are still there."""
         wanted = set(keys)
-        for entries in Log(self._store.partitions[page.partition], "results").forward(page.first, page.last):
+        for entries in Log(self.store.partitions[page.partition], "results").forward(page.first, page.last):
             for batch in self._decode(entries, page):
                 if rows := [row for row, key in enumerate(batch.posts.columns["key"]) if key in wanted]:
                     yield batch.take(rows)
@@ -208,7 +209,7 @@ class ResultCache:
 
     def _decode(self, entries: list[Entry], page: Page) -> Iterator[Results]:
         """Gives one batch for each run from one model, with the topics that were added after it was labelled."""
-        batches = results.decode(entries, self._store.partitions[page.partition])
+        batches = results.decode(entries, self.store.partitions[page.partition])
         for model, alike in groupby(batches, lambda batch: batch.predictions.model):
             run = list(alike)
             posts, found = Posts.join([one.posts for one in run]), Predictions.join([one.predictions for one in run])
@@ -244,6 +245,7 @@ class ResultCache:
             elif pages:
                 rows = segment.rows.filter(PAGE.is_in(list(pages))).collect()
                 kept.append(self._segment(segment.ids._replace(first=min(pages.values()).first), pages, rows))
+        self._has_trimmed |= kept != self._segments
         if self._segments and not kept:
             self.generation += 1
         self._segments = kept
@@ -261,8 +263,8 @@ class ResultCache:
                 gone |= set(keys).difference(*(batch.posts.columns["key"] for batch in left))
             rows = segment.rows.filter(~pl.col("key").is_in(gone))
             kept.append(self._segment(segment.ids, segment.pages, rows.collect()) if gone else segment)
-        if kept != self._segments:
-            self._segments = kept
+        if kept != self._segments or self._has_trimmed:  # an answer may still quote a post that was trimmed since
+            self._segments, self._has_trimmed = kept, False
             self.generation += 1
 
 

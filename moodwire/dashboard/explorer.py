@@ -29,8 +29,8 @@ from moodwire.store.rollups import ALL, OTHER, Bucket, Series
 
 TOPICS_WITH_LINES = 6
 KEPT_ANSWERS = 8
-RESTS, SLOW_SECONDS = 5, 0.25
-"""An answer that was slow to work out is kept for five times as long as that took, even if new posts have come."""
+RESTS, SLOW_SECONDS = 10, 0.25
+"""An answer that was slow to work out is kept for ten times as long as that took, even if new posts have come."""
 UNUSED_SECONDS = 1800
 
 Answer = TypeVar("Answer")

@@ -14,7 +14,7 @@ from moodwire.analysis.compare import compare
 from moodwire.analysis.figures import Comparison, Estimate, Slice, Theme
 from moodwire.analysis.filter import Filter
 from moodwire.analysis.frame import by_topic, frame_of, sample
-from moodwire.analysis.shares import shares
+from moodwire.analysis.shares import distinct_shares, shares
 from moodwire.analysis.themes import Themes
 from moodwire.dashboard import cache
 from moodwire.dashboard.query import Span
@@ -44,6 +44,8 @@ class Findings(Struct):
     intervals: dict[str, Estimate]
     comparison: Comparison | None
     not_retained: int
+    distinct: dict[str, float] = {}
+    """The shares with each text counted once."""
     labels_needed: int = FEWEST_JUDGING
     random_labels: int = 0
     audited: dict[str, Estimate] = {}
@@ -78,7 +80,8 @@ def analyse(selection: Selection) -> Analysis:
     themes = Themes(sampled.collect(), labels, selection.names)
     shown = {label: _shown(themes, label, share) for label in labels}
     comparison = _comparison(selection, themes) if is_whole else None
-    return Analysis(Findings(shown, intervals, comparison, gone), themes)
+    distinct = {label: one.share for label, one in distinct_shares(posts, selection.classes).labels.items() if is_whole}
+    return Analysis(Findings(shown, intervals, comparison, gone, distinct), themes)
 
 
 def _intervals(posts: Slice) -> dict[str, Estimate]:

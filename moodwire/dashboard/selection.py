@@ -12,6 +12,7 @@ from moodwire.dashboard.timeline import Rollups, Stretches
 from moodwire.errors import UsageError
 from moodwire.results import UNKNOWN
 from moodwire.store.rollups import ALL, OTHER
+from moodwire.store.topics import naming_terms
 
 READING_SECONDS = 0.4
 """How long one request reads results into the cache. The page asks again until all are there."""
@@ -51,7 +52,7 @@ class Selection:
     def names(self) -> list[str]:
         """The topics' names and terms, and the words that were searched for. They make no themes."""
         themes = {topic.name for topic in self.cache.topics if topic.is_theme} - {self.query.topic}
-        terms = (term for topic in self.cache.topics if not topic.is_theme for term in topic.terms)
+        terms = naming_terms(self.cache.store)
         return [*sorted(self.topics - themes - {OTHER}), *terms, *Filter(search=self.query.search).words]
 
     @property

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from moodwire.errors import StreamError, UsageError
 from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
+from moodwire.store import feeds
 from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
 from moodwire.times import show_time
@@ -40,6 +41,13 @@ def tracked(store: Store) -> list[Topic]:
 def tracked_terms(store: Store) -> dict[str, tuple[str, ...]]:
     """The same topics, in the form that `--track` gives."""
     return {topic.name: topic.terms for topic in tracked(store)}
+
+
+def naming_terms(store: Store) -> list[str]:
+    """The terms that name what the posts are about, and so make no themes: those of its topics and of its feeds'."""
+    of_feeds = (terms for stored in feeds.reports(store) for terms in stored.report.terms.values())
+    own = (topic.terms for topic in tracked(store) if not topic.is_theme)
+    return [term for terms in (*own, *of_feeds) for term in terms]
 
 
 def track(store: Store, given: Mapping[str, Sequence[str]], is_theme: bool = False) -> list[Topic]:

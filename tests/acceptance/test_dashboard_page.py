@@ -200,6 +200,11 @@ def test_the_page_is_accessible_and_fits_with_everything_open(old, viewport):
     assert violations(tab) == []
 
 
+def test_shares_are_also_given_without_copies_where_that_matters(site):
+    site.add(["awful, I hate it"] * 8 + ["wonderful", "lovely", "great"])
+    expect(site.open().locator(".tile[data-label=negative]")).to_contain_text(re.compile("73%.*25% without copies"))
+
+
 def test_a_stray_date_is_set_off_by_a_break(old):
     old.add(["one undated post"])
     tab = old.open()

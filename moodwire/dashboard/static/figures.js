@@ -4,11 +4,13 @@ import { Labeller } from "./labeller.js";
 import { Change, html, Mark, SelectionLink, tone } from "./parts.js";
 import { choose, NOTHING, selection, toggle } from "./selection.js";
 
-const NOTABLE_CAUSE = 0.25;
+const NOTABLE_CAUSE = 0.25, NOTABLE_DIFFERENCE = 0.02;
 
 export function Figures({ view, classes, refresh }) {
   const { figures, findings } = view;
   const chosen = selection().label;
+  const fewer = [["reposts", (own) => own.without_reposts], ["copies", (own) => findings?.distinct[own.label]]]
+    .filter(([, shareOf]) => figures.shares.some((own) => Math.abs((shareOf(own) ?? own.share) - own.share) >= NOTABLE_DIFFERENCE));
   return html`
     <div id="figures" role="group" aria-label="Filter by label">
       <div class="tile total">
@@ -19,19 +21,21 @@ export function Figures({ view, classes, refresh }) {
             ${number(figures.unknown)} unknown, not in the shares
           </button>`}
       </div>
-      ${figures.shares.map((share) => html`<${Tile} key=${share.label} ...${{ share, findings, chosen }} />`)}
+      ${figures.shares.map((share) => html`<${Tile} key=${share.label} ...${{ share, findings, chosen, fewer }} />`)}
     </div>
     <${Comparison} view=${view} />
     <${Audit} ...${{ view, classes, refresh }} />`;
 }
 
-function Tile({ share: { label, count, share, without_reposts }, findings, chosen }) {
+// `fewer` has the ways of leaving out repeated texts that make a difference to the shares.
+function Tile({ share: own, findings, chosen, fewer }) {
+  const { label, count, share } = own;
   const [chance, audited] = [findings?.intervals[label], findings?.audited[label]];
   return html`
     <button class="tile ${tone(label)}" data-label=${label} aria-pressed=${chosen === label} onClick=${() => toggle("label", label)}>
       <span><${Mark} label=${label} /><b>${share === null ? "–" : percent(share)}</b> ${label} <${Change} change=${findings?.comparison?.labels[label]} /></span>
       <small>${counted(count, "post")}${chance && share !== null && html`<span class="interval">${interval(chance)}</span>`}</small>
-      ${without_reposts !== null && html`<small>${percent(without_reposts)} without reposts</small>`}
+      ${fewer.slice(0, 1).map(([name, shareOf]) => html`<small>${percent(shareOf(own))} without ${name}</small>`)}
       ${audited && html`<small class="audited">audited: ${percent(audited.share)} (${interval(audited)})</small>`}
     </button>`;
 }

@@ -49,8 +49,8 @@ function Theme({ theme: { phrase, share, posts, terms, examples, topics, trend }
     choose({ label, theme: isChosen ? "" : phrase });
     if (!isChosen) focusCard("posts");
   };
-  const split = Object.entries(topics).sort(([, one], [, other]) => other - one).slice(0, TOPICS_NAMED)
-    .map(([name, part], at) => html`${at ? ", " : ": "}${percent(part / posts)} on <bdi>${name}</bdi>`);
+  const split = Object.entries(topics).filter(([name]) => name !== selection().topic).sort(([, one], [, other]) => other - one)
+    .slice(0, TOPICS_NAMED).map(([name, part], at) => html`${at ? ", " : ": "}${percent(part / posts)} on <bdi>${name}</bdi>`);
   return html`
     <li class="theme">
       <button class="pick" aria-pressed=${isChosen} onClick=${pick}>

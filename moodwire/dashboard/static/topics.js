@@ -14,7 +14,8 @@ export class Topics extends Component {
   render({ view, overview, refresh }, { showsAll, isEditing }) {
     const chosen = selection().topic;
     const shareOf = ({ figures }) => figures.shares.find(({ label }) => label === view.line_label)?.share ?? null;
-    const rank = (topic) => (topic.figures.posts < FEWEST_RANKED || topic.name === OTHER ? -1 : Math.round(100 * shareOf(topic)));
+    const isRanked = ({ name, figures: { posts, unknown } }) => name !== OTHER && posts - unknown >= Math.max(FEWEST_RANKED, unknown);
+    const rank = (topic) => (isRanked(topic) ? Math.round(100 * shareOf(topic)) : -1);
     const shown = view.topics.filter((topic, at) => showsAll || at < SHOWN_AT_FIRST || topic.name === chosen);
     shown.sort((one, other) => rank(other) - rank(one) || one.name.localeCompare(other.name));
     const lined = view.topics.filter((topic) => topic.line?.some(Boolean)).sort((one, other) => one.name.localeCompare(other.name));
