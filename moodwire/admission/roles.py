@@ -210,8 +210,9 @@ def _holds_sentiments(cells: list[Any]) -> bool:
 
 def _holds_languages(name: str, cells: list[Any]) -> bool:
     """Many countries' codes are languages' too. Those are mostly in capitals, and none of them is `en`."""
-    tags = _filled(cells)
-    if not tags or not all(map(_LANGUAGE_TAG.fullmatch, tags)) or _OF_PLACE.search(words_of(name)):
+    filled = _filled(cells)
+    tags = list(filter(_LANGUAGE_TAG.fullmatch, filled))
+    if len(tags) <= 0.8 * len(filled) or _OF_PLACE.search(words_of(name)):
         return False
     codes = list(filter(None, map(primary_subtag, tags)))
     if not codes or len(list(filter(_LANGUAGE.fullmatch, codes))) < 0.9 * len(codes):

@@ -30,8 +30,11 @@ class Wrappers:
             value = _only_item(value)
         if not (isinstance(value, dict) and depth):
             return value
-        if self.keys and (key := _only_key(value)) is not None and (key in self.keys or _wraps_too(value)):
-            return value[key]
+        for key in self.keys & value.keys():
+            if not any(isinstance(one, dict) and key in one for one in value.values()):  # else it holds wrappers
+                return value[key]
+        if self.keys and len(value) <= 1 and all(_wraps_too(*member) for member in value.items()):
+            return next(iter(value.values()), None)
         return {inner: self._value(inner, one, depth - 1) for inner, one in value.items()}
 
 
@@ -79,12 +82,11 @@ def _only_item(items: list[Any]) -> Any:
 
 
 def _only_key(value: Record) -> str | None:
-    """The key of an object's one plain value. Flags and attributes beside it do not count, but other wrappers do."""
+    """The key of an object's one plain value. Flags and attributes beside it do not count."""
     plain = [key for key, one in value.items() if not isinstance(one, dict | list | bool | None)]
-    is_alone = len(plain) == 1 and not any(isinstance(one, dict) and plain[0] in one for one in value.values())
-    return plain[0] if is_alone else None
+    return plain[0] if len(plain) == 1 else None
 
 
-def _wraps_too(value: Record) -> bool:
+def _wraps_too(key: str, value: Any) -> bool:
     """Where texts are wrapped, numbers and times may be too, under a key of their own."""
-    return len(value) == 1 and rank(next(iter(value)), TEXT) is None
+    return not isinstance(value, dict | list) and rank(key, TEXT) is None

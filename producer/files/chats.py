@@ -25,8 +25,8 @@ _EDITED = re.compile(r"\s*\u200e?<[^<>]*edited>$")
 def is_chat(first: Block) -> bool:
     """Whether most lines open with a date and a name. Fewer will do if the first is dated, as posts may be long."""
     lines = list(filter(str.strip, first.texts[:JUDGED_LINES]))
-    spoken = sum(bool((stamp := _STAMP.match(line)) and _SPEAKER.match(line, stamp.end())) for line in lines)
-    return spoken > len(lines) / (5 if _STAMP.match(lines[0]) and spoken > 1 else 2)
+    spoken = sum(bool((stamp := _stamp(line)) and _SPEAKER.match(line, stamp.end())) for line in lines)
+    return spoken > len(lines) / (5 if _stamp(lines[0]) and spoken > 1 else 2)
 
 
 def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
@@ -49,6 +49,10 @@ def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
             yield reading.mapped(Table.from_rows(COLUMNS, rows, lines), lines)
 
 
+def _stamp(line: str) -> re.Match[str] | None:
+    return _STAMP.match(line.replace("\xa0", " "))
+
+
 def _with_colons(clock: re.Match[str]) -> str:
     return ":".join(filter(None, clock.groups()))
 
@@ -59,7 +63,7 @@ def _messages(blocks: Iterator[Block], reading: Reading) -> Iterator[list[tuple[
     size = 0
     for block in blocks:
         for number, line in enumerate(block.texts, block.first):
-            stamp = _STAMP.match(line)
+            stamp = _stamp(line)
             # A bare date may well start a line of a message.
             if stamp and (stamp["clock"] or stamp["early"] or _SPEAKER.match(line, stamp.end())):
                 messages.append((number, stamp, [line[stamp.end() :]]))

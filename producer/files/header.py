@@ -184,13 +184,16 @@ class Candidate:
         columns = list(zip_longest(self.cells, *self.rows, fillvalue=""))
         # What it has in the columns that hold figures further down.
         tops = [top for top, *cells in columns if 0 < len(cells) <= 2 * len(list(filter(_FIGURE.match, cells)))]
-        if len(header.cells) < 2 or self.cells == header.cells or any(map(_FIGURE.match, tops)):
+        if len(header.cells) < 2 or self.cells == header.cells:
+            return False
+        are_codes = [all(cell.startswith('{"') for cell in filter(None, row)) for row in (self.cells, *self.rows)]
+        if any(are_codes[:2]) and not any(are_codes[2:]):  # a last header row of JSON, which may follow this one
+            return True
+        if any(map(_FIGURE.match, tops)):
             return False
         pairs = list(zip(self.cells, header.cells, strict=False))
         if any(one != name and fold(one) == fold(name) for one, name in pairs) and all(tops):
             return True
-        if all(cell.startswith('{"') for cell in self.cells):
-            return bool(tops) or not any(row[0].startswith("{") for row in self.rows)
         has_post = any(is_sentence(cell) and "?" not in cell for cell in self.cells)
         if not any(tops):  # only some columns have a second name
             return len(tops) > 1 and not self.cells[0] and not has_post
@@ -275,7 +278,7 @@ def _candidates(lines: list[str], separators: str) -> list[Candidate]:
         if _is_filled(line) and not (found and row < found[-1].end):
             likely = [one for one in separators if one in line or '"' in line] or separators[0]
             splits = [Candidate(lines, row, separator) for separator in likely]
-            found.append(max(splits, key=lambda one: (one.names_text(), one.filled, one.end)))
+            found.append(max(splits, key=lambda one: (one.names_text(), one.starts_table, one.filled, one.end)))
     return found
 
 
@@ -302,6 +305,9 @@ def _likeliest(candidates: list[Candidate], given: str | None) -> Candidate | No
     if named and (named[0].says_text or named[0].is_clear):
         return named[0]
     tables = [one for one in named if one.is_clear] or [one for one in candidates if one.heads_table]
+    if any(one.starts_table and not one.header.spaced and len(one.rows) > 2 for one in candidates[:5]):
+        # A lone word above a table is its title.
+        tables, named = ([one for one in some if one.filled > 1] for some in (tables, named))
     tables.sort(key=lambda one: one.filled == 1)
     fuller = [one for one in tables if not named or one.filled > named[0].filled]
     return next(iter(fuller + named), None)

@@ -171,6 +171,7 @@ def test_the_only_column_with_varied_words_is_the_text(read):
         [["no", "when", "What did you think?\n(be honest)"]],
         [["no", "when", "Q1"], ["Number", "Day of visit", "What did you think?"]],
         [["RespNo", "when", "Q1"], ["Resp No", "Day", "Please tell us what you thought"], ['{"a":1}'] * 3],
+        [["no", "when", "Q1"], ["1. Number", "", "Tell us what you thought"], ['{"a":1}', "", '{"a":2}']],
         [["Respondent ID", "Start Date", "What did you think?"], ["", "", "Open-Ended Response"]],
     ],
 )
@@ -193,6 +194,12 @@ def test_a_table_without_a_header_is_read_by_its_content(read, name, title, sepa
     table = rows(*title, *zip(range(6), DAYS, texts, ["pos", "neg"] * 3, strict=True), separator=separator)
     found = read(name, table)
     assert (found.texts, found.times[0], found.truths[0]) == (texts, MARCH_13, "positive")
+
+
+@pytest.mark.parametrize("title", ["", "sep=;\n", "Messages\n"])
+def test_commas_in_the_texts_do_not_hide_the_separator_of_a_table_without_a_header(read, title):
+    texts = [TEXTS[0], "Slow, loud, and it leaks too", *TEXTS[2:]]
+    assert read("a.csv", title + rows(*zip(["ham", "spam"] * 3, texts, strict=True), separator=";")).texts == texts
 
 
 def test_a_short_row_of_a_table_without_a_header_is_not_taken_for_one(read):
