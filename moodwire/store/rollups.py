@@ -7,18 +7,21 @@ Every post is counted at each of several bucket widths, so that a chart of any s
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.grouping import moments, topic_labels
+from moodwire.grouping import moments, topic_names
 from moodwire.posts import MAX_TOPICS, TIME_FIELD, Posts
-from moodwire.results import Predictions
+from moodwire.results import UNKNOWN, Predictions
 from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
 from moodwire.times import parse_id
+
+Numbers = NDArray[np.intp]
 
 DAY = 86_400
 EVER = 10**10
@@ -162,63 +165,62 @@ than this many of a width under a day, only its recent posts are counted at that
 marked as incomplete. Charts then use a longer width."""
 
 
-class Kind(NamedTuple):
-    """Posts that the rollups do not tell apart."""
-
-    label: str
-    is_repost: bool
-    topics: tuple[tuple[str, str], ...]
-    """Each topic, with the label that the posts count as for it."""
+Kind = tuple[str, str, bool]
+"""What one count of a bucket stands for: a topic, the label toward it, and whether the posts are reposts."""
 
 
 class Increments:
     """What one commit adds."""
 
     def __init__(self) -> None:
-        self._buckets: defaultdict[tuple[int, int], Counter[Kind]] = defaultdict(Counter)
+        self._buckets: defaultdict[tuple[int, int], list[str | int]] = defaultdict(list)
+        """By width and start: kinds, each followed by its count."""
+        self._topics = Counter[str]()
+        self._with_topics: list[tuple[int, str, bool, tuple[str, ...]]] = []
         self._models: set[str] = set()
         self._skipped_until: dict[int, int] = {}
 
     def add(self, posts: Posts, found: Predictions) -> None:
-        kinds, numbers = kinds_of(posts, found)
+        reposts, topics = posts.reposts(), _topics_of(posts)
+        self._count(posts, *_kinds(found, reposts, topics))
         self._models.add(found.model)
-        for width, start, number, count in self._counted(posts, numbers, len(kinds)):
-            self._buckets[width, start][kinds[number]] += count
+        if topics:
+            self._topics.update(chain.from_iterable(topics))
+            seconds = moments(posts).astype(np.int64).tolist()
+            self._with_topics += compress(zip(seconds, found.labels, reposts, topics, strict=True), topics)
 
     def plan(self) -> dict[str, Any]:
-        topics = Counter[str]()
-        for kind, count in self._buckets.get((EVER, 0), {}).items():
-            for topic, _ in kind.topics:
-                topics[topic] += count
-        buckets = [
-            (width, start, KEPT[width], _rows(counts), self._models) for (width, start), counts in self._buckets.items()
-        ]
         return {
-            "buckets": buckets,
+            "buckets": [
+                (width, start, KEPT[width], counts, self._models) for (width, start), counts in self._buckets.items()
+            ],
             "skipped": list(self._skipped_until.items()),
-            "topics": topics,
+            "topics": self._topics,
             "places": MAX_TOPICS,
+            "with_topics": msgspec.json.encode(self._with_topics).decode(),
         }
 
-    def _counted(self, posts: Posts, numbers: NDArray[np.intp], kinds: int) -> Iterator[tuple[int, int, int, int]]:
-        """Each width, bucket's start and kind's number that the posts have, with how many have it."""
+    def _count(self, posts: Posts, kinds: list[Kind], rows: Numbers, numbers: Numbers) -> None:
+        """Counts the post in each of `rows` as the kind of that number, in its bucket of each width."""
         entries = posts.columns["entry"]
         first, last = (parse_id(entry)[0] // 1000 for entry in (entries[0], entries[-1]))
         seconds, arrival = None, last
         # Usually the posts have no dates and arrived together, so their times need not be looked at one by one.
         if TIME_FIELD in posts.columns or first // FINEST != last // FINEST or first >= EVER:
-            seconds = moments(posts).astype(np.int64)
+            seconds = moments(posts).astype(np.int64)[rows]
             first, last = int(seconds.min()), int(seconds.max())
-        together = [(number, count) for number, count in enumerate(np.bincount(numbers).tolist()) if count]
+        totals = zip(kinds, np.bincount(numbers).tolist(), strict=True)
+        together = [part for kind, count in totals for part in (*kind, count)]
         for width in KEPT:
             if seconds is None or first // width == last // width:
-                yield from ((width, first - first % width, number, count) for number, count in together)
+                self._buckets[width, first - first % width] += together
                 continue
-            cells, counts = np.unique(seconds // width * kinds + numbers, return_counts=True)
-            starts = cells // kinds * width
+            cells, counts = np.unique(seconds // width * len(kinds) + numbers, return_counts=True)
+            starts = cells // len(kinds) * width
             kept = self._within_limit(width, starts, arrival)
-            columns = (column[kept].tolist() for column in (starts, cells % kinds, counts))
-            yield from ((width, start, number, count) for start, number, count in zip(*columns, strict=True))
+            columns = (column[kept].tolist() for column in (starts, cells % len(kinds), counts))
+            for start, number, count in zip(*columns, strict=True):
+                self._buckets[width, start] += (*kinds[number], count)
 
     def _within_limit(self, width: int, starts: NDArray[np.int64], arrival: int) -> NDArray[np.bool_] | slice:
         if width >= DAY or np.count_nonzero(np.diff(starts)) < MOST_BUCKETS_A_BATCH:
@@ -228,32 +230,40 @@ class Increments:
         return is_recent
 
 
-def _rows(counts: Counter[Kind]) -> list[tuple[str, bool, int, dict[str, str]]]:
-    return [(kind.label, kind.is_repost, count, dict(kind.topics)) for kind, count in counts.items()]
+def _topics_of(posts: Posts) -> list[tuple[str, ...]]:
+    """Each post's topics, or nothing if none has any."""
+    if not any(listings := posts.columns.get("topics", ())):
+        return []
+    names = {listed: topic_names(listed) for listed in set(listings)}
+    return list(map(names.__getitem__, listings))
 
 
-def kinds_of(posts: Posts, found: Predictions) -> tuple[list[Kind], NDArray[np.intp]]:
-    """The kinds of post in a batch, and for each post the number of its kind."""
-    listings: list[Any] | None = posts.columns.get("topics")
-    if listings and found.toward:
-        listings = [(listed, *(own or {}).items()) for listed, own in zip(listings, found.toward, strict=True)]
-    listing_count, listing_numbers = _numbered(listings)
-    are_reposts = np.frombuffer(bytes(posts.reposts()), np.uint8)
-    shape = listing_count, 2, len(found.classes) + 1
-    cells = np.ravel_multi_index((listing_numbers, are_reposts, found.positions), shape)
-    # Any one post of a cell shows what kind all its posts are.
-    row_in_cell = np.full(cells.max() + 1, -1)
-    row_in_cell[cells] = np.arange(len(cells))
-    present = np.flatnonzero(row_in_cell >= 0)
-    rows = row_in_cell[present].tolist()
-    some, said = posts.take(rows), found.take(rows)
-    kinds = map(Kind, said.labels, some.reposts(), topic_labels(some, said))
-    return list(kinds), present.searchsorted(cells)
+def _kinds(
+    found: Predictions, reposts: list[bool], topics: list[tuple[str, ...]]
+) -> tuple[list[Kind], Numbers, Numbers]:
+    """The kinds in a batch, and for each time that a post counts, its row and the number of its kind.
+
+    A post counts once under ALL, and once for each of its topics, with the label toward that topic if it has one.
+    """
+    labels, named = (*found.classes, UNKNOWN), list(chain.from_iterable(topics))
+    names = list(dict.fromkeys([ALL, *named]))
+    lengths = np.fromiter(map(len, topics), np.intp, len(topics))
+    rows = np.concatenate([np.arange(len(found)), np.arange(len(topics)).repeat(lengths)])
+    topic_numbers = np.concatenate([np.zeros(len(found), np.intp), _places(named, names)])
+    label_numbers = found.positions[rows]
+    if found.toward and topics:
+        judged = zip(found.toward, topics, found.labels, strict=True)
+        own = [toward.get(topic, label) for toward, some, label in judged if toward for topic in some]
+        is_judged = np.array(list(map(bool, found.toward))).repeat(lengths)
+        label_numbers[len(found) :][is_judged] = _places(own, labels)
+    shape = len(names), len(labels), 2
+    cells = np.ravel_multi_index((topic_numbers, label_numbers, np.frombuffer(bytes(reposts), np.uint8)[rows]), shape)
+    present = np.flatnonzero(np.bincount(cells))
+    parts = np.transpose(np.unravel_index(present, shape)).tolist()
+    kinds = [(names[topic], labels[label], is_repost == 1) for topic, label, is_repost in parts]
+    return kinds, rows, present.searchsorted(cells)
 
 
-def _numbered(column: list[Any] | None) -> tuple[int, NDArray[np.intp] | int]:
-    """How many different values a column has, and the number of each post's value."""
-    numbers = {value: number for number, value in enumerate(set(column or [None]))}
-    if not column or len(numbers) == 1:
-        return 1, 0
-    return len(numbers), np.fromiter(map(numbers.__getitem__, column), np.intp, len(column))
+def _places(values: list[str], among: Sequence[str]) -> Numbers:
+    places = {value: place for place, value in enumerate(among)}
+    return np.fromiter(map(places.__getitem__, values), np.intp, len(values))

@@ -1,6 +1,8 @@
 -- The rollups, which rollups.py describes. A commit adds to them what plan.rollups has:
---   buckets: for each, {width, start, how many of that width are kept, rows, the ids of the models used}. A row is
---     {label, whether its posts are reposts, how many posts, {topic = the label toward that topic}}.
+--   buckets: for each, {width, start, how many of that width are kept, counts, the ids of the models used}. The
+--     counts are in fours: a topic or ALL, the label toward it, whether the posts are reposts, and how many there are.
+--   with_topics: {time, label, whether it is a repost, topics} for each post that has topics, as JSON, which is read
+--     only if some topic has no place.
 --   skipped: {width, time}, where older posts of this batch were left out at that width.
 --   topics: how many posts each topic has in this batch.
 --   places: how many topics are counted apart.
@@ -67,21 +69,39 @@ local function add_to(bucket, topic, label, are_reposts, posts)
   bucket[topic] = counts
 end
 
+local posts_by_width = {}
+
+-- The batch's posts with topics that belong in one bucket.
+local function posts_with_topics(width, start)
+  if not posts_by_width[width] then
+    local by_start = {}
+    for _, post in ipairs(cjson.decode(plan.rollups.with_topics)) do
+      local own_start = post[1] - post[1] % width
+      by_start[own_start] = by_start[own_start] or {}
+      table.insert(by_start[own_start], post)
+    end
+    posts_by_width[width] = by_start
+  end
+  return posts_by_width[width][start] or {}
+end
+
 -- A post counts once under all posts, once under each of its topics that has a place, and once under `(other)` if
 -- any of them has none.
-local function add_counts(bucket, rows, has_place)
-  for _, row in ipairs(rows) do
-    local label, are_reposts, posts, topics = unpack(row)
-    local has_other = false
-    add_to(bucket, ALL, label, are_reposts, posts)
-    for topic, own_label in pairs(topics) do
-      if topic ~= OTHER and has_place(topic) then
-        add_to(bucket, topic, own_label, are_reposts, posts)
-      else
-        has_other = true
-      end
+local function add_counts(bucket, width, start, counts, has_place)
+  local placeless = {}
+  for at = 1, #counts, 4 do
+    local topic = counts[at]
+    if topic == ALL or (topic ~= OTHER and has_place(topic)) then
+      add_to(bucket, topic, counts[at + 1], counts[at + 2], counts[at + 3])
+    else
+      placeless[topic] = true
     end
-    if has_other then add_to(bucket, OTHER, label, are_reposts, posts) end
+  end
+  for _, post in ipairs(next(placeless) and posts_with_topics(width, start) or {}) do
+    local _, label, is_repost, topics = unpack(post)
+    local has_other = false
+    for _, topic in ipairs(topics) do has_other = has_other or placeless[topic] end
+    if has_other then add_to(bucket, OTHER, label, is_repost, 1) end
   end
 end
 
@@ -111,16 +131,16 @@ end
 local function roll_up(first_ms, last_ms)
   local busiest, forgotten = rank_topics()
   for _, added in ipairs(plan.rollups.buckets) do
-    local width, start, kept, rows, models = unpack(added)
+    local width, start, kept, counts, models = unpack(added)
     local field = string.format('%d:%d', width, start)
     local stored = call('HGET', rollups, field)
     local bucket = stored and cmsgpack.unpack(stored) or {}
     add_notes(bucket, first_ms, last_ms, models)
     if width == EVER then
-      add_counts(bucket, rows, function(topic) return busiest[topic] end)
+      add_counts(bucket, width, start, counts, function(topic) return busiest[topic] end)
       for _, topic in ipairs(forgotten) do bucket[topic] = nil end
     else
-      add_counts(bucket, rows, places_in(bucket, busiest))
+      add_counts(bucket, width, start, counts, places_in(bucket, busiest))
     end
     call('HSET', rollups, field, cmsgpack.pack(bucket))
     if not stored then
