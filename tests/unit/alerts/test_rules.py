@@ -128,6 +128,7 @@ def test_one_post_going_viral_is_reported_as_that(marked):
     assert traffic.live(70, 100, 0.2)[1:] == [("cleared", "viral", "acme")]
 
 
+@pytest.mark.slow
 def test_a_steady_week_raises_at_most_one_mood_alert():
     traffic, moods = Traffic(1), set()
     for quarter in range(7 * 96):

@@ -61,6 +61,7 @@ def test_an_audit_holds_the_truth_about_95_times_in_100_and_beats_the_labels_alo
 
 
 @pytest.mark.parametrize("rows", [20, 50])
+@pytest.mark.slow
 def test_one_even_sheet_audits_each_group_and_the_whole(rows):
     posts = population([1.5, -1, 0, 0.5], [3000, 600, 300, 300]).with_columns(weight=pl.len().over("group"))
     held = {"groups": [], "whole": []}

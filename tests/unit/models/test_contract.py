@@ -93,5 +93,5 @@ def test_it_reads_toward_a_subject_or_refuses_to(model):
     if model.reads_toward:
         assert model.predict(["I love Acme"], toward=["Acme"]).labels == ["positive"]
     else:
-        with pytest.raises(UsageError, match="Use --model default"):
+        with pytest.raises(UsageError, match="Use `model` default"):
             model.predict(["I love Acme"], toward=["Acme"])
