@@ -15,6 +15,7 @@ from moodwire.producer.publish.known_files import SourceFile
 from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
+from support.ledger import push_live
 
 TWEETS = "moodwire:{main}:tweets"
 
@@ -125,8 +126,11 @@ def test_python_finds_the_pipeline_as_the_commands_do(server, cli, monkeypatch):
     assert cli.json("status", "--pipeline", "shop")["unread"] == 2
 
 
-def test_a_file_of_which_nothing_went_in_is_still_new_after_another_took_its_path(cli, tmp_path):
-    cli("push", write(tmp_path / "a.txt", range(5)), "--limit", 0)
+def test_a_file_of_which_nothing_went_in_is_still_new_after_another_took_its_path(server, cli, tmp_path):
+    cli("init", "--results-cap", "1mb")
+    push_live(server.url, ["x" * 600_000] * 2)
+    assert "--results-cap" in cli("push", write(tmp_path / "a.txt", range(5)), code=1).stderr
+    cli("init", "--results-cap", "20mb")
     assert [cli.json("push", write(tmp_path / "a.txt", rows))["pushed"] for rows in (range(10, 20), range(5))] == [
         10,
         5,
