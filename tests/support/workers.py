@@ -27,7 +27,9 @@ class StandIn:
         self.on_batch(texts)
         codes = [1] * len(texts)
         if toward:
-            codes = [2 if f"{terms[0]} good" in text else 0 for text, terms in zip(texts, toward, strict=True)]
+            terms = [subject if isinstance(subject, str) else subject[0] for subject in toward]
+            praise = [f"{term.replace(' ', '')} good".lower() for term in terms]
+            codes = [2 if words in text.lower() else 0 for text, words in zip(texts, praise, strict=True)]
         return Predictions(self.id, self.labels, np.array(codes, np.int16), np.eye(3)[codes])
 
 
