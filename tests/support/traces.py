@@ -1,6 +1,12 @@
 """Searches all that a Redis server holds."""
 
-READS = {b"stream": ("XRANGE", "-", "+"), b"hash": ("HGETALL",), b"zset": ("ZRANGE", 0, -1), b"string": ("GET",)}
+READS = {
+    b"stream": ("XRANGE", "-", "+"),
+    b"hash": ("HGETALL",),
+    b"zset": ("ZRANGE", 0, -1),
+    b"string": ("GET",),
+    b"set": ("SMEMBERS",),
+}
 
 
 def keys_with(server, text):
