@@ -271,6 +271,8 @@ class ResultCache:
 def _may_be_covered(deletions: list[Deletion]) -> pl.Expr:
     ids = [one.id for one in deletions if one.id is not None]
     is_named = pl.col("id").is_in(ids) | pl.col("repost_of").is_in(ids)
+    if keys := [one.key for one in deletions if one.key]:
+        is_named |= pl.col("key").is_in(keys)
     if authors := [one.author for one in deletions if one.id is None and one.author]:
         for name in (pl.col("author"), pl.col("text").str.extract(f"^{RETWEET.pattern}")):
             is_named |= name.str.to_lowercase().str.contains_any(authors)

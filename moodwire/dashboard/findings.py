@@ -1,5 +1,6 @@
 """What only a selection's posts can tell: intervals, themes, the change from the span before, and audited shares."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from moodwire.analysis.compare import compare
 from moodwire.analysis.figures import Comparison, Estimate, Slice, Theme
 from moodwire.analysis.filter import Filter
 from moodwire.analysis.frame import by_topic, frame_of, sample
+from moodwire.analysis.periods import period_of
 from moodwire.analysis.shares import distinct_shares, shares
 from moodwire.analysis.themes import Themes
 from moodwire.dashboard import cache
@@ -36,7 +38,7 @@ LEAST_COVERED = 0.9
 
 class ShownTheme(Theme, kw_only=True):
     trend: list[int]
-    """Its posts in equal parts of the time from the first post to the last."""
+    """Its posts over time, in groups of the bars that a chart of the span has."""
 
 
 class Findings(Struct):
@@ -78,7 +80,9 @@ def analyse(selection: Selection) -> Analysis:
     share = min(THEMED_POSTS / whole.posts, 1)
     sampled = selection.posts(share=share).select("text", "label", "confidence", "cluster", "time", "topics")
     themes = Themes(sampled.collect(), labels, selection.names)
-    shown = {label: _shown(themes, label, share) for label in labels}
+    slots = selection.rollups.timeline_of(selection.span).slots
+    starts = [slot.since for slot in slots[:: math.ceil(len(slots) / TREND_POINTS)]]
+    shown = {label: _shown(themes, label, share, starts) for label in labels}
     comparison = _comparison(selection, themes) if is_whole else None
     distinct = {label: one.share for label, one in distinct_shares(posts, selection.classes).labels.items() if is_whole}
     return Analysis(Findings(shown, intervals, comparison, gone, distinct), themes)
@@ -99,10 +103,9 @@ def _gone(selection: Selection, span: Span) -> tuple[int, bool]:
     return gone, gone <= MOST_MISSING * posts_in(series)
 
 
-def _shown(themes: Themes, label: str, share: float) -> list[ShownTheme]:
+def _shown(themes: Themes, label: str, share: float, starts: list[int]) -> list[ShownTheme]:
     """Lists a label's themes, which were found in this `share` of the posts."""
-    since_first = pl.col("time") - themes.sample["time"].min()
-    parts = themes.split(label, since_first * TREND_POINTS // (themes.sample.select(since_first.max()).item() + 1))
+    parts = themes.split(label, period_of(starts))
     topics = themes.split(label, pl.col("topics").list.eval(pl.element().struct["topic"]))
     return [
         ShownTheme(
@@ -112,7 +115,7 @@ def _shown(themes: Themes, label: str, share: float) -> list[ShownTheme]:
             theme.terms,
             list(map(unescaped, theme.examples)),
             topics={topic: round(posts / share) for topic, posts in topics[theme.phrase].items()},
-            trend=[parts[theme.phrase].get(part, 0) for part in range(TREND_POINTS)],
+            trend=[parts[theme.phrase].get(part, 0) for part in starts],
         )
         for theme in themes.of(label)
     ]

@@ -210,6 +210,9 @@ def test_a_stray_date_is_set_off_by_a_break(old):
     tab = old.open()
     expect(tab.locator("#step")).to_contain_text("a bar for every hour")
     expect(tab.locator("#chart .break")).to_have_count(1)
+    heights = tab.locator("#themes .trend").first.locator("rect")
+    expect(heights).to_have_count(12)
+    assert sum(float(bar.get_attribute("height")) > 4 for bar in heights.all()) > 9
 
 
 def test_clicking_and_dragging_select_bars(old):
@@ -442,6 +445,7 @@ def test_random_labels_audit_the_page_and_its_report(old):
     label_at_random(tab, 50)
     expect(tab.locator("#audit")).to_contain_text("by your 50 random labels")
     expect(tab.locator(".tile[data-label=positive] .audited")).to_contain_text(re.compile(r"audited: \d%"))
+    expect(tab.locator("#topics .audited").first).to_contain_text("audited: ")
     expect(tab.locator("#label-sample")).to_be_focused()
     assert re.search(r"\b50 (random|labelled)", downloaded(tab, "Report"))
 

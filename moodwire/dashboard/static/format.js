@@ -5,7 +5,7 @@ export const number = (value) => Math.round(value).toLocaleString("en");
 export const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 export const counted = (count, noun) => `${number(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const interval = ({ low, high }) => `${Math.floor(100 * low)}–${Math.ceil(100 * high)}%`;
+export const interval = ({ low, high }) => `${Math.round(100 * low)}–${percent(high)}`;
 export const points = (change) => `${change < 0 ? "−" : "+"}${Math.abs(Math.round(100 * change))}`;
 export const megabytes = (bytes) => `${number(bytes / 2 ** 20)} MB`;
 export const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -28,7 +28,8 @@ function ticks({ bars, step }, { each, lefts }, width) {
   const found = [];
   bars.forEach((bar, at) => {
     const isCrowded = () => lefts[at] - found.at(-1)?.x < TICK_SPACE - 1;
-    if (bar.after_break && isCrowded()) found.pop();
+    const left = Math.min(lefts[at], width - TICK_SPACE); // a name at the right edge is moved in
+    while (bar.after_break && left - found.at(-1)?.x < TICK_SPACE - 1) found.pop();
     const isFirst = bar.after_break || (at === 0 && !bars.some(isRound));
     if (isFirst || (isRound(bar) && !isCrowded() && lefts[at] < width - 30)) found.push({ x: lefts[at], lines: tickName(bar.since, step) });
   });
