@@ -155,11 +155,10 @@ class FilePush:
             case Verdict.NEW:
                 return self._from(known, [])
             case Verdict.RESUME if compared.resumes_at == compared.reached:
-                is_same = at_path is not None and at_path.source == earlier.source
-                last = at_path.last if at_path and is_same else None
-                sample = at_path.sample if at_path and is_same else known.sample
-                return replace(known, source=earlier.source, dropped=earlier.dropped, last=last, sample=sample,
-                               ended=earlier.ended if is_copy else [])  # fmt: skip
+                if at_path and at_path.source == earlier.source:
+                    known = replace(known, last=at_path.last, sample=at_path.sample)
+                ended = earlier.ended if is_copy else []
+                return replace(known, source=earlier.source, dropped=earlier.dropped, ended=ended)
             case Verdict.RESUME:
                 return self._from(known, earlier.ended)
             case Verdict.DONE:
