@@ -169,10 +169,12 @@ class _Term(NamedTuple):
         return sorted((word for word in words if any(stem(word) == own for stem, own in stems.items())), reverse=True)
 
     def _is_in(self, texts: "pl.Series") -> "pl.Series":
-        """A quick search for the start of any form comes first, so that the slower ones see only a few texts."""
-        found = texts.str.contains(f"(?i){_spelling(self._start())}")
-        likely = texts.filter(found)
-        return found.scatter(found.arg_true(), likely.str.contains(mentioning(self.forms(likely))))
+        """Each search is slower than the one before, and sees only the texts that are still in doubt."""
+        found = texts.str.contains(f"(?i){_spelling(self._start())}").fill_null(False)
+        rows = found.arg_true()
+        rows = rows.filter(~texts.gather(rows).str.contains(mentioning([self.text])))
+        others = texts.gather(rows)
+        return found.scatter(rows, others.str.contains(mentioning(self.forms(others))))
 
     def _stems(self) -> dict[Callable[[str], str], str]:
         """Each stemmer that applies, with the stem that it gives."""

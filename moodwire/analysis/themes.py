@@ -40,10 +40,12 @@ SAME_POSTS, WIDESPREAD = 0.7, 0.3
 EVERYWHERE = 0.2
 """A stem that is in this share of the texts, whatever their label, is what all of them are about. It makes no theme,
 and at twice that share it is no part of a theme's name either."""
+TAG_EVERYWHERE = 0.02
+"""The same for a hashtag, which then names the occasion and not a subject."""
 FIRST_NAME_SHARE = 0.4
 SHORTEST_IN_TAG = 3
 TERMS, LEAST_TERM_WEIGHT, LEAST_MAIN_WEIGHT, LEAST_FORM_SHARE = 6, 0.2, 0.8, 0.1
-NAMING_SHARE = 0.2
+NAMING_SHARE = 0.12
 """A phrase names a theme if it is in this share of the posts with its main word: `on hold` says more than `hold`.
 A phrase of three words needs half as many again."""
 EXAMPLES = 3
@@ -230,7 +232,9 @@ def _fit(counts: csr_array, rows: NDArray[np.uint32], others: csr_array, tokens:
     texts = own.sum(axis=0)
     usual = texts / max(len(rows), 1)
     spread = np.minimum(usual, others.sum(axis=0) / max(others.shape[0], 1))
-    is_used = (texts >= max(FEWEST_TEXTS, len(rows) / TEXTS_A_STEM)) & (spread <= EVERYWHERE)
+    tags = tokens.drop_nulls("stem").group_by("stem").agg(pl.col("joins").mean()).filter(pl.col("joins") < 0.5)["stem"]
+    most_spread = np.where(np.isin(np.arange(len(texts)), tags), TAG_EVERYWHERE, EVERYWHERE)
+    is_used = (texts >= max(FEWEST_TEXTS, len(rows) / TEXTS_A_STEM)) & (spread <= most_spread)
     weights = np.where(is_used, 1 + np.log((1 + len(rows)) / (1 + texts)), 0).astype(np.float32)
     count = min(most, max(len(rows) // TEXTS_A_THEME, 2), int(is_used.sum()))
     fit = _Fit(weights, np.zeros((len(weights), count), np.float32), [None] * count, {})

@@ -100,7 +100,12 @@ def _theme_table(label: str, themes: Sequence[Theme]) -> str:
         return printable(wording.readable(theme.examples[0]), WIDTH - NAME_WIDTH - 14)
 
     rows = [
-        (printable(one.phrase, NAME_WIDTH), wording.percent(one.share), f"{one.posts:,}", example(one))
+        (
+            printable(", ".join([one.phrase, *wording.other_words(one)]), NAME_WIDTH),
+            wording.percent(one.share),
+            f"{one.posts:,}",
+            example(one),
+        )
         for one in themes
     ]
     other = round(max(1 - sum(theme.share for theme in themes), 0), 6)

@@ -121,6 +121,13 @@ def show_standout(standout: Standout) -> str:
     return f"{percent(standout.value)} {_label(standout.label)}, against a usual {percent(standout.usual)}"
 
 
+def other_words(theme: Theme) -> list[str]:
+    """A theme's next two terms that are no form of a word in its name, for when that name is a single word."""
+    starts = {term[:3]: term for term in reversed(theme.terms)}
+    others = (term for term in theme.terms if starts[term[:3]] == term and term[:3] not in theme.phrase)
+    return [] if " " in theme.phrase else list(others)[:2]
+
+
 def title(report: Report) -> str:
     return report.about.title or f"{'Sentiment' if report.focus in MOODS else 'Labels'} in {report.about.data}"
 
