@@ -51,8 +51,8 @@ PASSED_FIELDS = {
     "lang": _patterns("lang", "langs"),
 }
 """Fields that are copied from a column, which also stays under its own name."""
-OWN_OUTPUT = frozenset(["label", "confidence", "model"])
-"""A table with these columns is taken for one that moodwire wrote."""
+OWN_OUTPUTS = ({"label", "confidence", "model"}, {"label", "confidence", "score", "reason"})
+"""A table with either set of columns is taken for one that moodwire wrote: by a command, or by `classify_frame`."""
 COLUMN_OPTIONS = ("text_column", "id_column", "author_column", "label_column", "date_column")
 USUAL_COLUMNS = _patterns(
     f"({POST}|text|user)?id(str)?",
@@ -107,7 +107,7 @@ def best_named(names: Collection[str], patterns: Patterns, near: str = "") -> li
 def has_role(name: str) -> bool:
     """Whether a field of this name could be the text, the id or any other that the mapper looks for."""
     patterns = (*ANY_TEXT, *NESTED_ID, *LABEL, *chain.from_iterable(PASSED_FIELDS.values()))
-    return "." in name or rank(name, patterns) is not None or fold(name) in OWN_OUTPUT
+    return "." in name or rank(name, patterns) is not None or fold(name) in OWN_OUTPUTS[0]
 
 
 @lru_cache(maxsize=256)
@@ -124,7 +124,7 @@ def rank(name: str, patterns: Patterns) -> int | None:
 
 
 def is_own_output(names: Iterable[str]) -> bool:
-    return OWN_OUTPUT.issubset(map(fold, names))
+    return any(own.issubset(map(fold, names)) for own in OWN_OUTPUTS)
 
 
 def is_guarded(names: Collection[str]) -> bool:

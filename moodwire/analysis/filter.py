@@ -123,7 +123,7 @@ def parse_where(given: Where) -> tuple[tuple[str, str], ...]:
     """Pairs of a column and a value. A column keeps the spelling that it was first given in."""
     if isinstance(given, Mapping):
         several = {name: own if isinstance(own, list | tuple | set) else [own] for name, own in given.items()}
-        given = [f"{name}={value or ''}" for name, own in several.items() for value in as_texts(list(own))]
+        given = [f"{name}={value or ''}" for name, own in several.items() for value in as_values(own)]
     pairs, spellings = [], dict[str, str]()
     for text in [given] if isinstance(given, str) else given:
         name, equals, value = text.partition("=")
@@ -131,6 +131,11 @@ def parse_where(given: Where) -> tuple[tuple[str, str], ...]:
             raise UsageError(f"--where cannot use {text!r}. Write COLUMN=VALUE, as in --where channel=email.")
         pairs.append((spellings.setdefault(name.strip().lower(), name.strip()), value))
     return tuple(pairs)
+
+
+def as_values(cells: Iterable[Any]) -> list[str | None]:
+    """Cells as the texts that are compared. A column of whole numbers with a gap comes as floats, so 1.0 is 1."""
+    return as_texts([int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells])
 
 
 def requiring(batches: Iterable[Results], fields: Collection[str]) -> Iterator[Results]:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from moodwire.admission.values import as_texts
 from moodwire.analysis.figures import MISSING, OTHER
+from moodwire.analysis.filter import as_values
 from moodwire.errors import MoodwireError
 from moodwire.fingerprint import NO_FINGERPRINT, fingerprints
 from moodwire.grouping import OPENING, VARYING, find_field, moments, topic_labels
@@ -64,7 +64,7 @@ def _texts(batch: Results, name: str | None) -> pl.Series:
     try:
         return pl.Series(column, dtype=pl.String)
     except TypeError:
-        return pl.Series(as_texts(column), dtype=pl.String)
+        return pl.Series(as_values(column), dtype=pl.String)
 
 
 def _labels(batch: Results) -> pl.Series:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from html import escape
 from os import PathLike, fspath
 from os.path import isfile
@@ -111,8 +112,8 @@ class Questions(TypedDict, total=False):
     """What can be asked of any report. Each means what the command's option does."""
 
     by: str | Sequence[str] | None
-    every: str | None
-    compare: str | None
+    every: str | timedelta | None
+    compare: str | timedelta | None
     where: Where
     audit: FilePath | Sequence[FilePath] | None
     title: str | None
@@ -162,8 +163,9 @@ def answer(
         raise UsageError(f"report has no option {min(wrong)!r}. It takes {', '.join(Questions.__annotations__)}.")
     where, posts_file = parse_where(asked.get("where") or ()), asked.get("posts_file")
     by, sheets = _several(asked.get("by") or ()), list(map(fspath, _several(asked.get("audit") or ())))
+    every, compare = (_length(asked.get(name)) for name in ("every", "compare"))
     request = Request(
-        options, by, asked.get("every"), asked.get("compare"), since, until, where, sheets,
+        options, by, every, compare, since, until, where, sheets,
         asked.get("title"),
     )  # fmt: skip
     found = source(request).report(Path(posts_file) if posts_file else None)
@@ -182,6 +184,10 @@ def _source_options(given: dict[str, Any], known: Sequence[str], track: Topics, 
         is_text = isinstance(label_map, str)
         listed["label_map"] = parse_label_map(label_map) if is_text else {str(one): label_map[one] for one in label_map}
     return SourceOptions(**given | listed, track=parse_track(_several(track)), tz=parse_zone(tz))
+
+
+def _length(given: Any) -> str | None:
+    return f"{given.total_seconds():.0f}s" if isinstance(given, timedelta) else given and str(given)
 
 
 def _several(given: Any) -> tuple[Any, ...]:

@@ -190,8 +190,8 @@ class Source:
         left_out, why = _outside(table.scan(), request) if table.rows else (0, [])
         notes += [*why, *self.account(), *unknowns.notes()]
         if request.where and not table.rows:
-            asked = " and ".join(f"{name}={value}" for name, value in request.where)
-            raise SourceError(f"No post in {self.name} has {asked}. To see a column's values, give it to --by.")
+            asked = ", ".join(f"{name}={value}" for name, value in request.where)
+            raise SourceError(f"No post in {self.name} matches {asked}. To see a column's values, give it to --by.")
         if left_out == table.rows:
             raise SourceError(" ".join([f"There are no posts to report on in {self.name}.", *notes]))
         self._repeats = self.count - (table.rows - left_out)

@@ -229,3 +229,11 @@ def test_a_verdict_leaves_out_training_rows_or_is_void_and_comes_first(offline, 
     for bar in re.findall('<g><title>.*?</g>|<svg class="shares".*?</svg>', page, re.S):
         order = [["#cf4f14", "#b4b9c2", "#0072b2", "#5d6572"].index(one) for one in re.findall('fill="(#.{6})"', bar)]
         assert order == sorted(order)
+
+
+def test_pythons_own_types_mean_what_a_files_cells_would():
+    table = pd.DataFrame({"text": ["awful", "great", "ok"], "stars": [1, 5, None], "date": [on(0), on(1), on(1)]})
+    assert list(report(table, by="stars").as_dict()["groups"]) == ["(none)", "1", "5"]
+    assert report(table, where={"stars": 1}).figures.overall.posts == 1
+    assert report(table, compare=timedelta(days=1)).figures.comparison.after.posts == 2
+    assert report(table.join(moodwire.classify_frame(table["text"]))).figures.truth is None

@@ -60,6 +60,7 @@ def test_an_audit_holds_the_truth_about_95_times_in_100_and_beats_the_labels_alo
     assert np.mean([one.high - one.low for one in found]) < 0.8 * np.ptp(wilson(true_share, 200))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [20, 50])
 @pytest.mark.slow
 def test_one_even_sheet_audits_each_group_and_the_whole(rows):
