@@ -124,7 +124,8 @@ def rank(name: str, patterns: Patterns) -> int | None:
 
 
 def is_own_output(names: Iterable[str]) -> bool:
-    return any(own.issubset(map(fold, names)) for own in OWN_OUTPUTS)
+    folded = set(map(fold, names))
+    return any(own <= folded for own in OWN_OUTPUTS)
 
 
 def is_guarded(names: Collection[str]) -> bool:

@@ -32,6 +32,8 @@ FEWEST_TEXTS, TEXTS_A_THEME, TEXTS_A_STEM = 3, 10, 2000
 """A stem counts if it is in three texts, and in one of every 2,000."""
 TOKENS_A_WORD = 200_000
 """A word that is rarer than one in so many is not looked at."""
+SMALLEST_THEME = 0.02
+"""A theme has this share of the texts, or else ten of them."""
 ROUNDS = 30
 LEAST_CLOSENESS = 0.03
 """A post is in no theme unless its cosine with one is above this."""
@@ -249,7 +251,9 @@ def _fit(counts: csr_array, rows: NDArray[np.uint32], others: csr_array, tokens:
     having = (own.T @ members) * is_used[:, None]
     is_nameless = pl.col("stem").is_in(np.flatnonzero(spread > 2 * EVERYWHERE).tolist()).fill_null(False)
     for merged in _merged(having > SAME_POSTS * members.sum(axis=0), usual < WIDESPREAD):
-        if len(posts := rows[np.isin(closest, merged)]) >= FEWEST_TEXTS:
+        if len(posts := rows[np.isin(closest, merged)]) >= np.clip(
+            SMALLEST_THEME * len(rows), FEWEST_TEXTS, TEXTS_A_THEME
+        ):
             words = tokens.filter(pl.col("row").is_in(posts.tolist())).with_columns(pl.col("joins") & ~is_nameless)
             phrase, terms = _describe(words, np.sqrt(having * fit.parts)[:, merged].sum(axis=1))
             fit.terms[phrase] = list(dict.fromkeys([*fit.terms.get(phrase, ()), *terms]))

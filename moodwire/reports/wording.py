@@ -223,9 +223,9 @@ def on_change(found: Comparison, label: str, kind: str = "topic", zone: tzinfo =
     causes = []
     if own.verdict != "no clear change":
         if themes := _causes({_quoted(phrase): one for phrase, one in found.themes.get(label, {}).items()}, own):
-            causes.append(f"By theme, it comes mainly from {themes}.")
+            causes.append(f"By theme, it was mainly {themes}.")
         if len(groups) > 1 and (names := _causes({isolated(name): one for name, one in groups.items()}, own)):
-            causes.append(f"By {isolated(kind)}, it comes mainly from {names}.")
+            causes.append(f"By {isolated(kind)}, it was mainly {names}.")
     if (within := found.within.get(label)) and abs(within.change - own.change) >= NOTABLE_DIFFERENCE:
         holds = "there is no clear change" if within.verdict == "no clear change" else f"the share {within.verdict}"
         causes.append(f"The mix of groups changed too. Within them, {holds}: {show_change(within)}.")
@@ -237,7 +237,7 @@ def _causes(parts: Mapping[str, Change], whole: Change) -> str:
     made = {name: one.contribution / whole.change for name, one in parts.items() if one.verdict == whole.verdict}
     main = sorted((name for name in made if made[name] >= NOTABLE_CAUSE), key=lambda name: -made[name])
     return joined(
-        [f"{name} ({percent(parts[name].before)} to {percent(parts[name].after)})" for name in main[:CAUSES_TOLD]]
+        [f"{name} (from {percent(parts[name].before)} to {percent(parts[name].after)})" for name in main[:CAUSES_TOLD]]
     )
 
 

@@ -115,13 +115,15 @@ def test_a_comparison_names_the_change_and_what_made_it():
         "rose",
     ]
     assert compared["themes"]["negative"]["lost bag"]["change"] == pytest.approx(165 / 1120)
-    assert re.search("share rose .* 9 to 15 Mar 2026, against 2 to 8 Mar.*from “lost bag”.*from Globex", found.summary)
+    assert re.search(
+        "share rose .* 9 to 15 Mar 2026, against 2 to 8 Mar.*mainly “lost bag”.*mainly Globex", found.summary
+    )
     assert set(found.changes["kind"]) == {"all", "group", "theme"}
 
 
 def test_a_theme_that_has_gone_explains_a_fall():
     posts = [post | {"date": on(13) - (post["date"] - on(0))} for post in fortnight()]
-    assert re.search("share fell .*from “lost bag”", report(posts, compare="7d", since="2026-03-09").summary)
+    assert re.search("share fell .*mainly “lost bag”", report(posts, compare="7d", since="2026-03-09").summary)
 
 
 def test_a_comparison_says_when_a_span_is_only_partly_covered_or_empty():
