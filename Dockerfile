@@ -11,6 +11,7 @@ RUN /opt/moodwire/bin/python -m nltk.downloader --exit-on-error --dir /opt/moodw
 # These commands run the kernels, and so leave them compiled beside their sources, where any user can read them.
 ENV PATH=/opt/moodwire/bin:$PATH
 RUN moodwire train sample --algorithm knn -o /dev/null \
+ && moodwire train sample --from default -o /dev/null \
  && moodwire classify --input sample --model bayes > /dev/null \
  && moodwire classify --input sample --toward Skylumo --explain > /dev/null \
  && moodwire report sample > /dev/null \
