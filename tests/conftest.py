@@ -54,3 +54,13 @@ def offline(tmp_path):
 def pipeline(server):
     with moodwire.Pipeline(server.url) as opened:
         yield opened
+
+
+@pytest.fixture
+def api(server):
+    """A client of the HTTP API, with its token."""
+    from support.pages import served  # it loads numba and the web server, which most tests do without
+
+    with served(server) as client:
+        client.headers["Authorization"] = "bearer t"
+        yield client

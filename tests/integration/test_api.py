@@ -3,10 +3,7 @@ import json
 import socket
 import subprocess
 import sys
-import threading
-from contextlib import contextmanager
 
-import httpx
 import pytest
 
 import moodwire
@@ -15,27 +12,9 @@ from moodwire.store.pipeline import Store
 from moodwire.web.bodies import RefusedError
 from moodwire.web.classify import Batcher, ServedModel
 from moodwire.web.intake import Intake
-from moodwire.web.routes import Api
 from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS, NewPosts
-from moodwire.web.server import API_ALONE, ServerSettings, serving
 from support.pages import client_of
 from support.servers import wait_for
-
-
-@contextmanager
-def served(url):
-    store, settings = Store(url), ServerSettings("127.0.0.1", 0, "t")
-    with (
-        serving(Api(lambda: store), API_ALONE, settings, threading.Event()) as link,
-        httpx.Client(base_url=link, headers={"Authorization": "bearer t"}, timeout=120) as client,
-    ):
-        yield client
-
-
-@pytest.fixture
-def api(server):
-    with served(server.url) as client:
-        yield client
 
 
 def classify(client, *texts):

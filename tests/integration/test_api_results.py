@@ -1,26 +1,10 @@
 """GET /v1/results"""
 
-import threading
-
-import httpx
 import pytest
 
-from moodwire.store.pipeline import Store
-from moodwire.web.routes import Api
-from moodwire.web.server import API_ALONE, ServerSettings, serving
 from support.ledger import push_live
 from support.servers import wait_for
 from support.workers import working
-
-
-@pytest.fixture
-def api(server):
-    store = Store(server.url)
-    with (
-        serving(Api(lambda: store), API_ALONE, ServerSettings("127.0.0.1", 0, "t"), threading.Event()) as link,
-        httpx.Client(base_url=link, headers={"Authorization": "Bearer t"}, timeout=120) as client,
-    ):
-        yield client
 
 
 def page(api, **query):

@@ -8,7 +8,6 @@ import signal
 import socket
 import ssl
 import subprocess
-import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,26 +15,15 @@ import httpx
 import pytest
 
 from moodwire.store.pipeline import Store
-from moodwire.web import connection, metrics
-from moodwire.web.routes import Api
-from moodwire.web.server import API_ALONE, ServerSettings, Site, serving
-from support import pages
+from moodwire.web import connection
+from moodwire.web.server import Site
+from support.pages import client_of, metrics, open_page, served
 from support.servers import tls_options, wait_for
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 GUARDED = [("POST", "/v1/classify"), ("GET", "/metrics"), ("GET", "/openapi.json"), ("GET", "/v1/results")]
 BODIES = {"/v1/classify": {"texts": []}}
 BEARER = {"Authorization": "Bearer t"}
-
-
-@contextmanager
-def served(server, host="127.0.0.1", token="t", site=API_ALONE):
-    store, settings = Store(server.url), ServerSettings(host, 0, token, default_token="t")
-    with (
-        serving(Api(lambda: store), site, settings, threading.Event()) as link,
-        httpx.Client(base_url=link.partition("?")[0].replace("localhost", "127.0.0.1"), timeout=60) as client,
-    ):
-        yield client
 
 
 def statuses(client, **headers):
@@ -103,7 +91,7 @@ def nginx(folder, upstream, location):
 def test_behind_nginx_strangers_are_refused_and_the_token_works(cli, tmp_path, is_documented):
     documented = re.search(r"```nginx\n(.*?)```", (DOCS / "service.md").read_text(), re.DOTALL)[1]
     location = documented if is_documented else "location / { proxy_pass http://127.0.0.1:8377; }"
-    with nginx(tmp_path, pages.open_page(cli, "--token", "t").base_url.port, location) as client:
+    with nginx(tmp_path, open_page(cli, "--token", "t").base_url.port, location) as client:
         client.headers.update(
             {"Host": "mood.example", "Origin": "https://mood.example", "Sec-Fetch-Site": "same-origin"}
         )
@@ -170,7 +158,7 @@ def test_a_slow_answer_is_not_taken_for_a_silent_client(server, monkeypatch):
 
 
 def test_a_thousand_silent_connections_do_not_keep_others_out(cli):
-    client = pages.client_of(cli.start("serve", "--port", 0, "--model", "bayes"))
+    client = client_of(cli.start("serve", "--port", 0, "--model", "bayes"))
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
     with ExitStack() as stack:
@@ -181,10 +169,10 @@ def test_a_thousand_silent_connections_do_not_keep_others_out(cli):
 
 
 def test_serve_has_the_pipelines_metrics_and_its_own(server, cli):
-    client = pages.client_of(cli.start("serve", "--port", 0, "--pipeline", "shop"))
+    client = client_of(cli.start("serve", "--port", 0, "--pipeline", "shop"))
     for body in ({"posts": ["good"]}, {"posts": ["bad"]}, {}):
         client.post("/v1/posts", json=body)
-    found = {(one.name, *sorted(one.labels.values())): one.value for one in pages.metrics(client)}
+    found = {(one.name, *sorted(one.labels.values())): one.value for one in metrics(client)}
     assert found["moodwire_backlog_posts", "shop"] == 2
     assert [found["moodwire_http_request_seconds_count", "/v1/posts", status] for status in ("200", "400")] == [2, 1]
     server.kill()
@@ -192,7 +180,7 @@ def test_serve_has_the_pipelines_metrics_and_its_own(server, cli):
 
 
 def test_metrics_do_not_wait_for_a_hung_redis(server, monkeypatch):
-    monkeypatch.setattr(metrics, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("moodwire.web.metrics.PATIENCE_SECONDS", 0.2)
     with served(server, site=Site([], None, [Store(server.url, f"p{number}") for number in range(20)])) as client:
         server.process.send_signal(signal.SIGSTOP)  # one after another, they would outlast the client's minute
         text = client.get("/metrics", headers=BEARER).text

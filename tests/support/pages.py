@@ -1,10 +1,15 @@
-"""A running dashboard, as a program sees it."""
+"""A running dashboard or API, as a program sees it."""
 
 import re
+import threading
+from contextlib import contextmanager
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from moodwire.store.pipeline import Store
+from moodwire.web.routes import Api
+from moodwire.web.server import API_ALONE, ServerSettings, serving
 from support.servers import wait_for
 
 
@@ -20,6 +25,17 @@ def client_of(process):
 
 def open_page(commands, *options):
     return client_of(commands.start("dashboard", "--port", 0, *options))
+
+
+@contextmanager
+def served(server, host="127.0.0.1", token="t", site=API_ALONE):
+    """Serves the API in this process, and yields a client that sends no token. The token is `t`, set or made."""
+    store, settings = Store(server.url), ServerSettings(host, 0, token, default_token="t")
+    with (
+        serving(Api(lambda: store), site, settings, threading.Event()) as link,
+        httpx.Client(base_url=link.partition("?")[0].replace("localhost", "127.0.0.1"), timeout=120) as client,
+    ):
+        yield client
 
 
 def metrics(page):
