@@ -87,7 +87,7 @@ class Answer(NamedTuple):
 def add_posts(
     partition: Partition, checked: bytes, kept: bytes, /, *data: bytes,
     entries: list[tuple[int, list[int] | bool]], bytes: int, growth: float, move: Move, writer: str, erased: str,
-    is_bulk: bool, step: Step, input_cap: int, results_cap: int,
+    is_bulk: bool, step: Step, input_cap: int, results_cap: int, repeats_cap: int,
 ) -> Answer:  # fmt: skip
     """An empty `kept` means the same as `checked`. Two more verdicts are `full`, with a group, and `no room`."""
 
@@ -163,6 +163,7 @@ class Input:
             step=addition.step,
             input_cap=caps["tweets"],
             results_cap=caps["results"],
+            repeats_cap=caps["repeats"],
         )
 
     def _retention(self, partition: Partition) -> Retention:

@@ -125,6 +125,18 @@ def test_a_bulk_push_from_python_stops_at_the_cap_and_the_rest_can_follow(cli, p
     assert pipeline.push(reviews(40_000)) == 40_000 - first
 
 
+def test_a_bulk_push_of_short_posts_stops_before_their_fingerprints_would_be_dropped(server, cli):
+    server.client.config_set("maxmemory", "24mb")
+    cli("init", "--results-cap", "4mb")
+    posts = [{"id": f"{number:012}", "text": "ok"} for number in range(120_000)]
+    with moodwire.Pipeline(server.url) as pipeline:
+        with pytest.raises(moodwire.MoodwireError, match="--results-cap"):
+            pipeline.push(posts)
+        cli("worker", "--drain")
+        taken = pipeline.status()["processed"]
+        assert (taken > 60_000, pipeline.push(posts[:taken])) == (True, 0)
+
+
 @pytest.mark.parametrize("plain", [False, True])
 def test_just_the_posts_whose_results_the_cap_dropped_can_be_sent_again(server, cli, pipeline, plain):
     cli("init", "--results-cap", "1mb")

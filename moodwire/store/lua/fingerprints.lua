@@ -30,14 +30,18 @@ local function remember(members, packed)
   in_slices('SADD', members)
 end
 
+local function fingerprint_bytes() return counter('fingerprints_logged') * BYTES_A_MEMBER end
+
 -- Drops the oldest fingerprints while they are past their window or their cap. Returns whether there is more to do.
-local function expire_fingerprints(limit)
+-- A short post's result is smaller than its fingerprint, so they may also have the room that the results leave.
+local function expire_fingerprints(limit, results_cap)
+  local cap = limit.cap + math.max(results_cap - held_bytes('results'), 0)
   local oldest_ms, expired = limit.window_ms > 0 and now_ms() - limit.window_ms or 0, 0
   while expired < MEMBERS_A_TRIM do
     local oldest = call('XRANGE', fingerprint_log, '-', '+', 'COUNT', 1)[1]
     if not oldest then return false end
     local is_old = id_ms(oldest[1]) < oldest_ms
-    if not is_old and counter('fingerprints_logged') * BYTES_A_MEMBER <= limit.cap then return false end
+    if not is_old and fingerprint_bytes() <= cap then return false end
     local members = cmsgpack.unpack(oldest[2][2])
     if in_slices('SREM', members)[1] > 0 and not is_old then
       call('HSET', state, 'repeats_capped_to', math.floor(id_ms(oldest[1]) / 1000))

@@ -13,9 +13,11 @@ local function is_full(waiting, held)
 end
 
 -- A consumer group needs no such care: results that it has not read are never dropped.
-local function would_push_out_results(waiting)
+-- Fingerprints that are over their own cap take their room from the results.
+local function would_push_out_results(waiting, members)
+  local room = plan.results_cap - math.max(fingerprint_bytes() + members * BYTES_A_MEMBER - plan.repeats_cap, 0)
   local taken = held_bytes('results') + waiting * plan.growth
-  return taken > 0 and taken + plan.bytes * plan.growth > plan.results_cap and not next(groups_of(results))
+  return taken > 0 and taken + plan.bytes * plan.growth > room and not next(groups_of(results))
 end
 
 -- The sizes above are estimates. So trim.lua drops no unread result until an entry arrives from a live source.
@@ -60,7 +62,7 @@ local function add_posts()
   local known = known_places(members)
   if #known > 0 then return {'repeats', '', known} end
   if plan.bytes > 0 and plan.step ~= 'force' then
-    if plan.is_bulk and would_push_out_results(waiting) then return {'no room', '', {}} end
+    if plan.is_bulk and would_push_out_results(waiting, #members) then return {'no room', '', {}} end
     if is_full(waiting, held) then return {'full', call('HGET', state, 'tweets_held_by') or GROUP, {}} end
   end
   if plan.step == 'check' then return {'added', '-', {}} end

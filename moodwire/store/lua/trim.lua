@@ -154,7 +154,7 @@ local function trim()
   trim_stream('tweets', tweets, groups, HEADROOM)
   trim_stream('dead', dead, groups_of(dead), 1)
   forget_old_checkpoints()
-  if expire_fingerprints(plan.limits.repeats) then more = 1 end
+  if expire_fingerprints(plan.limits.repeats, plan.limits.results.cap) then more = 1 end
   local holder, unread = trim_results()
   return {holder, written_bytes(), more, unread, doomed}
 end
