@@ -10,7 +10,7 @@ import pytest
 
 import moodwire
 from support.commands import json_lines
-from support.ledger import Ledger
+from support.ledger import Ledger, push_live
 from support.servers import RedisProcess, wait_for
 
 TWEETS, RESULTS = "moodwire:{main}:tweets", "moodwire:{main}:results"
@@ -150,8 +150,8 @@ def test_default_pipelines_share_a_small_redis_and_keep_part_of_their_windows(of
         offline.environment["MOODWIRE_REDIS"] = server.url
         offline.start("worker", "--pipeline", "a", "--also", "b", "--also", "c")
         pipelines = [moodwire.Pipeline(server.url, name) for name in "abc"]
-        for pipeline in pipelines * 2:
-            pipeline.push((f"post {number} {'is a long one ' * 30}" for number in range(25_000)), timeout=20)
+        for name in "abcabc":
+            push_live(server.url, (f"post {number} {'is a long one ' * 30}" for number in range(25_000)), name=name)
         for pipeline in pipelines:
             wait_for(lambda pipeline=pipeline: pipeline.status()["processed"] == 50_000)
             assert pipeline.status()["retention"]["input"]["bytes"] > 1 << 20

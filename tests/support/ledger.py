@@ -22,8 +22,8 @@ from support.servers import wait_for
 TEXTS = ("what a lovely day it has been", "this is the worst service so far", "the meeting moved to room")
 
 
-def push_live(url, posts, plain=False):
-    with closing(Store(url)) as store:
+def push_live(url, posts, plain=False, name="main"):
+    with closing(Store(url, name)) as store:
         publisher = Publisher(Input(store), PushSettings(plain=plain, patience=60), threading.Event())
         publisher.push(Admission(Dates()).admit_objects(posts))
 
