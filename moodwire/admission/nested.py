@@ -34,7 +34,8 @@ def keys_of(records: Iterable[Mapping[str, Any]]) -> dict[str, None]:
 
 def flattened(records: list[Record], paths: Iterable[str] = ()) -> Columns:
     """A column for every value that is no object. Lists are looked into only along the given paths."""
-    flat = [dict(_leaves(record, "", SEARCHED_DEPTH)) for record in records]
+    is_flat = {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, records))))
+    flat = records if is_flat else [dict(_leaves(record, "", SEARCHED_DEPTH)) for record in records]
     columns = as_columns(flat, islice(keys_of(flat), SEARCHED_PATHS))
     for path in paths:
         cells = [value_at(record, path) for record in records]

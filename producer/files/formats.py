@@ -232,13 +232,13 @@ def format_of_lines(first: Block, reading: Reading, given: str | None) -> str:
         return "jsonl"  # a capture may start in the middle of a line
     if given is None and _suffix(reading) not in SUFFIXES and chats.is_chat(first):
         return "chat"
-    headed, tabbed = is_table(first), corpora.tabbed_format(opening)
-    if tabbed and not options.text_column and (not headed or corpora.tabbed_format([line])):
+    tabbed = corpora.tabbed_format(opening)
+    if tabbed and not options.text_column and (not is_table(first) or corpora.tabbed_format([line])):
         return tabbed
     if named := given or SUFFIXES.get(_suffix(reading)):
         return named
     needs_columns = options.labelled or any(getattr(options, name) for name in COLUMN_OPTIONS)
-    return "csv" if needs_columns or headed or corpora.start_with_labels(opening) else "text"
+    return "csv" if needs_columns or is_table(first) or corpora.start_with_labels(opening) else "text"
 
 
 def _are_events(lines: list[bytes]) -> bool:

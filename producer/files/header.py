@@ -276,10 +276,15 @@ def _candidates(lines: list[str], separators: str) -> list[Candidate]:
     found: list[Candidate] = []
     for row, line in enumerate(lines[:SEARCHED_LINES]):
         if _is_filled(line) and not (found and row < found[-1].end):
-            likely = [one for one in separators if one in line or '"' in line] or separators[0]
+            likely = [one for one in separators if one in line or line.count('"') % 2] or separators[0]
             splits = [Candidate(lines, row, separator) for separator in likely]
-            found.append(max(splits, key=lambda one: (one.names_text(), one.starts_table, one.filled, one.end)))
+            splits = [one for one in splits if one.filled > 1] or splits
+            found.append(max(splits, key=_promise) if len(splits) > 1 else splits[0])
     return found
+
+
+def _promise(split: Candidate) -> tuple[bool, bool, int, int]:
+    return split.names_text(), split.starts_table, split.filled, split.end
 
 
 def _first_row(candidates: list[Candidate], header: Candidate | None) -> Candidate | None:

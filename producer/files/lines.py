@@ -19,6 +19,8 @@ from moodwire.producer.reading import Block, Reading
 from moodwire.producer.tally import Tally
 
 CHUNK_BYTES = 4 << 20
+PIECE_BYTES = 64 << 10
+"""So much is decoded at a time, which stays in the processor's cache."""
 PIPE_PATIENCE = 0.002
 """Seconds to wait for more from a pipe. A busy writer refills it sooner, which keeps batches large."""
 PIPE_READS = 64
@@ -51,15 +53,16 @@ def as_utf8(chunks: Iterator[bytes], reading: Reading, usual: str = "utf-8") -> 
     decoder, damaged, further_bytes = webencodings.IncrementalDecoder(assumed, errors="replace"), 0, 0
     try:
         for chunk in chunks:
-            text = decoder.decode(chunk)
-            recoded = text.encode()
-            further_bytes += len(recoded) - len(text)
-            if REPLACEMENT in text:
+            texts = [decoder.decode(chunk[at : at + PIECE_BYTES]) for at in range(0, len(chunk), PIECE_BYTES)]
+            recoded = b"".join(map(str.encode, texts))
+            further_bytes += len(recoded) - sum(map(len, texts))
+            if text := next((text for text in texts if REPLACEMENT in text), ""):
                 reading.has_damage = True
-                damaged += text.count(REPLACEMENT) - chunk.count(REPLACEMENT.encode())
+                damaged += recoded.count(mark := REPLACEMENT.encode()) - chunk.count(mark)
                 # Beyond its first byte, a replacement takes two, and a sound character at least one.
                 if decoder.encoding is assumed and not is_known and 3 * damaged > further_bytes:
-                    raise UnicodeError(f"as in {text[max((at := text.index(REPLACEMENT)) - 20, 0) : at + 20]!r}")
+                    at = text.index(REPLACEMENT)
+                    raise UnicodeError(f"as in {text[max(at - 20, 0) : at + 20]!r}")
             yield recoded
         rest = decoder.decode(b"", final=True)
     except UnicodeError as error:
