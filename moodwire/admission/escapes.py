@@ -15,7 +15,8 @@ _CODES = re.compile(
     r"\\u[\da-fA-F]{4}|\\U000[\da-fA-F]{5}|<U\+[\dA-F]{4,8}>|(?:\\x[c-f][\da-f](?=\\x)|<[c-f][\da-f]>(?=<[89abU]))"
 )
 _CODE_RUN = re.compile(r"(?:\\u[\da-fA-F]{4}|\\U000[\da-fA-F]{5}|\\x[\da-f]{2}|<U\+[\dA-F]{4,8}>|<[89a-f][\da-f]>)+")
-_BYTES_LITERAL = re.compile(r"""^b(['"]).*\1$""")
+_QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\[\\/\x27\x22bfnrtuUx])*+{quote}" for quote in "'\"")
+_LITERAL = re.compile(rf"^(?:(?P<bytes>b(?:{_QUOTED}))|(?:\[|\{{(?:{_QUOTED}): ?)(?P<string>{_QUOTED})[]}}])$")
 _SHORT_CODE = re.compile(r"(?<!\d):(?:[a-z][\w+-]*|[+-]1|100):(?![^\W_])")
 _GARBLED = re.compile("(?!ï¿½)[Â-ô][\x80-\xbfŒ-˜–-™]")
 """The first two bytes of a character in UTF-8, shown as Latin-1 or Windows-1252, unless it was lost before that."""
@@ -42,11 +43,15 @@ def _characters(run: re.Match[str]) -> str:
     return run[0]
 
 
-def _from_bytes_literal(text: str) -> str:
-    with suppress(SyntaxError, ValueError):
-        if re.fullmatch(r"""b(['"])(?:(?!\1)[^\\]|\\(?:x..|[\\'"nrt]))*+\1""", text):
-            return str(ast.literal_eval(text).decode(errors="replace"))
-    return text
+def _from_literal(text: str) -> str:
+    """The one string in a cell that a program wrote as `b'...'`, `['...']` or `{"text": "..."}`."""
+    if not (found := _LITERAL.fullmatch(text)):
+        return text
+    try:
+        value = ast.literal_eval(found["bytes"] or found["string"].replace("\\/", "/"))
+    except (SyntaxError, ValueError):
+        return text
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(without_surrogates(value))
 
 
 def _from_garbled(text: str) -> str:
@@ -80,7 +85,7 @@ def _is_common(count: int, texts: Sequence[str]) -> bool:
 
 
 ESCAPES = (
-    Escape("Python's b'...'", _BYTES_LITERAL, _from_bytes_literal, lambda count, texts: count > len(texts) / 2),
+    Escape("a program's quoting", _LITERAL, _from_literal, lambda count, texts: count > len(texts) / 2),
     Escape("escaped characters", _CODES, from_codes, _outnumbers_sound),
     Escape("garbled UTF-8", _GARBLED, _from_garbled, _outnumbers_sound),
     Escape("HTML", re.compile(r"<br ?/?>|<p>|</(p|a|div|span|b|i|em|strong|li)>|&(#?\w+);"), from_html, _is_common),

@@ -205,7 +205,7 @@ def _may_be_prose(cells: list[Any]) -> bool:
 
 def _holds_sentiments(cells: list[Any]) -> bool:
     words = _filled(cells)
-    return len(words) > 1 and sum(map(is_sentiment, words)) >= 0.7 * len(words)
+    return len(words) > 1 and sum(map(is_sentiment, words)) > len(words) / 2
 
 
 def _holds_languages(name: str, cells: list[Any]) -> bool:

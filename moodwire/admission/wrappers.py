@@ -3,13 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-from moodwire.admission.names import NESTED_ID, TEXT, rank
+from moodwire.admission.dates import date_names
+from moodwire.admission.names import NESTED_ID, TEXT, has_role, rank
 from moodwire.admission.nested import SEARCHED_DEPTH, Columns, Record, flattened
 from moodwire.admission.text_column import TextFinder
 
 JUDGED_RECORDS = 50
+NOT_FOUND, GUESSED, NAMED = range(3)
+"""How plain it is which value of some records is their text."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class Wrappers:
         if not (isinstance(value, dict) and depth):
             return value
         for key in self.keys & value.keys():
-            if not any(isinstance(one, dict) and key in one for one in value.values()):  # else it holds wrappers
+            holds_wrappers = any(isinstance(one, dict) and key in one for one in value.values())
+            if not holds_wrappers and (value[key] or not any(value.values())):
                 return value[key]
         if self.keys and len(value) <= 1 and all(_wraps_too(*member) for member in value.items()):
             return next(iter(value.values()), None)
@@ -39,27 +44,32 @@ class Wrappers:
 
 
 def find_wrappers(records: list[Record], paths: Sequence[str]) -> Wrappers | None:
-    """The records' wrappers, if their text has a usual name only without them. A path that a user gave is kept to."""
+    """The records' wrappers, if their text is plainer without them. A path that a user gave is kept to."""
     judged = records[:JUDGED_RECORDS]
-    members = [member for record in judged for member in _members(record, SEARCHED_DEPTH)]
-    if not members or _has_named_text(judged):
+    if any(isinstance(record.get("text"), str) for record in judged):
         return None
-    is_single = defaultdict(list)
-    for name, value in members:
-        if isinstance(value, list):
-            is_single[name].append(_only_item(value) is not value)
-    holders = [(name, _only_item(value) if isinstance(value, list) else value) for name, value in members]
-    keys = {_only_key(value) for name, value in holders if isinstance(value, dict) and rank(name, TEXT) is not None}
+    members = [member for record in judged for member in _members(record, SEARCHED_DEPTH)]
+    if not members or (plainness := _plainness(judged)) == NAMED:
+        return None
+    is_single, texts = defaultdict(list), defaultdict(list)
+    for name, given in members:
+        value = _only_item(given) if isinstance(given, list) else given
+        if isinstance(given, list):
+            is_single[name].append(value is not given)
+        if isinstance(value, dict) and rank(name, TEXT) is not None:
+            texts[name].append(value)
     steps = {step for path in paths for step in path.split(".")[1:]}
+    keys = set(map(_only_key, texts.values())) - steps
     found = Wrappers(
-        frozenset(key for key in keys - steps if key and rank(key, (*TEXT, *NESTED_ID)) is None),
+        frozenset(key for key in keys if key and rank(key, (*TEXT, *NESTED_ID)) is None),
         frozenset(name for name, each in is_single.items() if all(each) and "0" not in steps),
     )
-    return found if _has_named_text(list(map(found.record, judged))) else None
+    return found if _plainness(list(map(found.record, judged))) > plainness else None
 
 
-def _has_named_text(records: list[Record]) -> bool:
-    return bool(TextFinder(flattened(records)).by_name())
+def _plainness(records: list[Record]) -> int:
+    finder = TextFinder(flattened(records))
+    return NAMED if finder.by_name() else GUESSED if finder.by_content() else NOT_FOUND
 
 
 def _members(value: Any, depth: int) -> Iterator[tuple[str, Any]]:
@@ -81,10 +91,18 @@ def _only_item(items: list[Any]) -> Any:
     return items
 
 
-def _only_key(value: Record) -> str | None:
-    """The key of an object's one plain value. Flags and attributes beside it do not count."""
-    plain = [key for key, one in value.items() if not isinstance(one, dict | list | bool | None)]
-    return plain[0] if len(plain) == 1 else None
+def _only_key(objects: list[Record]) -> str | None:
+    """The key of these objects' one plain value. Flags, and attributes that are the same in all, do not count.
+
+    An object that also has an author, a date or the like is a post, and no wrapper.
+    """
+    plain = defaultdict(set)
+    for key, value in chain.from_iterable(map(dict.items, objects)):
+        if isinstance(value, str | int | float) and not isinstance(value, bool):
+            plain[key].add(value)
+    keys = [key for key, values in plain.items() if len(values) > 1] or list(plain)
+    others = {key for one in objects for key, value in one.items() if value and key not in keys}
+    return keys[0] if len(keys) == 1 and not (any(map(has_role, others)) or date_names(others)) else None
 
 
 def _wraps_too(key: str, value: Any) -> bool:

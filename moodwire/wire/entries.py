@@ -119,27 +119,33 @@ def _add_alike(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) ->
 
 def _add_singly(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) -> None:
     """Adds entries with the same fields that are packed, hold a platform's payload, or are not all readable."""
-    rows: list[Post] = []
-    origins: list[str] = []
+    plain_entries = []
     for raw_id, flat in entries:
         entry, fields = raw_id.decode(), dict(zip(flat[::2], flat[1::2], strict=True))
         try:
             if packed.FIELD in fields and b"text" not in fields and b"json" not in fields:
                 _add_packed(decoded, entry, fields[packed.FIELD])
-                continue
-            posts = _plain_posts(fields, text_field)
+            else:
+                plain_entries.append((entry, flat, *_fields_and_payload(fields, text_field)))
         except PayloadError as error:
             decoded.letters.append(Letter.of(entry, str(error), flat))
+    in_payloads = iter(payloads.decode_all([payload for *_, payload in plain_entries if payload is not None]))
+    rows: list[Post] = []
+    origins: list[str] = []
+    for entry, flat, given, payload in plain_entries:
+        posts = [given] if payload is None else next(in_payloads)
+        if isinstance(posts, PayloadError):
+            decoded.letters.append(Letter.of(entry, str(posts), flat))
             continue
         if not posts:
             decoded.skipped += 1
-        rows += [{"id": entry} | post for post in posts]
+        rows += [{"id": entry} | post | given for post in posts]
         origins += [entry] * len(posts)
     if rows:
         _add_parcel(decoded, Posts.from_rows(rows), origins)
 
 
-def _plain_posts(fields: dict[bytes, bytes], text_field: bytes) -> list[Post]:
+def _fields_and_payload(fields: dict[bytes, bytes], text_field: bytes) -> tuple[Post, bytes | None]:
     if fault := size_fault(len(fields), post_bytes=sum(map(len, fields.values()))):  # before a huge payload is parsed
         raise PayloadError(fault)
     fields = foreign.with_message_named(fields, text_field)
@@ -150,14 +156,12 @@ def _plain_posts(fields: dict[bytes, bytes], text_field: bytes) -> list[Post]:
             given[name.decode()] = value.decode()
         except UnicodeDecodeError as error:
             raise PayloadError(f"bad UTF-8 in the field {name[:50].decode(errors='replace')!r}") from error
-    if payload is not None:
-        return [post | given for post in payloads.decode(payload)]
-    if "text" not in given:
+    if payload is None and "text" not in given:
         raise PayloadError(
             "no text: the entry needs a text, json or packed field. If it is in another, name that one with "
             "`moodwire init --text-field NAME`, then retry"
         )
-    return [given]
+    return given, payload
 
 
 def _add_packed(decoded: Decoded, entry: str, blob: bytes) -> None:

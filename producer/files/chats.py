@@ -13,9 +13,10 @@ JUDGED_LINES = 100
 _DAY = r"\d{1,4}[/.-] ?\d\d?[/.-] ?\d{1,4}\.?|\d\d?[ -][A-Za-z]{3,9}[ ,-]+\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
 _CLOCK = r"\d\d?[:.]\d\d(?::\d\d(?:\.\d+)?|\.\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?"
 _STAMP = re.compile(
-    rf"\u200e?[\[(]?(?:(?P<early>{_CLOCK}),? )?(?P<day>{_DAY})(?:(?:,? (?:at )?|T)(?P<clock>{_CLOCK}))?[\])]?"
-    r"(?: [-–|] |:? |\t)"
+    rf"\u200e?[\[(]?(?>(?:(?P<early>{_CLOCK}),? )?(?P<day>{_DAY})(?:(?:,? (?:at )?|T)(?P<clock>{_CLOCK}))?|{_CLOCK})"
+    r"[\])]?(?: [-–|] |[:,]? |\t)"
 )
+"""A date, a time, or both."""
 _SPEAKER = re.compile(r"(?:<[@+ ]?(?P<nick>[^\s<>]{1,40})>|(?P<name>[^:\"“\t]{1,50}):)(?:\s|$)")
 _NOTICE = re.compile(r"\u200e.*|<[^<>]*>|(This message was|You) deleted( this message)?\.?|null")
 """What an app writes in the place of a message. WhatsApp starts each with an invisible mark, or brackets it."""
@@ -43,7 +44,7 @@ def read(blocks: Iterator[Block], reading: Reading) -> Iterator[Table]:
                 continue
             clock = re.sub(r"^(\d\d?)\.(\d\d)(?:\.(\d\d))?", _with_colons, stamp["clock"] or stamp["early"] or "")
             author = (speaker["nick"] or speaker["name"]).strip("\u200e\u202a\u202c\u202f~ ")
-            rows.append((f"{stamp['day']} {clock}".strip(), author, text.replace("\r\n", "\n")))
+            rows.append((stamp["day"] and f"{stamp['day']} {clock}".strip(), author, text.replace("\r\n", "\n")))
             lines.append(line)
         if rows:
             yield reading.mapped(Table.from_rows(COLUMNS, rows, lines), lines)
@@ -64,7 +65,9 @@ def _messages(blocks: Iterator[Block], reading: Reading) -> Iterator[list[tuple[
     for block in blocks:
         for number, line in enumerate(block.texts, block.first):
             stamp = _stamp(line)
-            # A bare date may well start a line of a message.
+            # A date or a time alone may well start a line of a message.
+            if stamp and messages and messages[-1][1]["day"] and not stamp["day"]:
+                stamp = None
             if stamp and (stamp["clock"] or stamp["early"] or _SPEAKER.match(line, stamp.end())):
                 messages.append((number, stamp, [line[stamp.end() :]]))
                 size = 0

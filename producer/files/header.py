@@ -195,8 +195,8 @@ class Candidate:
         if any(one != name and fold(one) == fold(name) for one, name in pairs) and all(tops):
             return True
         has_post = any(is_sentence(cell) and "?" not in cell for cell in self.cells)
-        if not any(tops):  # only some columns have a second name
-            return len(tops) > 1 and not self.cells[0] and not has_post
+        if not self.cells[0] and tops.count("") > 1:  # only some columns have a second name
+            return not has_post
         are_names = all(tops) and len(set(tops)) == len(tops)
         return are_names and ("?" in "".join(tops) or (len(tops) > 1 and not has_post))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from moodwire.admission.dates import date_names
 from moodwire.admission.names import COLUMN_OPTIONS, ID, TEXT, TITLE, best_named, listed, rank
 from moodwire.admission.nested import SEARCHED_DEPTH, Record, flattened
 from moodwire.admission.text_column import TextFinder
@@ -153,11 +154,13 @@ def _surest_lists(records: list[Record], given: str | None, path: str, depth: in
 
 
 def _are_posts(records: list[Record], lists: frozenset[str]) -> bool:
-    """A page may happen to have one post. A post whose text is in a list has its own id, or a string in that list."""
+    """A page may happen to have one post. A post whose text is in a list has its own id or date, or a string there."""
     wrapped = [
         record[name][0] for record in records for name in lists if isinstance(record.get(name), list) and record[name]
     ]
-    return len(records) > 1 and (bool(best_named(records[0], ID)) or any(isinstance(one, str) for one in wrapped))
+    return len(records) > 1 and (
+        bool(best_named(records[0], ID) or date_names(records[0])) or any(isinstance(one, str) for one in wrapped)
+    )
 
 
 def _top(path: str) -> str:

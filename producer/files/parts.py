@@ -8,6 +8,7 @@ from moodwire.admission.dates import choose_dates
 from moodwire.admission.limits import NO_TEXT
 from moodwire.admission.names import TITLE, rank
 from moodwire.admission.roles import NoTextError
+from moodwire.admission.text_column import Content
 from moodwire.errors import SourceError, UsageError
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.reading import Reading, Table
@@ -63,6 +64,6 @@ def _likeness(tables: Iterator[Table], reading: Reading) -> Likeness | None:
     if "." in roles.bodies[0].rstrip(".") and " " not in roles.bodies[0]:
         return Likeness.NOTES
     has_signs = roles.taken.keys() & {"author", "label"} or choose_dates(table.columns, None, reading.options.tz)
-    if has_signs and rank(roles.bodies[0], TITLE) is None:
+    if has_signs and Content(table.columns["text"]).sentences and rank(roles.bodies[0], TITLE) is None:
         return Likeness.POSTS
     return Likeness.TABLE if len(roles.seen) > 1 and not roles.bodies[0].startswith("column_") else Likeness.NOTES

@@ -114,3 +114,11 @@ def test_a_post_that_is_too_large_has_an_error_of_its_own():
 
 def test_an_authors_usual_names_are_ranked():
     assert author_fields(("text", "user", "screen_name", "author", "user_id")) == ("author", "screen_name", "user")
+
+
+def test_each_json_entry_of_a_batch_has_its_own_outcome():
+    wide = {"text": "wide"} | dict.fromkeys(map(str, range(600)), 1)
+    payloads = [RECORDS[0], {"n": 1}, {"limit": {}}, wide, {"body": "b"}] * 20
+    decoded = entries.decode([(b"%d-0" % n, [b"json", json.dumps(one).encode()]) for n, one in enumerate(payloads)])
+    assert Posts.join([parcel.posts for parcel in decoded.parcels]).texts == [TEXT, "b"] * 20
+    assert (decoded.skipped, len(decoded.letters)) == (20, 40)

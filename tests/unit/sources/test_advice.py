@@ -87,7 +87,7 @@ REFUSALS = {
     ),
     "objects": (
         "a.jsonl",
-        "".join(f'{{"post": {{"n": 1, "said": "{one}"}}}}\n' for one in (GOOD, BAD)),
+        "".join(f'{{"post": {{"n": {len(one)}, "said": "{one}"}}}}\n' for one in (GOOD, BAD)),
         {"wrong": ["--text-column", "post"]},
         "'(post.said)'.* with (--text-column)",
     ),

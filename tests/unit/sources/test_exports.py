@@ -84,6 +84,8 @@ def test_a_file_that_is_mostly_damaged_is_in_another_encoding(read, text, encodi
         ("It\\u2019s bad \\ud83d\\ude21", "It’s bad 😡"),
         ("So bad \\xf0\\x9f\\x98\\xa1", "So bad 😡"),
         (repr('It\'s "bad"\n😡'.encode()), 'It\'s "bad"\n😡'),
+        (repr(["It's bad"]), "It's bad"),
+        (json.dumps({"text": 'So "bad" 😡'}), 'So "bad" 😡'),
         ("Bad :rage::-1::skin-tone-3: at 10:100:2 :our_own:", "Bad 😡👎 at 10:100:2 :our_own:"),
         ("Bad.<br /><br />2 < 3 &amp; <b>so</b> on, at ?a=1&copy=2 <3", "Bad. 2 < 3 & so on, at ?a=1&copy=2 <3"),
         ("It&#039;s &quot;bad&quot; &lt;b&gt;", 'It\'s "bad" <b>'),
@@ -172,6 +174,7 @@ def test_the_only_column_with_varied_words_is_the_text(read):
         [["no", "when", "Q1"], ["Number", "Day of visit", "What did you think?"]],
         [["RespNo", "when", "Q1"], ["Resp No", "Day", "Please tell us what you thought"], ['{"a":1}'] * 3],
         [["no", "when", "Q1"], ["1. Number", "", "Tell us what you thought"], ['{"a":1}', "", '{"a":2}']],
+        [["no", "when", "Q1", "Rating"], ["", "", "Open-Ended Response", "Response"]],
         [["Respondent ID", "Start Date", "What did you think?"], ["", "", "Open-Ended Response"]],
     ],
 )
@@ -268,6 +271,14 @@ WRAPPED = {
         "date": DAYS[0],
         "content": {"rendered": f"<p>{text}</p>\n", "protected": False},
     },
+    "attributes": lambda id, text: {
+        "id": {"$t": id},
+        "author": [{"name": {"$t": "pat"}}],
+        "published": {"$t": "", "seconds": MARCH_13},
+        "content": {"type": "text", "$t": text},
+    },
+    "no wrapper": lambda id, text: {"id": id, "review": {"said": text, "user": {"name": "pat"}, "day": DAYS[0]}},
+    "unnamed": lambda id, text: {"id": id, "user": "pat", "time": MARCH_13, "parts": [{"said": text}, {"edits": 0}]},
     "with a reply": lambda id, text: {
         "reviewId": id,
         "authorName": "pat",
@@ -381,16 +392,22 @@ def test_one_unreadable_date_in_a_long_file_is_counted(read):
         "[2026-03-13 09:30:00] <{}> {}",
         "2026-03-13T09:30:00Z {}: {}",
         "Mar 13, 2026, 9:30 AM - {}: {}",
+        "Mar 13, 2026 9:30 AM, {} : {}",
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_chat_log_gives_dates_authors_and_whole_messages(read, form, end):
-    texts = ["Note: it leaks, at 9:30\nand drips\n\n14/03/2026 is my deadline", *TEXTS[1:3]]
+    texts = ["Note: it leaks, at 9:30\nand drips\n\n14/03/2026 is my deadline\n10:00 Plan: call them", *TEXTS[1:3]]
     log = [form.format("pat", text) for text in [texts[0], "<Media omitted>", *texts[1:]]]
     log.insert(1, form.partition("{}")[0].rstrip("<") + "ro joined")
     found = read("chat.txt", "\n".join(log).replace("\n", end))
     assert (found.texts, found.times) == (texts, [MARCH_13 + 34_200] * 3)
     assert ({post["author"] for post in found.posts}, found.tally.skipped) == ({"pat"}, {"notice": 2})
+
+
+def test_a_chat_log_with_times_alone_has_authors_but_no_dates(read):
+    found = read("a.txt", "".join(f"[09:30:00] {name}: {text}\n" for name, text in zip(NAMES, TEXTS, strict=True)))
+    assert (found.texts, found.posts[0]["author"], found.times[0]) == (TEXTS, NAMES[0], None)
 
 
 def test_a_diary_and_a_table_are_no_chat_logs(read):
