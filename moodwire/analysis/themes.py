@@ -93,10 +93,10 @@ class Themes:
             again = posts.filter(pl.col("topics").list.len() > 1).with_columns(other=toward).explode("other")
             again = again.with_columns(pl.col("other").cast(pl.Categorical)).filter(pl.col("other") != pl.col("label"))
             posts = pl.concat([posts, again.with_columns(label="other", is_own=False).drop("other")])
-        posts = posts.filter(pl.col("label").cast(pl.String).is_in(labels))
+        posts = posts.filter(pl.col("label").is_in(labels))
         sizes = dict(posts.group_by("label").len().collect().iter_rows())
         size = max(SAMPLED_POSTS // max(len(sizes), 1), FEWEST_SAMPLED)
-        drawn = sample(posts.with_columns(pl.col("text").str.head(LONGEST_TEXT)), size, by="label")
+        drawn = sample(posts, size, by="label").with_columns(pl.col("text").str.head(LONGEST_TEXT))
         # Of a text's copies the shortest is read, which is no repost. The order of the input makes no difference.
         drawn = drawn.sort("cluster", pl.col("text").str.len_bytes(), "text")
         texts = drawn.unique(["cluster", "label"], keep="first", maintain_order=True).select("text", "label", "cluster")

@@ -71,20 +71,19 @@ class Reporter:
             self._added["group"] = group_of(posts, plan.by, MOST_NAMES)
         if len(self._topics) > MOST_NAMES:
             self._added["topics"] = _with_other_topic(self._topics[:MOST_NAMES])
-        self._all = frame.with_columns(**self._added)
-        self._posts = self._all.filter(plan.window.expr())
-        self._narrow = self._posts.select("cluster", "label", "time", "repost", "topics", pl.col("^(period|group)$"))
-        """What is counted by. Unless it is large, it is worked out just once."""
         self._is_small = frame.select(pl.len()).collect().item() <= 2 * ROWS_AT_ONCE
-        if self._is_small:
-            self._narrow = self._narrow.collect().lazy()
+        self._all = frame.with_columns(**self._added)
+        if self._is_small:  # so that the added columns are worked out just once
+            added = frame.select(**self._added).collect()
+            self._all = pl.concat([frame.drop(self._added, strict=False), added.lazy()], how="horizontal")
+        self._posts = self._all.filter(plan.window.expr())
         self._spans = _spans(frame, plan.compare, plan.window.until) if plan.compare else None
         self._has_reposts = posts.select(pl.col("repost").any()).collect().item()
 
     def report(self, about: About) -> Report:
         about.zone, about.version = str(self._plan.zone), version("moodwire")
         about.made = datetime.now(self._plan.zone).isoformat(timespec="seconds")
-        counts = dict(self._narrow.group_by("label").len().collect().iter_rows())
+        counts = dict(self._posts.group_by("label").len().collect().iter_rows())
         commonest = sorted(self._labels, key=lambda label: -counts.get(label, 0))[:MOST_LABELS_WITH_THEMES]
         labels = [label for label in self._labels if label in commonest]
         # Fitting themes is largely Python and counting is not, so they go side by side if there is memory for that.
@@ -114,9 +113,9 @@ class Reporter:
 
     def _counted(self, about: About) -> Report:
         time = pl.col("time")
-        ends = self._narrow.select(first=time.min(), last=time.max(), undated=time.null_count())
+        ends = self._posts.select(first=time.min(), last=time.max(), undated=time.null_count())
         first, last, undated = ends.collect().row(0)
-        overall, timeline = self._slices(self._narrow.with_columns(all=pl.lit(True)), "all")["True"], None
+        overall, timeline = self._slices(self._posts.with_columns(all=pl.lit(True)), "all")["True"], None
         if self._starts:
             starts = {self._period.name(start): start for start in self._starts}
             timeline = Timeline(self._period.words, self._period.seconds, starts, undated)
@@ -124,13 +123,13 @@ class Reporter:
         return Report(
             about=about,
             overall=overall,
-            distinct=distinct_shares(self._narrow, self._labels),
+            distinct=distinct_shares(self._posts, self._labels),
             first=first,
             last=last,
             timeline=timeline,
             by=" and ".join(self._plan.by) or None,
-            groups=self._slices(self._narrow, "group") if self._plan.by else {},
-            topics=self._slices(by_topic(self._narrow), "topic") if self._topics else {},
+            groups=self._slices(self._posts, "group") if self._plan.by else {},
+            topics=self._slices(by_topic(self._posts), "topic") if self._topics else {},
         )
 
     def _slices(self, posts: pl.LazyFrame, key: str) -> dict[str, Slice]:
