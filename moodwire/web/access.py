@@ -114,8 +114,8 @@ def _is_direct(request: Request) -> bool:
 
     Another site can point its own name at 127.0.0.1, and its scripts would then count as this page's.
     """
-    is_proxied = any(name in PROXY_HEADERS for name, _ in request.scope["headers"])
-    return not is_proxied and _names_loopback(request.headers.get("host", ""))
+    headers = dict(request.scope["headers"])
+    return PROXY_HEADERS.isdisjoint(headers) and _names_loopback(headers.get(b"host", b"").decode("latin-1"))
 
 
 def _came_by_https(request: Request) -> bool:

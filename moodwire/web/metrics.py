@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import cache, partial
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -68,6 +69,7 @@ class Metrics:
 
     def counting(self, route: str, endpoint: Endpoint) -> Endpoint:
         """The same endpoint, with its requests counted and timed."""
+        series = cache(partial(self._requests.labels, route))
 
         async def counted(request: Request) -> Response:
             started = time.perf_counter()
@@ -75,7 +77,7 @@ class Metrics:
                 response = await endpoint(request)
             except MoodwireError as error:
                 response = refusal(error)
-            self._requests.labels(route, response.status_code).observe(time.perf_counter() - started)
+            series(response.status_code).observe(time.perf_counter() - started)
             return response
 
         return counted
