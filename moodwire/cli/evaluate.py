@@ -16,10 +16,9 @@ from moodwire.cli.options import (
     target_options,
 )
 from moodwire.cli.outputs import InputName
-from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_calibration, shown_mistakes, shown_scores
 from moodwire.cli.sources import file_options
-from moodwire.cli.terminal import model_title, print_json, print_notes, printable
+from moodwire.cli.terminal import model_title, print_json, print_notes, printable, progress
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions

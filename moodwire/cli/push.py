@@ -16,9 +16,8 @@ from moodwire.cli.options import (
     target_options,
     until_option,
 )
-from moodwire.cli.progress import progress
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import print_notes
+from moodwire.cli.terminal import print_notes, progress
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SAMPLE, SourceOptions

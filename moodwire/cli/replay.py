@@ -20,10 +20,9 @@ from moodwire.cli.options import (
     until_option,
 )
 from moodwire.cli.outputs import InputName
-from moodwire.cli.progress import progress
 from moodwire.cli.selection import sheet_options
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import print_json, print_notes, printable
+from moodwire.cli.terminal import print_json, print_notes, printable, progress
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions

@@ -22,10 +22,9 @@ from moodwire.cli.options import (
     was_typed,
 )
 from moodwire.cli.outputs import InputName
-from moodwire.cli.progress import progress
 from moodwire.cli.selection import filter_options, sheet_options
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import print_json, print_notes
+from moodwire.cli.terminal import print_json, print_notes, progress
 from moodwire.errors import UsageError
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions

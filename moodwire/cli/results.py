@@ -22,9 +22,8 @@ from moodwire.cli.options import (
     until_option,
     wait_option,
 )
-from moodwire.cli.progress import progress
 from moodwire.cli.selection import selection_options, sheet_options
-from moodwire.cli.terminal import print_json, print_notes
+from moodwire.cli.terminal import print_json, print_notes, progress
 from moodwire.errors import UsageError
 from moodwire.export.writers import format_of, write_tables
 

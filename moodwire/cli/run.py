@@ -20,10 +20,9 @@ from moodwire.cli.options import (
     target_options,
     workers_option,
 )
-from moodwire.cli.progress import progress
 from moodwire.cli.selection import filter_options
 from moodwire.cli.sources import source_options
-from moodwire.cli.terminal import print_notes
+from moodwire.cli.terminal import print_notes, progress
 from moodwire.export.writers import format_of
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SAMPLE, SourceOptions

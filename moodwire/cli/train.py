@@ -21,10 +21,9 @@ from moodwire.cli.options import (
     target_options,
 )
 from moodwire.cli.outputs import InputName, WeightedInputName
-from moodwire.cli.progress import progress
 from moodwire.cli.scores import shown_scores, shown_tuning
 from moodwire.cli.sources import training_options
-from moodwire.cli.terminal import print_json, print_notes, printable
+from moodwire.cli.terminal import print_json, print_notes, printable, progress
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.models import choices
 from moodwire.times import parse_duration
