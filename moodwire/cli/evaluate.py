@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from moodwire.cli.findings import shown_topics
 from moodwire.cli.options import (
     MODEL_HELP,
     Target,
@@ -16,7 +15,7 @@ from moodwire.cli.options import (
     target_options,
 )
 from moodwire.cli.outputs import InputName
-from moodwire.cli.scores import shown_calibration, shown_mistakes, shown_scores
+from moodwire.cli.scores import shown_calibration, shown_mistakes, shown_scores, shown_topics
 from moodwire.cli.sources import file_options
 from moodwire.cli.terminal import model_title, print_json, print_notes, printable, progress
 from moodwire.errors import UsageError

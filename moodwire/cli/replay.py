@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwire.cli.findings import shown_findings
 from moodwire.cli.options import (
     Target,
     json_option,
@@ -20,6 +19,7 @@ from moodwire.cli.options import (
     until_option,
 )
 from moodwire.cli.outputs import InputName
+from moodwire.cli.scores import shown_findings
 from moodwire.cli.selection import sheet_options
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_json, print_notes, printable, progress
