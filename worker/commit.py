@@ -11,7 +11,7 @@ from moodwire.store.workers import CommitReply, InputConsumer
 from moodwire.wire import packed, plain
 from moodwire.wire.contents import in_letter
 from moodwire.wire.deletions import Deletions
-from moodwire.wire.entries import Decoded, Parcel
+from moodwire.wire.entries import Decoded, DecodedPosts
 from moodwire.wire.results import keyed
 from moodwire.worker.inbox import Batch
 
@@ -21,15 +21,15 @@ log = logging.getLogger("moodwire")
 def commit(
     consumer: InputConsumer, batch: Batch, decoded: Decoded, predictions: Sequence[Predictions], plain_results: bool
 ) -> CommitReply:
-    """Commits a batch, with one item of `predictions` for each parcel. Posts that have been erased are left out."""
+    """Commits a batch, with one item of `predictions` for each part. Posts that have been erased are left out."""
     partition = consumer.partition
     blocked = blocklist.last_known(partition)
     while True:
         left, left_predictions = _without_erased(blocked.deletions, decoded, predictions)
         outputs, rollups = [], Increments()
-        for parcel, found in zip(left.parcels, left_predictions, strict=True):
-            outputs.append(_encode(parcel, found, partition.number, plain_results))
-            rollups.add(parcel.posts, found)
+        for part, found in zip(left.parts, left_predictions, strict=True):
+            outputs.append(_encode(part, found, partition.number, plain_results))
+            rollups.add(part.posts, found)
         emptied = [] if left is decoded else list(_entries(decoded) - _entries(left))
         if reply := consumer.commit(batch.runs, left, outputs, rollups, emptied, blocked.version):
             if not reply.finished_elsewhere:
@@ -38,31 +38,31 @@ def commit(
         blocked = blocklist.refresh(partition)
 
 
-def _encode(parcel: Parcel, found: Predictions, partition: int, plain_results: bool) -> packed.Encoded:
-    if plain_results or not parcel.packed:
-        return plain.encode_results(keyed(Results(parcel.posts, found), partition))
-    columns = {**parcel.posts.marked(), **parcel.encoded}
+def _encode(part: DecodedPosts, found: Predictions, partition: int, plain_results: bool) -> packed.Encoded:
+    if plain_results or not part.packed:
+        return plain.encode_results(keyed(Results(part.posts, found), partition))
+    columns = {**part.posts.marked(), **part.encoded}
     return packed.Encoded.packed(packed.pack_results(columns.pop("entry")[0], columns, found))
 
 
 def _without_erased(
     deletions: Deletions, decoded: Decoded, predictions: Sequence[Predictions]
 ) -> tuple[Decoded, Sequence[Predictions]]:
-    covered = [deletions.rows_in(parcel.posts) for parcel in decoded.parcels]
+    covered = [deletions.rows_in(part.posts) for part in decoded.parts]
     letters = [letter for letter in decoded.letters if not any(map(deletions.covering, in_letter(letter)))]
     if not any(covered) and len(letters) == len(decoded.letters):
         return decoded, predictions
-    left, left_predictions = replace(decoded, parcels=[], letters=letters), []
-    for parcel, found, gone in zip(decoded.parcels, predictions, covered, strict=True):
-        if rows := [row for row in range(len(parcel.posts)) if row not in gone]:
-            left.parcels.append(Parcel(parcel.posts.take(rows), parcel.packed))
+    left, left_predictions = replace(decoded, parts=[], letters=letters), []
+    for part, found, gone in zip(decoded.parts, predictions, covered, strict=True):
+        if rows := [row for row in range(len(part.posts)) if row not in gone]:
+            left.parts.append(DecodedPosts(part.posts.take(rows), part.packed))
             left_predictions.append(found.take(rows))
     return left, left_predictions
 
 
 def _entries(decoded: Decoded) -> set[str]:
     of_letters = {letter.entry for letter in decoded.letters}
-    return of_letters.union(*(parcel.posts.columns["entry"] for parcel in decoded.parcels))
+    return of_letters.union(*(part.posts.columns["entry"] for part in decoded.parts))
 
 
 def _log_losses(decoded: Decoded) -> None:

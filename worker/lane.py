@@ -12,8 +12,8 @@ from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.posts import MENTIONS_FIELD
 from moodwire.results import Predictions
+from moodwire.store.health import rolling, slow_reader
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.problems import rolling, slow_reader
 from moodwire.store.retention import Retention
 from moodwire.store.workers import InputConsumer
 from moodwire.wire import entries
@@ -21,7 +21,7 @@ from moodwire.wire.entries import Decoded
 from moodwire.worker.commit import commit
 from moodwire.worker.inbox import Batch, Inbox, Suspect, next_read_size
 from moodwire.worker.labeller import Labeller
-from moodwire.worker.loader import LiveModel, LiveTopics
+from moodwire.worker.live import LiveModel, LiveTopics
 from moodwire.worker.poison import Suspects, condemned_whole
 from moodwire.worker.settings import WorkerSettings
 
@@ -161,10 +161,10 @@ class Lane:
         labeller, found = self._shared.labeller, []
         with labeller.turn:
             model, started = self._shared.models.current, time.monotonic()
-            for parcel in decoded.parcels:
-                parcel.add_topics(self._shared.topics.finder)
-                found.append(labeller.label(model, parcel.posts))
-                parcel.drop(MENTIONS_FIELD)
+            for part in decoded.parts:
+                part.add_topics(self._shared.topics.finder)
+                found.append(labeller.label(model, part.posts))
+                part.drop(MENTIONS_FIELD)
             self._spent = time.monotonic() - started
         return found
 

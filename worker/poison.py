@@ -17,7 +17,7 @@ from moodwire.posts import Posts
 from moodwire.store.pipeline import Partition
 from moodwire.store.status import Snapshot
 from moodwire.store.workers import clear_suspect, note_suspect
-from moodwire.wire.entries import Decoded, Parcel
+from moodwire.wire.entries import Decoded, DecodedPosts
 from moodwire.wire.letters import Letter, flat_fields
 from moodwire.worker.inbox import Batch
 
@@ -65,9 +65,9 @@ class Suspects:
             raise
         except Exception as error:
             return batch, condemned_whole(batch, error)
-        for parcel in decoded.parcels:
-            decoded.letters += self._weed(Trial(entry, parcel.posts, label, set(notes.values()), condemned), parcel)
-        decoded.parcels = [parcel for parcel in decoded.parcels if parcel.posts]
+        for part in decoded.parts:
+            decoded.letters += self._weed(Trial(entry, part.posts, label, set(notes.values()), condemned), part)
+        decoded.parts = [part for part in decoded.parts if part.posts]
         self._note(entry, WHOLE_ENTRY)
         return batch, decoded
 
@@ -81,14 +81,14 @@ class Suspects:
             note_suspect(self._partition, entry=self._noted, worker=self._worker, note=None)
             self._noted = None
 
-    def _weed(self, trial: Trial, parcel: Parcel) -> list[Letter]:
-        failing, letters = dict(self._failing(trial, range(len(parcel.posts)))), []
-        for post, reason in zip(parcel.posts.take(list(failing)).rows(), failing.values(), strict=True):
+    def _weed(self, trial: Trial, part: DecodedPosts) -> list[Letter]:
+        failing, letters = dict(self._failing(trial, range(len(part.posts)))), []
+        for post, reason in zip(part.posts.take(list(failing)).rows(), failing.values(), strict=True):
             del post["entry"]
             letters.append(Letter.of(trial.entry, reason, flat_fields(post)))
         if failing:
-            parcel.posts = parcel.posts.without(failing)
-            parcel.encoded = {}
+            part.posts = part.posts.without(failing)
+            part.encoded = {}
         return letters
 
     def _failing(self, trial: Trial, rows: range) -> Iterator[tuple[int, str]]:

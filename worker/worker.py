@@ -18,7 +18,7 @@ from moodwire.store.workers import beat, sign_off
 from moodwire.threads import WAKE_SECONDS, Background
 from moodwire.worker.labeller import Labeller
 from moodwire.worker.lane import Lane, Shared
-from moodwire.worker.loader import LiveModel, LiveTopics
+from moodwire.worker.live import LiveModel, LiveTopics
 from moodwire.worker.settings import WorkerSettings
 
 log = logging.getLogger("moodwire")

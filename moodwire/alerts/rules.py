@@ -12,8 +12,8 @@ from moodwire.alerts.evidence import LONGEST_EXAMPLE
 from moodwire.alerts.rises import Minutes, Rise
 from moodwire.grouping import gist
 from moodwire.store.alerts import EXAMPLES, STALL, Alert, AlertLog, show_minute
+from moodwire.store.health import Problem
 from moodwire.store.rollups import ALL, OTHER, Series
-from moodwire.store.state import Problem
 
 LEADING_SHARE, FEWEST_LEADING = 0.3, 10
 """One text explains a rise if it is this share of the recent negative posts, and at least so many."""

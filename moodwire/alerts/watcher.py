@@ -17,9 +17,8 @@ from moodwire.connection.failures import NotSetUpError
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.store import alerts, rollups
 from moodwire.store.alerts import AlertLog
+from moodwire.store.health import STALLS, Problem, Status
 from moodwire.store.pipeline import Store
-from moodwire.store.problems import STALLS
-from moodwire.store.state import Problem, Status
 from moodwire.store.status import status
 
 logger = logging.getLogger("moodwire")

@@ -27,7 +27,7 @@ from moodwire.threads import WAKE_SECONDS
 
 if TYPE_CHECKING:
     from moodwire.dashboard.server import DashboardSettings
-    from moodwire.local.service import Service
+    from moodwire.local.up import Service
     from moodwire.web.server import ServerSettings
 
 logger = logging.getLogger("moodwire")
@@ -150,7 +150,7 @@ def up(
     The data is kept between runs. Other commands use this server when they are given no --redis.
     The source `sample` is a demo that keeps flowing, in a pipeline of its own.
     """
-    from moodwire.local.service import ServiceSettings, started
+    from moodwire.local.up import ServiceSettings, started
 
     inputs = Inputs([source for source in sources if source != SAMPLE], options)
     settings = ServiceSettings(target.redis, target.pipeline, inputs, SAMPLE in sources, workers, model, page)
@@ -161,11 +161,12 @@ def up(
 
 def _greeting(service: "Service") -> str:
     from moodwire.local.install import client_program
+    from moodwire.store.log import Log
 
     store = service.stores[service.settings.pipeline]
     rows = [("Dashboard", service.link), ("Redis", store.server.address.shown)]
     if server := service.server:
-        add = [client_program(server.program), "-s", str(server.socket), "XADD", store.first.keys.tweets, "*"]
+        add = [client_program(server.program), "-s", str(server.socket), "XADD", Log(store.first, "tweets").key, "*"]
         rows.append(("Post", shlex.join([*add, "text", "loving this"])))
     rows.append(("Watch", f"moodwire tail{pipeline_option(service.shown.name)}"))
     return f"moodwire is up. Ctrl-C stops it.\n{table(rows, '<<')}"

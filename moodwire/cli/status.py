@@ -13,7 +13,7 @@ from moodwire.producer.options import FEEDS, SAMPLE
 from moodwire.times import show_duration
 
 if TYPE_CHECKING:
-    from moodwire.store.state import Status, StreamState, WorkerState
+    from moodwire.store.health import Status, StreamState, WorkerState
 
 
 @click.command("status")
@@ -115,7 +115,7 @@ PATIENCE_SECONDS = 15
 @target_options
 def check_health(worker: bool, target: Target) -> None:
     """Exit 0 if the pipeline is working, and otherwise print the cause and exit 1."""
-    from moodwire.store.problems import STALLS
+    from moodwire.store.health import STALLS
     from moodwire.store.status import status
 
     if worker:

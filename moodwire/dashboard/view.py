@@ -19,12 +19,11 @@ from moodwire.models.classifier import Classifier
 from moodwire.models.explain import leading_words
 from moodwire.store import results, topics
 from moodwire.store.alerts import Alert, read_alerts, with_texts
+from moodwire.store.health import STALLS, Status
 from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.problems import STALLS
 from moodwire.store.registry import Registry
 from moodwire.store.rollups import busiest_totals
-from moodwire.store.state import Status
 from moodwire.store.status import status
 
 if TYPE_CHECKING:

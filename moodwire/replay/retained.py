@@ -32,9 +32,9 @@ class Retained:
             decoded = entries.decode(page, self._store.settings.text_field)
             self.undecodable += len(decoded.letters)
             hidden = blocklist.current(partition)
-            for parcel in decoded.parcels:
-                parcel.add_topics(topics)
-                posts = chosen.apply(hidden.left_of(parcel.posts))
+            for part in decoded.parts:
+                part.add_topics(topics)
+                posts = chosen.apply(hidden.left_of(part.posts))
                 if options.limit is not None:
                     posts = posts[: options.limit - self.posts]
                 if self._options and (truths := posts.columns.get("truth")):

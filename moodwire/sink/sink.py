@@ -9,7 +9,7 @@ from contextlib import suppress
 from moodwire.connection.failures import StoppedError, Waiter
 from moodwire.errors import UnavailableError
 from moodwire.sink.database import Database
-from moodwire.sink.share import NAME_COLUMNS, OvertakenError, Share, group_prefix
+from moodwire.sink.rows import NAME_COLUMNS, OvertakenError, PipelineRows, group_prefix
 from moodwire.sink.tables import Columns, table_columns
 from moodwire.store.erasure import blocklist
 from moodwire.store.erasure.announcements import DeletionReader
@@ -90,19 +90,19 @@ class Sink:
 
         Each round first reads again what the group has not acknowledged, which is how every failure is repaired.
         """
-        share, ends_at = Share(self._database, self._store.name), time.monotonic() + ROUND_SECONDS
-        reader = GroupReader(self._store, share.group, CONSUMER, Window(partial=True))
-        deletions = DeletionReader(self._store, share.group, CONSUMER)
-        self._announce(share)
+        rows, ends_at = PipelineRows(self._database, self._store.name), time.monotonic() + ROUND_SECONDS
+        reader = GroupReader(self._store, rows.group, CONSUMER, Window(partial=True))
+        deletions = DeletionReader(self._store, rows.group, CONSUMER)
+        self._announce(rows)
         if not deletions.has_marked_all:
-            deletions.mark_all(share.names())
+            deletions.mark_all(rows.names())
         for load in self._loads(reader.deliveries(self._stop, follow)):
             if load.batches:
                 deletions.mark(name for one in load.batches for field in NAME_COLUMNS for name in one.get(field, ()))
-                self.written += share.write(load.batches)
+                self.written += rows.write(load.batches)
             for acknowledge in load.acknowledgements:
                 acknowledge()
-            self._erase(deletions, share)
+            self._erase(deletions, rows)
             self._waiter.succeeded()
             if is_done():
                 return True
@@ -110,12 +110,12 @@ class Sink:
                 return False
         return True
 
-    def _erase(self, reader: DeletionReader, share: Share) -> None:
+    def _erase(self, reader: DeletionReader, rows: PipelineRows) -> None:
         """Called with no results in hand. Those that are read after a deletion no longer have its posts."""
         while deletions := reader.read():
             for partition in self._store.partitions:
                 blocklist.current(partition)  # so that they stay hidden if Redis goes away just after a read
-            self.deleted += share.erase(deletions)
+            self.deleted += rows.erase(deletions)
             reader.acknowledge()
 
     def _loads(self, deliveries: Iterable[Delivery | None]) -> Iterator[Load]:
@@ -128,15 +128,15 @@ class Sink:
                 load = Load()
         yield load
 
-    def _announce(self, share: Share) -> None:
-        if share.group == self._group:
+    def _announce(self, rows: PipelineRows) -> None:
+        if rows.group == self._group:
             return
-        self._group, name, shown = share.group, self._store.name, self._database.shown
+        self._group, name, shown = rows.group, self._store.name, self._database.shown
         log.info(
-            "Writing the results of %s to %s, as the group %s.", name, shown, share.group, extra={"event": "started"}
+            "Writing the results of %s to %s, as the group %s.", name, shown, rows.group, extra={"event": "started"}
         )
-        for other in Snapshot(self._store.first).readers if share.is_new else ():
-            if other != share.group and other.startswith(group_prefix(self._database)):
+        for other in Snapshot(self._store.first).readers if rows.is_new else ():
+            if other != rows.group and other.startswith(group_prefix(self._database)):
                 log.warning(
                     "Results are also kept for another database of this name. If that one is gone, remove its group, "
                     "or workers will wait for it at the cap: moodwire tail --pipeline %s --group %s --remove",

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 
 from moodwire.errors import UsageError
 from moodwire.store.erasure.queue import Removals
-from moodwire.store.pipeline import Store
+from moodwire.store.health import FeedState
+from moodwire.store.pipeline import DAY, Store
 from moodwire.store.records import Records
-from moodwire.store.settings import DAY
-from moodwire.store.state import FeedState
 from moodwire.times import show_duration
 
 SILENT_SECONDS = 10

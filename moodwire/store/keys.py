@@ -1,9 +1,6 @@
 """The names and types of a pipeline's keys. docs/architecture.md says what each one guarantees."""
 
-import re
 from typing import Annotated, NamedTuple, Self, get_args
-
-from moodwire.errors import UsageError
 
 GROUP = "workers"
 PIPELINES = "moodwire:pipelines"
@@ -56,11 +53,3 @@ class PartitionKeys(NamedTuple):
 
 KEY_TYPES: dict[str, str] = {name: get_args(kind)[1] for name, kind in PartitionKeys.__annotations__.items()}
 """Each key's type, as Redis's TYPE command names it."""
-
-
-def check_pipeline_name(name: str) -> str:
-    if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
-        raise UsageError(
-            f"{name!r} cannot name a pipeline. Use up to 64 letters, digits, dots, dashes and underscores."
-        )
-    return name

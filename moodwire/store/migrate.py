@@ -15,9 +15,8 @@ from moodwire.store import alerts
 from moodwire.store.feeds import Cursor, FeedReport, reports, save_report
 from moodwire.store.fingerprints import note_migration, remember
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Store
+from moodwire.store.pipeline import FORMAT, Store
 from moodwire.store.records import Records
-from moodwire.store.settings import FORMAT
 from moodwire.wire import entries
 
 BUCKETS_A_CALL = 200
@@ -60,8 +59,8 @@ def _fingerprint_recent_input(store: Store) -> None:
         count = 0
         for page in Log(partition, "tweets").backward():
             decoded = entries.decode(page, store.settings.text_field)
-            for parcel in decoded.parcels:
-                remember(partition, fingerprints(parcel.posts))
+            for part in decoded.parts:
+                remember(partition, fingerprints(part.posts))
             if (count := count + decoded.inputs) >= RECENT_POSTS:
                 break
 

@@ -1,23 +1,61 @@
-"""A pipeline in Redis, and its partitions."""
+"""A pipeline in Redis: its settings, which every process shares, and its partitions."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict
-from typing import Any, TypeVar
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self, TypeVar
 
 from moodwire.connection.failures import NotSetUpError
 from moodwire.connection.server import Argument, Server, as_dict
 from moodwire.errors import StreamError, UnavailableError, UsageError
-from moodwire.store.keys import PIPELINES, PartitionKeys, check_pipeline_name
+from moodwire.store.keys import PIPELINES, PartitionKeys
 from moodwire.store.scripts import script
-from moodwire.store.settings import FORMAT, Settings
 from moodwire.wire.plain import Entry
+
+FORMAT = 2
+"""The version of a pipeline's keys and of its plain entries."""
+DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Settings:
+    partitions: int = 1
+    window: int = 2 * DAY
+    """Seconds for which processed input is kept for replay."""
+    results_window: int = 30 * DAY
+    input_cap: int = 0
+    """Bytes, over all partitions. A cap of 0 follows the server's memory."""
+    results_cap: int = 0
+    dead_cap: int = 0
+    plain_results: int = 0
+    """1 if every worker writes plain results, whatever the input's form."""
+    text_field: str = ""
+    """Where other programs' entries have their text or payload, if they have no `text` or `json`."""
+    created: int = 0
+    """When the keys were made, in milliseconds. It changes only if someone deletes them."""
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, bytes]) -> Self:
+        if int(stored.get("format", FORMAT)) > FORMAT:
+            raise StreamError("This pipeline was made by a later moodwire. Upgrade, or choose another --pipeline.")
+        numbers = [field.name for field in fields(cls) if field.type is int and field.name in stored]
+        return cls(**{name: int(stored[name]) for name in numbers}, text_field=stored.get("text_field", b"").decode())
+
 
 T = TypeVar("T")
 
 FIELDS_A_SCAN = 500
 ENROL = b"#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
 """Lists a pipeline on its server. It is a script only because a full Redis would refuse a bare HSET."""
+
+
+def check_pipeline_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
+        raise UsageError(
+            f"{name!r} cannot name a pipeline. Use up to 64 letters, digits, dots, dashes and underscores."
+        )
+    return name
 
 
 class Partition:

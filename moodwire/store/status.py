@@ -12,15 +12,24 @@ from moodwire.connection.server import as_dict
 from moodwire.errors import IncompleteError, UnavailableError
 from moodwire.store.erasure.queue import Removals
 from moodwire.store.feeds import feed_states
+from moodwire.store.health import (
+    STALLS,
+    Memory,
+    PartitionState,
+    ReaderState,
+    Signs,
+    Status,
+    StreamState,
+    WorkerState,
+    problems,
+)
 from moodwire.store.keys import GROUP
 from moodwire.store.log import Log
 from moodwire.store.pipeline import Partition, Store
-from moodwire.store.problems import STALLS, Signs, problems
 from moodwire.store.records import Record
 from moodwire.store.retention import Retention, ServerMemory
 from moodwire.store.rollups import ALL, totals
 from moodwire.store.scripts import script
-from moodwire.store.state import Memory, PartitionState, ReaderState, Status, StreamState, WorkerState
 from moodwire.store.window import Window
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id, show_time
 

@@ -23,7 +23,7 @@ from moodwire.store.registry import Registry
 from moodwire.threads import in_thread
 from moodwire.web.schema import MAX_ITEMS
 from moodwire.wire.plain import object_type
-from moodwire.worker.loader import LiveModel
+from moodwire.worker.live import LiveModel
 
 LOOK_SECONDS = 0.5
 BATCH_SIZE = 200_000

@@ -31,7 +31,7 @@ def _in_input(entry: Entry, text_field: str) -> list[Identity]:
         return [_plain(fields, entry[0].decode())]
     decoded = entries.decode([entry], text_field)
     return [
-        *(post for parcel in decoded.parcels for post in identities(parcel.posts)),
+        *(post for part in decoded.parts for post in identities(part.posts)),
         *(post for letter in decoded.letters for post in in_letter(letter)),
     ]
 

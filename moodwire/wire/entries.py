@@ -25,7 +25,7 @@ _ADMISSION = Admission(Dates(one_source=False))
 
 
 @dataclass(slots=True)
-class Parcel:
+class DecodedPosts:
     """Posts that are classified and written together: one packed entry's, or those of similar plain entries."""
 
     posts: Posts
@@ -47,7 +47,7 @@ class Parcel:
 
 @dataclass(slots=True)
 class Decoded:
-    parcels: list[Parcel] = field(default_factory=list)
+    parts: list[DecodedPosts] = field(default_factory=list)
     letters: list[Letter] = field(default_factory=list)
     skipped: int = 0
     """Entries whose payload is a notice, not a post."""
@@ -59,7 +59,7 @@ class Decoded:
 
     @property
     def posts(self) -> int:
-        return sum(len(parcel.posts) for parcel in self.parcels)
+        return sum(len(part.posts) for part in self.parts)
 
 
 def decode(entries: Sequence[Entry], text_field: str = "") -> Decoded:
@@ -80,7 +80,7 @@ def decode(entries: Sequence[Entry], text_field: str = "") -> Decoded:
     return decoded
 
 
-def _add_parcel(
+def _add_part(
     decoded: Decoded,
     offered: Posts,
     entries: list[str],
@@ -96,7 +96,9 @@ def _add_parcel(
     if posts:
         columns = dict(zip(passing_names(posts.columns), posts.columns.values(), strict=True))
         unchanged = {name: raw for name, raw in (encoded or {}).items() if columns.get(name) is offered.columns[name]}
-        decoded.parcels.append(Parcel(posts.with_columns(columns | {"entry": entries}), encoded is not None, unchanged))
+        decoded.parts.append(
+            DecodedPosts(posts.with_columns(columns | {"entry": entries}), encoded is not None, unchanged)
+        )
 
 
 def _add_alike(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) -> bool:
@@ -113,7 +115,7 @@ def _add_alike(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) ->
         return False
     entry_ids = list(map(bytes.decode, ids))
     columns.setdefault("id", entry_ids)
-    _add_parcel(decoded, Posts(columns), entry_ids)
+    _add_part(decoded, Posts(columns), entry_ids)
     return True
 
 
@@ -142,7 +144,7 @@ def _add_singly(decoded: Decoded, entries: Sequence[Entry], text_field: bytes) -
         rows += [{"id": entry} | post | given for post in posts]
         origins += [entry] * len(posts)
     if rows:
-        _add_parcel(decoded, Posts.from_rows(rows), origins)
+        _add_part(decoded, Posts.from_rows(rows), origins)
 
 
 def _fields_and_payload(fields: dict[bytes, bytes], text_field: bytes) -> tuple[Post, bytes | None]:
@@ -174,7 +176,7 @@ def _add_packed(decoded: Decoded, entry: str, blob: bytes) -> None:
         posts.columns["id"] = [f"{entry}.{row}" if own is None else own for row, own in enumerate(ids)]
         encoded.pop("id", None)
     decoded.inputs += count - 1
-    _add_parcel(decoded, posts, [entry] * len(posts), encoded, len(blob))
+    _add_part(decoded, posts, [entry] * len(posts), encoded, len(blob))
 
 
 def _readable_rows(decoded: Decoded, entry: str, encoded: Mapping[str, Raw]) -> Iterator[Post]:

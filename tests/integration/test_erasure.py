@@ -256,7 +256,7 @@ def test_a_worker_that_holds_a_post_when_it_is_erased_commits_only_the_others(se
     commit, waiting = lane.commit, ["shared", "alone"]
 
     def erase_first(consumer, batch, decoded, *more):
-        for post_id in set(waiting) & {one for parcel in decoded.parcels for one in parcel.posts.columns["id"]}:
+        for post_id in set(waiting) & {one for part in decoded.parts for one in part.posts.columns["id"]}:
             waiting.remove(post_id)
             erase(store, [Deletion(reason="deleted", id=post_id, before=next_entry(store.first))])
         return commit(consumer, batch, decoded, *more)

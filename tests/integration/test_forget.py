@@ -8,7 +8,7 @@ import pytest
 
 import moodwire
 from moodwire.errors import UnavailableError, UsageError
-from moodwire.store import problems, quotes, rollups, unsent
+from moodwire.store import health, quotes, rollups, unsent
 from moodwire.store.erasure import announcements, erase, next_entry
 from moodwire.store.erasure.announcements import DeletionReader, announced_since
 from moodwire.store.erasure.queue import Removals, queue_removals
@@ -187,9 +187,9 @@ def test_a_sink_with_erasures_to_apply_is_shown_and_holds_up_drop(server, cli, p
     work(server.url, drain=True)
     assert len(rows(server, table)) == 2
     pipeline.forget(authors=["eve"])
-    monkeypatch.setattr(problems, "ERASURE_SECONDS", 0)
+    monkeypatch.setattr(health, "ERASURE_SECONDS", 0)
     report = pipeline.status()
-    assert "erasures_pending" in {problem["cause"] for problem in report["problems"]} & set(problems.STALLS)
+    assert "erasures_pending" in {problem["cause"] for problem in report["problems"]} & set(health.STALLS)
     assert report["readers"][0]["erasures_behind_seconds"] > 0
     assert "--force" in cli("drop", "--yes", code=1).stderr
     assert rows(server, table) == ["stays"]

@@ -14,7 +14,7 @@ import moodwire
 from moodwire.dashboard.server import dashboard_site
 from moodwire.errors import DatabaseError, UsageError
 from moodwire.sink.database import Database
-from moodwire.sink.share import OvertakenError, Share
+from moodwire.sink.rows import OvertakenError, PipelineRows
 from moodwire.store.erasure import erase, next_entry
 from moodwire.store.erasure.forget import forget
 from moodwire.store.pipeline import Store
@@ -160,8 +160,8 @@ def test_a_post_that_is_deleted_after_the_sink_has_read_it_is_not_left_in_the_ta
     for text in "abcd":  # the sink reads one entry first, and then several at a time
         pipeline.push({"id": text, "text": text})
         label(server.url)
-    write, database = Share.write, SqliteFile(tmp_path / "results.db")
-    monkeypatch.setattr(Share, "write", delete_first)
+    write, database = PipelineRows.write, SqliteFile(tmp_path / "results.db")
+    monkeypatch.setattr(PipelineRows, "write", delete_first)
     monkeypatch.setattr("moodwire.sink.sink.COMMIT_ROWS", 1)
     drain(server.url, database)
     assert sorted(database.query("SELECT text FROM results")) == [("a",), ("b",), ("c",)]
@@ -169,7 +169,7 @@ def test_a_post_that_is_deleted_after_the_sink_has_read_it_is_not_left_in_the_ta
 
 def test_a_sink_drops_the_results_in_hand_if_another_has_applied_deletions(database):
     with closing(Database(database.url)) as opened:
-        slow, quick = Share(opened, "main"), Share(opened, "main")
+        slow, quick = PipelineRows(opened, "main"), PipelineRows(opened, "main")
         quick.erase([Deletion(reason="deleted", id="7")])
         assert quick.write([]) == 0
         with pytest.raises(OvertakenError):
@@ -295,7 +295,7 @@ def test_a_new_sqlite_file_is_for_its_owner_only_and_an_old_one_keeps_its_permis
     (tmp_path / "shared.db").chmod(0o640)
     for name, mode in (("new.db", 0o600), ("shared.db", 0o640)):
         with closing(Database(f"sqlite:///{tmp_path / name}")) as database:
-            Share(database, "main")
+            PipelineRows(database, "main")
             assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob(f"{name}*")] == [mode] * 3
 
 

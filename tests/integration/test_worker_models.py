@@ -13,7 +13,7 @@ from moodwire.store import registry as registry_module
 from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.training.publishing import make_live
-from moodwire.worker import loader, worker
+from moodwire.worker import live, worker
 from support.ledger import Ledger
 from support.workers import StandIn, work, working
 
@@ -56,7 +56,7 @@ def test_a_worker_beats_and_labels_while_it_loads_a_promoted_model(server, ledge
     model = moodwire.train(["good", "bad"], ["positive", "negative"], "nb")
     with working(server.url):
         ledger.wait(lambda now: now["workers"])
-        monkeypatch.setattr(loader, "_tried", lambda model: loading.set() or (loaded.wait(60) and model))
+        monkeypatch.setattr(live, "_tried", lambda model: loading.set() or (loaded.wait(60) and model))
         make_live(registry, model)
         assert loading.wait(60)
         ledger.push(5)

@@ -34,7 +34,7 @@ def admitted(objects, **settings):
 @pytest.mark.parametrize("record", RECORDS)
 def test_a_record_has_one_identity_from_a_file_a_dict_a_frame_or_a_json_entry(record, tmp_path):
     (path := tmp_path / "a.jsonl").write_text(json.dumps(record) + "\n")
-    [parcel] = entries.decode([(b"1-0", [b"json", json.dumps(record).encode()])]).parcels
+    [parcel] = entries.decode([(b"1-0", [b"json", json.dumps(record).encode()])]).parts
     ways = [
         *read_posts(str(path), SourceOptions(), Tally()),
         parcel.posts,
@@ -120,5 +120,5 @@ def test_each_json_entry_of_a_batch_has_its_own_outcome():
     wide = {"text": "wide"} | dict.fromkeys(map(str, range(600)), 1)
     payloads = [RECORDS[0], {"n": 1}, {"limit": {}}, wide, {"body": "b"}] * 20
     decoded = entries.decode([(b"%d-0" % n, [b"json", json.dumps(one).encode()]) for n, one in enumerate(payloads)])
-    assert Posts.join([parcel.posts for parcel in decoded.parcels]).texts == [TEXT, "b"] * 20
+    assert Posts.join([parcel.posts for parcel in decoded.parts]).texts == [TEXT, "b"] * 20
     assert (decoded.skipped, len(decoded.letters)) == (20, 40)

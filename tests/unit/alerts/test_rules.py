@@ -9,8 +9,8 @@ import pytest
 from moodwire.alerts.rises import HISTORY_MINUTES
 from moodwire.alerts.rules import Stalls, review_moods
 from moodwire.store.alerts import AlertLog, show_minute
+from moodwire.store.health import Problem
 from moodwire.store.rollups import ALL, REPOSTS, Series
-from moodwire.store.state import Problem
 
 
 class Traffic:

@@ -58,7 +58,7 @@ flats = blobs.map(lambda blob: [b"packed", blob]) | st.lists(
 def test_every_entry_has_an_outcome_and_spares_its_neighbour(odd):
     batch = [[b"%d-0" % number, flat] for number, flat in enumerate([[b"text", b"healthy"], *odd])]
     decoded = entries.decode(batch)
-    posts = [post for parcel in decoded.parcels for post in parcel.posts.rows()]
+    posts = [post for parcel in decoded.parts for post in parcel.posts.rows()]
     assert {"id": "0-0", "text": "healthy", "entry": "0-0"} in posts
     assert all(isinstance(post["id"], str) and isinstance(post["text"], str) for post in posts)
     accounted = {post["entry"] for post in posts} | {letter.entry for letter in decoded.letters}

@@ -28,7 +28,7 @@ class OvertakenError(Exception):
     """Since the results in hand were read, another sink has applied deletions, or the tables were made anew."""
 
 
-class Share:
+class PipelineRows:
     def __init__(self, database: Database, pipeline: str) -> None:
         """The group's name is kept in the database, so each database has its own, whatever URL leads to it."""
         self._database = database
