@@ -24,10 +24,14 @@ NEWS = {
     ("quaffleby", "positive"): ("the new maple latte", "a free refill", "a warm cinnamon bun"),
     ("skylumo", "negative"): ("another cancelled flight", "an hour on hold", "no news of my lost bag"),
     ("skylumo", "positive"): ("a free upgrade", "all that extra legroom", "an early landing"),
-    ("tapnoodle", "negative"): ("a sync error ate my notes", "stuck in a login loop", "the update wiped my lists"),
+    ("tapnoodle", "negative"): ("yet another sync error", "stuck in a login loop", "the update wiped my lists"),
     ("tapnoodle", "positive"): ("the new dark mode", "shared folders at last", "offline search"),
 }
-"""What people talk about in a brand's bad spell or good one, so that it has themes."""
+"""What people talk about, above all in a brand's bad spell or good one, so that it has themes."""
+USUAL_NEWS = 0.6
+LEAD_INS = ("", "", "So.", "Well.", "Oh.", "OK.", "Anyway:", "Also:", "Just now:", "Today:", "And now:", "By the way:")
+ASIDES = ("", "", "(again)", "(that is all)", "(so there)", "(anyone else?)", "(is it just me?)", "(as ever)")
+"""These vary the sample's few hundred texts, which would otherwise all count as copies of each other."""
 OPENINGS = {
     "negative": ("Ugh", "Awful", "Unbelievable", "Seriously", "Terrible", "So annoyed", "Furious", "Ridiculous"),
     "positive": ("Wow", "Thank you", "Brilliant", "Lovely", "Amazing", "So happy", "Wonderful", "Fantastic"),
@@ -55,7 +59,9 @@ def flow(quiet_since: float) -> Iterator[Posts]:
             label, text = lifted, _news(topic, lifted)
         else:
             [label] = random.choices(LABELS, list(USUAL.values()))
-            text = random.choice(pool[topic][label])
+            is_news = (topic, label) in NEWS and random.random() < USUAL_NEWS
+            text = _news(topic, label) if is_news else random.choice(pool[topic][label])
+        text = f"{random.choice(LEAD_INS)} {text} {random.choice(ASIDES)}".strip()
         return {"text": text, "topics": topic or None, "truth": label}
 
     def between(start: float, end: float) -> list[float]:

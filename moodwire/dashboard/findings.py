@@ -81,7 +81,8 @@ def analyse(selection: Selection) -> Analysis:
     sampled = selection.posts(share=share).select("text", "label", "confidence", "cluster", "time", "topics")
     themes = Themes(sampled.collect(), labels, selection.names)
     slots = selection.rollups.timeline_of(selection.span).slots
-    starts = [slot.since for slot in slots[:: math.ceil(len(slots) / TREND_POINTS)]]
+    size = math.ceil(len(slots) / TREND_POINTS)
+    starts = sorted({slot.since for slot in (slots[0], *slots[-size::-size])})  # so that the latest group is whole
     shown = {label: _shown(themes, label, share, starts) for label in labels}
     comparison = _comparison(selection, themes) if is_whole else None
     distinct = {label: one.share for label, one in distinct_shares(posts, selection.classes).labels.items() if is_whole}

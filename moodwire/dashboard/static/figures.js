@@ -58,7 +58,7 @@ function Comparison({ view: { findings, line_label: label } }) {
     <p id="change">
       <b>${isClear ? `The ${label} share ${own.verdict}` : `No clear change in the ${label} share`}</b>, from ${percent(own.before)} to ${percent(own.after)}${""}
       ${topic && html`, most of all for <b><bdi>${topic}</bdi></b>`}${theme && html`, with ${own.verdict === "fell" ? "fewer" : "more"} posts on <b>“<bdi>${theme}</bdi>”</b>`}.${" "}
-      <span class="quiet">The change is ${points(own.low)} to ${points(own.high)} points, against ${before}.${" "}
+      <span class="quiet">The change is ${points(own.low, 1)} to ${points(own.high, 1)} points, against ${before}.${" "}
         ${(found.before.partial || found.after.partial) && `Posts cover only part of the ${found.before.partial ? "earlier" : "later"} span.`}</span>
     </p>`;
 }

@@ -6,7 +6,7 @@ export const compact = new Intl.NumberFormat("en", { notation: "compact" }).form
 export const counted = (count, noun) => `${number(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const interval = ({ low, high }) => `${Math.round(100 * low)}–${percent(high)}`;
-export const points = (change) => `${change < 0 ? "−" : "+"}${Math.abs(Math.round(100 * change))}`;
+export const points = (change, digits = 0) => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(digits)}`;
 export const megabytes = (bytes) => `${number(bytes / 2 ** 20)} MB`;
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 

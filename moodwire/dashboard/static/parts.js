@@ -58,7 +58,7 @@ export const Advice = ({ text }) => text.split(/`(moodwire [^`]*)`|(?<=: )(moodw
 export function Change({ change: own }) {
   const arrow = { rose: "↑", fell: "↓" }[own?.verdict];
   return own && html`
-    <span class="change ${arrow ? "clear" : ""}" title="Against the span before: ${own.verdict}, ${points(own.low)} to ${points(own.high)} points">
+    <span class="change ${arrow ? "clear" : ""}" title="Against the span before: ${own.verdict}, ${points(own.low, 1)} to ${points(own.high, 1)} points">
       <span aria-hidden="true">${arrow} </span>${points(Math.round(100 * own.after) / 100 - Math.round(100 * own.before) / 100)}<span class="unseen"> points, ${own.verdict}</span>
     </span>`;
 }

@@ -1,6 +1,6 @@
 // The subjects that account for each label's posts. Choosing one lists its posts, and one click tracks it as a topic.
 import { counted, percent, sum } from "./format.js";
-import { Card, Change, Component, focusCard, html, Mark, Progress, tone } from "./parts.js";
+import { Card, Component, focusCard, html, Mark, Progress, tone } from "./parts.js";
 import { choose, selection } from "./selection.js";
 import { ask } from "./server.js";
 
@@ -55,7 +55,7 @@ function Theme({ theme: { phrase, share, posts, terms, examples, topics, trend }
     <li class="theme">
       <button class="pick" aria-pressed=${isChosen} onClick=${pick}>
         <i style=${{ width: percent(share / widest) }}></i><bdi>${phrase}</bdi>
-        ${change?.verdict !== "no clear change" && html`<${Change} change=${change} />`}
+        ${["rose", "fell"].includes(change?.verdict) && html`<span class="change clear" title="Against the span before">${change.verdict}</span>`}
         <${Trend} counts=${trend} /><b>${share < 0.005 ? "<1%" : percent(share)}</b>
       </button>
       <button class="plain" disabled=${isTracked} onClick=${track} title="Track as a topic: ${terms.join(", ")}">${isTracked ? "Tracked" : "Track"}</button>

@@ -6,7 +6,7 @@ import { ask } from "./server.js";
 import { BOTTOM, Grid, HEIGHT, scaleTo, TimeChart, TOP } from "./timechart.js";
 
 const SHOWN_AT_FIRST = 6;
-const FEWEST_RANKED = 20, FEWEST_IN_THEME = 5;
+const FEWEST_RANKED = 20, FEWEST_IN_THEME = 5, LEAST_THEME_SHARE = 0.1;
 const NAME_WIDTH = 84, NAME_HEIGHT = 14, LONGEST_NAME = 11;
 const OTHER = "(other)";
 
@@ -47,7 +47,9 @@ export class Topics extends Component {
 function Topic({ topic: { name, figures }, view: { findings, line_label: label }, share, colour, chosen }) {
   const audited = findings?.audited_topics[name]?.[label];
   const themes = chosen && chosen !== name ? [] : findings?.themes[label] ?? [];
-  const [theme] = themes.filter(({ topics }) => topics[name] >= FEWEST_IN_THEME).sort((one, other) => other.topics[name] - one.topics[name]);
+  const fewest = Math.max(FEWEST_IN_THEME, LEAST_THEME_SHARE * figures.shares.find((own) => own.label === label)?.count);
+  const [theme] = themes.filter(({ topics }) => topics[name] >= fewest)
+    .sort((one, other) => other.topics[name] - one.topics[name]);
   const about = html`
     <span class="name"><i class="swatch ${colour}"></i><bdi>${name === OTHER ? "Other topics" : name}</bdi> <small>${counted(figures.posts, "post")}</small></span>
     ${share !== null && html`
