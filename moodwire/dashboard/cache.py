@@ -117,7 +117,7 @@ class ResultCache:
         """The labels of each model that has been met."""
         self.generation = 0
         """Rises whenever something that was worked out from the cache must no longer be shown."""
-        self.topics: list[topics.Topic] = []
+        self.topics: list[topics.StoredTopic] = []
         self.store = store
         self._segments: list[Segment] = []
         self._page_numbers = count()
@@ -139,7 +139,7 @@ class ResultCache:
         """Drops what has been erased or trimmed. If the topics have changed, everything is read afresh."""
         with self._lock:
             deletions, erased_to = announced_since(self.store, self._erased_to)
-            if (tracked := topics.tracked(self.store)) != self.topics or deletions is None:
+            if (tracked := topics.stored_topics(self.store)) != self.topics or deletions is None:
                 self.clear()
             elif deletions:
                 self._erase(deletions)

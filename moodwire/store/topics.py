@@ -17,15 +17,24 @@ MOST_TERMS = 100
 LONGEST_TERM = 200
 
 
-class Topic(msgspec.Struct, frozen=True, omit_defaults=True):
+class Topic(msgspec.Struct, frozen=True):
     name: str
     terms: tuple[str, ...]
     since: str
     """When it was added, in UTC. Posts that were labelled earlier do not have it."""
+
+
+class StoredTopic(Topic, frozen=True, omit_defaults=True):
+    """Adds what only the dashboard needs to know."""
+
     edited: str | None = None
     """When its terms last changed."""
     is_theme: bool = False
     """Whether it was made from a theme. The terms of other topics are names, and make no themes."""
+
+    @property
+    def public(self) -> Topic:
+        return Topic(self.name, self.terms, self.since)
 
 
 class _Stored(msgspec.Struct):
@@ -35,6 +44,10 @@ class _Stored(msgspec.Struct):
 
 def tracked(store: Store) -> list[Topic]:
     """In the order in which they were added. This is one small read, so it may be asked every second."""
+    return [topic.public for topic in stored_topics(store)]
+
+
+def stored_topics(store: Store) -> list[StoredTopic]:
     return _decode(_read(store))
 
 
@@ -46,7 +59,7 @@ def tracked_terms(store: Store) -> dict[str, tuple[str, ...]]:
 def naming_terms(store: Store) -> list[str]:
     """The terms that name what the posts are about, and so make no themes: those of its topics and of its feeds'."""
     of_feeds = (terms for stored in feeds.reports(store) for terms in stored.report.terms.values())
-    own = (topic.terms for topic in tracked(store) if not topic.is_theme)
+    own = (topic.terms for topic in stored_topics(store) if not topic.is_theme)
     return [term for terms in (*own, *of_feeds) for term in terms]
 
 
@@ -56,15 +69,15 @@ def track(store: Store, given: Mapping[str, Sequence[str]], is_theme: bool = Fal
     store.set_up()
     now = show_time(int(store.first.call("TIME")[0]) * 1000)
 
-    def add(topics: dict[str, Topic]) -> None:
+    def add(topics: dict[str, StoredTopic]) -> None:
         for name, terms in checked.items():
-            old = topics.get(name.lower(), Topic(name, terms, now, is_theme=is_theme))
+            old = topics.get(name.lower(), StoredTopic(name, terms, now, is_theme=is_theme))
             topics[name.lower()] = old if old.terms == terms else replace(old, terms=terms, edited=now)
         if len(topics) > MAX_TOPICS:
             raise UsageError(f"A pipeline tracks at most {MAX_TOPICS} topics. Make room: moodwire track remove NAME")
 
     topics = _change(store, add)
-    return [topics[name] for name in dict.fromkeys(map(str.lower, checked))]
+    return [topics[name].public for name in dict.fromkeys(map(str.lower, checked))]
 
 
 def untrack(store: Store, names: Iterable[str]) -> None:
@@ -73,7 +86,7 @@ def untrack(store: Store, names: Iterable[str]) -> None:
     if missing := unwanted.keys() - {topic.name.lower() for topic in tracked(store)}:
         raise UsageError(f"The pipeline {store.name} has no topic {unwanted[min(missing)]!r}. See: moodwire track list")
 
-    def remove(topics: dict[str, Topic]) -> None:
+    def remove(topics: dict[str, StoredTopic]) -> None:
         for name in unwanted:
             topics.pop(name, None)
 
@@ -99,7 +112,7 @@ def swap_setting(first: Partition, /, *, name: str, expected: str, value: str) -
     """Stores a setting, unless someone has changed it since the caller read it."""
 
 
-def _change(store: Store, edit: Callable[[dict[str, Topic]], None]) -> dict[str, Topic]:
+def _change(store: Store, edit: Callable[[dict[str, StoredTopic]], None]) -> dict[str, StoredTopic]:
     """Edits the topics, by their names in lower case. It starts again if someone else changed them meanwhile."""
     while True:
         before = _read(store)
@@ -114,10 +127,10 @@ def _read(store: Store) -> bytes:
     return store.first.call("HGET", store.first.keys.settings, "topics") or b""
 
 
-def _decode(data: bytes) -> list[Topic]:
+def _decode(data: bytes) -> list[StoredTopic]:
     if not data:
         return []
     stored = msgspec.json.decode(data, type=_Stored)
     if stored.v > VERSION:
         raise StreamError("This pipeline's topics were stored by a later moodwire. Upgrade this one.")
-    return msgspec.json.decode(stored.topics, type=list[Topic])
+    return msgspec.json.decode(stored.topics, type=list[StoredTopic])
