@@ -7,7 +7,7 @@ Every post is counted at each of several bucket widths, so that a chart of any s
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -176,7 +176,7 @@ class Increments:
         self._buckets: defaultdict[tuple[int, int], list[str | int]] = defaultdict(list)
         """By width and start: kinds, each followed by its count."""
         self._topics = Counter[str]()
-        self._with_topics: list[tuple[int, str, bool, tuple[str, ...]]] = []
+        self._with_topics: list[tuple[list[int], list[str], list[bool], list[tuple[str, ...]]]] = []
         self._models: set[str] = set()
         self._skipped_until: dict[int, int] = {}
 
@@ -185,9 +185,7 @@ class Increments:
         self._count(posts, *_kinds(found, reposts, topics))
         self._models.add(found.model)
         if topics:
-            self._topics.update(chain.from_iterable(topics))
-            seconds = moments(posts).astype(np.int64).tolist()
-            self._with_topics += compress(zip(seconds, found.labels, reposts, topics, strict=True), topics)
+            self._with_topics.append((moments(posts).astype(np.int64).tolist(), found.labels, reposts, topics))
 
     def plan(self) -> dict[str, Any]:
         return {
@@ -209,7 +207,10 @@ class Increments:
         if TIME_FIELD in posts.columns or first // FINEST != last // FINEST or first >= EVER:
             seconds = moments(posts).astype(np.int64)[rows]
             first, last = int(seconds.min()), int(seconds.max())
-        totals = zip(kinds, np.bincount(numbers).tolist(), strict=True)
+        totals = list(zip(kinds, np.bincount(numbers).tolist(), strict=True))
+        for (topic, _, _), count in totals:
+            if topic != ALL:
+                self._topics[topic] += count
         together = [part for kind, count in totals for part in (*kind, count)]
         for width in KEPT:
             if seconds is None or first // width == last // width:
@@ -252,9 +253,8 @@ def _kinds(
     topic_numbers = np.concatenate([np.zeros(len(found), np.intp), _places(named, names)])
     label_numbers = found.positions[rows]
     if found.toward and topics:
-        judged = zip(found.toward, topics, found.labels, strict=True)
-        own = [toward.get(topic, label) for toward, some, label in judged if toward for topic in some]
-        is_judged = np.array(list(map(bool, found.toward))).repeat(lengths)
+        own = list(chain.from_iterable(map(dict.values, filter(None, found.toward))))  # in the order of the topics
+        is_judged = np.frombuffer(bytes(map(bool, found.toward)), np.bool_).repeat(lengths)
         label_numbers[len(found) :][is_judged] = _places(own, labels)
     shape = len(names), len(labels), 2
     cells = np.ravel_multi_index((topic_numbers, label_numbers, np.frombuffer(bytes(reposts), np.uint8)[rows]), shape)

@@ -1,8 +1,8 @@
 -- The rollups, which rollups.py describes. A commit adds to them what plan.rollups has:
 --   buckets: for each, {width, start, how many of that width are kept, counts, the ids of the models used}. The
 --     counts are in fours: a topic or ALL, the label toward it, whether the posts are reposts, and how many there are.
---   with_topics: {time, label, whether it is a repost, topics} for each post that has topics, as JSON, which is read
---     only if some topic has no place.
+--   with_topics: for each group of posts that has topics, four lists: their times, labels, whether each is a repost,
+--     and their topics. It is JSON, which is read only if some topic has no place.
 --   skipped: {width, time}, where older posts of this batch were left out at that width.
 --   topics: how many posts each topic has in this batch.
 --   places: how many topics are counted apart.
@@ -75,10 +75,13 @@ local posts_by_width = {}
 local function posts_with_topics(width, start)
   if not posts_by_width[width] then
     local by_start = {}
-    for _, post in ipairs(cjson.decode(plan.rollups.with_topics)) do
-      local own_start = post[1] - post[1] % width
-      by_start[own_start] = by_start[own_start] or {}
-      table.insert(by_start[own_start], post)
+    for _, group in ipairs(cjson.decode(plan.rollups.with_topics)) do
+      local times, labels, reposts, topics = unpack(group)
+      for row, time in ipairs(times) do
+        local own_start = time - time % width
+        by_start[own_start] = by_start[own_start] or {}
+        table.insert(by_start[own_start], {labels[row], reposts[row], topics[row]})
+      end
     end
     posts_by_width[width] = by_start
   end
@@ -98,7 +101,7 @@ local function add_counts(bucket, width, start, counts, has_place)
     end
   end
   for _, post in ipairs(next(placeless) and posts_with_topics(width, start) or {}) do
-    local _, label, is_repost, topics = unpack(post)
+    local label, is_repost, topics = unpack(post)
     local has_other = false
     for _, topic in ipairs(topics) do has_other = has_other or placeless[topic] end
     if has_other then add_to(bucket, OTHER, label, is_repost, 1) end
