@@ -27,7 +27,7 @@ from moodwire.wire.payloads.mastodon import Events
 
 TESTS = Path(__file__).parents[1]
 SCRATCH = TemporaryDirectory()
-CASES = sorted((TESTS / "unit/sources/cases").iterdir())
+CASES = sorted((TESTS / "unit/producer/files/cases").iterdir())
 TEXTS = ["Not loving @acme's #NewKettle :( https://example.com/a?b=1", "a@b.example &amp;lt; ＳＯ 良い 👩‍💻 <3 -_-", ""]
 PIECES = [
     *"aZ0 \n#@&;:=.,'’/\\-_^<>3()[]!?*|éİßﬃﷺ㍿良😀\u200d\u0301\ufe0f\U000e0041\U0010ffff",

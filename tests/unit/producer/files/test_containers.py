@@ -120,6 +120,7 @@ def zstd_compress(data):
     return __import__(type(KINDS["zstd"][1]()).__module__, fromlist=["compress"]).compress(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd_compress])
 def test_compression_is_known_by_content_and_a_cut_is_reported(read, compress):
     lines = "".join(f"post {number}\n" for number in range(300_000)).encode()
@@ -127,6 +128,7 @@ def test_compression_is_known_by_content_and_a_cut_is_reported(read, compress):
     assert "cut off" in next(iter(read("posts", compress(b"first\n") + compress(lines)[:-20]).rejected.values()))
 
 
+@pytest.mark.slow
 def test_a_compression_bomb_is_refused(read):
     with pytest.raises(SourceError, match="expands"):
         read("bomb.gz", gzip.compress(b"a" * (64 << 20)) * 8)

@@ -124,6 +124,7 @@ def test_a_capture_of_x_gives_whole_texts(read):
     assert [post.get("repost") for post in found.posts] == [None, "true", None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_page_may_be_longer_than_any_line(read, monkeypatch, indent):
     monkeypatch.setattr(lines, "CHUNK_BYTES", 1 << 20)
