@@ -38,7 +38,9 @@ def tiny_model(six_rows):
 
 
 @pytest.fixture(scope="session")
-def torch():
+def torch(pytestconfig):
+    if pytestconfig.option.markexpr == "not slow":  # `trained` asks for it too late for a mark
+        pytest.skip("it is not a quick test")
     if not find_spec("torch"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("the extra `network` is not installed")
     import torch
