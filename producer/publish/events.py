@@ -44,7 +44,8 @@ class EventPublisher:
 
     def _removal(self, event: Event, target: str) -> Removal:
         salt = bytes.fromhex(self._salt_of(event))
-        mark = hashlib.blake2b(f"{event.name} {target}".encode(), digest_size=10, salt=salt).hexdigest()
+        # No mark is one of 0.2.0's: an edit that it applied has no fingerprint, so on a replay it must remove again.
+        mark = hashlib.blake2b(f"remove {event.name} {target}".encode(), digest_size=10, salt=salt).hexdigest()
         if event.kind == "account":
             return Removal(mark, Deletion(reason="account", author=plain_author(target)))
         later = Posts.from_rows([(event.post or {}) | {"id": target}])
