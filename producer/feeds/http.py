@@ -3,8 +3,8 @@
 import re
 import ssl
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import closing, contextmanager
+from functools import cache, partial
 from http import HTTPStatus
 from itertools import chain
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from socksio import SOCKSError
 from moodwire.errors import SourceError, UsageError
 from moodwire.producer.feeds.feed import MAX_FRAME_BYTES, DroppedError
 from moodwire.producer.options import TOKEN_VARIABLES, SourceOptions
+from moodwire.threads import in_background
 
 Answer = TypeVar("Answer")
 
@@ -57,14 +58,18 @@ def explanation(body: bytes) -> str:
 class Service:
     def __init__(self, name: str, options: SourceOptions, timeout: float, token_needs: str) -> None:
         """`token_needs` ends the sentence "Check that the token ..."."""
-        self._name, self._token_needs = name, token_needs
+        self._name, self._timeout, self._token_needs = name, timeout, token_needs
         self._variable = TOKEN_VARIABLES[name][0]
         self._token = options.tokens.get(name, "").strip()
         if not re.fullmatch(r"[!-~]+", self._token):
             raise UsageError(f"{name} needs an access token, on one line, in the variable {self._variable}.")
         try:
             self._client = httpx.Client(
-                timeout=timeout, follow_redirects=True, verify=certificates(), headers={"User-Agent": "moodwire"}
+                timeout=timeout,
+                limits=httpx.Limits(),  # none, so that connections which `_send` gave up hold up no later one
+                follow_redirects=True,
+                verify=certificates(),
+                headers={"User-Agent": "moodwire"},
             )
         except (ValueError, httpx.InvalidURL):  # the library's message may quote the proxy's password
             raise UsageError(BAD_PROXY) from None
@@ -98,14 +103,23 @@ class Service:
     def _response(self, method: str, url: str, signed: bool, **details: Any) -> Iterator[httpx.Response]:
         headers = {"Authorization": f"Bearer {self._token}"} if signed else {}
         try:
-            with self._client.stream(method, url, headers=headers, **details) as response:
+            with closing(self._send(self._client.build_request(method, url, headers=headers, **details))) as response:
                 if not response.is_success:
                     raise self._refusal(response)
                 yield response
-        except httpx.TimeoutException:
+        except (httpx.TimeoutException, TimeoutError):
             raise DroppedError("it went silent") from None
         except (httpx.HTTPError, httpx.InvalidURL, SOCKSError) as error:
             raise DroppedError(self.redacted(error) or type(error).__name__) from None
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        """Waits for the start of the answer. httpx's own time-outs do not cover the handshake with a SOCKS proxy."""
+        sending = in_background(partial(self._client.send, request, stream=True))
+        try:
+            return sending.result(2 * self._timeout)
+        except TimeoutError:
+            sending.add_done_callback(lambda late: late.exception() or late.result().close())
+            raise
 
     def _refusal(self, response: httpx.Response) -> SourceError:
         status, body = response.status_code, _at_most(response.iter_bytes())

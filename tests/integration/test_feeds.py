@@ -248,6 +248,14 @@ def test_a_socks_proxy_is_used_and_an_unusable_one_is_named(offline, feed):
     assert ("socks5://" in said, "secret" in said) == (True, False)
 
 
+def test_a_socks_proxy_that_never_answers_counts_as_silence(offline):
+    offline.environment = {name: value for name, value in offline.environment.items() if "proxy" not in name.lower()}
+    with socket.create_server(("127.0.0.1", 0)) as proxy, Mastodon() as mastodon:
+        offline.environment |= {"http_proxy": f"socks5://127.0.0.1:{proxy.getsockname()[1]}"}
+        listening = offline.start("classify", "--input", "mastodon", "--url", mastodon.url, "--stall", 0.2)
+        assert "went silent" in wait_for(listening.said, 30)
+
+
 def test_certificates_are_trusted_on_a_system_that_has_none(monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
