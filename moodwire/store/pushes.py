@@ -77,8 +77,8 @@ class Addition(NamedTuple):
 
 class Answer(NamedTuple):
     verdict: bytes
-    """`added`, with the last entry's id. Or else nothing was added: `moved`, with the stored position; `erased`, as
-    there are new deletions; or `repeats`, with their places among the checked fingerprints."""
+    """`added`, with the first entry's id. Or else nothing was added: `moved`, with the stored position; `erased`,
+    as there are new deletions; or `repeats`, with their places among the checked fingerprints."""
     detail: bytes
     places: list[int]
 
@@ -99,11 +99,10 @@ class Input:
         self.store = store
         self.migrated_at: float | None = None
         """When the pipeline was taken over from an earlier release, if it was."""
-        self.replacing = threading.Lock()
-        """Held from the queueing of a replaced post's deletion until it has been carried out."""
         self._refreshed_at = -math.inf
         self._retentions: dict[Partition, Retention] = {}
         self._removals: Removals | None = None
+        self._erasing = threading.Lock()
 
     def prepare(self, at_once: bool = False) -> None:
         """Sets the pipeline up the first time. Later it reads the settings again, if they are not fresh."""
@@ -139,9 +138,10 @@ class Input:
 
     def erase_queued(self) -> None:
         """Carries out the queued deletions. After a failure it starts afresh, as Redis may have lost entries."""
-        removals, self._removals = self._removals or Removals(self.store), None
-        removals.finish()
-        self._removals = removals
+        with self._erasing:
+            removals, self._removals = self._removals or Removals(self.store), None
+            removals.finish()
+            self._removals = removals
 
     def _run(self, partition: Partition, addition: Addition) -> Answer:
         caps, entries = self._retention(partition).caps(), addition.entries

@@ -6,6 +6,7 @@ Two things say that a post has been pushed: its source's position, and its own f
 import math
 import os
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ from moodwire.producer.publish.pace import Pace
 from moodwire.producer.publish.positions import Calls, Progress
 from moodwire.store.erasure import blocklist, next_entry
 from moodwire.store.erasure.queue import queue_removals
-from moodwire.store.fingerprints import as_members, at_places, known
+from moodwire.store.fingerprints import as_members, at_places, remember
 from moodwire.store.pipeline import Partition
 from moodwire.store.pushes import Addition, Answer, Input, Position, Step
 from moodwire.times import parse_id
@@ -126,7 +127,7 @@ class Publisher:
         stop: threading.Event,
         on_added: Callable[[Posts, str], None] | None = None,
     ) -> None:
-        """`on_added` gets the posts of each call and the id of its last entry."""
+        """`on_added` gets the posts of each call and the id of its first entry."""
         self.target, self.store, self.settings = target, target.store, settings
         self.counts = Counts()
         self.waiter = Waiter(stop, settings.patience)
@@ -176,31 +177,47 @@ class Publisher:
         if replace:
             posts = self._last_versions(posts)
         batch, partitions = self.identify(posts, is_checked=not replace), len(self.store.partitions)
+        named = np.fromiter(map(bool, posts.column("id")), np.bool_) if replace else are_identified(posts)
         if key is not None:
             keys = hashes(f"{key}\0{row}\0{text}" for row, text in enumerate(posts.texts))[:, None]
-            batch = Batch(posts, np.hstack([batch.checked, keys]), np.hstack([batch.kept, keys]), is_keyed=True)
-        named, home = posts.column("id") if replace else are_identified(posts), homes(posts, partitions)
+            kept = keys * ~named[:, None] if replace else keys  # `_replace` keeps the rest when it is done
+            batch = Batch(posts, np.hstack([batch.checked, keys]), np.hstack([batch.kept, kept]), is_keyed=True)
         # Partitions cannot be written in one step. Posts that a retry would double share one, which is written last.
-        last, shares = xxh3_64_intdigest((key or self._name).encode()) % partitions, defaultdict(list)
-        for row in range(len(posts)):
-            shares[home[row] if named[row] else last].append(row)
+        last, rows = xxh3_64_intdigest((key or self._name).encode()) % partitions, defaultdict(list)
+        for row, home in enumerate(homes(posts, partitions)):
+            rows[home if named[row] else last].append(row)
+        shares = {number: batch.take(rows[number]) for number in sorted(rows, key=lambda number: number == last)}
+        for number, share in shares.items() if len(shares) > 1 else ():
+            self._add(number, share, Calls(partitions), is_bulk, "check")
+        (self._replace if replace else self._add_shares)(shares, is_bulk)
 
-        def add_all(step: Step) -> None:
-            for number in sorted(shares, key=lambda number: number == last):
-                self._add(number, batch.take(shares[number]), Calls(partitions), is_bulk, step)
+    def _add_shares(self, shares: dict[int, Batch], is_bulk: bool) -> list[tuple[Posts, str]]:
+        """Adds each partition's share of a request. Returns the posts that each took, with its first entry."""
+        added = []
+        for number, share in shares.items():
+            self._add(number, share, Calls(len(self.store.partitions)), is_bulk, "force" if len(shares) > 1 else "add")
+            added += [self.last_added] if self.last_added else []
+        return added
 
-        if not replace and len(shares) < 2:
-            add_all("add")
-        elif not replace:
-            add_all("check")
-            add_all("force")
-        else:
-            with self.target.replacing:
-                add_all("check")
-                for number, rows in shares.items():
-                    self._remove_earlier(number, batch.take(rows))
-                add_all("force")
-                self.waiter.persist(self.target.erase_queued)
+    def _replace(self, shares: dict[int, Batch], is_bulk: bool) -> None:
+        """Adds posts, and then erases what had their ids before them. So of two that race, the later one stays.
+
+        A request's key is kept only once the deletions are queued, so that a retry finishes one that was cut short.
+        """
+        persist = self.waiter.persist
+        persist(partial(queue_removals, self.store, {}, REMEMBERED_REMOVALS))  # it raises now if the queue is full
+        if len(self.store.partitions) > 1:
+            time.sleep(0.001)  # entries of different partitions are in order only to the millisecond
+        earlier = {
+            os.urandom(8).hex(): Deletion(reason="edited", id=post_id, before=entry)
+            for posts, entry in self._add_shares(shares, is_bulk)
+            for post_id in filter(None, posts.column("id"))
+        }
+        persist(partial(queue_removals, self.store, earlier, REMEMBERED_REMOVALS))
+        for number, share in shares.items():
+            if share.is_keyed:
+                persist(partial(remember, self.store.partitions[number], share.checked))
+        persist(self.target.erase_queued)
 
     def replace(self, batches: Iterable[Posts]) -> None:
         """Pushes a source whose posts erase the earlier ones with their ids."""
@@ -232,12 +249,6 @@ class Publisher:
             return Batch(posts, none, none)
         checked = [own, old_fingerprints(posts)] if self.target.has_old_fingerprints else [own]
         return Batch(posts, np.column_stack(checked) if is_checked and not self.settings.again else none, own[:, None])
-
-    def _remove_earlier(self, number: int, batch: Batch) -> None:
-        """Queues the deletion of posts' earlier versions, unless an earlier attempt has added the new ones."""
-        found = self.waiter.persist(partial(known, self.store.partitions[number], batch.checked))
-        ids = batch.without(_rows_with(found)).posts.column("id")
-        self.remove(Removal(os.urandom(8).hex(), Deletion(reason="edited", id=one), number) for one in ids if one)
 
     def _last_versions(self, posts: Posts) -> Posts:
         ids = posts.column("id")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import moodwire
-from moodwire.errors import UsageError
+from moodwire.errors import UnavailableError, UsageError
 from moodwire.store.pipeline import Store
 from moodwire.web.bodies import RefusedError
 from moodwire.web.classify import Batcher, ServedModel
@@ -117,6 +117,24 @@ def test_a_retry_with_its_key_adds_nothing_and_gets_the_same_answer(api, cli, pi
     assert [post("c", [{"id": "7", "text": "on time"}], replace=True) for _ in range(2)] == [counts(1)] * 2
     cli("worker", "--drain")
     assert sorted(result.text for result in pipeline.results()) == ["had", "on time", "same", "same", "same"]
+
+
+def test_a_retry_finishes_a_replace_that_was_cut_short_but_undoes_no_later_one(api, cli, pipeline, monkeypatch):
+    def replace(key, text):
+        body = {"posts": [{"id": "7", "text": text}, key], "replace": True}
+        return api.post("/v1/posts", json=body, headers={"Idempotency-Key": key}).status_code
+
+    def lose_redis(store, by_mark, remembered):
+        if by_mark:
+            raise UnavailableError("Redis is away.")
+
+    assert replace("a", "first") == 200
+    with monkeypatch.context() as outage:
+        outage.setattr("moodwire.producer.publish.publisher.queue_removals", lose_redis)
+        assert replace("b", "second") == 503
+    assert [replace("b", "second"), replace("a", "first")] == [200, 200]
+    cli("worker", "--drain")
+    assert sorted(result.text for result in pipeline.results()) == ["a", "b", "second"]
 
 
 def test_a_full_pipeline_gets_429(api, cli):

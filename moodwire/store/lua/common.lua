@@ -79,13 +79,17 @@ end
 
 local function entries_added() return as_table(call('XINFO', 'STREAM', tweets))['entries-added'] end
 
--- Adds plain entries, and returns the last id. `values` is their names and values as one run of msgpack strings, and
--- `widths` says how many each entry has. They go from the decoder straight to XADD, as a table would cost a fifth more.
+-- Adds plain entries, and returns the last id and the first. `values` is their names and values as one run of msgpack
+-- strings, and `widths` says how many each entry has. They go from the decoder straight to XADD, as a table would cost
+-- a fifth more.
 local function add_rows(key, widths, values)
-  local decode, at, id = cmsgpack.unpack_limit, 0, nil
+  local decode, at, id, first = cmsgpack.unpack_limit, 0, nil, nil
   local function add(next_at, ...) return next_at, call('XADD', key, '*', ...) end
-  for row = 1, #widths do at, id = add(decode(values, widths[row], at)) end
-  return id
+  for row = 1, #widths do
+    at, id = add(decode(values, widths[row], at))
+    first = first or id
+  end
+  return id, first
 end
 
 -- Each of the three main streams has a ledger: a small stream with a mark for about every 128 kB. A mark has the id

@@ -26,33 +26,33 @@ local function note_bulk_entries(added)
   call('HSET', state, 'live_entries', entries_added() - in_bulk)
 end
 
--- Returns the last entry's id.
+-- Returns the first entry's id.
 local function add_entries()
-  local id, added = '-', 0
+  local first, added = nil, 0
   for number, entry in ipairs(plan.entries) do
-    local posts, widths, data = entry[1], entry[2], ARGV[3 + number]
+    local posts, widths, data, id = entry[1], entry[2], ARGV[3 + number], nil
     if widths then
-      id = add_rows(tweets, widths, data)
+      id = select(2, add_rows(tweets, widths, data))
     else
       id = call('XADD', tweets, '*', 'packed', data)
       call('XADD', packs, id, 'posts', posts, 'extra', call('HINCRBY', state, 'extra', posts - 1))
     end
-    added = added + (widths and posts or 1)
+    first, added = first or id, added + (widths and posts or 1)
   end
   count('waiting_bytes', plan.bytes)
   if plan.is_bulk and added > 0 then note_bulk_entries(added) end
-  return id
+  return first or '-'
 end
 
 local function add_posts()
   require_set_up(packs, fingerprint_log, fingerprints)
   local source, lowest, highest, position, digest = unpack(plan.move)
   local stored = record(checkpoints, source) or '0 - - -'
-  local reached, writer, last_id = string.match(stored, '(%d+) %S+ (%S+) (%S+)')
+  local reached, writer, first_id = string.match(stored, '(%d+) %S+ (%S+) (%S+)')
   reached = tonumber(reached)
   if reached < lowest or reached > highest then
     count('push_repeats', 1) -- WAIT confirms an earlier call's posts only if this call has written something too
-    if reached == position and writer == plan.writer then return {'added', last_id, {}} end
+    if reached == position and writer == plan.writer then return {'added', first_id, {}} end
     return {'moved', stored, {}}
   end
 
