@@ -89,7 +89,7 @@ def command(
 @target_options
 def record_command(output: Path | None, since: str | None, until: str | None, partial: bool, target: Target) -> None:
     """Save a window of the retained input, ids and times intact, for `push` and `replay` to read back."""
-    from moodwire.producer.publish.files import note_recording
+    from moodwire.producer.publish.files import note_output
     from moodwire.replay.recording import record
     from moodwire.replay.retained import Retained
     from moodwire.store.window import Window
@@ -99,5 +99,5 @@ def record_command(output: Path | None, since: str | None, until: str | None, pa
     retained = Retained(target.store, Window.parse(since, until, partial))
     with progress(lambda: (f"{retained.posts:,} posts", retained.share)):
         record(retained, output)
-    note_recording(target.store, output)
+    note_output(target.store, output)
     click.echo("\n".join([*retained.notes(), f"Recorded {retained.posts:,} posts in {output}."]), err=True)

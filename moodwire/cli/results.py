@@ -53,6 +53,7 @@ def export(
     """Write out the results of the posts that are there now. --since and --until select by when a post arrived."""
     from moodwire.analysis.periods import Period
     from moodwire.export.job import Export
+    from moodwire.producer.publish.files import note_output
     from moodwire.store.window import Window
 
     if counts and sheet_plan:
@@ -70,6 +71,8 @@ def export(
             export.write_counts(file, period, exact)
         else:
             export.write_results(file, exact)
+    if output and export.count and not period:
+        note_output(target.store, output)
     print_notes(*export.notes(), *(sheet.notes if sheet else ()))
     if not export.count:
         advice = "--since and --until go by arrival, not by a post's date. " if since or until else ""

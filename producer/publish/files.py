@@ -4,6 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,6 @@ from msgspec.structs import replace
 from moodwire.errors import SourceError, StreamError
 from moodwire.fingerprint import fingerprints
 from moodwire.posts import Posts
-from moodwire.producer.options import SourceOptions
 from moodwire.producer.publish import old_files
 from moodwire.producer.publish.known_files import (
     Comparison,
@@ -22,7 +22,9 @@ from moodwire.producer.publish.known_files import (
     Sample,
     SourceFile,
     Verdict,
+    copy_name,
     digest_of,
+    hash_of_bytes,
     judge,
     row_digest,
 )
@@ -57,14 +59,13 @@ def push_file(publisher: Publisher, file: SourceFile, read: Callable[[], Iterato
             log.warning("Redis has lost recent writes. Reading %s again.", file.name, extra={"event": "rewound"})
 
 
-def note_recording(store: Store, path: Path) -> None:
-    """Notes that the pipeline has had the posts of a recording that was made of it."""
+def note_output(store: Store, path: Path) -> None:
+    """Notes that the pipeline has had the posts of its own recording or export, in case that is pushed back."""
     if path.is_file():
-        copies = SourceFile(str(path), SourceOptions()).copies
-        try:
-            pushes.sources(store).put(dict.fromkeys(copies, _encoded(Known(v=VERSION, source="-", is_recording=True))))
-        except StreamError as error:  # a user who may only read can still record
-            log.warning("The pipeline will not know this recording if it is pushed back. %s", error)
+        hashes = (hash_of_bytes(str(path), decompress) for decompress in {False, path.suffix == ".gz"})
+        names = [copy_name(one.hexdigest()) for one in hashes]
+        with suppress(StreamError):  # a user who may only read can still save results
+            pushes.sources(store).put(dict.fromkeys(names, _encoded(Known(v=VERSION, source="-", is_output=True))))
 
 
 class FilePush:

@@ -60,8 +60,8 @@ class Evidence(Protocol):
         """Whether the pipeline has had any post of the earlier file."""
 
     @property
-    def was_recorded(self) -> bool:
-        """Whether this is a recording of the pipeline itself."""
+    def is_own_output(self) -> bool:
+        """Whether this is a recording or an export of the pipeline itself."""
 
     @property
     def has_same_options(self) -> bool: ...
@@ -99,7 +99,7 @@ class Evidence(Protocol):
 
 
 def judge(file: Evidence) -> Verdict:
-    if file.was_recorded:
+    if file.is_own_output:
         return Verdict.DONE
     if not file.was_pushed:
         return Verdict.NEW
@@ -160,7 +160,7 @@ class Known(Struct, omit_defaults=True, kw_only=True):
     """A digest of its bytes."""
     size: int = 0
     is_identified: bool = False
-    is_recording: bool = False
+    is_output: bool = False
     dropped: int = 0
     """How many results the cap had dropped unread by then."""
     ended: list[Position] = []
@@ -201,9 +201,9 @@ class SourceFile:
 
         One file can hold several sets of posts, which are told apart both by the options and by their first texts.
         """
-        chosen, unpacked = (self.options.sheet, self.options.text_column), self.unpacked[0]
-        names = (self.content.digest, chosen), (unpacked, chosen), (unpacked, self.opening.texts)
-        return [f"copy:{digest}" for digest in dict.fromkeys(map(digest_of, names))]
+        unpacked, chosen = self.unpacked[0], (self.options.sheet, self.options.text_column)
+        names = copy_name(self.content.digest, chosen), copy_name(unpacked, chosen)
+        return list(dict.fromkeys([*names, copy_name(unpacked, self.opening.texts)]))
 
     @property
     def topics_digest(self) -> str:
@@ -277,8 +277,8 @@ class Comparison:
         return any(one.count for one in self.reached)
 
     @property
-    def was_recorded(self) -> bool:
-        return self.earlier.is_recording
+    def is_own_output(self) -> bool:
+        return self.earlier.is_output
 
     @property
     def has_same_options(self) -> bool:
@@ -342,6 +342,18 @@ class Comparison:
 
 def digest_of(*parts: object) -> str:
     return xxh3_128_hexdigest(msgspec.msgpack.encode(parts))[:24]
+
+
+def copy_name(content: str, chosen: Sequence[str | None] = (None, None)) -> str:
+    """The name of the record of some bytes. `chosen` tells which of their sets of posts is meant."""
+    return f"copy:{digest_of((content, chosen))}"
+
+
+def hash_of_bytes(name: str, decompress: bool) -> xxh3_128:
+    summed = xxh3_128()
+    for chunk in read_bytes(name, decompress):
+        summed.update(chunk)
+    return summed
 
 
 def row_digest(post: Posts) -> str:

@@ -4,30 +4,37 @@ Both knew a file by the posts that they read from it, so its record can be migra
 may have taken its texts from other cells than today's readers do, so each way of taking them is tried.
 """
 
+import csv
 import hashlib
+import re
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from typing import NoReturn
 
 import msgspec
 from msgspec import Struct
-from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from moodwire.errors import SourceError
 from moodwire.fingerprint import are_identified
 from moodwire.posts import Posts
-from moodwire.producer.publish.known_files import OPENING_POSTS, Known, Sample, SourceFile, digest_of
+from moodwire.producer.publish.known_files import OPENING_POSTS, Known, Sample, SourceFile, digest_of, hash_of_bytes
 from moodwire.producer.publish.positions import measure
 from moodwire.producer.sources import read_bytes
 from moodwire.store import pushes
 from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Position
 from moodwire.store.records import Record
+from moodwire.wire.deletions import text_digest
 
 Texts = Callable[[Posts], list[str]]
 
 ID_DIGEST, TEXT_DIGEST = slice(0, 8), slice(8, 16)
+SEARCHED_BYTES = 100_000
+"""Less than the longest cell that the csv module takes."""
+JSON_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?')
 
 
 class OldRecord(Struct):
@@ -78,22 +85,39 @@ def _of_0_2(store: Store, file: SourceFile) -> tuple[Known | None, bool]:
 
 def _copy_of(store: Store, file: SourceFile) -> tuple[Record | None, Texts]:
     """The record of the file's content, and the way of taking its texts that led to it."""
-    for decompress in (not file.has_ids, file.has_ids):
-        summed = xxh3_128()
-        for chunk in read_bytes(file.name, decompress):
-            summed.update(chunk)
-        for texts_of in _ways(file.opening):
-            [copy] = pushes.sources(store).get(f"copy:{digest_of(summed.digest(), texts_of(file.opening))}")
-            if copy:
-                return copy, texts_of
+    digests = [hash_of_bytes(file.name, decompress).digest() for decompress in (not file.has_ids, file.has_ids)]
+    openings = [(texts_of(file.opening), texts_of) for texts_of in _ways(file.opening)]
+    for texts, texts_of in [*openings, *((texts, _as_read) for texts in _old_openings(store, file, openings))]:
+        for copy in filter(None, pushes.sources(store).get(*(f"copy:{digest_of(one, texts)}" for one in digests))):
+            return copy, texts_of
     return None, _as_read
+
+
+def _old_openings(store: Store, file: SourceFile, openings: list[tuple[list[str], Texts]]) -> Iterator[list[str]]:
+    """The first texts of each file that 0.2.0 pushed, if all of them are in this one.
+
+    Only their digests were kept, so they are looked for among its texts, lines, CSV cells and JSON strings.
+    """
+    start = next(islice(read_bytes(file.name, decompress=True), 1, None), b"")[:SEARCHED_BYTES]
+    lines = start.decode("utf-8-sig", "replace").splitlines(keepends=True)
+    found = [*chain.from_iterable(texts for texts, _ in openings), *(line.rstrip("\r\n") for line in lines)]
+    for separator in ",;\t":
+        found += chain.from_iterable(csv.reader(lines, delimiter=separator))
+    for string in JSON_STRING.findall(start):
+        with suppress(ValueError, msgspec.DecodeError):
+            found.append(msgspec.json.decode(string))
+    by_digest = {text_digest(text): text for text in found}
+    for record in pushes.sources(store).matching("at:*").values():
+        opening = msgspec.json.decode(record.value).get("opening")
+        if opening and by_digest.keys() >= set(opening):
+            yield [by_digest[digest] for digest in opening]
 
 
 def _way_of(file: SourceFile, old: OldRecord) -> Texts:
     """The way of taking texts that gives the most of the record's first ones."""
 
     def shared(texts_of: Texts) -> int:
-        return sum(xxh3_64_hexdigest(text.encode()) in old.opening for text in texts_of(file.opening))
+        return sum(text_digest(text) in old.opening for text in texts_of(file.opening))
 
     return max(_ways(file.opening), key=shared)
 

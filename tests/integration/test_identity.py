@@ -1,8 +1,12 @@
 """A post counts once however it comes, and different posts never count as one."""
 
+import gzip
+
 import pytest
 
 import moodwire
+from moodwire.store.pushes import Input
+from moodwire.threads import in_background
 from support.feeds import TOKEN, Jetstream, Mastodon
 from support.ledger import Ledger, push_live
 from support.servers import wait_for
@@ -169,3 +173,44 @@ def test_python_forgets_by_one_name_or_several(pipeline):
     pipeline.push([{"id": 7, "text": "late"}, {"text": "hers", "author": "ann"}, {"text": "his", "author": "bob"}])
     assert (pipeline.forget(ids=7), pipeline.forget(authors=["@Ann", "bob"])) == (1, 2)
     assert pipeline.push({"text": "hers again", "author": "ann"}) == 0
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_two_programs_that_replace_one_id_at_once_leave_one_version(server, cli, pipeline, monkeypatch, plain):
+    add = Input.add
+
+    def let_the_other_in_first(target, partition, addition):
+        if addition.step != "check":
+            monkeypatch.undo()
+            with moodwire.Pipeline(server.url) as other:
+                in_background(lambda: other.push({"id": "7", "text": "the other's"}, replace=True)).result()
+        return add(target, partition, addition)
+
+    monkeypatch.setattr(Input, "add", let_the_other_in_first)
+    pipeline.push([{"id": "7", "text": "the last"}, {"id": "8", "text": "beside it"}], replace=True, plain=plain)
+    assert texts(cli) == ["beside it", "the last"]
+
+
+def test_replace_reaches_a_version_that_another_partition_took_an_instant_before(cli, pipeline):
+    cli("init", "--partitions", 3)
+    for number in range(150):
+        pipeline.push({"id": number, "text": "old"})
+        pipeline.push({"id": number, "text": "new"}, replace=True)
+    assert texts(cli) == ["new"] * 150
+
+
+def test_an_export_of_posts_that_have_no_fingerprints_adds_nothing_when_pushed_back(server, cli, pipeline, tmp_path):
+    server.client.xadd("moodwire:{main}:tweets", {"id": "y" * 12, "text": "another producer's"})
+    pipeline.push(["no id", {"id": "7", "text": "short id"}])
+    cli("worker", "--drain")
+    for name in ("all.csv", "all.parquet"):
+        cli("export", "-o", name)
+        assert pushed(cli, name) == 0
+    assert pushed(cli, "all.csv", "--pipeline", "other") == 3
+
+
+def test_a_recording_is_known_after_it_is_decompressed(server, cli, pipeline, tmp_path):
+    pipeline.push([*reviews(20), "no id"])
+    cli("record", "-o", "all.jsonl.gz")
+    (tmp_path / "all.jsonl").write_bytes(gzip.decompress((tmp_path / "all.jsonl.gz").read_bytes()))
+    assert pushed(cli, "all.jsonl") == 0

@@ -7,10 +7,12 @@ import time
 from collections import Counter
 
 import pytest
+from xxhash import xxh3_128_digest
 
 import moodwire
 from moodwire.producer.options import SourceOptions
-from moodwire.producer.publish.known_files import SourceFile
+from moodwire.producer.publish.known_files import SourceFile, digest_of
+from moodwire.wire.deletions import text_digest
 from support.feeds import Jetstream
 from support.pages import metrics, open_page
 from support.servers import KINDS, wait_for
@@ -136,6 +138,34 @@ def test_a_file_resumes_although_its_titles_are_now_read_as_part_of_its_texts(cl
         writer.writerows([*rows, rows[0] | {"id": 7, "text": "one more"}])
     assert cli.lines("classify", "--input", "titled.csv", "--limit", 1, "--json")[0]["text"].startswith("Review 0")
     assert cli.json("push", "titled.csv")["pushed"] == 1
+
+
+@pytest.mark.parametrize("version", ["0.2.0"])
+@pytest.mark.parametrize(
+    ("name", "content", "old_texts"),
+    [
+        (
+            "chat.txt",
+            "".join(f"[13/03/2026, 09:3{n}:00] Pat: kettle {n}\n" for n in range(3)),
+            [f"[13/03/2026, 09:3{n}:00] Pat: kettle {n}" for n in range(3)],
+        ),
+        ("tags.jsonl", '{"text": "<p>A \\"fine\\" one</p>"}\n' * 2, ['<p>A "fine" one</p>'] * 2),
+        ("tags.csv", 'text\n"<p>Good, and cheap</p>"\n<p>Bad</p>\n', ["<p>Good, and cheap</p>", "<p>Bad</p>"]),
+    ],
+    ids=["lines", "json", "csv"],
+)
+def test_a_copy_that_now_reads_as_other_texts_is_known_at_another_path(server, cli, release, name, content, old_texts):
+    (release / name).write_text(content)
+    copy = digest_of(xxh3_128_digest(b"." + content.encode()), old_texts)
+    known = {"v": 1, "checkpoint": "file:old", "topics": digest_of([]), "options": digest_of(SourceOptions().identity)}
+    at_path = known | {"versions": [copy], "opening": list(map(text_digest, old_texts))}
+    records = {"at:elsewhere": json.dumps(at_path), f"copy:{copy}": json.dumps(known)}
+    records["file:old"] = f"{len(old_texts)} {'0' * 24} - -"
+    stamped = {field: f"{time.time() * 1000:.0f} {value}" for field, value in records.items()}
+    server.client.hset("moodwire:{main}:checkpoints", mapping=stamped)
+    assert cli.json("push", name)["pushed"] == 0
+    (release / f"other-{name}").write_text(content + content.splitlines(keepends=True)[-1])
+    assert cli.json("push", f"other-{name}")["pushed"] == len(old_texts) + 1
 
 
 @pytest.mark.parametrize("version", ["0.2.0"])

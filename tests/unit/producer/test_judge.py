@@ -11,7 +11,7 @@ PUSHED = "was_pushed has_same_options has_same_topics"
 CASES = {
     "never pushed": ("", Verdict.NEW),
     "known, but no post went in": ("has_same_options has_same_topics has_old_bytes", Verdict.NEW),
-    "a recording of the pipeline": ("was_recorded", Verdict.DONE),
+    "a recording or an export of the pipeline": ("is_own_output", Verdict.DONE),
     "unchanged": (f"{PUSHED} has_old_bytes has_old_posts is_finished_copy overlaps", Verdict.RESUME),
     "grown, or half pushed": (f"{PUSHED} has_old_bytes has_old_posts overlaps", Verdict.RESUME),
     "saved again with other line ends": (f"{PUSHED} has_old_posts overlaps", Verdict.RESUME),
