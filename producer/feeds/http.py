@@ -118,7 +118,7 @@ class Service:
         try:
             return sending.result(2 * self._timeout)
         except TimeoutError:
-            sending.add_done_callback(lambda late: late.exception() or late.result().close())
+            sending.add_done_callback(lambda late: None if late.exception() else late.result().close())
             raise
 
     def _refusal(self, response: httpx.Response) -> SourceError:
