@@ -163,10 +163,11 @@ def _carried_over(store: Store, file: SourceFile, texts_of: Texts | None, reache
 
 
 def _ways(opening: Posts) -> Iterator[Texts]:
-    """Today's texts; those without a title that some column has; and each column's own cells."""
+    """Today's texts; those less or plus a part that some column has; and each column's own cells."""
     yield _as_read
     for name in opening.columns.keys() - {"text"}:
         yield partial(_without_title, name)
+        yield partial(_with_body, name)
         yield partial(_cells, name)
 
 
@@ -177,6 +178,10 @@ def _as_read(posts: Posts) -> list[str]:
 def _without_title(name: str, posts: Posts) -> list[str]:
     titled = zip(posts.texts, posts.column(name), strict=True)
     return ["" if text == title else text.removeprefix(f"{title}\n\n") for text, title in titled]
+
+
+def _with_body(name: str, posts: Posts) -> list[str]:
+    return ["\n\n".join(filter(None, parts)) for parts in zip(posts.texts, _cells(name, posts), strict=True)]
 
 
 def _cells(name: str, posts: Posts) -> list[str]:

@@ -151,8 +151,15 @@ def test_a_file_resumes_although_its_titles_are_now_read_as_part_of_its_texts(cl
         ),
         ("tags.jsonl", '{"text": "<p>A \\"fine\\" one</p>"}\n' * 2, ['<p>A "fine" one</p>'] * 2),
         ("tags.csv", 'text\n"<p>Good, and cheap</p>"\n<p>Bad</p>\n', ["<p>Good, and cheap</p>", "<p>Bad</p>"]),
+        (
+            "links.jsonl",
+            "".join(
+                f'{{"title": "Kettle {n} is a fine one to own", "caption": "{n}.example.com"}}\n' for n in "abcdef"
+            ),
+            [f"Kettle {n} is a fine one to own\n\n{n}.example.com" for n in "abcdef"],
+        ),
     ],
-    ids=["lines", "json", "csv"],
+    ids=["lines", "json", "csv", "joined"],
 )
 def test_a_copy_that_now_reads_as_other_texts_is_known_at_another_path(server, cli, release, name, content, old_texts):
     (release / name).write_text(content)
