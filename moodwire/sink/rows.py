@@ -100,7 +100,7 @@ class PipelineRows:
         for deletion, found in hits.items():
             covered.update(() if _is_ambiguous(deletion, found) else found)
         originals = {
-            post.id: one for one in by_author for post in hits[one].values() if one.names(post) and not post.numbered
+            post.id: one for one in by_author for post in hits[one].values() if one.names(post) and post.has_own_id
         }
         named = list(originals)
         pages = (row.repost_of.in_(named[at : at + ROWS_A_PAGE]) for at in range(0, len(named), ROWS_A_PAGE))

@@ -36,6 +36,11 @@ class Identity(NamedTuple):
     """Whether it was pieced together from an entry that could not be read."""
 
     @property
+    def has_own_id(self) -> bool:
+        """Whether its id can be trusted to name no other post: it is neither a row number nor a short counter."""
+        return not self.numbered and not is_counter(self.id or "")
+
+    @property
     def original_author(self) -> str | None:
         """For a repost, whose text it holds."""
         return plain_author(self.reposted_author) if self.reposted_author else retweeted_author(self.text)
@@ -72,7 +77,7 @@ def is_counter(post_id: str) -> bool:
 
 def telling_apart(post: Identity) -> tuple[str, str | None, str | None]:
     """What tells a post from others with its id: its author, its text if the id is weak, and a numbered row's entry."""
-    text = post.text if post.numbered or is_counter(post.id or "") else None
+    text = None if post.has_own_id else post.text
     return plain_author(post.author or ""), text, post.entry if post.numbered else None
 
 

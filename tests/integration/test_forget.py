@@ -8,13 +8,14 @@ import pytest
 
 import moodwire
 from moodwire.errors import UnavailableError, UsageError
-from moodwire.store import health, quotes, rollups, unsent
+from moodwire.store import health, labels, quotes, results, rollups, unsent
 from moodwire.store.erasure import announcements, erase, next_entry
 from moodwire.store.erasure.announcements import DeletionReader, announced_since
 from moodwire.store.erasure.queue import Removals, queue_removals
 from moodwire.store.pipeline import Store
 from moodwire.store.retention import Retention
-from moodwire.wire.deletions import Deletion
+from moodwire.store.window import Window
+from moodwire.wire.deletions import Deletion, identities
 from moodwire.wire.events import Event
 from support.databases import PostgresProcess, SqliteFile
 from support.pages import open_page
@@ -148,6 +149,34 @@ def test_no_trace_of_an_author_is_left_in_redis_the_data_folder_or_a_table(
     assert keys_with(server, "secret") == []
     assert keys_with(server, "stays dead") == ["moodwire:{main}:dead", TWEETS]
     assert ("secret" in path.read_text(), "stays" in path.read_text()) == (False, True)
+
+
+@pytest.mark.parametrize("named_by", ["ids", "keys"])
+def test_quotes_of_a_part_of_a_post_go_with_it(server, pipeline, store, named_by):
+    pipeline.push([{"id": "7", "text": "a secret, and more"}, {"id": "8", "text": "it stays, and more"}], plain=True)
+    work(server.url, drain=True)
+    [batch] = results.read(store, Window())
+    quotes.keep(store, {f"example:{post.id}": quotes.Quote.of(post, 8) for post in identities(batch.posts)})
+    assert pipeline.forget(**{named_by: batch.posts.columns[named_by[:-1]][0]}) == 1
+    assert [quote.text for _, quote in quotes.scan(store, "*:*", quotes.Quote)] == ["it stays"]
+
+
+def test_a_key_erases_the_label_that_has_outlasted_its_result(server, pipeline, store):
+    pipeline.push("a secret")
+    work(server.url, drain=True)
+    [batch] = results.read(store, Window())
+    labels.give(store, batch, "negative")
+    trim_all(server, store)
+    assert (pipeline.forget(keys=batch.posts.columns["key"]), keys_with(server, "secret")) == (1, [])
+
+
+def test_a_repost_stays_if_the_forgotten_author_only_shares_a_short_id_with_its_original(server, pipeline, table):
+    posts = [{"id": "7", "text": "hers", "author": "ann"}, {"id": "7", "text": "his", "author": "bob"}]
+    pipeline.push([*posts, {"id": "8", "text": "his", "author": "cy", "repost_of": "7"}])
+    work(server.url, drain=True)
+    assert len(rows(server, table)) == 3
+    pipeline.forget(authors="ann")
+    assert texts(server, pipeline) == rows(server, table) == ["his", "his"]
 
 
 def test_a_table_loses_only_the_right_rows_after_redis_has_trimmed_them(server, pipeline, store, database, caplog):

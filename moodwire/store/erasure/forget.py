@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.posts import plain_author
+from moodwire.store import labels
 from moodwire.store.erasure import Found, blocklist, erase, find, next_entry
 from moodwire.store.erasure.places import Place, places
 from moodwire.store.log import Log
 from moodwire.store.pipeline import Store
 from moodwire.times import parse_id, show_time
-from moodwire.wire.deletions import Deletion, Identity, different_posts, identities, is_counter, text_digest
+from moodwire.wire.deletions import Deletion, Identity, different_posts, identities, text_digest
 from moodwire.wire.results import decode_results
 
 KEY = re.compile(r"(?:(\d{1,4}):)?(\d{1,19}-\d{1,19})(?:\.\d+)?", re.ASCII)
@@ -86,7 +87,7 @@ def _naming(versions: list[Identity], now: str) -> Iterator[Deletion]:
     for post in versions:
         if post.entry:
             yield _exactly(post)
-    if not versions[0].numbered and not is_counter(post_id):
+    if versions[0].has_own_id:
         yield Deletion(reason="forgotten", id=post_id)
     elif not versions[0].numbered and author:
         yield Deletion(reason="forgotten", id=post_id, author=plain_author(author))
@@ -101,24 +102,28 @@ def _by_author(searched: Sequence[Place], authors: set[str]) -> list[Deletion]:
     """
     deletions = [Deletion(reason="forgotten", author=author) for author in authors]
     own = [post for post in find(searched, deletions).posts() if any(one.names(post) for one in deletions)]
-    ids = {post.id for post in own if post.id and not post.numbered and not is_counter(post.id)}
+    ids = {post.id for post in own if post.has_own_id}
     related = find(searched, [Deletion(reason="forgotten", id=one) for one in ids]).posts()
     reposted = ids.intersection(post.repost_of for post in related)
     return [*deletions, *(Deletion(reason="forgotten", id=one) for one in reposted)]
 
 
 def _by_key(store: Store, key: str, now: str) -> list[Deletion]:
-    """The deletions for one result. If Redis no longer has it, a sink still may."""
+    """The deletions for one result. If Redis no longer has it, a label or a sink still may."""
     if not (parts := KEY.fullmatch(key)) or (number := int(parts[1] or 0)) >= len(store.partitions):
         raise UsageError(f"{key!r:.80} is not a result's key. `moodwire export` shows them, such as 1790000000000-0.3.")
-    log = Log(store.partitions[number], "results")
-    for page in log.forward((parse_id(parts[2])[0], 0), log.last_id()):  # a result is made after its input
-        for batch in decode_results(page, number):
-            if key in (keys := batch.posts.columns["key"]):
-                [post] = identities(batch.posts.take([keys.index(key)]))
-                return [replace(_exactly(post), key=key), _returning(post, now)]
+    if post := _result(Log(store.partitions[number], "results"), key, parts[2]) or labels.labelled_post(store, key):
+        return [replace(_exactly(post), key=key), _returning(post, now)]
     earlier = [one for one in blocklist.refresh(store.first).entries.values() if one.key == key]
     return earlier or [Deletion(reason="forgotten", key=key, entry=parts[2])]
+
+
+def _result(log: Log, key: str, entry: str) -> Identity | None:
+    for page in log.forward((parse_id(entry)[0], 0), log.last_id()):  # a result is made after its input
+        for batch in decode_results(page, log.partition.number):
+            if key in (keys := batch.posts.columns["key"]):
+                return identities(batch.posts.take([keys.index(key)]))[0]
+    return None
 
 
 def _exactly(post: Identity) -> Deletion:

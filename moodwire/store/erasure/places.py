@@ -134,7 +134,8 @@ class QuotesPlace:
         if (changes := quotes.changes(self._store)) != self._changes:
             self._quoted = {quote.identity for _, quote in quotes.scan(self._store, "*:*", quotes.Quote)}
             self._changes = changes
-        return _matches("quotes", Deletions(deletions), self._quoted)
+        # A quote may be only a part of its post's text, so it is known by its id, author and entry.
+        return _matches("quotes", Deletions(one.public() if one.entry else one for one in deletions), self._quoted)
 
     def remove(self, deletions: Collection[Deletion]) -> list[Match]:
         if matches := self.find(deletions):
