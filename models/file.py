@@ -39,9 +39,11 @@ def _shipped(name: str) -> Model:
     A user's file is read instead, as it might be overwritten while in use.
     """
     with Path(__file__).with_name(f"{name}.model").open("rb") as file:
-        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    data = memoryview(mapped)
     model = from_bytes(data, f"The shipped model {name}")
     vars(model)["id"] = layout.content_id(data)  # every command would otherwise write the model again to learn it
+    mapped.madvise(mmap.MADV_DONTNEED)  # the parts that were copied need not stay in memory
     return model
 
 

@@ -11,8 +11,14 @@ from moodwire.models.compiled import step
 from moodwire.models.layout import require, require_array, require_indices
 from moodwire.models.text.alphabet import IS_DIGIT, IS_UPPER, SCRIPT_LIMIT
 from moodwire.models.text.blocks import Bytes
-from moodwire.models.text.lanes import WIDTH, load, plus, store
-from moodwire.models.text.names import JOINS_NAMES, OFTEN_NAME, SOMETIMES_NAME, Entries, letter_case
+from moodwire.models.text.lanes import WIDTH, aligned, load, plus, store
+from moodwire.models.text.names import (
+    IS_NAME_OUTSIDE_HEADLINE,
+    JOINS_NAMES,
+    STANDS_OUT,
+    USE,
+    Entries,
+)
 from moodwire.models.text.scanner import IN_TAG, NAMED, SIGN, Tokens
 from moodwire.models.text.table import ABSENT
 
@@ -35,7 +41,12 @@ LANGUAGE_RULES = np.dtype(
 NO_LANGUAGE, PRIOR = 0, 1
 """The rows of Senses for words that point to no language, and for what each language starts with."""
 
-SenseTables = tuple[NDArray[np.int8], NDArray[np.int32]]
+ROW_STRIDES = WIDTH * ~np.array([IS_NAME_OUTSIDE_HEADLINE, IS_NAME_OUTSIDE_HEADLINE | (USE == JOINS_NAMES)])
+"""WIDTH where a word's penalties count, else 0, which leads to the row NO_LANGUAGE. The second table is for after a
+capital, where `von der` may be part of a name.
+"""
+
+SenseTables = tuple[NDArray[np.int8], NDArray[np.int32], NDArray[np.uint32]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +63,7 @@ class Senses:
 
     def check(self, entries: Entries) -> None:
         require_array("languages' penalties", self.penalties, np.int8, (None, None))
+        require(np.all(self.penalties >= 0), "a penalty is negative")
         require_array("senses", self.entries, np.int32, self.penalties.shape)
         require(len(self.entries) > PRIOR and 0 < self.entries.shape[1] <= WIDTH, "senses have the wrong shape")
         require_indices("senses", self.entries, ABSENT, len(entries))
@@ -59,8 +71,10 @@ class Senses:
 
     @cached_property
     def tables(self) -> SenseTables:
-        """A row of penalties is read as WIDTH lanes, so they are flat and padded."""
-        return np.append(self.penalties, np.zeros(WIDTH, np.int8)), self.entries
+        """The penalties in rows of WIDTH, the entries, and for each row a bit for each language that has an entry."""
+        count = self.entries.shape[1]
+        bits = (self.entries != ABSENT) @ (1 << np.arange(count, dtype=np.uint32))
+        return aligned(np.pad(self.penalties, ((0, 0), (0, WIDTH - count)))).ravel(), self.entries, bits
 
 
 ONE_LANGUAGE = Senses(np.zeros((PRIOR + 1, 1), np.int8), np.full((PRIOR + 1, 1), ABSENT, np.int32))
@@ -68,37 +82,33 @@ ONE_LANGUAGE = Senses(np.zeros((PRIOR + 1, 1), np.int8), np.full((PRIOR + 1, 1),
 
 @step
 def choose_senses(
-    data: Bytes,
-    tokens: Tokens,
-    first: int,
-    last: int,
-    entries: Entries,
-    tables: SenseTables,
-    totals: NDArray[np.float32],
+    tokens: Tokens, first: int, last: int, entries: Entries, tables: SenseTables, totals: NDArray[np.float32]
 ) -> float:
     """Gives each word its entry in the language with the least total penalty, and returns that total.
 
     What may be a name adds no penalty, so that no name can change how the other words are read.
     """
-    penalties, senses = tables
-    count, in_name = senses.shape[1], False
-    prior = total = load(penalties, PRIOR * count)
+    penalties, senses, languages_with_senses = tables
+    count, after_capital, with_senses = senses.shape[1], 0, 0
+    total = load(penalties, PRIOR * WIDTH)
     for at in range(np.uint64(first), np.uint64(last)):
-        entry = entries[tokens[at]["word"]]
-        use, (stands_out, is_titled) = entry["use"], letter_case(data, tokens[at])
-        is_doubtful = (use == SOMETIMES_NAME) & is_titled & (at > np.uint64(first))
-        in_name = (stands_out & (use >= OFTEN_NAME)) | is_doubtful | (in_name & (use == JOINS_NAMES))
-        total = plus(total, load(penalties, entry["senses"] * count * (not in_name)))
+        entry, case = entries[tokens[at]["word"]], tokens[at]["case"]
+        after_capital = (case & STANDS_OUT) | (after_capital & (entry["use"] == JOINS_NAMES))
+        total = plus(
+            total, load(penalties, entry["senses"] * ROW_STRIDES[np.uint64(after_capital), entry["use"], case])
+        )
+        with_senses |= languages_with_senses[entry["senses"]]
     store(totals, 0, total)
-    store(totals, WIDTH, prior)
-    best = 0
-    for language in range(1, count):
-        best = language if totals[language] < totals[best] else best
-    for at in range(np.uint64(first), np.uint64(last)):
-        word = tokens[at]["word"]
-        sense = senses[entries[word]["senses"], np.uint64(best)]
-        tokens[at]["word"] = word if sense == ABSENT else sense
-    return float(totals[best] - totals[WIDTH + best])
+    least = np.inf
+    for language in range(count):  # one number for both, so that finding the least takes no branch
+        least = min(least, totals[np.uint64(language)] * np.float64(WIDTH) + language)
+    best = np.uint64(least) % np.uint64(WIDTH)
+    if with_senses >> np.int64(best) & 1:
+        for at in range(np.uint64(first), np.uint64(last)):
+            word = tokens[at]["word"]
+            sense = senses[entries[word]["senses"], best]
+            tokens[at]["word"] = word if sense == ABSENT else sense
+    return float(totals[best] - penalties[PRIOR * WIDTH + np.int64(best)])
 
 
 def require_scripts(all_scripts: tuple[str, ...], scripts: tuple[str, ...]) -> None:

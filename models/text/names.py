@@ -42,34 +42,44 @@ capital inside a sentence. A CHARGED word carries a mood, and stays a word. A SI
 """
 LEFT, RIGHT = 1, 2
 """The sides on which a word stands in some name of two words."""
+STANDS_OUT, UPPER_INSIDE, TITLED_INSIDE, LOWER, LONG, CASES = 1, 2, 4, 8, 16, 32
+"""The bits of a token's `case`. A word STANDS_OUT by a capital or by being in a tag. INSIDE means inside a sentence."""
 SHORT_WORD, LONG_WORD_WEIGHT = 3, 3
 """Headlines leave short words in lower case too, so a longer one says more."""
 
-
-@step
-def letter_case(data: Bytes, token: Any) -> tuple[bool, bool]:
-    """Whether a word stands out by a capital or by being in a tag, and whether it is in Title case."""
-    is_capital = IS_UPPER[data[token["start"]]] | (token["marks"] & FIRST_CAPITAL > 0)
-    is_shouted = IS_UPPER[data[token["start"] + 1]] | (token["marks"] & LATER_CAPITAL > 0)
-    return is_capital | (token["marks"] & IN_TAG > 0), is_capital & ~is_shouted
-
-
-@step
-def is_inside_sentence(tokens: Tokens, first: int, at: int) -> bool:
-    return bool((at > first) & (tokens[at]["marks"] & FRESH_START == 0) & (tokens[max(at - 1, 0)]["marks"] & SIGN == 0))
+# The rules are tables by a word's use and case, since a branch on either would be a coin toss.
+USE, CASE = np.indices((SILENT + 1, CASES))
+IS_NAME = (USE == ALWAYS_NAME) | ((USE == OFTEN_NAME) & (CASE & STANDS_OUT > 0))
+IS_NAME_OUTSIDE_HEADLINE = IS_NAME | ((USE == SOMETIMES_NAME) & (CASE & TITLED_INSIDE > 0))
+IS_CAPITALISED = (USE == CHARGED) & (CASE & TITLED_INSIDE > 0)
+NAME_MARKS = np.array([NAMED * IS_NAME_OUTSIDE_HEADLINE | CAPITALISED * IS_CAPITALISED, NAMED * IS_NAME], np.uint16)
+"""The marks that a word gets in an ordinary text, and in a headline."""
+LOWER_WEIGHTS = (CASE & LOWER > 0) * np.where(CASE & LONG, LONG_WORD_WEIGHT, 1)
+HEADLINE_WEIGHTS = ((USE <= SOMETIMES_NAME) * ((CASE & UPPER_INSIDE > 0) - LOWER_WEIGHTS)).astype(np.int8)
 
 
 @step
-def is_headline(data: Bytes, tokens: Tokens, first: int, last: int, entries: Entries) -> bool:
+def letter_case(data: Bytes, token: Any, before: Any) -> int:
+    """A token's `case`, as if it were not the first of its text."""
+    marks, start, second = token["marks"], data[token["start"]], data[token["start"] + np.uint32(1)]
+    is_inside = (marks & FRESH_START | before["marks"] & SIGN) == 0
+    is_capital = IS_UPPER[start] | (marks & FIRST_CAPITAL > 0)
+    is_shouted = IS_UPPER[second] | (marks & LATER_CAPITAL > 0)
+    return int(
+        STANDS_OUT * (is_capital | (marks & IN_TAG > 0))
+        | UPPER_INSIDE * (IS_UPPER[start] & is_inside)
+        | TITLED_INSIDE * (is_capital & ~is_shouted & is_inside)
+        | LOWER * IS_LOWER[start]
+        | LONG * (token["end"] - token["start"] > SHORT_WORD)
+    )
+
+
+@step
+def is_headline(tokens: Tokens, first: int, last: int, entries: Entries) -> bool:
     """Whether Nearly Every Word Has a Capital. Words that are usually names do not count."""
     lead = 0
-    for at in range(first, last):
-        token = tokens[at]
-        start, is_ordinary = data[token["start"]], entries[token["word"]]["use"] <= SOMETIMES_NAME
-        lead += is_ordinary & IS_UPPER[start] & is_inside_sentence(tokens, first, at)
-        lead -= (is_ordinary & IS_LOWER[start]) * (
-            LONG_WORD_WEIGHT if token["end"] - token["start"] > SHORT_WORD else 1
-        )
+    for at in range(np.uint64(first), np.uint64(last)):
+        lead += HEADLINE_WEIGHTS[entries[tokens[at]["word"]]["use"], tokens[at]["case"]]
     return lead > 0
 
 
@@ -83,18 +93,12 @@ def is_pair(data: Bytes, left: Any, right: Any, pair_table: HashTable) -> bool:
 
 @step
 def mark_names(data: Bytes, tokens: Tokens, first: int, last: int, entries: Entries, pair_table: HashTable) -> None:
-    """Marks the tokens that are NAMED or CAPITALISED. Conditions use & and |, so that only rare cases cost a branch."""
-    has_looked = in_headline = follows_left = False
+    """Marks the tokens that are NAMED or CAPITALISED."""
+    in_headline, follows_left = np.uint64(is_headline(tokens, first, last, entries)), False
     for at in range(first, last):
         token = tokens[np.uint64(at)]
         entry = entries[token["word"]]
-        use, (stands_out, is_titled) = entry["use"], letter_case(data, token)
-        token["marks"] |= NAMED * ((use == ALWAYS_NAME) | ((use == OFTEN_NAME) & stands_out))
-        if is_titled & (use >= CHARGED) & (use <= SOMETIMES_NAME) & is_inside_sentence(tokens, first, at):
-            if not has_looked:
-                has_looked, in_headline = True, is_headline(data, tokens, first, last, entries)
-            if not in_headline:
-                token["marks"] |= CAPITALISED if use == CHARGED else NAMED
+        token["marks"] |= NAME_MARKS[in_headline, entry["use"], token["case"]]
         may_pair = (follows_left & (entry["sides"] & RIGHT > 0)) | (data[token["start"] - 1] == AMPERSAND)
         if may_pair and at > first and is_pair(data, tokens[at - 1], token, pair_table):
             tokens[at - 1]["marks"] |= NAMED

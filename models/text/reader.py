@@ -46,9 +46,12 @@ from moodwire.models.text.names import (
     JOINS_NAMES,
     OFTEN_NAME,
     SILENT,
+    TITLED_INSIDE,
+    UPPER_INSIDE,
     Entries,
     follows_initial,
     is_inside_name,
+    letter_case,
     mark_names,
 )
 from moodwire.models.text.pipeline import StoredPipeline, TextPipeline
@@ -74,6 +77,7 @@ HIDDEN, SUBJECT, NUMBER, STOP, COLON, SLASH, PAUSE, CAPITAL, FIRST_WORD = range(
 CAPITAL comes before a charged word that is written like a name, so that the network can tell Good Friday from Good Job.
 """
 STEPS_PER_TOKEN = 3
+FOUND_AHEAD = 512
 NEW_WORD = np.array([(HIDDEN, 0.0, OFTEN_NAME, 0, 0)], ENTRY)
 ACCENTED_KEY = SCRAMBLE
 """Turns the key of `schon` into that of `schön`. A word has such a key only where its accents make a difference."""
@@ -123,6 +127,16 @@ def find_entry(data: Bytes, token: Any, word_table: HashTable) -> int:
 
 
 @step
+def find_entries(data: Bytes, tokens: Tokens, first: int, last: int, word_table: HashTable, entries: Entries) -> None:
+    for at in range(first, last):
+        token = tokens[np.uint64(at)]
+        expect(word_table, tokens[np.uint64(min(at + LOOK_AHEAD, len(tokens) - 1))]["key"])
+        token["word"] = find_entry(data, token, word_table)
+        prefetch(entries, token["word"])
+        token["case"] = letter_case(data, token, tokens[np.uint64(max(at - 1, 0))])
+
+
+@step
 def has_evidence(steps: Steps, first: int, last: int) -> bool:
     for at in range(first, last):  # noqa: SIM110 (numba has no generator expressions)
         if steps[at] >= FIRST_WORD:
@@ -143,17 +157,19 @@ def make_steps(
     """Fills `steps`, each text's share of them in `offsets`, and `codes`. Marks the tokens that are NAMED."""
     data, tokens, steps = borrowed(data), borrowed(tokens), borrowed(steps)
     word_table, entries, pair_table = borrowed(tables[0]), borrowed(tables[1]), borrowed(tables[2])
-    rules, senses = tables[3][0], (borrowed(tables[4][0]), borrowed(tables[4][1]))
-    scratch = np.empty(2 * WIDTH, np.float32)
+    rules, senses = tables[3][0], (borrowed(tables[4][0]), borrowed(tables[4][1]), borrowed(tables[4][2]))
+    scratch = np.empty(WIDTH, np.float32)
     total = token_offsets[-1]
-    for at in range(total):
-        expect(word_table, tokens[min(at + LOOK_AHEAD, total - 1)]["key"])
-        tokens[at]["word"] = find_entry(data, tokens[at], word_table)
-        prefetch(entries, tokens[at]["word"])
-    offsets[0] = 0
+    found = offsets[0] = 0
     for text in range(len(codes)):
         first, last = token_offsets[text], token_offsets[text + 1]
-        penalty = choose_senses(data, tokens, first, last, entries, senses, scratch)
+        if found < last:  # words are found a little ahead, so that their entries are in the cache when they are read
+            ahead = min(last + FOUND_AHEAD, total)
+            find_entries(data, tokens, found, ahead, word_table, entries)
+            found = ahead
+        if first < last:
+            tokens[first]["case"] &= ~(UPPER_INSIDE | TITLED_INSIDE)
+        penalty = choose_senses(tokens, first, last, entries, senses, scratch)
         mark_names(data, tokens, first, last, entries, pair_table)
         offsets[text + 1] = add_steps(data, tokens, first, last, entries, steps, offsets[text])
         if is_foreign(data, tokens, first, last, entries, rules, penalty):

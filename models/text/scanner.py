@@ -69,10 +69,11 @@ TOKEN = np.dtype(
         ("word", np.int32),
         ("marks", np.uint16),
         ("script", np.uint8),
+        ("case", np.uint8),
     ],
     align=True,
 )
-"""`start` and `end` are a span of the folded batch. `word` and `pair` are filled in when features are made."""
+"""`start` and `end` are a span of the folded batch. `word`, `pair` and `case` are filled in later."""
 SIGN, IN_TAG, OPENS_CLAUSE, NEGATED = 1, 2, 4, 8
 """Marks. A SIGN is an emoji, an emoticon or punctuation. NEGATED is set when features are made."""
 AFTER_STOP, AFTER_COLON, AFTER_SLASH, AFTER_BREAK = 16, 32, 64, 128
