@@ -1,8 +1,9 @@
-"""Writes the made-up rows that teach the shipped network what its taught posts do not.
+"""Writes the made-up rows that teach the shipped network what its real rows do not.
 
-    python -m moodwire.models.trainer.lessons TAUGHT.csv.bz2 CASES.jsonl > lessons.csv
+    python -m tools.lessons TAUGHT.csv.bz2 FOLDER
 
-The files in data/lessons are a grammar, with two kinds of line:
+FOLDER gets english.csv, and CODE-lessons.csv for each other language. The files in tools/grammar are a grammar,
+with two kinds of line:
 
     slot: one phrase | another       More lines may add to a slot.
     LABEL COUNT: one row | another   Draw so many rows with that label.
@@ -10,7 +11,7 @@ The files in data/lessons are a grammar, with two kinds of line:
 In a phrase, `{a|b|}` is a choice and `<slot>` is drawn from a slot. The label `either` gives positive and negative rows
 alike: in those, `<slot=>` means `<slot+>` or `<slot->` as the row's label is, and `<slot!>` means the other one.
 The slots `real+` and `real-` hold short posts from TAUGHT, and `sign+` and `sign-` emoji and emoticons.
-No row is a near copy of one of CASES, which are for tests.
+No row is a near copy of a case in the tests.
 """
 
 import bz2
@@ -26,7 +27,8 @@ from random import Random
 
 from moodwire.models.trainer.lists import read_groups
 
-FOLDER = Path(__file__).with_name("data") / "lessons"
+GRAMMAR = Path(__file__).with_name("grammar")
+CASES = Path(__file__).parent.parent / "tests/unit/models/cases"
 PROBABILITIES = {"negative": (0.94, 0.05, 0.01), "neutral": (0.05, 0.9, 0.05), "positive": (0.01, 0.05, 0.94)}
 SURE = 0.97
 STRONG_SIGN = 1.8
@@ -121,17 +123,35 @@ def signs() -> dict[str, list[str]]:
     }
 
 
-def lessons(real: dict[str, list[str]], cases: Cases) -> Iterator[tuple[str, str]]:
-    lines = [line for path in sorted(FOLDER.glob("*.txt")) for line in path.read_text(encoding="utf-8").splitlines()]
-    return ((text, label) for text, label in Grammar(lines, real | signs()).rows() if not cases.has_near_copy(text))
+def lessons(paths: Iterable[Path], slots: dict[str, list[str]], cases: Cases) -> Iterator[tuple[str, str]]:
+    lines = [line for path in paths for line in _lines(path)]
+    return ((text, label) for text, label in Grammar(lines, slots | signs()).rows() if not cases.has_near_copy(text))
 
 
-def main(taught: str, cases: str) -> None:
-    kept_apart = Cases(json.loads(line)["text"] for line in Path(cases).read_text(encoding="utf-8").splitlines())
-    writer = csv.writer(sys.stdout)
-    writer.writerow(["text", *(f"p_{label}" for label in PROBABILITIES)])
-    writer.writerows([text, *PROBABILITIES[label]] for text, label in lessons(real_posts(Path(taught)), kept_apart))
+def write_english(taught: Path, folder: Path) -> None:
+    cases = Cases(json.loads(line)["text"] for line in _lines(CASES / "hard.jsonl"))
+    rows = lessons(sorted(GRAMMAR.glob("en/*.txt")), real_posts(taught), cases)
+    header = ["text", *(f"p_{label}" for label in PROBABILITIES)]
+    _write(folder / "english.csv", header, ([text, *PROBABILITIES[label]] for text, label in rows))
+
+
+def write_others(folder: Path) -> None:
+    reviews = [text for line in _lines(CASES / "reviews.jsonl") for text in json.loads(line)["texts"]]
+    for path in sorted(GRAMMAR.glob("??.txt")):
+        rows = lessons([path, GRAMMAR / "reviews.txt"], {}, Cases(reviews))
+        joined = ((text.replace(" ", "") if path.stem == "ja" else text, label) for text, label in rows)
+        _write(folder / f"{path.stem}-lessons.csv", ["text", "label"], (row for row in joined if row[0] not in reviews))
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8").splitlines()
+
+
+def _write(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    write_english(*map(Path, sys.argv[1:]))
+    write_others(Path(sys.argv[2]))
