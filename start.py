@@ -18,12 +18,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / "bin"
 OLDEST_PYTHON = (3, 11)
-EXTRAS = {"test": "test", "soak": "test", "lint": "lint", "sink": "sink", "bench": "bench"}
+EXTRAS = {"test": "test", "soak": "test", "lint": "lint", "sink": "sink", "bench": "bench", "languages": "languages"}
 OPTION_EXTRAS = {"--vectors": "vectors", "network": "network"}
 QUICK = ["tests/unit", "-m", "not slow"]
 MODULES = {
     "bench": ("benchmarks", ROOT),
-    "lessons": ("moodwire.models.trainer.lessons", ROOT),
+    "languages": ("moodwire.training.languages", ROOT),
+    "lessons": ("tools.lessons", ROOT),
     "soak": ("support.soak", ROOT / "tests"),
 }
 

@@ -50,7 +50,8 @@ class Vocabulary:
     def __init__(self, languages: tuple[str, ...] = (ENGLISH,)) -> None:
         """Words in the Latin script are stemmed as the first of `languages` that is written in it."""
         self.languages = languages
-        latin = next((language for language in languages if language not in _NOT_LATIN), ENGLISH)
+        listed = _listed("stopwords").keys() - _NOT_LATIN
+        latin = next((language for language in languages if language in listed), ENGLISH)
         self._stemmers = {script: Stemmer(code) for script, code in (_LANGUAGE_BY_SCRIPT | {"LATIN": latin}).items()}
         self._stopwords, self._vague, self._moods = map(self._plain_words, ("stopwords", "vague-words", "mood-words"))
         inflected = (language for language in (latin, *_NOT_LATIN) if language != ENGLISH)
@@ -93,7 +94,7 @@ class Vocabulary:
 
     def _plain_words(self, name: str) -> set[str]:
         """A list's words in these languages, and in those whose script keeps them from being mistaken."""
-        return {plain(word) for language in {*self.languages, *_NOT_LATIN} for word in _listed(name)[language]}
+        return {plain(word) for language in {*self.languages, *_NOT_LATIN} for word in _listed(name).get(language, ())}
 
 
 def plain(word: str) -> str:

@@ -67,7 +67,7 @@ def widen_network(reader: Reader, network: Network, labels: tuple[str, ...], row
     """Gives the same network an output layer that also reads the rows' own words and pairs, as yet at no weight."""
     of_words, of_units = np.split(network.output.weights, [network.first_unit])
     if reader.own:
-        own, of_words = _merge(reader.own, of_words, rows)
+        own, of_words = _merge(replace(reader.own, alphabet=reader.alphabet), of_words, rows)
     else:
         own, of_words = rows.pipeline, np.zeros((rows.pipeline.feature_count, len(labels)), np.float32)
     output = _for_labels(np.vstack([of_words, of_units]), network.output.bias, labels, rows)

@@ -1,13 +1,12 @@
 """The trainer's first pass: which words the corpus has, and how often."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.text.alphabet import IS_UPPER, SCRIPT_LIMIT, Alphabet
-from moodwire.models.text.scanner import IN_TAG, OPENS_CLAUSE, SIGN
+from moodwire.models.text.alphabet import SCRIPT_LIMIT, Alphabet
+from moodwire.models.text.scanner import SIGN
 from moodwire.models.text.table import Keys
 from moodwire.models.text.texts import scan_texts
 from moodwire.models.trainer.corpus import Corpus
@@ -47,7 +46,6 @@ def find_examples(keys: Keys, wanted: Keys) -> NDArray[np.intp]:
     return likely[first[locate(wanted, distinct)[1]]]
 
 
-NAME_SHARE = 0.6
 SCRIPT_SHARE = 0.02
 """A script with a smaller share of the words is a guest in the corpus."""
 
@@ -63,19 +61,6 @@ class Census:
     """The share of a fresh text's words that the model will not know, judged by the rarest words here."""
     scripts: dict[str, float]
     """The corpus's own scripts, with their shares of its words."""
-
-
-def find_names(corpus: Corpus, alphabet: Alphabet) -> set[int]:
-    """The words that, inside a sentence, are mostly written like a name."""
-    inside, capitalised = Counter[int](), Counter[int]()
-    for part in corpus:
-        scanned = scan_texts(part.texts, alphabet)
-        tokens = np.delete(scanned.tokens, scanned.offsets[scanned.offsets < len(scanned.tokens)])
-        tokens = tokens[tokens["marks"] & (SIGN | IN_TAG | OPENS_CLAUSE) == 0]
-        first, second = (IS_UPPER[scanned.data[tokens["start"] + offset]].astype(bool) for offset in (0, 1))
-        inside.update(tokens["key"][~second].tolist())
-        capitalised.update(tokens["key"][first & ~second].tolist())
-    return {key for key, count in capitalised.items() if count > NAME_SHARE * (inside[key] + 1)}
 
 
 def take_census(corpus: Corpus, alphabet: Alphabet, min_count: int) -> Census:

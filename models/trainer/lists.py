@@ -60,10 +60,11 @@ def read_groups(name: str) -> dict[str, list[str]]:
     return groups
 
 
-def read_lines(name: str) -> Iterator[tuple[str, list[str]]]:
-    """Each line has a group's name and then words."""
-    for line in (Path(__file__).with_name("data") / name).read_text(encoding="utf-8").splitlines():
-        if line and not line.startswith("#"):
+def read_lines(name: str | Path) -> Iterator[tuple[str, list[str]]]:
+    """Reads one of the trainer's lists, or a file. Each line has a group's name and then words."""
+    path = name if isinstance(name, Path) else Path(__file__).with_name("data") / name
+    for line in path.read_text(encoding="utf-8-sig").splitlines():
+        if line.strip() and not line.startswith("#"):
             group, *words = line.split()
             yield group, words
 

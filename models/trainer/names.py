@@ -1,5 +1,6 @@
 """Telling which words, and pairs of words, are names, by how a corpus capitalises them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.text.alphabet import IS_LOWER, IS_UPPER, Alphabet
+from moodwire.models.text.blocks import ASCII_END
 from moodwire.models.text.names import (
     ALWAYS_NAME,
     CHARGED,
@@ -17,7 +19,7 @@ from moodwire.models.text.names import (
     OFTEN_NAME,
     SOMETIMES_NAME,
 )
-from moodwire.models.text.scanner import IN_TAG, SIGN
+from moodwire.models.text.scanner import FIRST_CAPITAL, IN_TAG, SIGN
 from moodwire.models.text.table import Keys
 from moodwire.models.text.texts import Scanned, scan_texts
 from moodwire.models.trainer.census import KeyCounts, locate
@@ -94,7 +96,9 @@ class Written:
         text = np.repeat(np.arange(len(lengths)), lengths)
         first, second = scanned.data[tokens["start"]], scanned.data[tokens["start"] + 1]
         is_capital = IS_UPPER[first] | IS_UPPER[second] & IS_LOWER[first]  # as in iPhone
-        capitals, plain = (np.bincount(text, kind, len(lengths)) for kind in (is_capital, IS_LOWER[first]))
+        is_capital |= marks & FIRST_CAPITAL > 0
+        is_plain = IS_LOWER[first] | ((first >= ASCII_END) & (marks & (SIGN | FIRST_CAPITAL) == 0))
+        capitals, plain = (np.bincount(text, kind, len(lengths)) for kind in (is_capital, is_plain))
         after_word = (np.diff(text, prepend=-1) == 0) & (np.roll(marks, 1) & SIGN == 0)
         telling = ((capitals > 0) & (plain > capitals))[text] & after_word & (marks & FRESH_START == 0)
         places, known = locate(keys, np.ascontiguousarray(tokens["key"]))
@@ -186,6 +190,12 @@ def listed_for_english() -> Listed:
         pairs=[(keys[left], keys[right]) for left, right in pairs],
         same={keys[word]: keys[words[0]] for words in alike for word in words[1:]},
     )
+
+
+def usual_names(corpus: Corpus, alphabet: Alphabet, words: Iterable[int]) -> set[int]:
+    """Those of the words, by key, that the corpus mostly capitalises inside a sentence."""
+    keys = np.array(sorted(words), np.uint64)
+    return set(keys[study(corpus, alphabet, keys)[0].capitals >= ALWAYS_CAPITALS].tolist())
 
 
 def word_uses(usage: Usage, in_lexicon: Mask, is_common: Mask) -> Uses:

@@ -23,11 +23,13 @@ from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.tuning import Learner
 from moodwire.models.trainer.vectors import Encoder, Vectors
 from moodwire.models.trainer.vocabulary import build_pipeline
+from moodwire.results import OTHER_LANGUAGE
 
 SMALL_CORPUS = 5_000
 """Below so many rows, a word seen once is worth keeping."""
 ROWS_A_COUNT = 400_000
 """A network's words must occur once in so many rows."""
+MOST_FOREIGN = 0.05
 
 Report = Callable[[str], None]
 
@@ -87,16 +89,25 @@ def _for_network(corpus: Corpus, settings: TrainSettings, report: Report) -> Pre
 
 
 def _for_adapting(corpus: Corpus, settings: TrainSettings, base: Model) -> Prepared:
-    own, languages, _ = build_pipeline(corpus, settings, None)
+    reader = base.pipeline if isinstance(base.pipeline, Reader) else None
+    own, languages, _ = build_pipeline(corpus, settings, None, reader.alphabet if reader else None)
+    if reader and settings.languages is None and _is_read(corpus, reader):  # a script alone suggests many languages
+        languages = tuple(language for language in languages if language in base.languages)
     is_new_language = not set(languages) <= set(base.languages)
     rows = adapting.NewRows(corpus, own, settings.min_count or 1, is_new_language)
     settings = replace(settings, algorithm=None, languages=tuple(sorted({*languages, *base.languages})))
-    if isinstance(base.pipeline, Reader) and isinstance(base.scorer, Network):
-        reader, network = adapting.widen_network(base.pipeline, base.scorer, base.labels, rows)
+    if reader and isinstance(base.scorer, Network):
+        reader, network = adapting.widen_network(reader, base.scorer, base.labels, rows)
         learner = AdaptingLearner(corpus, OutputFeatures(reader, network), network.output, WIDTH)
         return Prepared(settings, reader, learner, network)
     pipeline, start = adapting.widen_linear(base, rows)
     return Prepared(settings, pipeline, AdaptingLearner(corpus, pipeline, start))
+
+
+def _is_read(corpus: Corpus, reader: Reader) -> bool:
+    """Whether nearly all of the rows are in languages that a network reads already."""
+    foreign = sum(int((reader.rows(part.texts).codes == OTHER_LANGUAGE).sum()) for part in corpus)
+    return foreign <= MOST_FOREIGN * corpus.rows
 
 
 def _require_words(words: Sized) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
@@ -17,14 +16,6 @@ from moodwire.files import replacing
 Vectors = NDArray[np.float32]
 
 WORDS_A_STEP = 4096
-
-
-class _Cached(msgspec.Struct):
-    vocabulary: list[str]
-    """The encoder's own whole words."""
-    phrases: list[str]
-    vectors: bytes
-    """Half-precision. Fresh vectors are rounded the same way, so that the cache does not change a model."""
 
 
 def phrase(word: str) -> str:
@@ -38,31 +29,29 @@ class Encoder:
         """`name` is a sentence-transformers model on the Hugging Face Hub, or a folder."""
         self._name = name
         self.report = report
-        self._path = user_cache_path("moodwire") / f"vectors-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-        try:
-            self._cached = msgspec.msgpack.decode(self._path.read_bytes(), type=_Cached)
-        except (OSError, msgspec.DecodeError):
-            words = sorted(word for word in self._model.tokenizer.get_vocab() if word.isalpha() and len(word) > 2)
-            self._cached = _Cached(words, [], b"")
+        self._folder = user_cache_path("moodwire") / f"words-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
     @property
     def vocabulary(self) -> list[str]:
-        return self._cached.vocabulary
+        """The encoder's own whole words."""
+        return sorted(word for word in self._model.tokenizer.get_vocab() if word.isalpha() and len(word) > 2)
 
     def vectors(self, words: Sequence[str]) -> Vectors:
-        cached, wanted = self._cached, list(map(phrase, words))
-        missing = sorted(set(wanted) - set(cached.phrases), key=lambda text: (len(text), text))
+        """Embeds each word alone. The cache has a file for each step, in half precision."""
+        wanted, known = list(map(phrase, words)), dict[str, Vectors]()
+        for path in sorted(self._folder.glob("*.npz")):
+            with np.load(path) as cached:
+                known.update(zip(cached["words"].tolist(), cached["vectors"], strict=True))
+        missing = sorted(set(wanted) - known.keys(), key=lambda text: (len(text), text))
         for done in range(0, len(missing), WORDS_A_STEP):
             self.report(f"Embedding words (once): {done:,} of {len(missing):,}")
             some = missing[done : done + WORDS_A_STEP]
-            cached.vectors += self._model.encode(some, batch_size=256, show_progress_bar=False).astype("<f2").tobytes()
-            cached.phrases += some
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(self._path) as file:
-                file.write(msgspec.msgpack.encode(cached))
-        rows = {text: row for row, text in enumerate(cached.phrases)}
-        matrix = np.frombuffer(cached.vectors, "<f2").reshape(len(rows), -1)
-        return matrix[[rows[text] for text in wanted]].astype(np.float32)
+            vectors = self._model.encode(some, batch_size=256, show_progress_bar=False).astype(np.float16)
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with replacing(self._folder / f"{hashlib.sha256(vectors).hexdigest()[:16]}.npz") as file:
+                np.savez(file, words=some, vectors=vectors)
+            known.update(zip(some, vectors, strict=True))
+        return np.array([known[text] for text in wanted]).astype(np.float32)
 
     @cached_property
     def _model(self) -> Any:

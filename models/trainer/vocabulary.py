@@ -7,15 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from moodwire.models.text.alphabet import build_alphabet
+from moodwire.models.text.alphabet import Alphabet, build_alphabet
 from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SILENT, STRETCH, WORD, Words
 from moodwire.models.text.pipeline import TextPipeline
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
-from moodwire.models.trainer.census import Census, KeyCounts, find_names, take_census
+from moodwire.models.trainer.census import Census, KeyCounts, take_census
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
+from moodwire.models.trainer.names import usual_names
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.vectors import Encoder, Vectors, common_words, learned_valence, shortened
 
@@ -36,15 +37,15 @@ HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or
 
 
 def build_pipeline(
-    corpus: Corpus, settings: TrainSettings, encoder: Encoder | None
+    corpus: Corpus, settings: TrainSettings, encoder: Encoder | None, alphabet: Alphabet | None = None
 ) -> tuple[TextPipeline, tuple[str, ...], Vectors | None]:
     """Returns the pipeline, its languages, which are detected unless given, and with an encoder its words' vectors."""
-    alphabet, lists = build_alphabet(), read_lists()
+    alphabet, lists = alphabet or build_alphabet(), read_lists()
     min_count = settings.min_count or 1
     census = take_census(corpus, alphabet, min_count)
     languages = detect_languages(census, lists) if settings.languages is None else settings.languages
     # An encoder has opinions on people, groups and brands, which a post about them should not inherit.
-    names = find_names(corpus, alphabet) if encoder else set()
+    names = usual_names(corpus, alphabet, census.counts) if encoder else set()
     terms, keys, words, vectors = build_words(census, lists, languages, encoder, names)
     odds = new_word_foreignness(census)
     scripts, no_pairs, vector_count = (

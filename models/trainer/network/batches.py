@@ -48,6 +48,9 @@ class Readings:
             np.concatenate([part.targets for part in parts], dtype=np.float32),
         )
 
+    def take(self, rows: NDArray[np.int64]) -> "Readings":
+        return Readings(self.steps, self.starts[rows], self.lengths[rows], self.targets[rows])
+
     def batches(self, size: int, epochs: int, random: np.random.Generator) -> Iterator[Drawn]:
         for _ in range(epochs):
             for rows in np.array_split(random.permutation(len(self)), self.batch_count(size)):

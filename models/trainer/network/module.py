@@ -1,6 +1,6 @@
 """The network in PyTorch: its layers, gradient descent, and folding it into the table that the kernel serves."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -99,25 +99,36 @@ def fit_network(
     size = min(max(len(readings) // BATCHES_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
     total = epochs * readings.batch_count(size)
     decay = 1 / (LEARNING_RATE * MEMORY_EPOCHS * max(readings.batch_count(size), BATCHES_AN_EPOCH))
-    with _repeatable():
+    with repeatable():
         module = NetworkModule(row_count, readings.targets.shape[1], vectors)
-        optimiser = torch.optim.AdamW(module.parameters(), eps=EPSILON, weight_decay=decay, fused=True)
-        for done, batch in enumerate(readings.batches(size, epochs, np.random.default_rng(0))):
-            share = (done + 0.5) / total
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(share / WARM_UP, (1 - share) / (1 - WARM_UP))
-            loss = torch.nn.functional.cross_entropy(
-                module(batch.steps, batch.offsets), torch.from_numpy(batch.targets)
-            )
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(module.parameters(), LARGEST_GRADIENT)
-            optimiser.step()
-            report(f"Training the network: {share:.0%}, epoch {int(share * epochs) + 1} of {epochs}")
+
+        def losses() -> Iterator[torch.Tensor]:
+            for done, batch in enumerate(readings.batches(size, epochs, np.random.default_rng(0))):
+                yield nn.functional.cross_entropy(module(batch.steps, batch.offsets), torch.from_numpy(batch.targets))
+                share = (done + 0.5) / total
+                report(f"Training the network: {share:.0%}, epoch {int(share * epochs) + 1} of {epochs}")
+
+        optimiser = torch.optim.AdamW(module.parameters(), LEARNING_RATE, eps=EPSILON, weight_decay=decay, fused=True)
+        descend(optimiser, losses(), total)
     return module
 
 
+def descend(optimiser: torch.optim.Optimizer, losses: Iterable[torch.Tensor], count: int) -> None:
+    """Takes a step for each of `count` losses, at learning rates that warm up to the optimiser's and then fall."""
+    peaks = [group["lr"] for group in optimiser.param_groups]
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    for done, loss in enumerate(losses):
+        share = (done + 0.5) / count
+        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+            group["lr"] = peak * min(share / WARM_UP, (1 - share) / (1 - WARM_UP))
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(parameters, LARGEST_GRADIENT)
+        optimiser.step()
+
+
 @contextmanager
-def _repeatable() -> Iterator[None]:
+def repeatable() -> Iterator[None]:
     """One seed, and one thread: sums then have one order, and matrices this small gain little from more.
 
     Products are made in bfloat16 where the processor is quicker at that.
