@@ -12,6 +12,7 @@ GROUPS = (
     "predict",
     "tradeoff",
     "texts",
+    "languages",
     "training",
     "worker",
     "latency",

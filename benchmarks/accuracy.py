@@ -62,9 +62,6 @@ def figures(bench: Bench, model: moodwire.Model) -> Iterator[tuple[str, float, s
         )
     english = [text for texts, _ in tests.values() for text in texts]
     yield "posts of the five English sets called `unknown`", unknown_share(model, english), "%"
-    for path in sorted((bench.data / "languages").glob("*-val.csv")):
-        texts, _ = bench.labelled(f"languages/{path.stem}")
-        yield f"{path.stem[:-4].title()} posts called `unknown`", unknown_share(model, texts), "%"
 
 
 def rows(bench: Bench) -> Iterator[Row]:

@@ -38,6 +38,11 @@ def toward_rows(bench: Bench) -> Iterator[Row]:
     model, texts = moodwire.load(), [text for text in bench.tweets if "miliband" in text.lower()]
     toward = bench.rate(lambda texts: model.predict(texts, toward=["Miliband"] * len(texts)), texts)
     yield Row("`model.predict` toward a subject", toward, "posts/s", "the whole post", bench.rate(model.predict, texts))
+    subjects = [max(text.split(), key=lambda word: (word.isalpha(), len(word))) for text in bench.tweets]
+    each, whole = bench.rates(
+        (lambda texts: model.predict(texts, toward=subjects), bench.tweets), (model.predict, bench.tweets)
+    )
+    yield Row("`model.predict` toward a different subject for each text", each, "posts/s", "the whole post", whole)
     for count in SIZES:
         command = [MOODWIRE, "classify", "--json", "--input", csv_file(bench, count)]
         aimed, whole = bench.in_turns(

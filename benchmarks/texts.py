@@ -35,7 +35,6 @@ def rows(bench: Bench) -> Iterator[Row]:
     reviews, plain = bench.labelled("labelled/movie-reviews-test")[0], megabytes(bench.tweets)
     kinds = {
         "tweets with 20 emoji each": [f"{text[:60]} {drawn(0x1F600, 0x1F650, 20)}" for text in bench.tweets],
-        "Arabic tweets": bench.labelled("languages/arabic-val")[0] * 60,
         "random Chinese characters": [drawn(0x4E00, 0x6000, 60) for _ in range(15_000)],
         "reviews of 4 kB": reviews,
         "reviews of 100 kB": [" ".join(reviews[at : at + 25]) for at in range(0, len(reviews), 25)],

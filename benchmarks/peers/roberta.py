@@ -21,10 +21,10 @@ INPUTS = ["input_ids", "attention_mask"]
 Predict = Callable[[list[str]], list[Any]]
 
 
-def runtimes(scratch: Path) -> dict[str, Predict]:
+def runtimes(scratch: Path, name: str = NAME) -> dict[str, Predict]:
     torch.set_num_threads(1)
-    tokenizer = AutoTokenizer.from_pretrained(NAME)
-    model = AutoModelForSequenceClassification.from_pretrained(NAME, num_labels=3).eval()
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForSequenceClassification.from_pretrained(name, num_labels=3).eval()
     session = quantised(model, tokenizer(["one text", "and a longer one"], padding=True, return_tensors="pt"), scratch)
     halved = deepcopy(model).to(torch.bfloat16)
 

@@ -179,7 +179,7 @@ def load(data):
     content = msgspec.msgpack.decode(file.unseal(chance.choice(model_files()), "seed"))
     for _ in range(chance.randint(1, 2)):
         change(content, chance)
-    model = file.from_bytes(layout.seal(content))
+    model = file.from_bytes(layout.seal(content, layout.VERSION))
     model.predict(TEXTS)
     model.explain(TEXTS)
     model.describe()

@@ -149,7 +149,7 @@ def test_a_stray_post_squashes_no_chart_and_lines_stop_where_posts_do(server, cl
 
 def test_shares_leave_out_unknown_and_are_also_given_without_reposts(server, cli, pipeline, page):
     reposts = [{"text": "awful", "repost": "true"}, "RT @a: awful"] * 3
-    pipeline.push([*reposts, "awful", "wonderful", "lovely", "great", {"text": "hola", "lang": "es"}])
+    pipeline.push([*reposts, "awful", "wonderful", "lovely", "great", {"text": "hola", "lang": "nl"}])
     work(server.url, drain=True)
     view, report = selected(page), cli.json("report")
     negative = next(share for share in view["figures"]["shares"] if share["label"] == "negative")
@@ -261,7 +261,7 @@ def test_only_random_labels_audit_and_only_where_they_were_drawn_but_all_teach(s
 
 def test_an_audit_leaves_out_unknown_posts_as_the_shares_do(server, pipeline, page):
     english = [f"{'I love it, wonderful' if number % 5 == 0 else 'awful, I hate it'} {number}" for number in range(60)]
-    pipeline.push([*english, *({"text": f"hola {number}", "lang": "es"} for number in range(240))])
+    pipeline.push([*english, *({"text": f"hola {number}", "lang": "nl"} for number in range(240))])
     work(server.url, drain=True)
     draw = wait_for(lambda: (found := page.get("/api/sample").json())["progress"] == 1 and found)["draw"]
     for post in listed(page):

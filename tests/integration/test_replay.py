@@ -48,7 +48,7 @@ def test_replay_gives_exactly_the_scores_of_evaluate(cli, shared, algorithm):
 
 def test_replay_gives_the_live_labels_and_changes_nothing(server, cli, pipeline, other):
     cli("push", "sample")
-    pipeline.push([{"text": "super", "lang": "de"}, "good", {"text": "fine", "truth": "joy"}], plain=True)
+    pipeline.push([{"text": "super", "lang": "nl"}, "good", {"text": "fine", "truth": "joy"}], plain=True)
     server.client.xadd(TWEETS, {"packed": "broken"})
     cli("worker", "--drain")
     before = contents(server)

@@ -212,7 +212,7 @@ def test_a_csv_sheet_that_is_saved_as_a_workbook_still_audits(offline, tmp_path)
 
 
 def test_a_sheet_takes_unknown_posts_when_most_are_and_says_why_it_is_short(offline, tmp_path):
-    (tmp_path / "a.jsonl").write_text("".join(json.dumps(post) + "\n" for post in some("sehr gut", 30, lang="de")))
+    (tmp_path / "a.jsonl").write_text("".join(json.dumps(post) + "\n" for post in some("heel goed", 30, lang="nl")))
     done = offline("report", "a.jsonl", "--to-label", 40)
     said = Counter(json.loads(line)["moodwire_said"] for line in done.stdout.splitlines())
     assert said == {"": 20, "unknown": 10}

@@ -64,11 +64,11 @@ def test_results_take_their_inputs_form_unless_told(server, cli, pipeline):
 
 
 def test_lang_names_a_language_the_model_lacks(server, cli, pipeline):
-    for lang in ("de", "en-US", "und"):
+    for lang in ("nl", "en-US", "und"):
         server.client.xadd(TWEETS, {"text": "super", "lang": lang})
     cli("worker", "--drain")
     assert {result.fields["lang"]: result.reason for result in pipeline.results()} == {
-        "de": "language",
+        "nl": "language",
         "en-US": None,
         "und": None,
     }

@@ -55,7 +55,7 @@ def test_any_text_gets_the_same_result_alone_as_in_a_batch(model, texts):
 
 def test_results_keep_their_order_across_chunks_and_threads(model):
     texts = ["love it", "awful " * 30_000, None, "hate it", "love it"] + ["awful", "love it", ""] * 700
-    langs = ["de" if number % 7 == 4 else None for number in range(len(texts))]
+    langs = ["nl" if number % 7 == 4 else None for number in range(len(texts))]
     expected = [model.predict([text], [lang]).labels[0] for text, lang in zip(texts, langs, strict=True)]
     with ThreadPoolExecutor(4) as pool:
         assert all(found.labels == expected for found in pool.map(model.predict, [texts] * 4, [langs] * 4))

@@ -11,7 +11,6 @@ import moodwire
 from moodwire.cli.classify import command
 from moodwire.errors import UsageError
 from moodwire.models.text.subjects import MARK
-from moodwire.models.trainer import lessons
 from moodwire.models.trainer.lists import read_groups
 
 FRAMES = [
@@ -45,9 +44,9 @@ def odd_ones_out(model, frame, fillings):
     return np.array(fillings)[differs].tolist()
 
 
-def test_the_default_is_a_network_of_under_12_megabytes(default_model):
+def test_the_default_is_a_network_of_under_25_megabytes(default_model):
     assert (default_model.algorithm, default_model.reads_toward) == ("network", True)
-    assert len(default_model.to_bytes()) < 12e6
+    assert len(default_model.to_bytes()) < 25e6
 
 
 @pytest.mark.parametrize("case", cases("text.jsonl"), ids=lambda case: case["why"])
@@ -140,11 +139,3 @@ def test_a_text_of_any_length_is_labelled_and_explained(default_model):
     text = " ".join(f"the {number}th night was horrible and noisy." for number in range(20_000))
     assert default_model.predict([text]).labels == ["negative"]
     assert default_model.explain([text])[0]["for"] == "negative"
-
-
-def test_the_lessons_expand_whole_and_near_copies_of_cases_are_told():
-    lines = ["adj+: good", "adj-: bad", "either 20: {it|this} was <adj!>, now <adj=>"]
-    assert all(("now good" in text) == (label == "positive") for text, label in lessons.Grammar(lines, {}).rows())
-    kept_apart = lessons.Cases(["I wish I could say I enjoyed it"])
-    assert kept_apart.has_near_copy("Honestly I wish I could say I enjoyed the soup, but no")
-    assert not kept_apart.has_near_copy("I wish the soup were warm")

@@ -36,8 +36,8 @@ def test_unusable_language_tags_are_refused(default_model, langs):
 
 @pytest.mark.parametrize(
     ("tags", "foreign"),
-    [("en-US", False), ("EN_gb", False), ("fr, en", False), ("und", False), ("qme,zxx", False), ("", False)]
-    + [(tags, True) for tags in ("fr", "pt-BR", "und,de")],
+    [(tags, False) for tags in ("en-US", "EN_gb", "nl, en", "pt-BR", "und", "qme,zxx", "")]
+    + [(tags, True) for tags in ("nl", "zh-TW", "und,pl")],
 )
 def test_a_tag_counts_only_when_it_names_other_languages_alone(default_model, tags, foreign):
     assert default_model.predict(["love it"], [tags]).reasons == ["language" if foreign else None]
@@ -62,7 +62,8 @@ def test_a_tag_counts_only_when_it_names_other_languages_alone(default_model, ta
         ("I love 東京", {"positive"}),
         ("Het was een mooie dag", {"unknown"}),
         ("Dziękuję bardzo za pomoc", {"unknown"}),
-        ("Спасибо!", {"unknown"}),
+        ("Спасибо!", {"positive"}),
+        ("Ευχαριστώ!", {"unknown"}),
     ],
 )
 def test_the_default_model_reads_everyday_posts(default_model, text, allowed):
@@ -93,7 +94,7 @@ def test_negation_covers_three_words_within_a_clause(bayes_model, text, negated)
 
 
 def test_the_description_is_json(default_model):
-    assert json.loads(json.dumps(default_model.describe()))["languages"] == ["en"]
+    assert ",".join(json.loads(json.dumps(default_model.describe()))["languages"]) == "ar,de,en,es,fr,id,it,ja,pt,ru"
 
 
 def test_serving_loads_neither_the_stemmer_nor_the_solvers(default_model):
