@@ -137,7 +137,8 @@ def share_rows(network: Network, rows: Table, weights: NDArray[np.float64], post
     for _ in range(CLUSTERING_ROUNDS):
         members, totals = _nearest(effects[sample], centres), np.zeros_like(centres)
         np.add.at(totals, members, effects[sample])
-        centres = totals / np.maximum(np.bincount(members, minlength=len(centres)), 1, dtype=np.float32)[:, np.newaxis]
+        sizes = np.maximum(np.bincount(members, minlength=len(centres)), 1).astype(np.float32)
+        centres = np.asarray(totals / sizes[:, np.newaxis], np.float32)
     chosen = sample[_nearest(centres, effects[sample])]  # a real row stands for each cluster
     errors = np.square(effects - effects[chosen[_nearest(effects, effects[chosen])]]).sum(axis=1)
     chosen = np.union1d(chosen, np.argsort(-weights * errors, kind="stable")[:OWN_ROWS])
