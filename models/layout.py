@@ -1,4 +1,4 @@
-"""The layout of a model file, and the checks on its arrays. docs/text.md describes it for other readers.
+"""The layout of a model file, and the checks on its arrays. docs/formats.md describes its outer map.
 
 Kernels do not check array bounds, so each part of a model checks its arrays when it is made or loaded.
 """

@@ -1,6 +1,16 @@
 """The network's kernel: a gated linear recurrence over each text's rows of the table, then mixing and pooling.
 
-docs/text.md gives the arithmetic.
+A step's row has 160 bytes: for each direction a vector `keep`, between -1 and 1, and a vector `add`, and then the
+word's `own` input. All are 32 wide.
+
+    state  = keep[step] * state + add[step]         once forwards and once backwards, element by element
+    mixed  = relu(both states · mixing + own[step])
+    pooled = sum(mixed) / √(steps + 3), and max(mixed)
+    units  = relu(pooled · head + bias)             which a linear layer turns into log odds
+
+A negator learns a negative `keep`, which reverses what came before, and `but` a small one, which forgets it. A long
+text is read in pieces of 128 steps, and what they pool is averaged. A second layer, features for pairs, dropout and ten
+epochs were each tried, and gained nothing.
 """
 
 import math

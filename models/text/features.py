@@ -2,6 +2,11 @@
 
 The columns are, in order: two moods, the valence classes, the extremes, each term plain and negated, the pairs of
 terms, and each word that has a vector, plain and negated.
+
+A term is a word or, in English, its Porter stem. A valence class says how positive or negative a lexicon finds a word.
+A negator negates the next three words, unless punctuation, an emoji or a contrast such as `but` comes first. A negative
+word soon after a negator is a denial, as in "no complaints", and the two count as one mildly positive word. Words with
+five digits in a row, or over 40 characters, are never features.
 """
 
 import math

@@ -1,4 +1,15 @@
-"""Finding the names in a text, for a network. docs/text.md states the rules."""
+"""Finding the names in a text, for a network. These are hidden:
+
+    new words, words for groups, and words or pairs that usually have capitals    always
+    words that often have a capital (Target, Bush)                                with a capital, or in a tag
+    other words (I met Hope)                                                      with a capital inside a sentence
+    `of`, `van`, `&` and the dots of initials                                     inside a name
+
+A capital says nothing in a Headline or a SHOUTED word. A name that is made of charged words (Good Friday) is only
+marked as having capitals, and the network has to judge. The trainer sorts words by how the corpus writes them, and
+`trainer/data/names.txt` corrects it. In an added language, a classifier on the words' vectors finds the names, and
+words for groups are listed in `tools/languages` or found as translations of the English ones.
+"""
 
 from typing import Any
 

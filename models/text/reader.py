@@ -1,7 +1,10 @@
 """A network's text pipeline: from texts to the steps that it reads, each a row of its table.
 
 Every name, word for a group and new word becomes the row HIDDEN, and a run of them becomes one step. The network never
-learns which it was, so it can have no opinion of any. docs/text.md states the rules.
+learns which it was, so it can have no opinion of any.
+
+A step is a word, an emoji or other symbol, or the punctuation before one: a full stop, a colon, a slash, or a pause (a
+comma, semicolon or bracket). There are no stems, and no rules for negation.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,14 @@
-"""The scanner: a batch of texts in, tokens out. docs/text.md states its rules.
+"""The scanner: a batch of texts in, tokens out.
+
+    word         Letters and digits, with apostrophes inside, less a final 's. In a script without spaces, each
+                 character is a word, unless the model has a dictionary for it.
+    tag          #BestNHSDay gives best, nhs and day. A tag in one case stays one word.
+    emoji        Each symbol by itself.
+    emoticon     :) and :-))) and =] and (: are one token. "Update:Please" has none, as its :P starts a word.
+    punctuation  ! or ?, a run of either, or an ellipsis.
+
+Links, handles, e-mail addresses and RT give no token. A link has a scheme or www., or is a bare domain with a path or a
+common ending. A written-out newline escape is a line break, except to a model that release 0.1.0 made.
 
 It works on the batch as msgpack, and turns each text's header into spaces. No pattern matches across a space, so
 the steps look ahead and behind without asking where a text ends.

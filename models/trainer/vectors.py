@@ -1,4 +1,9 @@
-"""Word vectors from a pretrained sentence encoder, which only the trainer uses, and valences learned from them."""
+"""Word vectors from a pretrained sentence encoder, which only the trainer uses, and valences learned from them.
+
+Each word is embedded alone, and emoji by their Unicode names. Names are left out, so that they do not bring the
+encoder's opinion of them. What a model learns from the vectors is linear in them, so it folds into each word's own
+weights, and serving is still a look-up.
+"""
 
 import hashlib
 import unicodedata
