@@ -24,6 +24,12 @@ from moodwire.analysis.frame import CLUSTER, Frame, sample
 from moodwire.words import WORD, Vocabulary
 
 MOST_THEMES = 12
+SPARE_PARTS = 6
+"""More parts are fitted than themes are wanted, as some are merged, and some gather what fits nowhere else."""
+LEAST_FOCUS = 0.5
+"""A part is about one subject if its three heaviest stems carry this much of its squared weight."""
+LEAST_SHARED, CORE_CLOSENESS = 0.3, 0.05
+"""A part is no theme unless this share of its closer posts have one same stem. No name would be true of them."""
 SAMPLED_POSTS = 30_000
 """These are shared out among the labels."""
 FEWEST_SAMPLED = 3000
@@ -35,16 +41,20 @@ TOKENS_A_WORD = 200_000
 SMALLEST_THEME = 0.02
 """A theme has this share of the texts, or else ten of them."""
 ROUNDS = 30
-LEAST_CLOSENESS = 0.03
+LEAST_CLOSENESS = 0.02
 """A post is in no theme unless its cosine with one is above this."""
 SAME_POSTS, WIDESPREAD = 0.7, 0.3
 """Two parts are one theme if so many posts of each have one stem, unless that is widespread among the label's texts."""
 EVERYWHERE = 0.2
 """A stem that is in this share of the texts, whatever their label, is what all of them are about. It makes no theme,
 and at twice that share it is no part of a theme's name either."""
-TAG_EVERYWHERE = 0.02
-"""The same for a hashtag, which then names the occasion and not a subject."""
-FIRST_NAME_SHARE = 0.4
+NAME_EVERYWHERE = 0.01
+"""The same for a hashtag or a proper name, which then says who or what the posts are about, and not why."""
+NAME_SHARE = 0.4
+"""A word is a proper name if it has a capital this often in mid-sentence, in a language whose nouns have none."""
+TEXTS_FOR_NAMES = 8000
+FIRST_NAME_SHARE, IN_NAME_SHARE = 0.4, 0.6
+"""A word is part of a name if it so often comes just before a term, or so often on either side of a proper name."""
 SHORTEST_IN_TAG = 3
 TERMS, LEAST_TERM_WEIGHT, LEAST_MAIN_WEIGHT, LEAST_FORM_SHARE = 6, 0.2, 0.8, 0.1
 NAMING_SHARE = 0.12
@@ -56,7 +66,11 @@ PARTICLES = ["no", "on", "off"]
 
 # Links, handles, HTML entities, placeholders like {link} and punctuation are tokens too. No phrase reaches across one.
 _TOKEN = rf"https?://\S+|@\w+|&#?\w+;|[^\w\s]*[{{<\[]\w+[}}>\]]|#?(?:{WORD})|[^\w\s]+"
+_OPENERS = r"(?:^|[.!?:\n])\W*\w+|(?:@|https?:)\S+\W+\w+"
+"""Words whose capital says nothing: the first of a sentence, or the first after a handle or a link."""
 _IS_WORD = re.compile(r"(?=.*[^\W\d_])\w[\w'\u0300-\u0dff-]{1,29}|[\u4e00-\u9fff]")
+_ENDING = r"^[\p{Hiragana}--[がはをのにもでとだ]]"
+"""Hiragana that is no particle. One kanji before it is the root of a verb, and no word that could name a theme."""
 _UNSPACED = re.compile(r"(?<=[\u3040-\u9fff]) | (?=[\u3040-\u9fff])|(?<=') ")
 """A space between words that are written without one: in Japanese, and after an elision."""
 
@@ -101,7 +115,7 @@ class Themes:
         drawn = drawn.sort("cluster", pl.col("text").str.len_bytes(), "text")
         texts = drawn.unique(["cluster", "label"], keep="first", maintain_order=True).select("text", "label", "cluster")
         tokens = _tokens(texts["text"])
-        self._vocabulary = _vocabulary(tokens, ignore)
+        self._vocabulary = _vocabulary(tokens, ignore, _proper_names(texts["text"]))
         tokens = tokens.join(self._vocabulary, "token", how="left", maintain_order="left")
         counts = self._counts(tokens, len(texts))
         self._fits: dict[str, _Fit] = {}
@@ -132,10 +146,10 @@ class Themes:
     def _listed(self, label: str, posts: pl.DataFrame) -> list[Theme]:
         posts, scale = posts.filter(pl.col("label") == label), self._scales.get(label, 1)
         sizes = posts.drop_nulls("theme").group_by("theme").len().sort("len", "theme", descending=[True, False])
+        examples = dict(typical(posts).group_by("theme").agg(pl.col("text").head(EXAMPLES)).iter_rows())
         return [
-            Theme(phrase, round(count * scale), count / len(posts), self._fits[label].terms[phrase], examples)
+            Theme(phrase, round(count * scale), count / len(posts), self._fits[label].terms[phrase], examples[phrase])
             for phrase, count in sizes.iter_rows()
-            for examples in [typical(posts, phrase)["text"].head(EXAMPLES).to_list()]
         ]
 
     def split(self, label: str, name: pl.Expr) -> dict[str, dict[Any, int]]:
@@ -180,11 +194,14 @@ class Themes:
         return posts.with_columns(theme=themes, closeness=closeness)
 
 
-def typical(posts: pl.DataFrame, phrase: str) -> pl.DataFrame:
-    """A theme's distinct texts among some assigned posts. Those that show it best come first."""
+def typical(posts: pl.DataFrame) -> pl.DataFrame:
+    """The distinct texts of some assigned posts that have a theme. Those that show theirs best come first."""
     text = pl.col("text")
-    shows = text.str.to_lowercase().str.contains(phrase, literal=True), text.str.len_chars().is_between(40, 240)
-    own = posts.filter(pl.col("theme") == phrase).unique("cluster", keep="first", maintain_order=True)
+    shows = (
+        text.str.to_lowercase().str.contains(pl.col("theme"), literal=True),
+        text.str.len_chars().is_between(40, 240),
+    )
+    own = posts.drop_nulls("theme").unique("cluster", keep="first", maintain_order=True)
     sureness = pl.col("confidence") if "confidence" in posts.columns else 1
     return own.sort(*shows, pl.col("closeness") * sureness, descending=True, maintain_order=True)
 
@@ -205,26 +222,41 @@ def _tokens(texts: pl.Series) -> pl.DataFrame:
     return rows.with_columns(spelled.str.extract_all(_TOKEN)).explode("token")
 
 
-def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str]) -> pl.DataFrame:
+def _proper_names(texts: pl.Series) -> set[str]:
+    """The words that often have a capital in mid-sentence, in lower case. Texts that shout are not looked at."""
+    calm = texts.filter(texts.str.contains(r"\b\p{Ll}+ \p{Ll}"))
+    words = calm.gather_every(len(calm) // TEXTS_FOR_NAMES + 1).str.replace_all(_OPENERS, " ").str.extract_all(r"\w+")
+    word = pl.col("word")
+    capitals = words.explode().drop_nulls().to_frame("word").group_by(word.str.to_lowercase().alias("name"))
+    shares = capitals.agg(word.str.contains(r"^\p{Lu}").mean())
+    return set(shares.filter(word >= NAME_SHARE)["name"]) - {"i"}
+
+
+def _vocabulary(tokens: pl.DataFrame, ignore: Iterable[str], names: set[str]) -> pl.DataFrame:
     """Each `token` that may stand in a phrase, as a `word`. Those that can be a subject have their `stem`'s number."""
     terms = [term.lower() for term in ignore]
     own = {word for term in terms for word in [*re.findall(r"\w+", term), re.sub(r"\W", "", term)]}
     in_tags = [word for word in own if len(word) >= SHORTEST_IN_TAG]
-    # A word that mostly comes just before a term is part of its name, as David is of Cameron's.
-    precedes = pl.col("token").shift(-1).str.strip_suffix("'s").is_in(list(own)).fill_null(False)
-    distinct = tokens.with_columns(precedes=precedes).group_by("token").agg(pl.col("precedes").mean(), pl.len())
+    bare = pl.col("token").str.strip_suffix("'s")
+    marked = tokens.with_columns(term=bare.is_in(own), name=bare.is_in(names), ending=bare.str.contains(_ENDING))
+    marked = marked.with_columns(pl.col("term", "ending").shift(-1), pl.col("name").shift(-1) | pl.col("name").shift())
+    distinct = marked.fill_null(False).group_by("token").agg(pl.col("term", "name", "ending").mean(), pl.len())
     distinct = distinct.filter(pl.col("len") > 1 + len(tokens) // TOKENS_A_WORD).sort("token")
     known = Vocabulary.of(dict(distinct.select("token", "len").iter_rows()))
-    rows, stems = list[tuple[str, str, int | None, bool]](), dict[str, int]()
-    for token, precedes_term, _ in distinct.iter_rows():
+    own_stems = {known.stem(word) for word in own}
+    rows, stems = list[tuple[str, str, int | None, bool, bool]](), dict[str, int]()
+    for token, precedes_term, beside_name, inflected, _ in distinct.iter_rows():
         word, is_tag = token.removeprefix("#"), token.startswith("#")
-        is_own = word.removesuffix("'s") in own or (is_tag and any(term in word for term in in_tags))
+        root = known.stem(word)
+        is_own = root in own_stems or (is_tag and any(term in word for term in in_tags))
         if known.is_stopword(word):
-            rows.append((token, word, None, False))
+            rows.append((token, word, None, False, False))
         elif _IS_WORD.fullmatch(word) and not (is_own or precedes_term >= FIRST_NAME_SHARE or known.is_mood_word(word)):
-            stem = None if known.is_vague(word) else stems.setdefault(known.stem(word), len(stems))
-            rows.append((token, word, stem, not is_tag))
-    schema = {"token": pl.String, "word": pl.String, "stem": pl.UInt32, "joins": pl.Boolean}
+            is_vague = known.is_vague(word) or (len(word) == 1 and inflected > 0.5)
+            stem = None if is_vague else stems.setdefault(root, len(stems))
+            is_name = word.removesuffix("'s") in names or beside_name >= IN_NAME_SHARE
+            rows.append((token, word, stem, not is_tag, is_tag or (is_name and "de" not in known.languages)))
+    schema = {"token": pl.String, "word": pl.String, "stem": pl.UInt32, "joins": pl.Boolean, "is_name": pl.Boolean}
     return pl.DataFrame(rows, schema, orient="row")
 
 
@@ -234,32 +266,46 @@ def _fit(counts: csr_array, rows: NDArray[np.uint32], others: csr_array, tokens:
     texts = own.sum(axis=0)
     usual = texts / max(len(rows), 1)
     spread = np.minimum(usual, others.sum(axis=0) / max(others.shape[0], 1))
-    tags = tokens.drop_nulls("stem").group_by("stem").agg(pl.col("joins").mean()).filter(pl.col("joins") < 0.5)["stem"]
-    most_spread = np.where(np.isin(np.arange(len(texts)), tags), TAG_EVERYWHERE, EVERYWHERE)
+    names = tokens.drop_nulls("stem").group_by("stem").agg(pl.col("is_name").mean() > 0.5).filter("is_name")["stem"]
+    most_spread = np.where(np.isin(np.arange(len(texts)), names), NAME_EVERYWHERE, EVERYWHERE)
     is_used = (texts >= max(FEWEST_TEXTS, len(rows) / TEXTS_A_STEM)) & (spread <= most_spread)
     weights = np.where(is_used, 1 + np.log((1 + len(rows)) / (1 + texts)), 0).astype(np.float32)
-    count = min(most, max(len(rows) // TEXTS_A_THEME, 2), int(is_used.sum()))
+    count = min(most + SPARE_PARTS, max(len(rows) // TEXTS_A_THEME, 2), int(is_used.sum()))
     fit = _Fit(weights, np.zeros((len(weights), count), np.float32), [None] * count, {})
     if not count:
         return fit
     matrix = _unit_rows(own, weights)
     stems = _factorise(matrix[:, np.flatnonzero(is_used)], count)
-    fit.parts[is_used] = stems / np.maximum(np.linalg.norm(stems, axis=0), 1e-9)
+    fit.parts[is_used] = _focused(stems)
     closest, closeness = _closest(matrix, fit.parts)
     # What a part's posts have is measured with more weight on those that are close to it.
     members = (closest[:, None] == np.arange(count)) * closeness[:, None] ** 2
     having = (own.T @ members) * is_used[:, None]
     is_nameless = pl.col("stem").is_in(np.flatnonzero(spread > 2 * EVERYWHERE).tolist()).fill_null(False)
-    for merged in _merged(having > SAME_POSTS * members.sum(axis=0), usual < WIDESPREAD):
-        if len(posts := rows[np.isin(closest, merged)]) >= np.clip(
-            SMALLEST_THEME * len(rows), FEWEST_TEXTS, TEXTS_A_THEME
-        ):
-            words = tokens.filter(pl.col("row").is_in(posts.tolist())).with_columns(pl.col("joins") & ~is_nameless)
-            phrase, terms = _describe(words, np.sqrt(having * fit.parts)[:, merged].sum(axis=1))
-            fit.terms[phrase] = list(dict.fromkeys([*fit.terms.get(phrase, ()), *terms]))
-            for part in merged:
-                fit.phrases[part] = phrase
+    themes = _merged(having > SAME_POSTS * members.sum(axis=0), usual < WIDESPREAD)
+    sizes = np.bincount(closest, minlength=count)
+    fewest = np.clip(SMALLEST_THEME * len(rows), FEWEST_TEXTS, TEXTS_A_THEME)
+    core = members > CORE_CLOSENESS**2
+    is_coherent = ((own.T @ core) * (fit.parts > 0)).max(axis=0) >= LEAST_SHARED * core.sum(axis=0)
+    themes = [merged for merged in themes if sizes[merged].sum() >= fewest and is_coherent[merged].any()]
+    themes.sort(key=lambda merged: -sizes[merged].sum())
+    for merged in themes[:most]:
+        posts = rows[np.isin(closest, merged)]
+        words = tokens.filter(pl.col("row").is_in(posts.tolist())).with_columns(pl.col("joins") & ~is_nameless)
+        phrase, terms = _describe(words, np.sqrt(having * fit.parts)[:, merged].sum(axis=1))
+        fit.terms[phrase] = list(dict.fromkeys([*fit.terms.get(phrase, ()), *terms]))
+        for part in merged:
+            fit.phrases[part] = phrase
+    fit.parts[:, [phrase is None for phrase in fit.phrases]] = 0  # so that their posts go to the next closest
     return fit
+
+
+def _focused(parts: Matrix) -> Matrix:
+    """Gives parts unit length. One that is spread over many stems, and so close to any long post, keeps a few."""
+    heaviest = np.sort(parts, axis=0)[::-1]
+    is_spread = (heaviest[:3] ** 2).sum(axis=0) < LEAST_FOCUS * (parts**2).sum(axis=0)
+    parts = np.where(is_spread & (parts < heaviest[:TERMS][-1]), 0, parts)
+    return parts / np.maximum(np.linalg.norm(parts, axis=0), 1e-9)
 
 
 def _unit_rows(counts: csr_array, weights: Matrix) -> csr_array:

@@ -101,7 +101,7 @@ def _theme_table(label: str, themes: Sequence[Theme]) -> str:
 
     rows = [
         (
-            printable(", ".join([one.phrase, *wording.other_words(one)]), NAME_WIDTH),
+            printable(wording.theme_name(one), NAME_WIDTH),
             wording.percent(one.share),
             f"{one.posts:,}",
             example(one),

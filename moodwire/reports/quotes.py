@@ -82,7 +82,10 @@ def _explain(standout: Standout, label: str, start: int, themes: Themes) -> None
     ranked = sorted(excess.values(), key=lambda pair: -pair[0])[:STANDOUT_THEMES]
     standout.themes = [theme for more, theme in ranked if more > max(ranked[0][0] / 4, 0)]
     posts = themes.sample.with_columns(copies=pl.len().over("cluster")).filter(within, pl.col("label") == label)
-    posts = typical(posts, standout.themes[0].phrase) if standout.themes else posts.sort("confidence", descending=True)
+    if standout.themes:
+        posts = typical(posts.filter(theme=standout.themes[0].phrase))
+    else:
+        posts = posts.sort("confidence", descending=True)
     standout.quotes = _quotes(posts.sort("copies", descending=True, maintain_order=True), STANDOUT_QUOTES)
 
 

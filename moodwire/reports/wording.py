@@ -128,6 +128,10 @@ def other_words(theme: Theme) -> list[str]:
     return [] if " " in theme.phrase else list(others)[:2]
 
 
+def theme_name(theme: Theme) -> str:
+    return ", ".join([theme.phrase, *other_words(theme)])
+
+
 def title(report: Report) -> str:
     return report.about.title or f"{'Sentiment' if report.focus in MOODS else 'Labels'} in {report.about.data}"
 
@@ -144,7 +148,7 @@ def summary(report: Report) -> list[str]:
         sentences += on_change(report.comparison, focus, report.by or "topic", parse_zone(report.about.zone))
     if themes := overall.themes.get(focus):
         posts = "The complaints" if focus == "negative" else f"The posts labelled {_label(focus)}"
-        listed = joined([f"{_quoted(theme.phrase)} ({percent(theme.share)})" for theme in themes[:THEMES_TOLD]])
+        listed = joined([f"{_quoted(theme_name(theme))} ({percent(theme.share)})" for theme in themes[:THEMES_TOLD]])
         is_scattered = sum(theme.share for theme in themes[:THEMES_TOLD]) < NOTABLE_THEMES
         sentences.append(f"{posts} are {'about many things, and ' * is_scattered}most often about {listed}.")
     for kind, slices in ((report.by, report.groups), ("topic", report.topics)):
@@ -303,7 +307,7 @@ def _quoted(text: str) -> str:
 
 
 def _phrases(themes: Sequence[Theme]) -> str:
-    return joined([_quoted(theme.phrase) for theme in themes[:THEMES_TOLD]])
+    return joined([_quoted(theme_name(theme)) for theme in themes[:THEMES_TOLD]])
 
 
 def caveat(report: Report) -> str:
@@ -361,7 +365,7 @@ def method(report: Report) -> str:
             f"Audited shares come from prediction-powered inference on {report.audit.rows:,} random labelled posts."
         )
     if report.comparison:
-        said.append("The intervals of changes are Newcombe's.")
+        said.append("The intervals of changes are Newcombe's, with Bonferroni's correction among a label's themes.")
     sampled = "a uniform sample of " * report.are_themes_sampled
     said.append(f"Themes come from non-negative matrix factorisation of the word stems in {sampled}each label's posts.")
     if about.topics:

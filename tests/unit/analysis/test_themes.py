@@ -92,3 +92,32 @@ def test_themes_name_subjects_and_not_moods_or_the_topic():
 @pytest.mark.parametrize("texts", [[], [""], ["the", "a"], ["bag"] * 5, ["bag 1", "bag 2", "bag 3"], ["😡"] * 9])
 def test_few_or_wordless_texts_are_no_error(texts):
     assert [theme.phrase for theme in find_themes(texts, [])] == ["bag"] * ("bag 3" in texts)
+
+
+@pytest.mark.parametrize("ignore", [[], ["zenairs"]])
+def test_a_brand_is_no_theme(ignore):
+    chance = random.Random(0)
+    words = ["".join(chance.choices("bcdfgklmprtvz", k=6)) for _ in range(2000)]
+    name = "zenair's" if ignore else "Zenair"
+
+    def posts(text, count):
+        return [f"{text} {chance.choice(words)}" for _ in range(count)]
+
+    inside = posts(f"so much for {name} and", 30) + posts("they lost my bag", 60) + posts("where is my refund", 60)
+    outside = posts(f"so much for {name} and", 15) + posts("it is a", 135)
+    assert {theme.phrase for theme in find_themes(inside, outside, ignore)} == {"lost my bag", "refund"}
+
+
+def test_no_theme_gathers_long_posts_that_share_nothing():
+    chance = random.Random(0)
+    words = ["".join(chance.choices("bcdfgklmprtvz", k=6)) for _ in range(600)]
+    chatter = [" ".join(chance.sample(words, 25)) for _ in range(1000)]
+    texts = [*chatter, *(f"lost bag {word}" for word in words[:200])]
+    largest = find_themes(texts, [])[0]
+    assert largest.phrase == "lost bag"
+    assert largest.posts < 220
+
+
+def test_the_root_of_a_japanese_verb_names_no_theme():
+    texts = [text.format(n) for n in range(20) for text in ("{}と考えて", "{}の音がだめ")]
+    assert [theme.phrase for theme in find_themes(texts, [])] == ["音"]
