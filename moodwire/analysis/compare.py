@@ -99,6 +99,6 @@ def _theme_changes(themes: "Themes", *sides: pl.LazyFrame) -> dict[str, dict[str
     themed = (themes.assign(sample(posts, SAMPLED_POSTS)).with_columns(label=pair) for posts in labelled)
     old, new = (shares(posts, pairs, cautious=True)[()].labels for posts in themed)
     return {
-        label: {phrase: change(old[f"{label}\n{phrase}"], new[f"{label}\n{phrase}"]) for phrase in phrases}
+        label: {one: change(old[f"{label}\n{one}"], new[f"{label}\n{one}"], among=len(phrases)) for one in phrases}
         for label, phrases in listed.items()
     }

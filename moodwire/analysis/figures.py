@@ -1,6 +1,7 @@
 """The figures that every command and page shows, and the rules for a share and for a change in one."""
 
 import math
+from statistics import NormalDist
 from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
@@ -126,10 +127,14 @@ class Comparison(Struct):
     """The change if each group had been the same part of both spans."""
 
 
-def change(before: Estimate, after: Estimate, weight: float = 1) -> Change:
-    """The difference of two independent shares, with Newcombe's interval. `weight` is their part of all the posts."""
+def change(before: Estimate, after: Estimate, weight: float = 1, among: int = 1) -> Change:
+    """The difference of two independent shares, with Newcombe's interval. `weight` is their part of all the posts.
+
+    If it is one `among` several that are searched for a change, its interval is widened by Bonferroni's rule.
+    """
     difference = after.share - before.share
-    low = difference - math.hypot(after.share - after.low, before.high - before.share)
-    high = difference + math.hypot(after.high - after.share, before.share - before.low)
+    widening = NormalDist().inv_cdf(0.025 / among) / NormalDist().inv_cdf(0.025)
+    low = difference - widening * math.hypot(after.share - after.low, before.high - before.share)
+    high = difference + widening * math.hypot(after.high - after.share, before.share - before.low)
     verdict: Verdict = "rose" if low > 0 else "fell" if high < 0 else "no clear change"
     return Change(difference, low, high, before.share, after.share, verdict, weight * difference)

@@ -29,6 +29,8 @@ QUARTER_HOUR = 900
 USUAL_SECONDS = (1, 5, 15, 60, 300, 900, HOUR, 6 * HOUR, DAY, WEEK, MONTH, 3 * MONTH, 12 * MONTH)
 NAMES = {12 * MONTH: "year", MONTH: "month", WEEK: "week", DAY: "day", HOUR: "hour", 60: "minute", 1: "second"}
 FEWEST_CHOSEN, MOST_CHOSEN, POSTS_A_CHOSEN_PERIOD = 14, 64, 40
+DAILY_FROM = 6 * DAY
+"""A report of a week or more goes by days at the least, as its readers do."""
 SAMPLED_TIMES = 20_000
 STRAY_SHARE = 0.01
 
@@ -56,8 +58,8 @@ class Period:
 
         times = sample(frame.lazy().select("time").drop_nulls(), SAMPLED_TIMES)["time"].sort().to_numpy()
         first, last = usual_span(times) if len(times) else (0, 0)
+        is_daily = (len(np.unique(times % DAY)) == 1 and first < last) or (not most and last - first > DAILY_FROM)
         most = most or min(max(len(times) // POSTS_A_CHOSEN_PERIOD, FEWEST_CHOSEN), MOST_CHOSEN)
-        is_daily = len(np.unique(times % DAY)) == 1 and first < last
         shortest = DAY if is_daily or are_only_dates(times[:: len(times) // 100 + 1].tolist(), zone) else 1
         fitting = (seconds for seconds in USUAL_SECONDS if seconds >= shortest and (last - first) / seconds < most)
         return cls(next(fitting, USUAL_SECONDS[-1]), zone)

@@ -32,6 +32,13 @@ def test_a_changes_interval_holds_the_truth_and_an_unchanged_week_seldom_gets_a_
     assert verdicts <= 0.06 if before == after else verdicts > 0.8
 
 
+def test_an_unchanged_week_seldom_has_any_of_twelve_themes_rise_or_fall():
+    random = np.random.default_rng(0)
+    pairs = zip(weeks(random, 0.1, 12 * 200), weeks(random, 0.1, 12 * 200), strict=True)
+    verdicts = np.array([change(*pair, among=12).verdict != "no clear change" for pair in pairs])
+    assert verdicts.reshape(-1, 12).any(axis=1).mean() <= 0.06
+
+
 def test_a_change_in_the_mix_of_groups_is_told_from_one_within_them():
     def posts(time, group, count, share):
         return [(time, group, "negative" if row < share * count else "positive") for row in range(count)]

@@ -4,6 +4,7 @@ import pytest
 from moodwire.analysis import frame, shares
 from moodwire.analysis.figures import Slice
 from moodwire.analysis.frame import COLUMNS, Table, by_topic, frame_of, pressing, sample, toward
+from moodwire.analysis.periods import DAY, Period
 
 LABELS = ("negative", "neutral", "positive")
 
@@ -47,3 +48,8 @@ def test_a_sample_is_uniform_and_can_be_even_among_groups():
 def test_a_much_copied_complaint_is_the_most_pressing_and_its_copies_come_later(results):
     posts = frame_of(results({"text": "nice", "said": "positive"}, "RT @a: lost", "late", "lost"))
     assert pressing(posts).collect()["text"].to_list() == ["lost", "late", "RT @a: lost", "nice"]
+
+
+@pytest.mark.parametrize(("days", "words"), [(2, "hour"), (7, "day"), (14, "day")])
+def test_a_busy_week_or_more_is_divided_into_days(days, words):
+    assert Period.fitting(pl.DataFrame({"time": range(0, days * DAY, 60)})).words == words
