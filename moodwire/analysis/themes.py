@@ -9,7 +9,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from moodwire.analysis.frame import CLUSTER, Frame, sample
 from moodwire.words import WORD, Vocabulary
 
 MOST_THEMES = 12
-SPARE_PARTS = 6
+SPARE_PARTS, TEXTS_A_SPARE = 6, 200
 """More parts are fitted than themes are wanted, as some are merged, and some gather what fits nowhere else."""
 LEAST_FOCUS = 0.5
 """A part is about one subject if its three heaviest stems carry this much of its squared weight."""
@@ -270,7 +269,8 @@ def _fit(counts: csr_array, rows: NDArray[np.uint32], others: csr_array, tokens:
     most_spread = np.where(np.isin(np.arange(len(texts)), names), NAME_EVERYWHERE, EVERYWHERE)
     is_used = (texts >= max(FEWEST_TEXTS, len(rows) / TEXTS_A_STEM)) & (spread <= most_spread)
     weights = np.where(is_used, 1 + np.log((1 + len(rows)) / (1 + texts)), 0).astype(np.float32)
-    count = min(most + SPARE_PARTS, max(len(rows) // TEXTS_A_THEME, 2), int(is_used.sum()))
+    spare = min(SPARE_PARTS, len(rows) // TEXTS_A_SPARE)
+    count = min(most + spare, max(len(rows) // TEXTS_A_THEME, 2), int(is_used.sum()))
     fit = _Fit(weights, np.zeros((len(weights), count), np.float32), [None] * count, {})
     if not count:
         return fit
@@ -349,8 +349,11 @@ def _merged(has_stem: NDArray[np.bool_], is_telling: NDArray[np.bool_]) -> list[
     """The parts of each theme. Two are one if most posts of both have the same telling stem, or the same two stems."""
     shared, themes = (has_stem.T * (1 + is_telling)) @ has_stem, list[list[int]]()
     for part in range(len(shared)):
-        alike = [theme for theme in themes if shared[part, theme].max() >= 2]
-        themes = [*(theme for theme in themes if theme not in alike), [part, *chain.from_iterable(alike)]]
+        # It must be like all of a theme's parts, or a chain of likenesses would join subjects that share nothing.
+        if alike := [theme for theme in themes if shared[part, theme].min() >= 2]:
+            alike[0].append(part)
+        else:
+            themes.append([part])
     return themes
 
 

@@ -121,3 +121,10 @@ def test_no_theme_gathers_long_posts_that_share_nothing():
 def test_the_root_of_a_japanese_verb_names_no_theme():
     texts = [text.format(n) for n in range(20) for text in ("{}と考えて", "{}の音がだめ")]
     assert [theme.phrase for theme in find_themes(texts, [])] == ["音"]
+
+
+def test_subjects_that_only_a_chain_of_words_links_stay_apart():
+    chain = ["app outage login", "app boarding pass hours", "hours hold music"]
+    others = ["lost bag", "rude crew", "cold meal", "broken seat", "dirty cabin"]
+    texts = [f"{words} {n}" for words in chain + others for n in range(10)]
+    assert max(theme.posts for theme in find_themes(texts, [])) <= 20
