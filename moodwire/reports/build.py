@@ -221,8 +221,11 @@ def _spans(frame: pl.LazyFrame, length: Period, until: float | None) -> tuple[Bo
     known = known.filter(pl.col("hour").is_between(*usual))
     first, last = known["first"][0], known["last"][-1]
     last += DAY if are_only_dates(known["last"].tail(100).to_list(), length.zone) else 1
-    # A pause that the posts also take elsewhere, as at night, is no sign that the data has not begun.
-    first -= min(np.diff(known["hour"].to_numpy()).max(initial=0) * HOUR, DAY, length.seconds // 4)
+    # A pause that the posts also take elsewhere, as at night, is no sign that the data has not begun or ended.
+    pause = min(np.diff(known["hour"].to_numpy()).max(initial=0) * HOUR, DAY, length.seconds // 4)
+    first, midnight = first - pause, Period(DAY, length.zone).end(last - 1)
+    if length.seconds >= DAY and midnight - last <= pause:
+        last = midnight
     middle = length.before(end := last if until is None else round(until))
     return (length.before(middle), middle), (middle, end), (int(first), last)
 

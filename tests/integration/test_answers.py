@@ -121,6 +121,11 @@ def test_a_comparison_names_the_change_and_what_made_it():
     assert set(found.changes["kind"]) == {"all", "group", "theme"}
 
 
+def test_posts_that_end_just_before_midnight_are_compared_by_whole_days():
+    posts = [post | {"date": post["date"].replace(hour=23, minute=50)} for post in fortnight()]
+    assert "9 to 15 Mar 2026, against 2 to 8 Mar 2026" in report(posts, compare="7d").summary
+
+
 def test_a_theme_that_has_gone_explains_a_fall():
     posts = [post | {"date": on(13) - (post["date"] - on(0))} for post in fortnight()]
     assert re.search("share fell .*mainly “lost bag”", report(posts, compare="7d", since="2026-03-09").summary)
