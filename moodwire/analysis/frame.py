@@ -21,7 +21,7 @@ COLUMNS = ("id", "text", "author", "url", "label", "confidence", "time", "repost
 TOPICS = pl.List(pl.Struct({"topic": pl.String, "label": pl.String}))
 _NO_TEXT, _NO_TOPICS = pl.Series([None], dtype=pl.String), pl.Series([None], dtype=TOPICS)
 PART_BYTES, PARTS_OF_A_SIZE = 24 << 20, 32
-ROWS_A_GROUP = 50_000
+ROWS_A_GROUP = 25_000
 MOST_COUNTED = 200_000
 """If a column has more distinct values than this, its commonest are found in a sample."""
 SENTENCE = 80
@@ -136,11 +136,14 @@ class Table:
         self._held, self.rows = [self._held[0].filter(kept[start:])], int(kept.sum())
 
 
-def on_disk(rows: pl.DataFrame) -> pl.LazyFrame:
-    """The rows in a file that has no name, so that it goes when the frame does, or when the process is killed."""
+def on_disk(rows: pl.DataFrame, statistics: bool = False) -> pl.LazyFrame:
+    """The rows in a file that has no name, so that it goes when the frame does, or when the process is killed.
+
+    With `statistics`, a filter can skip the groups of rows that it has no use for.
+    """
     try:
         with TemporaryFile() as file:  # Polars keeps it open for as long as the frame is in use
-            rows.write_parquet(file, compression="lz4", statistics=False, row_group_size=ROWS_A_GROUP)
+            rows.write_parquet(file, compression="lz4", statistics=statistics, row_group_size=ROWS_A_GROUP)
             file.seek(0)
             return pl.scan_parquet(file)
     except (OSError, pl.exceptions.ComputeError) as error:

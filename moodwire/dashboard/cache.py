@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import count, groupby
-from tempfile import TemporaryFile
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,10 +19,10 @@ from polars.io.plugins import register_io_source
 from moodwire.admission.mentions import MentionFinder
 from moodwire.admission.topics import with_topics
 from moodwire.analysis.filter import Filter
-from moodwire.analysis.frame import COLUMNS, frame_of, toward
+from moodwire.analysis.frame import COLUMNS, frame_of, on_disk, toward
 from moodwire.analysis.periods import DAY
 from moodwire.dashboard.timeline import Stretches
-from moodwire.errors import MoodwireError, UsageError
+from moodwire.errors import UsageError
 from moodwire.posts import Posts
 from moodwire.results import Predictions, Results
 from moodwire.store import results, topics
@@ -35,7 +34,7 @@ from moodwire.wire.deletions import RETWEET, Deletion, authors_of
 from moodwire.wire.plain import Entry
 
 CACHED = (*COLUMNS, "key", "entry", "repost_of", "reason", "model", "probabilities")
-ROWS_IN_MEMORY, ROWS_A_SEGMENT, ROWS_A_GROUP = 200_000, 250_000, 25_000
+ROWS_IN_MEMORY, ROWS_A_SEGMENT = 200_000, 250_000
 FEW_ROWS = 2000
 KEPT_CHOICES = 4
 ROWS_A_PAGE = 1 << 24
@@ -76,7 +75,7 @@ class Segment:
         self.ids, self.pages, self.size = ids, pages, len(rows)
         self.midnights = int((rows["time"] % DAY == 0).sum())
         rows = rows.sample(fraction=1, shuffle=True, seed=0)
-        self.rows = _in_file(rows) if in_file else rows.lazy()
+        self.rows = on_disk(rows, statistics=True) if in_file else rows.lazy()
         self._choices: dict[tuple[str, str], pl.LazyFrame] = {}
         self._choosing = threading.Lock()
 
@@ -99,16 +98,6 @@ class Segment:
             if name not in self._choices:
                 self._choices = dict([*self._choices.items(), (name, column.collect().lazy())][-KEPT_CHOICES:])
             return self._choices[name]
-
-
-def _in_file(rows: pl.DataFrame) -> pl.LazyFrame:
-    try:
-        with TemporaryFile() as file:  # Polars keeps it open for as long as the frame is in use
-            rows.write_parquet(file, compression="lz4", row_group_size=ROWS_A_GROUP)
-            file.seek(0)
-            return pl.scan_parquet(file)
-    except (OSError, pl.exceptions.ComputeError) as error:
-        raise MoodwireError(f"Cannot write a temporary file: {error}. Free some space, or set TMPDIR.") from error
 
 
 class ResultCache:
