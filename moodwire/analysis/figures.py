@@ -1,8 +1,8 @@
 """The figures that every command and page shows, and the rules for a share and for a change in one."""
 
 import math
-from statistics import NormalDist
 from collections.abc import Iterable, Mapping
+from statistics import NormalDist
 from typing import Literal, Self
 
 from msgspec import Struct
