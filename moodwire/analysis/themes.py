@@ -305,7 +305,8 @@ def _focused(parts: Matrix) -> Matrix:
     heaviest = np.sort(parts, axis=0)[::-1]
     is_spread = (heaviest[:3] ** 2).sum(axis=0) < LEAST_FOCUS * (parts**2).sum(axis=0)
     parts = np.where(is_spread & (parts < heaviest[:TERMS][-1]), 0, parts)
-    return parts / np.maximum(np.linalg.norm(parts, axis=0), 1e-9)
+    parts /= np.maximum(np.linalg.norm(parts, axis=0), 1e-9)
+    return parts
 
 
 def _unit_rows(counts: csr_array, weights: Matrix) -> csr_array:
