@@ -96,7 +96,8 @@ class Commands(click.Group):
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
         except (MoodwireError, OSError) as error:
-            click.echo(f"Error: {printable(_message(error))}", err=True)
+            lines = map(printable, _message(error).split("\n  "))  # only the indented items of a list start a line
+            click.echo("Error: " + "\n  ".join(lines), err=True)
             ctx.exit(getattr(error, "exit_code", 1))
 
 

@@ -151,6 +151,11 @@ def test_no_trace_of_an_author_is_left_in_redis_the_data_folder_or_a_table(
     assert ("secret" in path.read_text(), "stays" in path.read_text()) == (False, True)
 
 
+def test_the_posts_that_an_id_names_are_listed_one_to_a_line(server, cli, pipeline):
+    pipeline.push([row_42("ann", "two\n  lines"), row_42("bob")])
+    assert len(cli("forget", "--id", 42, code=2).stderr.splitlines()) == 3
+
+
 @pytest.mark.parametrize("named_by", ["ids", "keys"])
 def test_quotes_of_a_part_of_a_post_go_with_it(server, pipeline, store, named_by):
     pipeline.push([{"id": "7", "text": "a secret, and more"}, {"id": "8", "text": "it stays, and more"}], plain=True)
