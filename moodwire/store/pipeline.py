@@ -11,7 +11,6 @@ from moodwire.connection.server import Argument, Server, as_dict
 from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.store.keys import PIPELINES, PartitionKeys
 from moodwire.store.scripts import script
-from moodwire.wire.plain import Entry
 
 FORMAT = 2
 """The version of a pipeline's keys and of its plain entries."""
@@ -77,14 +76,6 @@ class Partition:
         except NotSetUpError:
             self.store.repair(self)
             return attempt()
-
-    def read_group(
-        self, stream: str, group: str, consumer: str, position: str | bytes, count: int, block_ms: int = 0
-    ) -> list[Entry]:
-        """New entries for the position `>`. For an id, the consumer's pending entries after it."""
-        waiting: list[Argument] = ["BLOCK", block_ms] if block_ms else []
-        reply = self.call("XREADGROUP", "GROUP", group, consumer, "COUNT", count, *waiting, "STREAMS", stream, position)
-        return reply[0][1] if reply else []
 
     def scan(self, key: str, pattern: str) -> Iterator[tuple[str, bytes]]:
         """The fields of a hash whose names match, with their values. One may come twice."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -52,53 +52,8 @@ class Verdict(Enum):
     OTHER_OPTIONS = "filters or columns"
 
 
-class Evidence(Protocol):
-    """How a file compares with an earlier one. Each answer may cost a reading of the file."""
-
-    @property
-    def was_pushed(self) -> bool:
-        """Whether the pipeline has had any post of the earlier file."""
-
-    @property
-    def is_own_output(self) -> bool:
-        """Whether this is a recording or an export of the pipeline itself."""
-
-    @property
-    def has_same_options(self) -> bool: ...
-
-    @property
-    def has_same_topics(self) -> bool: ...
-
-    @property
-    def has_old_bytes(self) -> bool:
-        """Whether it starts with all the earlier file's bytes."""
-
-    @property
-    def is_finished_copy(self) -> bool:
-        """Whether it has just those bytes, and all its posts were pushed."""
-
-    @property
-    def has_old_posts(self) -> bool:
-        """Whether it starts with the posts that were pushed."""
-
-    @property
-    def last_line_has_grown(self) -> bool:
-        """Whether the earlier file's last post was from half a line, of which there is more now."""
-
-    @property
-    def overlaps(self) -> bool:
-        """Whether it has a sample of the earlier file in it, anywhere."""
-
-    @property
-    def is_identified(self) -> bool:
-        """Whether the posts of both files have fingerprints."""
-
-    @property
-    def has_lost_results(self) -> bool:
-        """Whether the cap has dropped unread results since the earlier push."""
-
-
-def judge(file: Evidence) -> Verdict:
+def judge(file: "Comparison") -> Verdict:
+    """Decides from the comparison's facts alone, and asks for the costly ones last."""
     if file.is_own_output:
         return Verdict.DONE
     if not file.was_pushed:
@@ -263,7 +218,7 @@ class SourceFile:
 
 @dataclass
 class Comparison:
-    """Gathers the `Evidence` on a file, as it is asked for."""
+    """How a file compares with an earlier one. Each answer may cost a reading of the file."""
 
     file: SourceFile
     earlier: Known
@@ -274,10 +229,12 @@ class Comparison:
 
     @property
     def was_pushed(self) -> bool:
+        """Whether the pipeline has had any post of the earlier file."""
         return any(one.count for one in self.reached)
 
     @property
     def is_own_output(self) -> bool:
+        """Whether this is a recording or an export of the pipeline itself."""
         return self.earlier.is_output
 
     @property
@@ -290,19 +247,23 @@ class Comparison:
 
     @property
     def has_lost_results(self) -> bool:
+        """Whether the cap has dropped unread results since the earlier push."""
         return self.dropped > self.earlier.dropped
 
     @cached_property
     def has_old_bytes(self) -> bool:
+        """Whether it starts with all the earlier file's bytes."""
         return self.is_copy or self.file.first_bytes(self.earlier.size).digest == self.earlier.content
 
     @property
     def is_finished_copy(self) -> bool:
+        """Whether it has just those bytes, and all its posts were pushed."""
         had = _total(self.reached)
         return self.is_copy and (0 < _total(self.earlier.ended) <= had or sum(map(len, self.file.read())) <= had)
 
     @property
     def has_old_posts(self) -> bool:
+        """Whether it starts with the posts that were pushed."""
         return self.resumes_at is not None
 
     @cached_property
@@ -314,6 +275,7 @@ class Comparison:
 
     @property
     def last_line_has_grown(self) -> bool:
+        """Whether the earlier file's last post was from half a line, of which there is more now."""
         if not (last := self.earlier.last) or self.is_copy or self.reached != self.earlier.ended:
             return False
         if not self.has_old_bytes or not self.file.starts_with(last.before):
@@ -323,6 +285,7 @@ class Comparison:
 
     @cached_property
     def overlaps(self) -> bool:
+        """Whether it has a sample of the earlier file in it, anywhere."""
         sample = self.earlier.sample
         texts, runs, lines = set(sample.texts), set(sample.runs), set(sample.lines)
         for posts in self.file.read(filtered=self.has_same_options):
@@ -337,6 +300,7 @@ class Comparison:
 
     @property
     def is_identified(self) -> bool:
+        """Whether the posts of both files have fingerprints."""
         return self.earlier.is_identified and all(are_identified(posts).all() for posts in self.file.read())
 
 

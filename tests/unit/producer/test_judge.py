@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from moodwire.producer.publish.known_files import Evidence, Verdict, judge
+from moodwire.producer.publish.known_files import Comparison, Verdict, judge
 
-FACTS = [name for name in vars(Evidence) if not name.startswith("_")]
+FACTS = [name for name in vars(Comparison) if not name.startswith("_")]
 PUSHED = "was_pushed has_same_options has_same_topics"
 CASES = {
     "never pushed": ("", Verdict.NEW),
