@@ -51,10 +51,15 @@ def test_a_few_hundred_labels_adapt_a_model_to_beat_both(default_model, shared, 
     assert adapted > max(others)
 
 
-def test_other_languages_are_caught_and_english_is_kept(default_model, shared):
-    caught = [foreign_share(default_model, path) for path in (shared / "data/languages").glob("*-val.csv")]
-    assert np.mean(caught) >= 0.93
-    assert foreign_share(default_model, shared / "data/labelled/tse-test.csv") <= 0.005
+def test_other_languages_are_caught_and_english_is_kept(default_model, bayes_model, shared):
+    for model, others, least in ((default_model, "multilingual/other/*", 0.75), (bayes_model, "languages/*-val", 0.93)):
+        assert np.mean([foreign_share(model, path) for path in (shared / "data").glob(f"{others}.csv")]) >= least
+        assert foreign_share(model, shared / "data/labelled/tse-test.csv") <= 0.005
+
+
+def test_the_default_model_keeps_its_macro_f1_in_other_languages(default_model, shared):
+    found = [scores(default_model, path).macro_f1 for path in (shared / "data/languages").glob("*-val.csv")]
+    assert (np.mean(found) >= 0.62, min(found) >= 0.55) == (True, True)
 
 
 def test_a_spanish_corpus_gives_a_spanish_model(shared):
