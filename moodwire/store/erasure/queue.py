@@ -53,8 +53,8 @@ def queue_removals(store: Store, by_mark: Mapping[str, Deletion], remembered: in
     new = [(mark, deletion.fields()) for mark, deletion in by_mark.items()]
     if not enqueue(store.first, new=new, remembered=remembered, **Limits.of(store)._asdict()):
         raise UnavailableError(
-            "Too many deletes are waiting to be applied. If a sink or another reader has stopped, start it, or "
-            "remove it: moodwire tail --group NAME --remove"
+            "Too many deletes are waiting to be checked or applied. If this lasts, `moodwire status` names the sink or "
+            "reader that has stopped."
         )
 
 
