@@ -50,7 +50,8 @@ def lint() -> None:
     for name in ("models", "producer", "worker"):
         if not (link := ROOT / "moodwire" / name).is_symlink():
             link.symlink_to(f"../{name}")
-    for program, *arguments in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]):
+    checks = "ruff check", "ruff format --check", "mypy", "lint-imports", "python tools/check_store_boundary.py"
+    for program, *arguments in map(str.split, checks):
         if code := subprocess.call([BIN / program, *arguments], cwd=ROOT):
             sys.exit(code)
 
