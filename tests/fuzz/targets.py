@@ -149,12 +149,12 @@ def decode(data):
     survive(packed.unpack_results, data)
     for fields in ([packed.FIELD, data], [b"json", data], [b"text", b"a", b"created_at", data]):
         try:
-            parcels = entries.decode([(b"1-0", fields)]).parcels
+            parts = entries.decode([(b"1-0", fields)]).parts
         except MoodwireError as error:
             raise AssertionError("An entry that cannot be read should become a dead letter.") from error
-        for parcel in parcels:
-            assert all(isinstance(text, str) for text in parcel.posts.texts)
-            packed.pack_posts(parcel.posts)
+        for part in parts:
+            assert all(isinstance(text, str) for text in part.posts.texts)
+            packed.pack_posts(part.posts)
 
 
 def entry_seeds():
