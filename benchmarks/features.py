@@ -20,7 +20,7 @@ from moodwire.producer.sources import read_posts
 from moodwire.producer.tally import Tally
 from moodwire.store.erasure import find
 from moodwire.store.erasure.places import places
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.wire.deletions import Deletion
 
 TITLE = "Features"

@@ -11,8 +11,8 @@ from benchmarks.harness import MOODWIRE, RAW_TWEETS, Bench, Row, Usage, execute,
 from moodwire.admission.admit import Admission
 from moodwire.admission.dates import Dates
 from moodwire.producer.publish.publisher import Publisher, PushSettings
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
+from moodwire.store.store import Store
 
 TITLE = "Pushing"
 SINGLE_POSTS = 5000

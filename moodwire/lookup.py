@@ -13,7 +13,7 @@ from moodwire.models.huggingface import PREFIX, HuggingFaceModel
 from moodwire.models.model import Model
 
 if TYPE_CHECKING:
-    from moodwire.store.pipeline import Store
+    from moodwire.store.store import Store
 
 
 def find_model(name: str, open_store: Callable[[], "Store"]) -> Classifier:

@@ -13,8 +13,8 @@ from moodwire.producer.publish.known_files import SourceFile
 from moodwire.producer.publish.positions import RewindError
 from moodwire.producer.publish.publisher import Counts, Publisher, PushSettings
 from moodwire.producer.sources import listen
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
+from moodwire.store.store import Store
 from moodwire.threads import together
 
 

@@ -13,8 +13,8 @@ from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.posts import MENTIONS_FIELD
 from moodwire.results import Predictions
 from moodwire.store.health import rolling, slow_reader
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.retention import Retention
+from moodwire.store.store import Partition, Store
 from moodwire.store.workers import InputConsumer
 from moodwire.wire import entries
 from moodwire.wire.entries import Decoded

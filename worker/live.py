@@ -7,8 +7,8 @@ from moodwire.admission.mentions import MentionFinder
 from moodwire.errors import ModelError
 from moodwire.models import file as model_file
 from moodwire.models.classifier import Classifier
-from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
+from moodwire.store.store import Store
 from moodwire.store.topics import tracked_terms
 from moodwire.threads import in_background
 

@@ -14,8 +14,8 @@ import msgspec
 
 from moodwire.errors import MoodwireError
 from moodwire.posts import Posts
-from moodwire.store.pipeline import Partition
 from moodwire.store.status import Snapshot
+from moodwire.store.store import Partition
 from moodwire.store.workers import clear_suspect, note_suspect
 from moodwire.wire.entries import Decoded, DecodedPosts
 from moodwire.wire.letters import Letter, flat_fields

@@ -11,9 +11,9 @@ from contextlib import suppress
 from moodwire.connection.failures import Waiter
 from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.models.classifier import Classifier
-from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.status import Snapshot
+from moodwire.store.store import Store
 from moodwire.store.workers import beat, sign_off
 from moodwire.threads import WAKE_SECONDS, Background
 from moodwire.worker.labeller import Labeller

@@ -6,8 +6,8 @@ from moodwire.analysis.filter import Filter
 from moodwire.grouping import moments
 from moodwire.store import results
 from moodwire.store.alerts import THEMES
-from moodwire.store.pipeline import Store
 from moodwire.store.quotes import Quote
+from moodwire.store.store import Store
 from moodwire.store.topics import naming_terms
 from moodwire.wire.deletions import identities, retweeted_author
 

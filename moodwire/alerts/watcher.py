@@ -18,8 +18,8 @@ from moodwire.errors import MoodwireError, UnavailableError
 from moodwire.store import alerts, rollups
 from moodwire.store.alerts import AlertLog
 from moodwire.store.health import STALLS, Problem, Status
-from moodwire.store.pipeline import Store
 from moodwire.store.status import status
+from moodwire.store.store import Store
 
 logger = logging.getLogger("moodwire")
 

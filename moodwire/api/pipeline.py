@@ -22,9 +22,9 @@ from moodwire.producer.publish.publisher import LIVE_POSTS, Publisher, PushSetti
 from moodwire.results import Result, Results
 from moodwire.store import results, topics
 from moodwire.store.erasure.forget import forget
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
 from moodwire.store.status import await_backlog, status
+from moodwire.store.store import Store
 from moodwire.store.topics import Topic
 from moodwire.store.window import Window
 from moodwire.threads import in_thread

@@ -12,7 +12,7 @@ from moodwire.cli.outputs import InputName, OutputPath, checking_outputs
 if TYPE_CHECKING:
     from moodwire.models.classifier import Classifier
     from moodwire.models.model import Model
-    from moodwire.store.pipeline import Store
+    from moodwire.store.store import Store
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -76,7 +76,7 @@ class Target:
 
     @cached_property
     def store(self) -> "Store":
-        from moodwire.store.pipeline import Store
+        from moodwire.store.store import Store
 
         return Store(self.url, self.pipeline)
 

@@ -15,7 +15,7 @@ from moodwire.worker.settings import WorkerSettings
 
 if TYPE_CHECKING:
     from moodwire.models.classifier import Classifier
-    from moodwire.store.pipeline import Store
+    from moodwire.store.store import Store
 
 
 @click.command("worker")

@@ -28,7 +28,7 @@ from moodwire.results import Predictions, Results
 from moodwire.store import results, topics
 from moodwire.store.erasure.announcements import Position, announced_since
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.times import FIRST_ID, LAST_SEQUENCE, Id, id_after, id_before, parse_id, show_id, to_id
 from moodwire.wire.deletions import RETWEET, Deletion, authors_of
 from moodwire.wire.plain import Entry

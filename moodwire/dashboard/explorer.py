@@ -24,8 +24,8 @@ from moodwire.dashboard.selection import Selection
 from moodwire.dashboard.timeline import Rollups, Timeline, posts_in
 from moodwire.dashboard.view import newest_classes
 from moodwire.store import labels, quotes
-from moodwire.store.pipeline import Store
 from moodwire.store.rollups import ALL, OTHER, Bucket, Series
+from moodwire.store.store import Store
 
 TOPICS_WITH_LINES = 6
 KEPT_ANSWERS = 8

@@ -14,8 +14,8 @@ from moodwire.dashboard.query import EVERYTHING, RANGES, Query, Span
 from moodwire.grouping import CLOCK_SLACK_SECONDS
 from moodwire.store import rollups
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Partition
 from moodwire.store.rollups import ALL, EVER, WHOLE_STREAM, Series, Stretch, labels_only
+from moodwire.store.store import Partition
 
 MOST_BARS = 100
 STEPS = (10, 30, 60, 120, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, WEEK, MONTH, 3 * MONTH, 12 * MONTH)

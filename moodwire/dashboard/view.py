@@ -21,10 +21,10 @@ from moodwire.store import results, topics
 from moodwire.store.alerts import Alert, read_alerts, with_texts
 from moodwire.store.health import STALLS, Status
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.registry import Registry
 from moodwire.store.rollups import busiest_totals
 from moodwire.store.status import status
+from moodwire.store.store import Partition, Store
 
 if TYPE_CHECKING:
     from moodwire.dashboard.explorer import Explorer

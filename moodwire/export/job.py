@@ -12,9 +12,9 @@ from moodwire.export.writers import Columns, write_tables
 from moodwire.fingerprint import marked_where_needed
 from moodwire.results import UNKNOWN, Results
 from moodwire.store import results
-from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.status import await_backlog
+from moodwire.store.store import Store
 from moodwire.store.window import TrimWatch, Window
 from moodwire.times import show_time
 

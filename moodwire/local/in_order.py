@@ -16,9 +16,9 @@ from moodwire.producer.publish.publisher import MOST_ENTRY_POSTS, Publisher, Pus
 from moodwire.results import Results
 from moodwire.store import results
 from moodwire.store.log import Cursor, Log
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
 from moodwire.store.status import Snapshot
+from moodwire.store.store import Store
 from moodwire.threads import in_background
 from moodwire.times import FIRST_ID
 from moodwire.wire.letters import Letter

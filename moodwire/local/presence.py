@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from moodwire.connection.local_socket import data_folder
-from moodwire.store.pipeline import check_pipeline_name
+from moodwire.store.store import check_pipeline_name
 
 
 @contextmanager

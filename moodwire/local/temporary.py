@@ -16,7 +16,7 @@ from moodwire.local.workers import worker_processes
 from moodwire.models.choices import SHIPPED
 
 if TYPE_CHECKING:
-    from moodwire.store.pipeline import Store
+    from moodwire.store.store import Store
 
 CLAIM_SECONDS = 5
 
@@ -49,7 +49,7 @@ def temporary_pipeline(
 
 @contextmanager
 def _new_store(url: str, name: str, deletes: bool) -> Iterator["Store"]:
-    from moodwire.store.pipeline import Store
+    from moodwire.store.store import Store
 
     with closing(Store(url, name)) as store:
         try:

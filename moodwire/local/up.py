@@ -18,7 +18,7 @@ from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SAMPLE
 from moodwire.producer.publish.publisher import PushSettings
 from moodwire.producer.push import Pushing, push_demo
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.threads import WAKE_SECONDS, Background
 from moodwire.web.routes import Api
 

@@ -7,7 +7,7 @@ from moodwire.errors import SourceError
 from moodwire.posts import Posts, Spelling
 from moodwire.producer.options import SourceOptions
 from moodwire.store.erasure import blocklist
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.store.topics import tracked_terms
 from moodwire.store.window import TrimWatch, Window, pages
 from moodwire.wire import entries

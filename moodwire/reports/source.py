@@ -30,7 +30,7 @@ from moodwire.threads import overlapped
 from moodwire.times import Time, to_id
 
 if TYPE_CHECKING:
-    from moodwire.store.pipeline import Store
+    from moodwire.store.store import Store
 
 THREADS = 2
 HELD_BYTES = 240 << 20

@@ -13,9 +13,9 @@ from moodwire.sink.rows import NAME_COLUMNS, OvertakenError, PipelineRows, group
 from moodwire.sink.tables import Columns, table_columns
 from moodwire.store.erasure import blocklist
 from moodwire.store.erasure.announcements import DeletionReader
-from moodwire.store.pipeline import Store
 from moodwire.store.results import Delivery, GroupReader
 from moodwire.store.status import Snapshot, await_backlog
+from moodwire.store.store import Store
 from moodwire.store.window import Window
 from moodwire.threads import in_background
 

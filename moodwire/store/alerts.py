@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from moodwire.store import quotes
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.quotes import Quote
 from moodwire.store.rollups import ALL
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 
 LOG_NAME = "book"
 LEASE_MS = 15_000

@@ -9,8 +9,8 @@ from moodwire.errors import UsageError
 from moodwire.posts import MAX_FIELDS
 from moodwire.store.erasure import blocklist
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.wire.contents import in_letter
 from moodwire.wire.deletions import Deletion, text_digest
 from moodwire.wire.letters import Letter

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from moodwire.errors import UsageError
 from moodwire.store.erasure.queue import Removals
 from moodwire.store.health import FeedState
-from moodwire.store.pipeline import DAY, Store
 from moodwire.store.records import Records
+from moodwire.store.store import DAY, Store
 from moodwire.times import show_duration
 
 SILENT_SECONDS = 10

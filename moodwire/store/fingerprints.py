@@ -7,8 +7,8 @@ import numpy as np
 
 from moodwire.fingerprint import NO_FINGERPRINT, Fingerprints, fingerprints
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition
 from moodwire.times import Id
 
 _MEMBER = np.dtype([("header", "u1"), ("fingerprint", ">u8")])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from moodwire.grouping import CLOCK_SLACK_SECONDS
-from moodwire.store.pipeline import Settings
+from moodwire.store.store import Settings
 from moodwire.times import show_duration, show_time
 
 

@@ -11,8 +11,8 @@ from moodwire.posts import Posts
 from moodwire.results import Results
 from moodwire.sheets import DOUBTFUL, DRAWN, RANDOM
 from moodwire.store import quotes
-from moodwire.store.pipeline import Store
 from moodwire.store.quotes import Quote
+from moodwire.store.store import Store
 from moodwire.wire.deletions import Identity, identities
 
 MOST_LABELS = 100_000

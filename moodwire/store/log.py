@@ -15,8 +15,8 @@ from moodwire.connection.address import BLOCK_MS
 from moodwire.connection.failures import NotSetUpError, ReplyTooLargeError, StoppedError, Waiter
 from moodwire.connection.server import Argument, Exchange
 from moodwire.errors import UnavailableError
-from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, id_before, parse_id, show_id
 from moodwire.wire.plain import Entry
 

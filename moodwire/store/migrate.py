@@ -15,8 +15,8 @@ from moodwire.store import alerts
 from moodwire.store.feeds import Cursor, FeedReport, reports, save_report
 from moodwire.store.fingerprints import note_migration, remember
 from moodwire.store.log import Log
-from moodwire.store.pipeline import FORMAT, Store
 from moodwire.store.records import Records
+from moodwire.store.store import FORMAT, Store
 from moodwire.wire import entries
 
 BUCKETS_A_CALL = 200

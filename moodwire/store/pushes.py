@@ -12,10 +12,10 @@ from moodwire.connection.failures import FullError
 from moodwire.errors import StreamError, UnavailableError
 from moodwire.store.erasure.queue import Removals
 from moodwire.store.keys import GROUP
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.records import Records
 from moodwire.store.retention import Retention
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.wire.packed import Encoded
 
 REFRESH_SECONDS = 0.5

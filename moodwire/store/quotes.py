@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.wire.deletions import Identity
 
 VERSION = 1

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition
 
 
 class Record(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import ModelError
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.records import Records
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.times import show_time
 
 log = logging.getLogger("moodwire")

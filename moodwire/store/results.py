@@ -14,8 +14,8 @@ from moodwire.results import Results
 from moodwire.store.erasure import blocklist
 from moodwire.store.log import Consumer, Cursor, Log
 from moodwire.store.log import follow as follow_logs
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.status import Snapshot
+from moodwire.store.store import Partition, Store
 from moodwire.store.window import TrimWatch, Window, pages
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, id_before, parse_id
 from moodwire.wire.deletions import Deletions

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from moodwire.errors import StreamError
 from moodwire.store.fingerprints import release_results
-from moodwire.store.pipeline import DAY, Partition, Store
 from moodwire.store.scripts import script
+from moodwire.store.store import DAY, Partition, Store
 from moodwire.times import FIRST_ID, parse_id, show_id
 
 LARGEST_DEFAULT = 4096 << 20

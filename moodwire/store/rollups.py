@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from moodwire.grouping import moments, topic_names
 from moodwire.posts import MAX_TOPICS, TIME_FIELD, Posts
 from moodwire.results import UNKNOWN, Predictions
-from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition
 from moodwire.times import parse_id
 
 Numbers = NDArray[np.intp]

@@ -20,7 +20,7 @@ from moodwire.connection.server import Script
 from moodwire.store.keys import KEY_TYPES
 
 if TYPE_CHECKING:
-    from moodwire.store.pipeline import Partition
+    from moodwire.store.store import Partition
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -25,11 +25,11 @@ from moodwire.store.health import (
 )
 from moodwire.store.keys import GROUP
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.records import Record
 from moodwire.store.retention import Retention, ServerMemory
 from moodwire.store.rollups import ALL, totals
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.store.window import Window
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id, show_time
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from moodwire.errors import StreamError, UsageError
 from moodwire.posts import MAX_TOPIC_LENGTH, MAX_TOPICS
 from moodwire.store import feeds
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.times import show_time
 
 VERSION = 1

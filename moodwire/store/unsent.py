@@ -13,7 +13,7 @@ from moodwire.connection.local_socket import data_folder
 from moodwire.errors import SourceError
 from moodwire.files import replacing
 from moodwire.posts import Posts
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.wire.events import Event
 
 

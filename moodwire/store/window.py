@@ -13,7 +13,7 @@ from moodwire.errors import IncompleteError, UsageError
 from moodwire.grouping import CLOCK_SLACK_SECONDS, moments
 from moodwire.posts import TIME_FIELD, Posts
 from moodwire.store.log import Log, Stream
-from moodwire.store.pipeline import Partition, Store
+from moodwire.store.store import Partition, Store
 from moodwire.threads import read_ahead
 from moodwire.times import LAST_ID, Id, Time, id_after, parse_id, show_time, to_id
 from moodwire.wire.plain import Entry

@@ -8,10 +8,10 @@ import msgspec
 
 from moodwire.store.keys import GROUP
 from moodwire.store.log import Consumer, Log, Run
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.records import Records
 from moodwire.store.rollups import Increments
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.wire.entries import Decoded
 from moodwire.wire.packed import Encoded
 

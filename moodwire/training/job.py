@@ -22,9 +22,9 @@ from moodwire.producer.options import FEEDS, SourceOptions
 from moodwire.replay.retained import Retained
 from moodwire.sheets import CANNOT_TELL, FEWEST_JUDGING
 from moodwire.store.labels import with_labels
-from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
 from moodwire.store.status import status
+from moodwire.store.store import Store
 from moodwire.store.window import Window
 from moodwire.training.labels import Teacher, read_labelled, without_probabilities
 from moodwire.training.publishing import (

@@ -18,8 +18,8 @@ from moodwire.models import file as model_file
 from moodwire.models.classifier import Classifier
 from moodwire.posts import Posts
 from moodwire.results import Results
-from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
+from moodwire.store.store import Store
 from moodwire.threads import in_thread
 from moodwire.web.schema import MAX_ITEMS
 from moodwire.wire.plain import object_type

@@ -9,8 +9,8 @@ from moodwire.admission.dates import Dates
 from moodwire.errors import UsageError
 from moodwire.posts import MAX_FIELDS, Posts
 from moodwire.producer.publish.publisher import LIVE_POSTS, Publisher, PushSettings
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import BacklogError, Input, NoRoomError
+from moodwire.store.store import Store
 from moodwire.web.bodies import RefusedError
 from moodwire.web.schema import NewPosts, Post, Pushed
 

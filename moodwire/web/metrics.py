@@ -14,9 +14,9 @@ from starlette.responses import Response
 from moodwire.errors import MoodwireError
 from moodwire.store.alerts import read_alerts
 from moodwire.store.health import STALLS, Status
-from moodwire.store.pipeline import Store
 from moodwire.store.rollups import busiest_totals
 from moodwire.store.status import status
+from moodwire.store.store import Store
 from moodwire.threads import in_thread
 from moodwire.web.bodies import refusal
 

@@ -17,8 +17,8 @@ from moodwire.errors import UsageError, in_python_terms
 from moodwire.export.output import json_tables
 from moodwire.results import Results
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Store
 from moodwire.store.results import decode
+from moodwire.store.store import Store
 from moodwire.store.window import TrimWatch, Window
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id
 from moodwire.web.bodies import RefusedError, read_query

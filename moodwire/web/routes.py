@@ -13,7 +13,7 @@ from moodwire.errors import UsageError, in_python_terms
 from moodwire.models.classifier import Classifier
 from moodwire.posts import MAX_TEXT_BYTES
 from moodwire.store.erasure.forget import forget
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.threads import in_thread
 from moodwire.web.bodies import RefusedError, json_response, read_json
 from moodwire.web.classify import Batcher, ServedModel

@@ -20,7 +20,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.threads import Background
 from moodwire.web.access import Access, Guard, is_loopback
 from moodwire.web.bodies import json_response, refusal

@@ -18,8 +18,8 @@ from moodwire.producer.publish.publisher import Counts, Publisher, PushSettings
 from moodwire.store import unsent
 from moodwire.store.erasure.queue import Removals
 from moodwire.store.feeds import Cursor, FeedReport, Stored, received_count, reports, save_received_count, save_report
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
+from moodwire.store.store import Store
 from moodwire.store.topics import tracked_terms
 from moodwire.threads import Background, in_background
 from moodwire.wire.events import Event

@@ -33,8 +33,8 @@ from moodwire.producer.publish.publisher import ENTRY_POSTS, Publisher
 from moodwire.store import pushes
 from moodwire.store.erasure import erase
 from moodwire.store.fingerprints import release
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Position
+from moodwire.store.store import Store
 from moodwire.threads import read_ahead
 from moodwire.wire.deletions import Deletion
 

@@ -24,9 +24,9 @@ from moodwire.producer.publish.known_files import OPENING_POSTS, Known, Sample, 
 from moodwire.producer.publish.positions import measure
 from moodwire.producer.sources import read_bytes
 from moodwire.store import pushes
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Position
 from moodwire.store.records import Record
+from moodwire.store.store import Store
 from moodwire.wire.deletions import text_digest
 
 Texts = Callable[[Posts], list[str]]

@@ -26,8 +26,8 @@ from moodwire.producer.publish.positions import Calls, Progress
 from moodwire.store.erasure import blocklist, next_entry
 from moodwire.store.erasure.queue import queue_removals
 from moodwire.store.fingerprints import as_members, at_places, remember
-from moodwire.store.pipeline import Partition
 from moodwire.store.pushes import Addition, Answer, Input, Position, Step
+from moodwire.store.store import Partition
 from moodwire.times import parse_id
 from moodwire.wire import packed, plain
 from moodwire.wire.deletions import Deletion

@@ -21,7 +21,7 @@ from moodwire.posts import TIME_FIELD
 from moodwire.store import labels, topics
 from moodwire.store.alerts import Alert, AlertLog, save_alerts
 from moodwire.store.erasure.forget import forget
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.web.routes import Api
 from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.worker import Worker

@@ -10,7 +10,7 @@ from moodwire.alerts.watcher import Watcher
 from moodwire.dashboard import server as dashboard_server
 from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.web.routes import Api
 from support.feeds import http_service
 from support.pages import metrics, open_page, printed_link

@@ -8,7 +8,7 @@ import pytest
 
 from moodwire.alerts.watcher import Watcher
 from moodwire.store.alerts import read_alerts
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from support.feeds import TOKEN, Jetstream, Mastodon, X, sky_id
 from support.pages import open_page
 from support.servers import wait_for

@@ -8,7 +8,7 @@ import pytest
 
 import moodwire
 from moodwire.errors import UnavailableError, UsageError
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.web.bodies import RefusedError
 from moodwire.web.classify import Batcher, ServedModel
 from moodwire.web.intake import Intake

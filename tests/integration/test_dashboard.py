@@ -10,7 +10,7 @@ import pytest
 from moodwire.alerts.watcher import MOOD_SECONDS, Watcher
 from moodwire.posts import TIME_FIELD
 from moodwire.store.alerts import read_alerts, with_texts
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from support.feeds import http_service
 from support.pages import metrics, open_page
 from support.servers import wait_for

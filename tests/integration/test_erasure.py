@@ -13,9 +13,9 @@ from moodwire.store.erasure import directory, erase, next_entry
 from moodwire.store.erasure.announcements import DeletionReader
 from moodwire.store.erasure.forget import forget
 from moodwire.store.erasure.queue import Removals, queue_removals
-from moodwire.store.pipeline import Store
 from moodwire.store.results import GroupReader, remove_group
 from moodwire.store.retention import Retention
+from moodwire.store.store import Store
 from moodwire.store.window import Window
 from moodwire.wire.deletions import Deletion
 from moodwire.wire.letters import Letter

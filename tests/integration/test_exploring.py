@@ -20,7 +20,7 @@ from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
 from moodwire.store import labels, quotes
 from moodwire.store.erasure.forget import forget
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.web.routes import Api
 from support.ledger import push_live
 from support.servers import wait_for

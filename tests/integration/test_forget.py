@@ -12,8 +12,8 @@ from moodwire.store import health, labels, quotes, results, rollups, unsent
 from moodwire.store.erasure import announcements, erase, next_entry
 from moodwire.store.erasure.announcements import DeletionReader, announced_since
 from moodwire.store.erasure.queue import Removals, queue_removals
-from moodwire.store.pipeline import Store
 from moodwire.store.retention import Retention
+from moodwire.store.store import Store
 from moodwire.store.window import Window
 from moodwire.wire.deletions import Deletion, identities
 from moodwire.wire.events import Event

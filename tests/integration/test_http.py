@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.web import connection
 from moodwire.web.server import Site
 from support.pages import client_of, metrics, open_page, served

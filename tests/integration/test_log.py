@@ -7,7 +7,7 @@ import pytest
 
 from moodwire.store import log
 from moodwire.store.log import Consumer, Cursor, Log
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.times import FIRST_ID
 from moodwire.worker import lane
 from support.workers import work

@@ -10,7 +10,7 @@ import moodwire
 from moodwire.alerts.rises import HISTORY_MINUTES, minutes_of
 from moodwire.posts import TIME_FIELD
 from moodwire.store import rollups
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from support.commands import descendants
 from support.feeds import http_service
 from support.servers import wait_for

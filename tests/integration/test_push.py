@@ -13,8 +13,8 @@ from moodwire.producer.options import SourceOptions
 from moodwire.producer.publish.files import push_file
 from moodwire.producer.publish.known_files import SourceFile
 from moodwire.producer.publish.publisher import Publisher, PushSettings
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
+from moodwire.store.store import Store
 from support.ledger import push_live
 
 TWEETS = "moodwire:{main}:tweets"

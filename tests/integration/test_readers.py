@@ -7,7 +7,7 @@ from itertools import islice
 
 from moodwire.replay.retained import Retained
 from moodwire.store import dead
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.store.window import Window
 from support.commands import json_lines
 from support.ledger import Ledger

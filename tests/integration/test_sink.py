@@ -17,7 +17,7 @@ from moodwire.sink.database import Database
 from moodwire.sink.rows import OvertakenError, PipelineRows
 from moodwire.store.erasure import erase, next_entry
 from moodwire.store.erasure.forget import forget
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.wire.deletions import Deletion
 from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.worker import Worker

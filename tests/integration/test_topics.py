@@ -15,7 +15,7 @@ from moodwire.producer.options import SourceOptions
 from moodwire.replay.comparison import Comparison
 from moodwire.reports.source import Request, Source
 from moodwire.store import rollups, topics
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from support.servers import wait_for
 from support.workers import StandIn, work, working
 

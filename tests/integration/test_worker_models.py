@@ -10,8 +10,8 @@ import pytest
 import moodwire
 from moodwire.errors import MoodwireError
 from moodwire.store import registry as registry_module
-from moodwire.store.pipeline import Store
 from moodwire.store.registry import Registry
+from moodwire.store.store import Store
 from moodwire.training.publishing import make_live
 from moodwire.worker import live, worker
 from support.ledger import Ledger

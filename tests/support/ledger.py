@@ -13,9 +13,9 @@ from moodwire.admission.dates import Dates
 from moodwire.producer.publish.publisher import Publisher, PushSettings
 from moodwire.store import results
 from moodwire.store.dead import letters
-from moodwire.store.pipeline import Store
 from moodwire.store.pushes import Input
 from moodwire.store.status import status
+from moodwire.store.store import Store
 from moodwire.store.window import Window
 from support.servers import wait_for
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.web.routes import Api
 from moodwire.web.server import API_ALONE, ServerSettings, serving
 from support.servers import wait_for

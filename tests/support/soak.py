@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from moodwire.errors import MoodwireError
 from moodwire.store.feeds import reports
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from support import rigged
 from support.commands import Commands
 from support.feeds import Jetstream

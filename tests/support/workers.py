@@ -8,7 +8,7 @@ import numpy as np
 from moodwire.results import Predictions
 from moodwire.sink.database import Database
 from moodwire.sink.sink import Sink
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.threads import Background
 from moodwire.worker.settings import WorkerSettings
 from moodwire.worker.worker import Worker

@@ -13,8 +13,8 @@ from moodwire.store import quotes
 from moodwire.store.erasure import blocklist
 from moodwire.store.erasure.announcements import announce
 from moodwire.store.erasure.places import Match, Place, places
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.times import FIRST_ID, parse_id
 from moodwire.wire.deletions import Deletion, Identity, telling_apart
 

@@ -13,8 +13,8 @@ from xxhash import xxh32_intdigest
 
 from moodwire.connection.server import as_dict
 from moodwire.store.log import Consumer, Log
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.times import FIRST_ID, Id, id_after, parse_id
 from moodwire.wire.deletions import Deletion
 

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 
 from moodwire.errors import UnavailableError
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition
 from moodwire.times import FIRST_ID, id_after, parse_id
 from moodwire.wire.deletions import Deletion, Deletions
 

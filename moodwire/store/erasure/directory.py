@@ -17,8 +17,8 @@ from moodwire.connection.failures import FullError
 from moodwire.connection.server import as_dict
 from moodwire.posts import plain_author
 from moodwire.store.log import Cursor, Log, Stream
-from moodwire.store.pipeline import Partition
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition
 from moodwire.times import FIRST_ID, Id, id_after, parse_id, show_id
 from moodwire.wire.contents import posts_in
 from moodwire.wire.deletions import Deletion, Identity

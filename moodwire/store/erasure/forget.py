@@ -12,7 +12,7 @@ from moodwire.store import labels
 from moodwire.store.erasure import Found, blocklist, erase, find, next_entry
 from moodwire.store.erasure.places import Place, places
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Store
+from moodwire.store.store import Store
 from moodwire.times import parse_id, show_time
 from moodwire.wire.deletions import Deletion, Identity, different_posts, identities, text_digest
 from moodwire.wire.results import decode_results

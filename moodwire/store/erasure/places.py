@@ -8,8 +8,8 @@ from moodwire.store import quotes, rollups, unsent
 from moodwire.store.erasure import blocklist
 from moodwire.store.erasure.directory import Directory, hashes_of
 from moodwire.store.log import Log, Stream
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.times import FIRST_ID, Id, parse_id
 from moodwire.wire.deletions import Deletion, Deletions, Identity, identities
 from moodwire.wire.plain import Entry

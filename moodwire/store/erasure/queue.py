@@ -12,8 +12,8 @@ from moodwire.store.erasure import erase, find
 from moodwire.store.erasure.announcements import FEWEST_KEPT, Limits, bit_of
 from moodwire.store.erasure.places import places
 from moodwire.store.log import Log
-from moodwire.store.pipeline import Partition, Store
 from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id
 from moodwire.wire.deletions import Deletion
 
