@@ -266,7 +266,7 @@ def test_running_feeds_follow_the_pipelines_topics_beside_their_own(server, cli)
     cli("track", "add", "tea")
     with Jetstream(2) as sky, Jetstream(2) as other, X() as service:
         urls = ["--url", f"bluesky={sky.url}", "--url", f"x={service.url}"]
-        following = cli.start("push", "bluesky", "x", *urls, "--limit", 50)
+        following = cli.start("push", "bluesky", "x", *urls, "--limit", 50, "--stall", 600)
         with_own = cli.start("push", "bluesky", "--url", other.url, "--track", "milk=milk,cream")
         wait_for(lambda: service.streams() and sky.cursors and other.cursors)
         sky.post("coffee, too early", "k1")
