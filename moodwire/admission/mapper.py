@@ -41,6 +41,7 @@ from moodwire.posts import (
     Spelling,
     fold,
     is_repost,
+    is_sentiment,
 )
 
 ROLE_FIELDS = ("id", "text", "truth")
@@ -161,6 +162,8 @@ class Mapper:
             if self.roles.taken["label"] == "truth":
                 return cells
             truths |= dict.fromkeys(numbers)
+            if self._options.by_name:  # with no sample, only a sentiment shows that a program's `label` is a truth
+                truths = {cell: truth if truth and is_sentiment(truth) else None for cell, truth in truths.items()}
         return list(map(truths.__getitem__, cells))
 
     def _announce(self, with_labels: bool) -> None:
