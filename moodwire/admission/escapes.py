@@ -5,12 +5,15 @@ import html
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from moodwire.admission.values import without_surrogates
 
 _BREAK = re.compile(r"(?:\s?</?(?:p|br|div|li|blockquote|h\d)\b[^<>]*>)+\s?", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*|/)?>")
+_HTML = re.compile(r"<br ?/?>|<p>|</(p|a|div|span|b|i|em|strong|li)>|&(#?\w+);")
+_X_ENTITY = re.compile("&(amp|lt|gt);")
 _CODES = re.compile(
     r"\\u[\da-fA-F]{4}|\\U000[\da-fA-F]{5}|<U\+[\dA-F]{4,8}>|(?:\\x[c-f][\da-f](?=\\x)|<[c-f][\da-f]>(?=<[89abU]))"
 )
@@ -84,11 +87,17 @@ def _is_common(count: int, texts: Sequence[str]) -> bool:
     return count > 1 and count >= len(texts) / 10
 
 
+def _is_html(_count: int, texts: Sequence[str]) -> bool:
+    """X escapes `&`, `<` and `>` in plain text, and the models decode those, so they are no sign of HTML."""
+    bare = (text for text in map(partial(_X_ENTITY.sub, ""), texts) if _HTML.search(text))
+    return _is_common(sum(from_html(text) != text for text in bare), texts)
+
+
 ESCAPES = (
     Escape("a program's quoting", _LITERAL, _from_literal, lambda count, texts: count > len(texts) / 2),
     Escape("escaped characters", _CODES, from_codes, _outnumbers_sound),
     Escape("garbled UTF-8", _GARBLED, _from_garbled, _outnumbers_sound),
-    Escape("HTML", re.compile(r"<br ?/?>|<p>|</(p|a|div|span|b|i|em|strong|li)>|&(#?\w+);"), from_html, _is_common),
+    Escape("HTML", _HTML, from_html, _is_html),
     Escape("emoji short codes", _SHORT_CODE, _from_short_codes, lambda count, texts: True),
 )
 """In the order in which they are undone."""
