@@ -40,7 +40,7 @@ def toward_rows(bench: Bench) -> Iterator[Row]:
     yield Row("`model.predict` toward a subject", toward, "posts/s", "the whole post", bench.rate(model.predict, texts))
     subjects = [max(text.split(), key=lambda word: (word.isalpha(), len(word))) for text in bench.tweets]
     each, whole = bench.rates(
-        (lambda texts: model.predict(texts, toward=subjects), bench.tweets), (model.predict, bench.tweets)
+        (lambda texts: model.predict(texts, toward=subjects[: len(texts)]), bench.tweets), (model.predict, bench.tweets)
     )
     yield Row("`model.predict` toward a different subject for each text", each, "posts/s", "the whole post", whole)
     for count in SIZES:

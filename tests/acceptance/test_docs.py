@@ -29,6 +29,7 @@ def commands(page, language):
 
 @pytest.mark.parametrize("page", [page for page in REFERENCES if commands(page, "sh") or blocks(page, "python")])
 def test_a_pages_examples_run(offline, page):
+    (offline.folder / "examples").symlink_to(ROOT / "examples")
     up = offline.start("up", "--port", 0)
     wait_for(lambda: "Dashboard" in up.said())
     offline("push", "sample")

@@ -29,6 +29,7 @@ def test_on_any_other_address_the_token_is_needed(cli):
 def test_metrics_count_posts_and_have_all_that_the_example_rules_use(server, cli, pipeline):
     pipeline.push([{"text": "great", "topics": 'a"b\nc'}, "awful"])
     cli("worker", "--drain")
+    cli("tail", "--group", "reader", "--no-follow")
     page = open_page(cli)
     samples = metrics(page)
     assert {one.labels["label"]: one.value for one in samples if one.name == "moodwire_posts_total"} == {

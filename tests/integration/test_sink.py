@@ -183,7 +183,7 @@ def test_a_table_that_is_not_ours_or_is_of_a_later_version_is_refused(server, pi
     assert pipeline.status()["readers"] == []
     database.query("DROP TABLE results")
     drain(server.url, database)
-    database.query("UPDATE moodwire_sinks SET format = 2")
+    database.query("UPDATE moodwire_sinks SET format = 3")
     with pytest.raises(DatabaseError, match="later moodwire"):
         drain(server.url, database)
 
