@@ -46,13 +46,13 @@ def are_identified(posts: Posts) -> NDArray[np.bool_]:
     """Whether each post has a fingerprint: its id is its source's own, and is long or comes with a date."""
     if "id" not in posts.columns or (posts.numbered and all(posts.numbered)):
         return np.zeros(len(posts), np.bool_)
-    lengths = np.fromiter(map(len, ids := _ids(posts)), np.intp, len(posts))
-    identified = lengths >= SHORTEST_UNDATED_ID
+    identified = ~_are_short(ids := _ids(posts))
     if not identified.all():
-        identified |= (lengths > 0) & (_seconds(posts) > 0)
+        identified |= np.fromiter(map(bool, ids), np.bool_, len(ids)) & (_seconds(posts) > 0)
     if posts.numbered:
         identified &= ~np.array(posts.numbered, np.bool_)
-    if entries := posts.columns.get("entry"):  # a worker names a post that has no id after its entry
+    # A worker names a post that has no id after its entry, whose id has a dash.
+    if (entries := posts.columns.get("entry")) and "-" in "".join(ids):
         identified &= ~np.fromiter(map(str.startswith, ids, entries), np.bool_, len(posts))
     return identified
 
@@ -84,6 +84,8 @@ def _ids_and_authors(posts: Posts) -> tuple[list[str], list[str]]:
 
 
 def _are_short(ids: list[str]) -> NDArray[np.bool_]:
+    if min(map(len, ids), default=0) >= SHORTEST_UNDATED_ID:  # as is usual, and far quicker to see
+        return np.zeros(len(ids), np.bool_)
     return np.fromiter(map(len, ids), np.intp, len(ids)) < SHORTEST_UNDATED_ID
 
 
