@@ -38,8 +38,8 @@ POLL_SECONDS = 0.05
 class Log:
     """One stream of one partition."""
 
-    def __init__(self, partition: Partition, stream: Stream) -> None:
-        self.partition, self.stream = partition, stream
+    def __init__(self, partition: Partition, stream: Stream, read_entries: int = READ_ENTRIES) -> None:
+        self.partition, self.stream, self._read_entries = partition, stream, read_entries
         self.key: str = getattr(partition.keys, stream)
         self._count = 1
 
@@ -104,7 +104,7 @@ class Log:
                 if run := reply[0][1] if reply and words[0] in ("XREAD", "XREADGROUP") else reply:
                     runs.append(run)
                     most, room = most - len(run), room - size
-                    self._count = max(min(GROWTH * len(run), PAGE_BYTES * len(run) // size, READ_ENTRIES), 1)
+                    self._count = max(min(GROWTH * len(run), PAGE_BYTES * len(run) // size, self._read_entries), 1)
                 if not run or len(run) < count:
                     return
 

@@ -15,6 +15,8 @@ from moodwire.store.store import Partition, Store
 from moodwire.wire.entries import Decoded
 from moodwire.wire.packed import Encoded
 
+READ_ENTRIES = 128
+"""Longer than other readers' reads, as a lane waits for the interpreter's lock after each, while Redis idles."""
 SWEEP_ENTRIES = 2000
 FORGET_AFTER_MS = 600_000
 """A consumer or a worker that has been silent for this long is taken off its list."""
@@ -72,7 +74,7 @@ class InputConsumer(Consumer):
     """One of the workers' consumers on a partition's input."""
 
     def __init__(self, partition: Partition, name: str) -> None:
-        super().__init__(Log(partition, "tweets"), GROUP, name)
+        super().__init__(Log(partition, "tweets", READ_ENTRIES), GROUP, name)
         self.partition = partition
 
     def join(self) -> None:
