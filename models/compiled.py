@@ -35,8 +35,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 HERE = Path(__file__).parent
 KERNEL_SOURCES = (
     HERE / "compiled.py",
+    HERE / "intrinsics.py",
     HERE / "rows.py",
-    HERE / "trainer/network/layers.py",
+    HERE / "trainer/network/module.py",
     Path(results.__file__),
     *sorted(HERE.glob("kinds/*.py")),
     *sorted(HERE.glob("text/*.py")),

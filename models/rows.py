@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.models.compiled import step
+
 CELL = np.dtype([("column", np.uint32), ("value", np.float32), ("token", np.uint32)])
 """`token` is the position of the word that the feature came from, for explanations."""
 Cells = NDArray[Any]
+
+Codes = NDArray[np.int16]
+
 LABELLED = 0
 
 
@@ -39,3 +44,12 @@ class Rows:
         """For each text the slice of its cells, or None if it cannot be labelled."""
         for code, (first, end) in zip(self.codes.tolist(), pairwise(self.offsets.tolist()), strict=True):
             yield slice(first, end) if code >= 0 else None
+
+
+@step
+def add(cells: Cells, count: int, token: int, column: int, value: float) -> int:
+    cell = cells[np.uint64(count)]
+    cell["column"] = column
+    cell["value"] = value
+    cell["token"] = token
+    return count + 1

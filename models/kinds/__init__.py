@@ -15,7 +15,7 @@ from moodwire.models.kinds.classic import StoredClassic
 from moodwire.models.kinds.knn import StoredNeighbours
 from moodwire.models.kinds.linear import StoredLinear
 from moodwire.models.kinds.network import StoredNetwork
-from moodwire.models.text.pipeline import StoredPipeline
+from moodwire.models.text.features import StoredPipeline
 from moodwire.models.text.reader import StoredReader
 
 

@@ -17,10 +17,10 @@ from moodwire.models import layout
 from moodwire.models.choices import METRICS
 from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
+from moodwire.models.intrinsics import WIDTH, aligned, choose, load, plus, spread, store
 from moodwire.models.kinds.linear import Probabilities, to_probabilities, to_uniform
 from moodwire.models.layout import Array, require, require_array, require_indices, require_moderate, restore
 from moodwire.models.rows import Cells, Rows
-from moodwire.models.text.lanes import WIDTH, aligned, choose, load, plus, spread, store
 
 DENSE_SHARE = 0.05
 """A feature that more of the rows have is quicker to add as a whole column than posting by posting."""

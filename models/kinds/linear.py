@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
+from moodwire.models.intrinsics import prefetch
 from moodwire.models.layout import Array, require_array, require_moderate, restore, store
 from moodwire.models.rows import Cells, Rows
-from moodwire.models.text.table import prefetch
 from moodwire.results import MILLION
 
 Weights = NDArray[np.float32]

@@ -3,16 +3,11 @@
 A block is a little-endian uint64. A test of a block sets the top bit of each byte that passes.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
+from moodwire.models.intrinsics import load_block, trailing_zeros
 
 Bytes = NDArray[np.uint8]
 
@@ -27,26 +22,6 @@ ALL_BITS = np.uint64(2**64 - 1)
 HALF = np.uint64(32)
 NO_BITS = np.uint64(0)
 SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
-
-
-def _load_block(_context: Any, data: Any, at: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0])
-        address = builder.gep(array.data, [arguments[1]])
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
-
-    return types.uint64(data, types.int64), generate
-
-
-def _trailing_zeros(_context: Any, _block: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(0))
-
-    return types.int64(types.uint64), generate
-
-
-load_block = intrinsic(_load_block)
-trailing_zeros = intrinsic(_trailing_zeros)
 
 
 @step

@@ -8,17 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
+from moodwire.models.intrinsics import WIDTH, aligned, load, plus, store
 from moodwire.models.layout import require, require_array, require_indices
 from moodwire.models.text.alphabet import IS_DIGIT, IS_UPPER, SCRIPT_LIMIT
 from moodwire.models.text.blocks import Bytes
-from moodwire.models.text.lanes import WIDTH, aligned, load, plus, store
-from moodwire.models.text.names import (
-    IS_NAME_OUTSIDE_HEADLINE,
-    JOINS_NAMES,
-    STANDS_OUT,
-    USE,
-    Entries,
-)
+from moodwire.models.text.names import IS_NAME_OUTSIDE_HEADLINE, JOINS_NAMES, STANDS_OUT, USE, Entries
 from moodwire.models.text.scanner import IN_TAG, NAMED, SIGN, Tokens
 from moodwire.models.text.table import ABSENT
 

@@ -17,9 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
-from moodwire.models.text.alphabet import IS_LOWER, IS_UPPER
+from moodwire.models.text.alphabet import AMPERSAND, IS_LOWER, IS_UPPER
 from moodwire.models.text.blocks import SCRAMBLE, Bytes
-from moodwire.models.text.folding import AMPERSAND
 from moodwire.models.text.scanner import (
     AFTER_BREAK,
     AFTER_COLON,

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.compiled import borrowed, kernel, step
+from moodwire.models.intrinsics import WIDTH, prefetch
 from moodwire.models.layout import (
     Array,
     require,
@@ -29,11 +30,10 @@ from moodwire.models.layout import (
     store_records,
     view,
 )
-from moodwire.models.rows import LABELLED, Rows
+from moodwire.models.rows import LABELLED, Codes, Rows
 from moodwire.models.text.alphabet import IS_DIGIT, Alphabet, WordBreaks
 from moodwire.models.text.blocks import SCRAMBLE, Bytes
-from moodwire.models.text.features import LOOK_AHEAD, Codes, find_word
-from moodwire.models.text.lanes import WIDTH
+from moodwire.models.text.features import LOOK_AHEAD, StoredPipeline, TextPipeline, find_word
 from moodwire.models.text.languages import (
     ONE_LANGUAGE,
     Senses,
@@ -57,7 +57,6 @@ from moodwire.models.text.names import (
     letter_case,
     mark_names,
 )
-from moodwire.models.text.pipeline import StoredPipeline, TextPipeline
 from moodwire.models.text.scanner import (
     ACCENTED,
     AFTER_COLON,
@@ -68,7 +67,7 @@ from moodwire.models.text.scanner import (
     Offsets,
     Tokens,
 )
-from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, expect, find, prefetch, require_keys
+from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, expect, find, require_keys
 from moodwire.models.text.texts import Scanned, scan_texts
 from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE
 

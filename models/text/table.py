@@ -4,16 +4,11 @@ A key's home slot grows with the key, so slots stay sorted: the table is laid ou
 at the first key that is not smaller. The last quarter is no key's home, so every search meets an empty slot.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
+from moodwire.models.intrinsics import prefetch
 from moodwire.models.layout import require, require_array
 from moodwire.models.text.blocks import ALL_BITS, HALF
 
@@ -58,22 +53,6 @@ def find(table: HashTable, key: np.uint64) -> int:
         slot += np.uint64(1)
     position = table[slot] - wanted
     return int(np.int64(position) | -np.int64(position >= POSITION_MASK))
-
-
-def _prefetch(_context: Any, array: Any, at: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0]).data
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        address = builder.bitcast(builder.gep(items, [arguments[1]]), pointer)
-        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        to_read, in_every_cache, as_data = number(0), number(3), number(1)
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
-        builder.call(function, [address, to_read, in_every_cache, as_data])
-
-    return types.none(array, at), generate
-
-
-prefetch = intrinsic(_prefetch)
 
 
 @step

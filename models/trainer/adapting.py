@@ -12,7 +12,7 @@ from moodwire.models.kinds.linear import Linear, Weights
 from moodwire.models.kinds.network import Network
 from moodwire.models.model import Model
 from moodwire.models.scoring.scores import truth_codes
-from moodwire.models.text.pipeline import TextPipeline
+from moodwire.models.text.features import TextPipeline
 from moodwire.models.text.reader import Reader
 from moodwire.models.text.table import ABSENT
 from moodwire.models.trainer.corpus import Corpus

@@ -10,8 +10,7 @@ from scipy import sparse
 
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.seen import Mask, is_sampled
-from moodwire.models.text.features import FIRST_TERM
-from moodwire.models.text.pipeline import TextPipeline
+from moodwire.models.text.features import FIRST_TERM, TextPipeline
 from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
 from moodwire.models.trainer.logistic import fit_logistic
 from moodwire.models.trainer.settings import TrainSettings

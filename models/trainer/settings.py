@@ -13,7 +13,7 @@ from moodwire.errors import UsageError
 from moodwire.languages import primary_subtag
 from moodwire.models import choices
 from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB, DEFAULT_RECIPE, NETWORK
-from moodwire.models.text.pipeline import TextSettings
+from moodwire.models.text.features import TextSettings
 
 NAMED = {
     "algorithm": choices.ALGORITHMS,

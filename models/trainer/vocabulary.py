@@ -8,13 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from moodwire.models.text.alphabet import Alphabet, build_alphabet
-from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SILENT, STRETCH, WORD, Words
-from moodwire.models.text.pipeline import TextPipeline
+from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SILENT, STRETCH, WORD, TextPipeline, Words
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
-from moodwire.models.trainer.census import Census, KeyCounts, take_census
+from moodwire.models.trainer.census import (
+    ENGLISH,
+    Census,
+    KeyCounts,
+    detect_languages,
+    new_word_foreignness,
+    take_census,
+    word_foreignness,
+)
 from moodwire.models.trainer.corpus import Corpus
-from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
 from moodwire.models.trainer.names import usual_names
 from moodwire.models.trainer.settings import TrainSettings

@@ -17,7 +17,7 @@ from moodwire.errors import MissingLibraryError, ModelError, MoodwireError, Sour
 from moodwire.models import file as model_file
 from moodwire.models.choices import SHIPPED
 from moodwire.models.model import Model
-from moodwire.models.trainer.languages import ENGLISH, RANK_OFFSET, TOP_WORD_RATE
+from moodwire.models.trainer.census import ENGLISH, RANK_OFFSET, TOP_WORD_RATE
 from moodwire.models.trainer.lists import read_groups, read_lines
 from moodwire.models.trainer.network.dictionary import Language, Rates
 from moodwire.models.trainer.network.learner import require_torch

@@ -1,1 +1,1 @@
-"""Training a network. Only `layers`, `module` and `fitting` import PyTorch."""
+"""Training a network. Only `module`, `word_map` and `languages` import PyTorch."""

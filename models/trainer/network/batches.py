@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.kinds.recurrence import WINDOW, Floats
+from moodwire.models.kinds.network import WINDOW, Floats
 from moodwire.models.text.reader import FIRST_WORD, HIDDEN, Sequences, Steps
 from moodwire.models.text.scanner import Offsets
 

@@ -22,8 +22,7 @@ from moodwire.models.text.reader import ACCENTED_KEY, HIDDEN, NEW_WORD, Reader
 from moodwire.models.text.scanner import ACCENTED, PADDING, SIGN
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
-from moodwire.models.trainer.census import SCRIPT_SHARE, locate
-from moodwire.models.trainer.languages import ENGLISH, KNOWN_WORD, STRONGEST
+from moodwire.models.trainer.census import ENGLISH, KNOWN_WORD, SCRIPT_SHARE, STRONGEST, locate
 from moodwire.models.trainer.vectors import Vectors
 
 Rates = dict[str, float]

@@ -19,7 +19,7 @@ from moodwire.models.text.names import ALWAYS_NAME, CHARGED, JOINS_NAMES, NEVER_
 from moodwire.models.text.reader import FIRST_WORD, Reader, Sequences
 from moodwire.models.text.subjects import from_written
 from moodwire.models.text.texts import chunks, scan_texts
-from moodwire.models.trainer.languages import ENGLISH
+from moodwire.models.trainer.census import ENGLISH
 from moodwire.models.trainer.lists import read_groups
 from moodwire.models.trainer.names import CAPITALISE_NOUNS, Uses, Written
 from moodwire.models.trainer.network.batches import Readings

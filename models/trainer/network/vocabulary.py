@@ -23,9 +23,15 @@ from moodwire.models.text.reader import FIRST_WORD, HIDDEN, NEW_WORD, SUBJECT, R
 from moodwire.models.text.subjects import MARK
 from moodwire.models.text.table import Keys
 from moodwire.models.trainer import names
-from moodwire.models.trainer.census import Census, take_census
+from moodwire.models.trainer.census import (
+    ENGLISH,
+    Census,
+    detect_languages,
+    new_word_foreignness,
+    take_census,
+    word_foreignness,
+)
 from moodwire.models.trainer.corpus import Corpus
-from moodwire.models.trainer.languages import ENGLISH, detect_languages, new_word_foreignness, word_foreignness
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
 from moodwire.models.trainer.names import study
 from moodwire.models.trainer.settings import TrainSettings

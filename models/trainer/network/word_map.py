@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from moodwire.models.kinds.network import Network
-from moodwire.models.kinds.recurrence import LARGEST_BYTE, OWN, ROW, Table
-from moodwire.models.text.lanes import WIDTH
+from moodwire.models.intrinsics import WIDTH
+from moodwire.models.kinds.network import LARGEST_BYTE, OWN, ROW, Network, Table
 from moodwire.models.text.reader import Sequences
 from moodwire.models.trainer.network.batches import Drawn, Readings
-from moodwire.models.trainer.network.layers import Pool, Recurrence
-from moodwire.models.trainer.network.module import EMBEDDING, KEEPS, descend
+from moodwire.models.trainer.network.module import EMBEDDING, KEEPS, Pool, Recurrence, descend
 from moodwire.models.trainer.vectors import Vectors
 
 Indices = NDArray[np.intp]

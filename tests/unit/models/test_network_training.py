@@ -6,8 +6,8 @@ import pytest
 
 import moodwire
 from moodwire.errors import ModelError, UsageError
-from moodwire.models.kinds.recurrence import DAMPING, WINDOW
-from moodwire.models.text.lanes import WIDTH
+from moodwire.models.intrinsics import WIDTH
+from moodwire.models.kinds.network import DAMPING, WINDOW
 from moodwire.models.text.reader import Sequences
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.train import train

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
@@ -142,3 +143,39 @@ as_floats = intrinsic(_as_floats)
 plus = _of_two(lambda builder, left, right: builder.fadd(left, right))
 times = _of_two(lambda builder, left, right: builder.fmul(left, right))
 larger = _of_two(lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right))
+
+
+def _load_block(_context: Any, data: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0])
+        address = builder.gep(array.data, [arguments[1]])
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(data, types.int64), generate
+
+
+def _trailing_zeros(_context: Any, _block: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), generate
+
+
+load_block = intrinsic(_load_block)
+trailing_zeros = intrinsic(_trailing_zeros)
+
+
+def _prefetch(_context: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0]).data
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(builder.gep(items, [arguments[1]]), pointer)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        to_read, in_every_cache, as_data = number(0), number(3), number(1)
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+        builder.call(function, [address, to_read, in_every_cache, as_data])
+
+    return types.none(array, at), generate
+
+
+prefetch = intrinsic(_prefetch)
