@@ -9,11 +9,12 @@ import msgspec
 
 from moodwire.errors import ModelError
 from moodwire.models import layout
-from moodwire.models.choices import SHIPPED
-from moodwire.models.kinds import KINDS
+from moodwire.models.choices import NETWORK, SHIPPED
+from moodwire.models.kinds import PIPELINES, SCORERS
 from moodwire.models.layout import require
 from moodwire.models.model import Model
 from moodwire.models.seen import Seen
+from moodwire.models.text.reader import Reader
 
 CURE = "Copy it again from its source, or make a new one with `moodwire train`."
 
@@ -63,11 +64,11 @@ def from_bytes(data: bytes | memoryview, name: str = "The model") -> Model:
     try:
         stored = msgspec.msgpack.decode(content, type=layout.Content)
         json.dumps(stored.provenance, allow_nan=False)
-        require(stored.algorithm in KINDS, f"there is no algorithm {stored.algorithm!r}")
-        kind = KINDS[stored.algorithm]
-        pipeline = msgspec.msgpack.decode(stored.text, type=kind.stored_pipeline).restore(stored.recipe)
-        scorer = msgspec.msgpack.decode(stored.scorer, type=kind.stored_scorer).restore()
-        seen = Seen(layout.restore(stored.seen))
+        require(stored.algorithm in SCORERS, f"there is no algorithm {stored.algorithm!r}")
+        require(stored.recipe in PIPELINES, f"there is no recipe {stored.recipe!r}")
+        pipeline = layout.decode(stored.text, Reader if stored.algorithm == NETWORK else PIPELINES[stored.recipe])
+        scorer = layout.decode(stored.scorer, SCORERS[stored.algorithm])
+        seen = Seen(layout.view(stored.seen).copy())
         return Model(stored.algorithm, stored.labels, stored.languages, pipeline, scorer, stored.provenance, seen)
     except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ModelError(f"{name} is inconsistent: {error}. {CURE}") from error

@@ -1,16 +1,16 @@
-"""A vector of WIDTH floats that a kernel can keep in registers.
+"""The processor's instructions that kernels need and numba lacks, most of them on a vector of WIDTH floats.
 
 numba vectorises loops over memory, but cannot carry a vector from one turn of a loop to the next. These are LLVM's own
 vectors, which it splits to fit any processor. Arrays must be contiguous, and `at` counts their items.
 """
 
 from collections.abc import Callable
-from typing import Any
+from functools import wraps
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ VECTOR, WHOLE = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(3
 
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """A copy that starts on a cache line. A vector that straddles two takes twice as long to load or store."""
+    """Makes a copy that starts on a cache line. A vector that straddles two takes twice as long to load or store."""
     room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
     start = -room.ctypes.data % CACHE_LINE
     copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
@@ -41,10 +41,37 @@ register_model(LanesType)(
 )
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int = WIDTH) -> Any:
-    items = context.make_array(array_type)(context, builder, array).data
-    vector = ir.VectorType(context.get_data_type(array_type.dtype), count)
-    return builder.bitcast(builder.gep(items, [at]), vector.as_pointer())
+class Items(NamedTuple):
+    """An array of any type, as an operand: LLVM's pointer to its first item, and the type of one."""
+
+    first: Any
+    item_type: Any
+
+
+def instruction(result: Any, *operands: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes a function that writes LLVM's code into one that kernels can call, with these of numba's types."""
+
+    def decorate(write: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            def operand(kind: Any, value: Any) -> Any:
+                if not isinstance(kind, types.Array):
+                    return value
+                return Items(context.make_array(kind)(context, builder, value).data, context.get_data_type(kind.dtype))
+
+            return write(builder, *map(operand, signature.args, values))
+
+        @wraps(write)  # numba reads the parameters from it, less the first
+        def typed(_context: Any, *given: Any) -> Any:
+            kinds = (kind if wanted is Items else wanted for wanted, kind in zip(operands, given, strict=True))
+            return result(*kinds), generate
+
+        return intrinsic(typed)
+
+    return decorate
+
+
+def _pointer(builder: Any, array: Items, at: Any, count: int = WIDTH) -> Any:
+    return builder.bitcast(builder.gep(array.first, [at]), ir.VectorType(array.item_type, count).as_pointer())
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
@@ -52,130 +79,97 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(get_or_insert_function(builder.module, shape, f"llvm.{name}.v{WIDTH}f32"), vectors)
 
 
-def _load(_context: Any, array: Any, at: Any) -> Any:
-    """From an array of float32 or of int8."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        loaded = builder.load(_pointer(context, builder, array, *arguments), align=1)
-        return loaded if array.dtype == types.float32 else builder.sitofp(loaded, VECTOR)
-
-    return LANES(array, types.int64), generate
+@instruction(LANES, Items, types.int64)
+def load(builder: Any, array: Items, at: Any) -> Any:
+    """Loads from an array of float32 or of int8."""
+    loaded = builder.load(_pointer(builder, array, at), align=1)
+    return loaded if array.item_type == ir.FloatType() else builder.sitofp(loaded, VECTOR)
 
 
-def _store(_context: Any, array: Any, at: Any, lanes: Any) -> Any:
-    """To an array of float32, or rounded to one of int16."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        stored = arguments[2]
-        if array.dtype == types.int16:
-            rounded = builder.fptosi(_call(builder, "rint", stored), WHOLE)
-            stored = builder.trunc(rounded, ir.VectorType(ir.IntType(16), WIDTH))
-        builder.store(stored, _pointer(context, builder, array, *arguments[:2]), align=1)
-        return context.get_dummy_value()
-
-    return types.none(array, types.int64, LANES), generate
+@instruction(types.none, Items, types.int64, LANES)
+def store(builder: Any, array: Items, at: Any, lanes: Any) -> None:
+    """Stores to an array of float32, or rounded to one of int16."""
+    if array.item_type == ir.IntType(16):
+        rounded = builder.fptosi(_call(builder, "rint", lanes), WHOLE)
+        lanes = builder.trunc(rounded, ir.VectorType(array.item_type, WIDTH))
+    builder.store(lanes, _pointer(builder, array, at), align=1)
 
 
-def _spread(_context: Any, number: Any) -> Any:
-    """One number in every lane."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, WHOLE(None))
-
-    return LANES(types.float32), generate
+@instruction(LANES, types.float32)
+def spread(builder: Any, number: Any) -> Any:
+    """Puts one number in every lane."""
+    first = builder.insert_element(VECTOR(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, WHOLE(None))
 
 
-def _multiply_add(_context: Any, left: Any, right: Any, added: Any) -> Any:
-    return LANES(LANES, LANES, LANES), lambda _context, builder, _signature, given: _call(builder, "fmuladd", *given)
+@instruction(LANES, LANES, LANES)
+def plus(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fadd(left, right)
 
 
-def _choose(_context: Any, bits: Any, where_set: Any, elsewhere: Any) -> Any:
-    """Lane i comes from `where_set` if bit i is."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), WIDTH)), *arguments[1:])
-
-    return LANES(types.uint32, LANES, LANES), generate
+@instruction(LANES, LANES, LANES)
+def times(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fmul(left, right)
 
 
-def _no_sums(_context: Any) -> Any:
-    return SUMS(), lambda *_: WHOLE(None)
+@instruction(LANES, LANES, LANES)
+def larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _add_pairs(_context: Any, sums: Any, inputs: Any, at: Any, weights: Any, row: Any) -> Any:
-    """Lane i gains inputs[at] * weights[row + 2i] + inputs[at + 1] * weights[row + 2i + 1]. Both arrays are of int16.
+@instruction(LANES, LANES, LANES, LANES)
+def multiply_add(builder: Any, left: Any, right: Any, added: Any) -> Any:
+    return _call(builder, "fmuladd", left, right, added)
+
+
+@instruction(LANES, types.uint32, LANES, LANES)
+def choose(builder: Any, bits: Any, where_set: Any, elsewhere: Any) -> Any:
+    """Takes lane i from `where_set` if bit i is set."""
+    return builder.select(builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDTH)), where_set, elsewhere)
+
+
+@instruction(SUMS)
+def no_sums(builder: Any) -> Any:
+    return WHOLE(None)
+
+
+@instruction(SUMS, SUMS, Items, types.int64, Items, types.int64)
+def add_pairs(builder: Any, sums: Any, inputs: Items, at: Any, weights: Items, row: Any) -> Any:
+    """Adds inputs[at] * weights[row + 2i] + inputs[at + 1] * weights[row + 2i + 1] to lane i. The arrays are of int16.
 
     Most processors do this in one instruction, and so twice as many products at a time as with floats.
     """
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        wide = ir.VectorType(ir.IntType(32), 2 * WIDTH)
-        pair = builder.load(_pointer(context, builder, inputs, arguments[1], arguments[2], 2), align=1)
-        pairs = builder.shuffle_vector(pair, pair, wide([0, 1] * WIDTH))
-        factors = builder.load(_pointer(context, builder, weights, arguments[3], arguments[4], 2 * WIDTH), align=1)
-        products = builder.mul(builder.sext(pairs, wide), builder.sext(factors, wide))
-        even, odd = (builder.shuffle_vector(products, products, WHOLE([*range(side, 2 * WIDTH, 2)])) for side in (0, 1))
-        return builder.add(arguments[0], builder.add(even, odd))
-
-    return SUMS(SUMS, inputs, types.int64, weights, types.int64), generate
+    wide = ir.VectorType(ir.IntType(32), 2 * WIDTH)
+    pair = builder.load(_pointer(builder, inputs, at, 2), align=1)
+    pairs = builder.shuffle_vector(pair, pair, wide([0, 1] * WIDTH))
+    factors = builder.load(_pointer(builder, weights, row, 2 * WIDTH), align=1)
+    products = builder.mul(builder.sext(pairs, wide), builder.sext(factors, wide))
+    even, odd = (builder.shuffle_vector(products, products, WHOLE([*range(side, 2 * WIDTH, 2)])) for side in (0, 1))
+    return builder.add(sums, builder.add(even, odd))
 
 
-def _as_floats(_context: Any, sums: Any) -> Any:
-    return LANES(SUMS), lambda _context, builder, _signature, arguments: builder.sitofp(arguments[0], VECTOR)
+@instruction(LANES, SUMS)
+def as_floats(builder: Any, sums: Any) -> Any:
+    return builder.sitofp(sums, VECTOR)
 
 
-def _of_two(operation: Callable[[Any, Any, Any], Any]) -> Any:
-    def typed(_context: Any, left: Any, right: Any) -> Any:
-        return LANES(LANES, LANES), lambda _context, builder, _signature, arguments: operation(builder, *arguments)
-
-    return intrinsic(typed)
-
-
-load = intrinsic(_load)
-store = intrinsic(_store)
-spread = intrinsic(_spread)
-multiply_add = intrinsic(_multiply_add)
-choose = intrinsic(_choose)
-no_sums = intrinsic(_no_sums)
-add_pairs = intrinsic(_add_pairs)
-as_floats = intrinsic(_as_floats)
-plus = _of_two(lambda builder, left, right: builder.fadd(left, right))
-times = _of_two(lambda builder, left, right: builder.fmul(left, right))
-larger = _of_two(lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right))
+@instruction(types.uint64, Items, types.int64)
+def load_block(builder: Any, data: Items, at: Any) -> Any:
+    """Loads eight bytes as one number."""
+    return builder.load(builder.bitcast(builder.gep(data.first, [at]), ir.IntType(64).as_pointer()), align=1)
 
 
-def _load_block(_context: Any, data: Any, at: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0])
-        address = builder.gep(array.data, [arguments[1]])
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
-
-    return types.uint64(data, types.int64), generate
+@instruction(types.int64, types.uint64)
+def trailing_zeros(builder: Any, block: Any) -> Any:
+    return builder.cttz(block, ir.IntType(1)(0))
 
 
-def _trailing_zeros(_context: Any, _block: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(0))
-
-    return types.int64(types.uint64), generate
-
-
-load_block = intrinsic(_load_block)
-trailing_zeros = intrinsic(_trailing_zeros)
-
-
-def _prefetch(_context: Any, array: Any, at: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0]).data
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        address = builder.bitcast(builder.gep(items, [arguments[1]]), pointer)
-        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        to_read, in_every_cache, as_data = number(0), number(3), number(1)
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
-        builder.call(function, [address, to_read, in_every_cache, as_data])
-
-    return types.none(array, at), generate
-
-
-prefetch = intrinsic(_prefetch)
+@instruction(types.none, Items, types.int64)
+def prefetch(builder: Any, array: Items, at: Any) -> None:
+    """Starts fetching an item from memory."""
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+    to_read, in_every_cache, as_data = number(0), number(3), number(1)
+    address = builder.bitcast(builder.gep(array.first, [at]), pointer)
+    builder.call(function, [address, to_read, in_every_cache, as_data])

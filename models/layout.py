@@ -32,7 +32,16 @@ class Envelope(Header):
     content: memoryview
 
 
+class Part(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
+    """A part of a model. Its fields are those of its map in the file, whose order is part of the model's id.
+
+    A field that is a NumPy array is stored as an Array, and copied on loading.
+    """
+
+
 class Array(msgspec.Struct, forbid_unknown_fields=True):
+    """An array as it is stored. As a part's field it is not copied, which suits large ones."""
+
     type: str
     shape: tuple[int, ...]
     data: memoryview
@@ -46,7 +55,7 @@ class Content(msgspec.Struct, forbid_unknown_fields=True):
     provenance: dict[str, Any]
     text: msgspec.Raw
     scorer: msgspec.Raw
-    """The algorithm's row in kinds.KINDS says how these two are read."""
+    """These two are Parts, whose classes the recipe and the algorithm choose."""
     seen: Array
 
 
@@ -68,17 +77,23 @@ def store(array: NDArray[Any]) -> Array:
 
 
 def view(array: Array) -> NDArray[Any]:
-    """The array where it lies in the file's content, which may not be aligned."""
+    """Gives the array where it lies in the file's content, which may not be aligned."""
     require(array.type in ARRAY_TYPES, f"an array has the type {array.type!r}")
     return np.frombuffer(array.data, array.type).reshape(array.shape)
 
 
-def restore(array: Array) -> NDArray[Any]:
-    return view(array).copy()
+def encode(part: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.msgpack.encode(part, enc_hook=store))
+
+
+def decode(stored: msgspec.Raw, kind: type[Part]) -> Any:
+    return msgspec.msgpack.decode(
+        stored, type=kind, dec_hook=lambda _, array: view(msgspec.convert(array, Array)).copy()
+    )
 
 
 def store_records(records: NDArray[Any]) -> dict[str, Array]:
-    """An array of records, as a column for each of their fields."""
+    """Stores an array of records as a column for each of their fields."""
     return {name: store(records[name]) for name in records.dtype.names or ()}
 
 
@@ -113,5 +128,6 @@ def require_indices(name: str, array: NDArray[Any], low: int, end: int) -> None:
     require(array.size == 0 or (low <= array.min() and array.max() < end), f"{name} are out of range")
 
 
-def require_moderate(name: str, numbers: Any) -> None:
-    require(np.all(np.abs(numbers) <= LARGEST_NUMBER), f"{name} are not numbers of a usable size")
+def require_moderate(name: str, numbers: Any, low: float = -LARGEST_NUMBER) -> None:
+    numbers = np.asarray(numbers)
+    require(np.all((low <= numbers) & (numbers <= LARGEST_NUMBER)), f"{name} are not numbers of a usable size")

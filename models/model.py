@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -115,7 +114,7 @@ class Model:
         }
 
     def to_bytes(self) -> bytes:
-        text, scorer = (msgspec.Raw(msgspec.msgpack.encode(part.stored())) for part in (self.pipeline, self.scorer))
+        text, scorer = layout.encode(self.pipeline), layout.encode(self.scorer)
         about = self.algorithm, self.pipeline.recipe, self.labels, self.languages, self.provenance
         has_senses = isinstance(self.pipeline, Reader) and self.pipeline.senses is not ONE_LANGUAGE
         content = layout.Content(*about, text, scorer, layout.store(self.seen.lowest))

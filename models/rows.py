@@ -16,6 +16,9 @@ Cells = NDArray[Any]
 
 Codes = NDArray[np.int16]
 
+
+Offsets = NDArray[np.int64]
+
 LABELLED = 0
 
 
@@ -23,11 +26,11 @@ LABELLED = 0
 class Rows:
     """A sparse row of features for each text. A column that occurs twice in a row counts twice."""
 
-    offsets: NDArray[np.int64]
+    offsets: Offsets
     """Text i has the cells from offsets[i] up to offsets[i + 1]."""
     cells: Cells
     """Those past the last offset mean nothing."""
-    codes: NDArray[np.int16]
+    codes: Codes
     """For each text LABELLED, OTHER_LANGUAGE or NO_EVIDENCE."""
 
     @classmethod
@@ -48,6 +51,7 @@ class Rows:
 
 @step
 def add(cells: Cells, count: int, token: int, column: int, value: float) -> int:
+    """Writes a cell after the first `count`, and returns the new count."""
     cell = cells[np.uint64(count)]
     cell["column"] = column
     cell["value"] = value

@@ -1,22 +1,23 @@
-"""The kinds of model that a file can hold. Each is a text pipeline and a scorer.
+"""The kinds of model that a file can hold. Each is a text pipeline and a scorer, and both are a `layout.Part`."""
 
-To add a kind, write its two parts to the protocols here, and give it a row in KINDS and a name in choices.ALGORITHMS.
-"""
-
-from dataclasses import dataclass
 from typing import Any, Protocol
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.models.choices import NETWORK
 from moodwire.models.classifier import Explanation
-from moodwire.models.kinds.classic import StoredClassic
-from moodwire.models.kinds.knn import StoredNeighbours
-from moodwire.models.kinds.linear import StoredLinear
-from moodwire.models.kinds.network import StoredNetwork
-from moodwire.models.text.features import StoredPipeline
-from moodwire.models.text.reader import StoredReader
+from moodwire.models.kinds.classic import ClassicPipeline, LemmaPipeline
+from moodwire.models.kinds.knn import Neighbours
+from moodwire.models.kinds.linear import Linear
+from moodwire.models.kinds.network import Network
+from moodwire.models.layout import Part
+from moodwire.models.text.features import TextPipeline
+
+PIPELINES: dict[str, type[Part]] = {kind.recipe: kind for kind in (TextPipeline, ClassicPipeline, LemmaPipeline)}
+"""By the name of the recipe. A network has a Reader instead."""
+SCORERS: dict[str, type[Part]] = {"nb": Linear, "nb-lr": Linear, "knn": Neighbours, NETWORK: Network}
+"""By the name of the algorithm."""
 
 
 class Pipeline(Protocol):
@@ -29,39 +30,18 @@ class Pipeline(Protocol):
     def feature_count(self) -> int: ...
 
     def rows(self, texts: list[Any]) -> Any:
-        """The scorer's input. Its `codes` hold LABELLED, OTHER_LANGUAGE or NO_EVIDENCE for each text."""
-
-    def stored(self) -> msgspec.Struct:
-        """Its form in a model file, whose method `restore(recipe)` gives the pipeline back."""
+        """Makes the scorer's input. Its `codes` hold LABELLED, OTHER_LANGUAGE or NO_EVIDENCE for each text."""
 
 
 class Scorer(Protocol):
+    """Turns what its pipeline gives into probabilities."""
+
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of features and of labels."""
 
     def score(self, rows: Any) -> NDArray[np.float64]:
-        """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
+        """Gives each row's probabilities. The code of each row that can be labelled becomes its best class."""
 
     def explain(self, pipeline: Any, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
-        """An explanation for each text, or None where the label is `unknown`."""
-
-    def stored(self) -> msgspec.Struct:
-        """Its form in a model file, whose method `restore()` gives the scorer back."""
-
-
-@dataclass(frozen=True)
-class Kind:
-    stored_pipeline: Any
-    """The struct, or union of structs, that the file's `text` is read as."""
-    stored_scorer: Any
-    """The same for the file's `scorer`."""
-
-
-KINDS = {
-    "nb": Kind(StoredPipeline | StoredClassic, StoredLinear),
-    "nb-lr": Kind(StoredPipeline | StoredClassic, StoredLinear),
-    "knn": Kind(StoredPipeline | StoredClassic, StoredNeighbours),
-    "network": Kind(StoredReader, StoredNetwork),
-}
-"""By the name of the algorithm."""
+        """Gives an explanation for each text, or None where the label is `unknown`."""

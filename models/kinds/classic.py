@@ -3,15 +3,12 @@
 import re
 import string
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain
-from typing import Any
-
-import msgspec
+from typing import Any, ClassVar
 
 from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB
-from moodwire.models.layout import require
+from moodwire.models.layout import Part, require
 from moodwire.models.rows import Rows
 from moodwire.models.text.texts import cleaned
 
@@ -39,7 +36,7 @@ def tweet_stems(text: str, stopwords: frozenset[str]) -> list[str]:
 
 
 def review_words(text: str) -> list[str]:
-    """Most of what lies between spaces is only letters, and needs no regular expression."""
+    """Finds the words of letters and hyphens. Most are only letters, and need no regular expression."""
     words = []
     for piece in text.lower().split():
         if piece.isalpha():
@@ -49,16 +46,17 @@ def review_words(text: str) -> list[str]:
     return words
 
 
-@dataclass(frozen=True, eq=False)
-class ClassicPipeline:
-    recipe: str
+class ClassicPipeline(Part, frozen=True, tag="classic"):
+    """The pipeline of `classic-nb`, which counts the stems of a tweet's tokens."""
+
     terms: tuple[str, ...]
     stopwords: tuple[str, ...]
     lemmas: dict[str, str]
     """For `classic-knn`: the words whose lemma is a term but not the word itself, or the reverse."""
 
+    recipe: ClassVar[str] = CLASSIC_NB
+
     def __post_init__(self) -> None:
-        require(self.recipe in (CLASSIC_NB, CLASSIC_KNN), f"there is no recipe {self.recipe!r}")
         require(len(set(self.terms)) == len(self.terms), "terms are repeated")
 
     @property
@@ -71,15 +69,12 @@ class ClassicPipeline:
         return Rows.of([0, *accumulate(map(len, found))], list(chain.from_iterable(found)), 1)
 
     def named_rows(self, texts: list[Any]) -> tuple[Rows, list[str]]:
-        """The rows, and for each cell the words that it stands for."""
+        """Gives the rows, and for each cell the words that it stands for."""
         rows = self.rows(texts)
         return rows, [self.terms[column] for column in rows.used["column"].tolist()]
 
-    def stored(self) -> "StoredClassic":
-        return StoredClassic(self.terms, self.stopwords, self.lemmas)
-
     def _words(self, text: str) -> list[str]:
-        return tweet_stems(text, self._stopwords) if self.recipe == CLASSIC_NB else review_words(text)
+        return tweet_stems(text, self._stopwords)
 
     @cached_property
     def _stopwords(self) -> frozenset[str]:
@@ -87,17 +82,19 @@ class ClassicPipeline:
 
     @cached_property
     def _columns(self) -> dict[str, int]:
+        return {term: column for column, term in enumerate(self.terms)}
+
+
+class LemmaPipeline(ClassicPipeline, frozen=True):
+    """The pipeline of `classic-knn`, which counts the lemmas of a review's words."""
+
+    recipe: ClassVar[str] = CLASSIC_KNN
+
+    def _words(self, text: str) -> list[str]:
+        return review_words(text)
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
         columns = {term: column for column, term in enumerate(self.terms)}
-        if self.recipe == CLASSIC_NB:
-            return columns
         lemmas = {word: self.lemmas.get(word, word) for word in (*columns, *self.lemmas) if word not in self._stopwords}
         return {word: columns[lemma] for word, lemma in lemmas.items() if lemma in columns}
-
-
-class StoredClassic(msgspec.Struct, forbid_unknown_fields=True, tag="classic"):
-    terms: tuple[str, ...]
-    stopwords: tuple[str, ...]
-    lemmas: dict[str, str]
-
-    def restore(self, recipe: str) -> ClassicPipeline:
-        return ClassicPipeline(recipe, self.terms, self.stopwords, self.lemmas)

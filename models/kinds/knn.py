@@ -5,33 +5,31 @@ for Euclidean distance half its square is taken off.
 """
 
 import math
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from moodwire.models import layout
 from moodwire.models.choices import METRICS
 from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
 from moodwire.models.intrinsics import WIDTH, aligned, choose, load, plus, spread, store
 from moodwire.models.kinds.linear import Probabilities, to_probabilities, to_uniform
-from moodwire.models.layout import Array, require, require_array, require_indices, require_moderate, restore
-from moodwire.models.rows import Cells, Rows
+from moodwire.models.layout import Part, require, require_array, require_indices, require_moderate
+from moodwire.models.rows import Cells, Codes, Offsets, Rows
 
 DENSE_SHARE = 0.05
 """A feature that more of the rows have is quicker to add as a whole column than posting by posting."""
 NEIGHBOURS_SHOWN = 10
-STORED_ARRAYS = ("feature_weights", "starts", "posting_rows", "posting_values", "classes", "say")
-"""The names in a model file of the arrays of Neighbours, in order. `say` holds the votes' weights."""
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.int32]
 Postings = tuple[NDArray[np.uint32], Floats, NDArray[np.uint32]]
 """Their rows, their values, and the dense columns."""
+VoteRules = tuple[bool, float, float]
 
 FEATURE = np.dtype(
     [("weight", np.float32), ("level", np.float32), ("first", np.int32), ("end", np.int32), ("dense", np.int32)]
@@ -40,24 +38,12 @@ FEATURE = np.dtype(
 
 A common feature with a level also has the column `dense`, with a bit for each row.
 """
-VOTING = np.dtype(
-    [
-        ("k", np.int64),
-        ("cosine", np.bool_),
-        ("presence", np.bool_),
-        ("by_closeness", np.bool_),
-        ("smoothing", np.float64),
-        ("sharpness", np.float64),
-    ],
-    align=True,
-)
 HALVINGS = 10
 SPARSE = -1
 FARTHEST = np.float32(-np.inf)
 
 
-@dataclass(frozen=True, slots=True)
-class Voting:
+class Voting(Part, frozen=True):
     k: int
     metric: str
     presence: bool
@@ -69,15 +55,19 @@ class Voting:
     sharpness: float = 1.0
     """The inverse temperature, to whose power the shares are raised: this is the calibration."""
 
+    def __post_init__(self) -> None:
+        require_moderate("the vote's settings", [self.smoothing, self.sharpness], low=0)
+        require(self.sharpness > 0, "the sharpness is out of range")
+        require(self.metric in METRICS and (self.cosine or not self.by_closeness), "the metric is wrong")
+
     @property
     def cosine(self) -> bool:
         return self.metric == "cosine"
 
 
-@dataclass(frozen=True, eq=False)
-class Neighbours:
-    voting: Voting
-    class_count: int
+class Index(Part, frozen=True):
+    """The training rows, by the features that they have."""
+
     feature_weights: Floats
     starts: Numbers
     """Feature f has the postings from starts[f] up to starts[f + 1]."""
@@ -85,12 +75,9 @@ class Neighbours:
     posting_values: Floats
     """Weighted, and not yet divided by the row's length."""
     classes: Numbers
-    vote_weights: Floats
-    """The weight of each row's vote."""
-    texts: tuple[str, ...] | None = None
+    vote_weights: Floats = field(name="say")
 
     def __post_init__(self) -> None:
-        voting = self.voting
         require_array("feature weights", self.feature_weights, np.float32, (None,))
         require_array("starts", self.starts, np.int32, (len(self.feature_weights) + 1,))
         require_array("postings", self.posting_rows, np.int32, (None,))
@@ -98,93 +85,16 @@ class Neighbours:
         require_array("classes", self.classes, np.int32, (None,))
         require_array("votes", self.vote_weights, np.float32, (len(self.classes),))
         require_indices("postings", self.posting_rows, 0, len(self.classes))
-        require_indices("classes", self.classes, 0, self.class_count)
-        ordered = (
-            self.starts[0] == 0
-            and self.starts[-1] == len(self.posting_rows)
-            and np.all(self.starts[1:] >= self.starts[:-1])
-        )
-        require(ordered, "postings are out of order")
-        for numbers in (
-            self.feature_weights,
-            self.posting_values,
-            self.vote_weights,
-            [voting.smoothing, voting.sharpness],
-        ):
-            require_moderate("weights", numbers)
-            require(np.all(np.asarray(numbers) >= 0), "a weight is negative")
-        require(1 <= voting.k <= len(self.classes) and voting.sharpness > 0, "k or the sharpness is out of range")
-        require(voting.metric in METRICS and (voting.cosine or not voting.by_closeness), "the metric is wrong")
-        require(self.texts is None or len(self.texts) == len(self.classes), "texts do not fit the rows")
+        spans_all = self.starts[0] == 0 and self.starts[-1] == len(self.posting_rows)
+        require(spans_all and np.all(self.starts[1:] >= self.starts[:-1]), "postings are out of order")
+        for weights in (self.feature_weights, self.posting_values, self.vote_weights):
+            require_moderate("weights", weights, low=0)
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.feature_weights), self.class_count
-
-    def scaled(self, factor: float) -> "Neighbours":
-        return replace(self, voting=replace(self.voting, sharpness=self.voting.sharpness * factor))
-
-    def score(self, rows: Rows) -> Probabilities:
-        """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
-        probabilities = np.empty((len(rows.codes), self.class_count))
-        search_rows(rows.offsets, rows.cells, self._index, self._scratch(), rows.codes, probabilities)
-        return probabilities
-
-    def nearest(self, rows: Rows, text: int) -> tuple[list[int], list[float]]:
-        """The training rows that vote on one of the texts, closest first, and their distances."""
-        scratch, span = self._scratch(), rows.offsets[text : text + 2]
-        count = search_rows(
-            span, rows.cells, self._index, scratch, np.zeros(1, np.int16), np.empty((1, self.class_count))
-        )
-        _, closeness, _, _, found = scratch
-        voters = np.sort(found[:count])
-        voters = voters[np.argsort(-closeness[voters], kind="stable")]
-        query = rows.cells[span[0] : span[1]]
-        columns, places = np.unique(query["column"], return_inverse=True)
-        amounts = self.feature_weights[columns] * (1 if self.voting.presence else np.bincount(places, query["value"]))
-        square, close = float(np.sum(amounts**2)), closeness[voters].astype(np.float64)
-        distances = 1 - close / math.sqrt(square or 1) if self.voting.cosine else np.sqrt(np.abs(square - 2 * close))
-        return voters.tolist(), np.maximum(distances, 0).tolist()
-
-    def explain(self, pipeline: Any, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
-        rows = pipeline.rows(texts)
-        return [span and self._explain_row(rows, text, labels) for text, span in enumerate(rows.spans())]
-
-    def stored(self) -> "StoredNeighbours":
-        arrays = (
-            self.feature_weights,
-            self.starts,
-            self.posting_rows,
-            self.posting_values,
-            self.classes,
-            self.vote_weights,
-        )
-        named = dict(zip(STORED_ARRAYS, map(layout.store, arrays), strict=True))
-        return StoredNeighbours(self.voting, self.class_count, named, self.texts)
-
-    def _explain_row(self, rows: Rows, text: int, labels: tuple[str, ...]) -> Explanation:
-        voters, distances = self.nearest(rows, text)
-        votes = np.bincount(self.classes[voters], minlength=len(labels)).tolist()
-        return {
-            "voters": dict(zip(labels, votes, strict=True)),
-            "neighbours": [
-                {"row": row + 1, "label": labels[self.classes[row]], "distance": round(distance, 4)}
-                | ({"text": self.texts[row]} if self.texts else {})
-                for row, distance in zip(voters[:NEIGHBOURS_SHOWN], distances, strict=False)
-            ],
-        }
-
-    def _scratch(self) -> tuple[Any, ...]:
-        rows, k = len(self.classes), self.voting.k
-        sizes = _whole_vectors(rows), min(_whole_vectors(math.sqrt(rows * k)), rows), k
-        amounts = np.zeros(len(self.feature_weights), np.float32)
-        return amounts, *(aligned(np.empty(size, np.float32)) for size in sizes), np.empty(rows + 1, np.int32)
-
-    @cached_property
-    def _index(self) -> tuple[Any, ...]:
-        rows, voting = len(self.classes), self.voting
+    def search_tables(self, cosine: bool) -> tuple[Any, ...]:
+        """Lays the index out for the kernel: its features, postings, rows' lengths, classes and votes' weights."""
+        rows = len(self.classes)
         squares = np.bincount(self.posting_rows, self.posting_values.astype(np.float64) ** 2, rows)
-        lengths = 1 / np.sqrt(np.where(squares, squares, 1)) if voting.cosine else squares / 2
+        lengths = 1 / np.sqrt(np.where(squares, squares, 1)) if cosine else squares / 2
         features = np.zeros(len(self.feature_weights), FEATURE)
         features["weight"], features["first"], features["end"] = self.feature_weights, self.starts[:-1], self.starts[1:]
         if len(used := np.flatnonzero(np.diff(self.starts))):
@@ -198,27 +108,80 @@ class Neighbours:
             having = np.zeros(_whole_vectors(rows), np.bool_)
             having[self.posting_rows[feature["first"] : feature["end"]]] = True
             column[:] = np.packbits(having, bitorder="little").view(np.uint32)
-        rules = np.array([tuple(getattr(voting, name) for name in VOTING.names or ())], VOTING)
         postings = self.posting_rows.astype(np.uint32), self.posting_values.copy(), dense
-        return features, postings, aligned(lengths.astype(np.float32)), self.classes, self.vote_weights, rules
+        return features, postings, aligned(lengths.astype(np.float32)), self.classes, self.vote_weights
+
+
+class Neighbours(Part, frozen=True, tag="neighbours"):
+    voting: Voting
+    class_count: int
+    index: Index = field(name="arrays")
+    texts: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        require_indices("classes", self.index.classes, 0, self.class_count)
+        require(1 <= self.voting.k <= len(self.index.classes), "k is out of range")
+        require(self.texts is None or len(self.texts) == len(self.index.classes), "texts do not fit the rows")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.index.feature_weights), self.class_count
+
+    def scaled(self, factor: float) -> "Neighbours":
+        return replace(self, voting=replace(self.voting, sharpness=self.voting.sharpness * factor))
+
+    def score(self, rows: Rows) -> Probabilities:
+        probabilities = np.empty((len(rows.codes), self.class_count))
+        search_rows(rows.offsets, rows.cells, self._tables, self._scratch(), rows.codes, probabilities)
+        return probabilities
+
+    def nearest(self, rows: Rows, text: int) -> tuple[list[int], list[float]]:
+        """Finds the training rows that vote on one of the texts, closest first, and their distances."""
+        scratch, span = self._scratch(), rows.offsets[text : text + 2]
+        code, probabilities = np.zeros(1, np.int16), np.empty((1, self.class_count))
+        count = search_rows(span, rows.cells, self._tables, scratch, code, probabilities)
+        _, closeness, _, _, found = scratch
+        voters = np.sort(found[:count])
+        voters = voters[np.argsort(-closeness[voters], kind="stable")]
+        query = rows.cells[span[0] : span[1]]
+        columns, places = np.unique(query["column"], return_inverse=True)
+        counts = 1 if self.voting.presence else np.bincount(places, query["value"])
+        amounts = self.index.feature_weights[columns] * counts
+        square, close = float(np.sum(amounts**2)), closeness[voters].astype(np.float64)
+        distances = 1 - close / math.sqrt(square or 1) if self.voting.cosine else np.sqrt(np.abs(square - 2 * close))
+        return voters.tolist(), np.maximum(distances, 0).tolist()
+
+    def explain(self, pipeline: Any, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
+        rows = pipeline.rows(texts)
+        return [span and self._explain_row(rows, text, labels) for text, span in enumerate(rows.spans())]
+
+    def _explain_row(self, rows: Rows, text: int, labels: tuple[str, ...]) -> Explanation:
+        voters, distances = self.nearest(rows, text)
+        votes = np.bincount(self.index.classes[voters], minlength=len(labels)).tolist()
+        return {
+            "voters": dict(zip(labels, votes, strict=True)),
+            "neighbours": [
+                {"row": row + 1, "label": labels[self.index.classes[row]], "distance": round(distance, 4)}
+                | ({"text": self.texts[row]} if self.texts else {})
+                for row, distance in zip(voters[:NEIGHBOURS_SHOWN], distances, strict=False)
+            ],
+        }
+
+    def _scratch(self) -> tuple[Any, ...]:
+        rows, k = len(self.index.classes), self.voting.k
+        sizes = _whole_vectors(rows), min(_whole_vectors(math.sqrt(rows * k)), rows), k
+        amounts = np.zeros(len(self.index.feature_weights), np.float32)
+        return amounts, *(aligned(np.empty(size, np.float32)) for size in sizes), np.empty(rows + 1, np.int32)
+
+    @cached_property
+    def _tables(self) -> tuple[Any, ...]:
+        voting = self.voting
+        rules = voting.cosine, voting.presence, (voting.by_closeness, voting.smoothing, voting.sharpness)
+        return *self.index.search_tables(voting.cosine), rules
 
 
 def _whole_vectors(count: float) -> int:
     return math.ceil(count / WIDTH) * WIDTH
-
-
-class StoredNeighbours(msgspec.Struct, forbid_unknown_fields=True, tag="neighbours"):
-    voting: Voting
-    class_count: int
-    arrays: dict[str, Array]
-    texts: tuple[str, ...] | None
-
-    def restore(self) -> Neighbours:
-        require(tuple(self.arrays) == STORED_ARRAYS, "the index has the wrong arrays")
-        weights, starts, rows, values, classes, vote_weights = map(restore, self.arrays.values())
-        return Neighbours(
-            self.voting, self.class_count, weights, starts, rows, values, classes, vote_weights, self.texts
-        )
 
 
 @step
@@ -242,7 +205,7 @@ def add_feature(closeness: Floats, amount: float, feature: Any, postings: Postin
 def measure(
     closeness: Floats, query: Cells, amounts: Floats, presence: bool, features: Any, postings: Postings
 ) -> None:
-    """`amounts` is all zeros before and after. It gathers a feature that the query has more than once."""
+    """Adds up each row's dot product with the query. `amounts` gathers repeated features, and is left all zeros."""
     for cell in query:
         amounts[cell["column"]] = 1 if presence else amounts[cell["column"]] + cell["value"]
     for cell in query:
@@ -311,43 +274,44 @@ def nearest(closeness: Floats, lengths: Floats, cosine: bool, peaks: Floats, hea
 
 @step
 def vote(
-    shares: Probabilities, voters: Numbers, closeness: Floats, classes: Numbers, vote_weights: Floats, rules: Any
+    shares: Probabilities, voters: Numbers, closeness: Floats, classes: Numbers, vote_weights: Floats, rules: VoteRules
 ) -> int:
+    by_closeness, smoothing, sharpness = rules
     shares[:] = 0
     total = 0.0
     for row in voters:
-        weight = vote_weights[row] * (closeness[row] if rules["by_closeness"] else 1.0)
+        weight = vote_weights[row] * (closeness[row] if by_closeness else 1.0)
         shares[classes[row]] += weight
         total += weight
     for label in range(len(shares)):
         share = shares[label] / total if total > 0 else 1.0
-        shares[label] = rules["sharpness"] * math.log(share + rules["smoothing"])
+        shares[label] = sharpness * math.log(share + smoothing)
     return to_probabilities(shares)
 
 
 @kernel
 def search_rows(
-    offsets: NDArray[np.int64],
+    offsets: Offsets,
     cells: Cells,
-    index: tuple[Any, Postings, Floats, Numbers, Floats, Any],
+    index: tuple[Any, Postings, Floats, Numbers, Floats, tuple[bool, bool, VoteRules]],
     scratch: tuple[Floats, Floats, Floats, Floats, Numbers],
-    codes: NDArray[np.int16],
+    codes: Codes,
     probabilities: Probabilities,
 ) -> int:
     """Labels each text by its neighbours' vote. The last text's stay in `scratch`, and their number is returned.
 
     `closeness` has room for whole vectors of rows.
     """
-    features, postings, lengths, classes, vote_weights, voting = index
+    features, postings, lengths, classes, vote_weights, (cosine, presence, rules) = index
     amounts, closeness, peaks, heap, found = scratch
-    rules, count = voting[0], 0
+    count = 0
     for text in range(len(codes)):
         if codes[text] < 0:
             to_uniform(probabilities[text])
             continue
         for row in range(len(closeness)):
             closeness[row] = 0
-        measure(closeness, cells[offsets[text] : offsets[text + 1]], amounts, rules["presence"], features, postings)
-        count = nearest(closeness[: len(lengths)], lengths, rules["cosine"], peaks, heap, found)
+        measure(closeness, cells[offsets[text] : offsets[text + 1]], amounts, presence, features, postings)
+        count = nearest(closeness[: len(lengths)], lengths, cosine, peaks, heap, found)
         codes[text] = vote(probabilities[text], found[:count], closeness, classes, vote_weights, rules)
     return count

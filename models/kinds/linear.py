@@ -1,20 +1,18 @@
 """The scorer behind `nb` and `nb-lr`: a weight for each feature and class, then softmax."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
 from moodwire.models.intrinsics import prefetch
-from moodwire.models.layout import Array, require_array, require_moderate, restore, store
-from moodwire.models.rows import Cells, Rows
+from moodwire.models.layout import Part, require_array, require_moderate
+from moodwire.models.rows import Cells, Codes, Offsets, Rows
 from moodwire.results import MILLION
 
 Weights = NDArray[np.float32]
@@ -26,8 +24,7 @@ LOOK_AHEAD = np.uint64(48)
 """How many cells early a weight is fetched."""
 
 
-@dataclass(frozen=True, eq=False)
-class Linear:
+class Linear(Part, frozen=True, tag="linear"):
     weights: Weights
     """A row for each feature and a column for each class."""
     bias: Weights
@@ -50,13 +47,12 @@ class Linear:
         return Linear(self.weights * np.float32(factor), self.bias * np.float32(factor))
 
     def score(self, rows: Rows) -> Probabilities:
-        """Each row's probabilities. The code of each row that can be labelled becomes its best class."""
         probabilities = np.empty((len(rows.codes), len(self.bias)))
         score_rows(rows.offsets, rows.cells, self._lanes, rows.codes, probabilities)
         return probabilities
 
     def log_odds(self, rows: Rows) -> NDArray[np.float64]:
-        """Each row's score for each class, before softmax."""
+        """Gives each row's score for each class, before softmax."""
         scores = np.tile(self.bias.astype(np.float64), (len(rows.codes), 1))
         owners = np.repeat(np.arange(len(scores)), np.diff(rows.offsets))
         np.add.at(scores, owners, self.weights[rows.used["column"]] * rows.used["value"][:, np.newaxis])
@@ -66,27 +62,15 @@ class Linear:
         rows, names = pipeline.named_rows(texts)
         return [span and self._explain_row(rows.cells[span], names[span], labels) for span in rows.spans()]
 
-    def stored(self) -> "StoredLinear":
-        return StoredLinear(store(self.weights), store(self.bias), None if self.counts is None else store(self.counts))
-
     def _explain_row(self, cells: Cells, names: list[str], labels: tuple[str, ...]) -> Explanation:
-        """`bias` and the words' weights add up to the log odds of the best label against the next."""
         parts = self.weights[cells["column"]] * cells["value"][:, np.newaxis].astype(np.float64)
         scores = parts.sum(axis=0) + self.bias
         best, second = np.argsort(-scores, kind="stable")[:2]
-        weights = Counter[str]()
+        weights = defaultdict[str, float](float)
         for name, weight in zip(names, (parts[:, best] - parts[:, second]).tolist(), strict=True):
             weights[name] += weight
-        return {
-            "for": labels[best],
-            "against": labels[second],
-            "log_odds": round(float(scores[best] - scores[second]), 6),
-            "bias": round(float(self.bias[best] - self.bias[second]), 6),
-            "words": [
-                {"word": name, "weight": round(weights[name], 6)}
-                for name in sorted(weights, key=lambda name: -abs(weights[name]))
-            ],
-        }
+        log_odds, bias = float(scores[best] - scores[second]), float(self.bias[best] - self.bias[second])
+        return explanation(labels[best], labels[second], log_odds, bias, weights)
 
     @cached_property
     def _lanes(self) -> Weights:
@@ -96,19 +80,15 @@ class Linear:
         return np.ascontiguousarray(groups).reshape(len(groups), -1)
 
 
-class StoredLinear(msgspec.Struct, forbid_unknown_fields=True, tag="linear"):
-    weights: Array
-    bias: Array
-    counts: Array | None
-
-    def restore(self) -> Linear:
-        return Linear(restore(self.weights), restore(self.bias), restore(self.counts) if self.counts else None)
+def explanation(best: str, second: str, log_odds: float, bias: float, weights: dict[str, float]) -> Explanation:
+    """Explains a label by words. `bias` and their weights add up to the log odds of the best label against the next."""
+    ordered = sorted(weights, key=lambda word: -abs(weights[word]))
+    words = [{"word": word, "weight": round(weights[word], 6)} for word in ordered]
+    return {"for": best, "against": second, "log_odds": round(log_odds, 6), "bias": round(bias, 6), "words": words}
 
 
 @step
-def sum_lanes(
-    cells: NDArray[Any], first: int, last: int, final: Any, lanes: Weights
-) -> tuple[float, float, float, float]:
+def sum_lanes(cells: Cells, first: int, last: int, final: Any, lanes: Weights) -> tuple[float, float, float, float]:
     one, two, three, four = lanes[-4], lanes[-3], lanes[-2], lanes[-1]
     for at in range(np.uint64(first), np.uint64(last)):
         prefetch(lanes, cells[min(at + LOOK_AHEAD, final)]["column"] * LANES)
@@ -145,13 +125,7 @@ def to_uniform(scores: Probabilities) -> None:
 
 
 @kernel
-def score_rows(
-    offsets: NDArray[np.int64],
-    cells: NDArray[Any],
-    groups: Weights,
-    codes: NDArray[np.int16],
-    probabilities: Probabilities,
-) -> None:
+def score_rows(offsets: Offsets, cells: Cells, groups: Weights, codes: Codes, probabilities: Probabilities) -> None:
     classes = probabilities.shape[1]
     for text in range(len(codes)):
         scores = probabilities[text]

@@ -14,13 +14,12 @@ epochs were each tried, and gained nothing.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from moodwire.models import layout
@@ -43,12 +42,11 @@ from moodwire.models.intrinsics import (
     store,
     times,
 )
-from moodwire.models.kinds.linear import Linear, Probabilities, StoredLinear
-from moodwire.models.layout import Array, require, require_array, require_moderate, restore, view
-from moodwire.models.rows import CELL, Cells, Codes, Rows, add
-from moodwire.models.text.alphabet import Alphabet
+from moodwire.models.kinds.linear import Linear, Probabilities, explanation
+from moodwire.models.layout import Array, Part, require, require_array, require_moderate
+from moodwire.models.rows import CELL, Cells, Offsets, Rows, add
 from moodwire.models.text.reader import Reader, Sequences, Steps
-from moodwire.models.text.scanner import NAMED, Offsets
+from moodwire.models.text.scanner import NAMED
 from moodwire.models.text.subjects import MARK
 from moodwire.models.text.texts import Scanned, scan_texts
 
@@ -70,6 +68,9 @@ AT_ONCE = 4
 """So many steps are mixed together. WINDOW is a multiple of it."""
 LOOK_AHEAD = 24
 """How many steps early a row of the table is fetched."""
+NO_CELLS = np.empty(0, CELL)
+MOST_TOKENS = 1 << 20
+"""A text is read again for each distinct word, up to so many tokens in all. Later words count as part of the bias."""
 
 
 @step
@@ -112,7 +113,7 @@ def mix(states: Shorts, count: int, mixing: Shorts, mixed: Floats) -> None:
 
 @step
 def apply_head(pooled: Floats, head: Floats, bias: Lanes) -> Lanes:
-    """Two sums, so that neither waits for the other."""
+    """Multiplies by the head, in two sums, so that neither waits for the other."""
     by_total, by_peak = bias, spread(0)
     for unit in range(WIDTH):
         by_total = multiply_add(spread(pooled[unit]), load(head, unit * WIDTH), by_total)
@@ -168,12 +169,8 @@ def join_units(
         offsets[text + 1] = count
 
 
-NO_CELLS = np.empty(0, CELL)
-
-
-@dataclass(frozen=True, eq=False)
-class Network:
-    table: Table
+class Network(Part, frozen=True, tag="network"):
+    stored_table: Array = field(name="table")
     """A row for each word. The scales of its columns are folded into the layers."""
     mixing: Floats
     head: Floats
@@ -190,6 +187,13 @@ class Network:
             require_moderate("weights", weights)
         require(self.first_unit >= 0, "the output layer has too few weights")
 
+    @cached_property
+    def table(self) -> Table:
+        return layout.view(self.stored_table)
+
+    def with_table(self, table: Table) -> "Network":
+        return replace(self, stored_table=layout.store(table))
+
     @property
     def first_unit(self) -> int:
         return len(self.output.weights) - WIDTH
@@ -199,11 +203,10 @@ class Network:
         return len(self.table) + self.first_unit, len(self.output.bias)
 
     def score(self, sequences: Sequences) -> Probabilities:
-        """Each text's probabilities. The code of each text that can be labelled becomes its best class."""
         return self.output.score(self.features(sequences))
 
     def features(self, sequences: Sequences) -> Rows:
-        """What the output layer reads. The rows share their `codes` with the sequences."""
+        """Makes what the output layer reads. The rows share their `codes` with the sequences."""
         texts = len(sequences.codes)
         states, mixed = np.empty(WINDOW * BOTH, np.int16), np.empty(WINDOW * WIDTH, np.float32)
         hidden = np.empty(texts * WIDTH, np.float32)
@@ -214,20 +217,25 @@ class Network:
         return rows
 
     def explain(self, reader: Reader, texts: list[str], labels: tuple[str, ...]) -> list[Explanation | None]:
-        def scores(scanned: Scanned) -> tuple[Probabilities, Codes]:
-            rows = self.features(reader.rows_of(scanned))
-            return self.output.log_odds(rows), rows.codes
+        return [self._explain_text(reader, text, labels) for text in texts]
 
-        return [explain_by_effects(text, reader.alphabet, scores, labels) for text in texts]
-
-    def stored(self) -> "StoredNetwork":
-        return StoredNetwork(
-            layout.store(self.table),
-            layout.store(self.mixing),
-            layout.store(self.head),
-            layout.store(self.head_bias),
-            self.output.stored(),
-        )
+    def _explain_text(self, reader: Reader, text: str, labels: tuple[str, ...]) -> Explanation | None:
+        """Weighs each word by how far the log odds fall when it is hidden. The bias is what that leaves."""
+        scanned = scan_texts([text], reader.alphabet)
+        rows = self.features(reader.rows_of(scanned))
+        if rows.codes[0] < 0:
+            return None
+        (whole,) = self.output.log_odds(rows)
+        best, second = np.argsort(-whole, kind="stable")[:2]
+        log_odds = float(whole[best] - whole[second])
+        spellings = np.array(scanned.spellings(slice(None)), object)
+        unnamed = np.flatnonzero((scanned.tokens["marks"] & NAMED == 0) & (spellings != MARK))
+        _, firsts = np.unique(scanned.tokens["key"][unnamed], return_index=True)
+        tried = unnamed[np.sort(firsts)][: max(MOST_TOKENS // len(scanned.tokens), 1)]
+        without = self.output.log_odds(self.features(reader.rows_of(_each_unknown(scanned, tried))))
+        effects = (log_odds - (without[:, best] - without[:, second])).round(6).tolist()
+        weights = {word: effect for word, effect in zip(spellings[tried], effects, strict=True) if effect}
+        return explanation(labels[best], labels[second], log_odds, log_odds - sum(effects), weights)
 
     @cached_property
     def _layers(self) -> tuple[Any, ...]:
@@ -235,56 +243,11 @@ class Network:
         sizes = np.abs(self.mixing)
         scales = np.maximum(sizes.sum(axis=0) * LARGEST_STATE / 2**30, sizes.max(axis=0) / 2**14) + np.float32(1e-30)
         mixing = np.rint(self.mixing / scales).astype(np.int16).reshape(-1, 2, WIDTH).transpose(0, 2, 1)
-        table = self.table.ravel()
-        table.flags.writeable = False  # as a stored one is, so that the kernel is compiled once
-        return table, *(aligned(array).ravel() for array in (mixing, scales, self.head, self.head_bias))
-
-
-class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True, tag="network"):
-    table: Array
-    mixing: Array
-    head: Array
-    head_bias: Array
-    output: StoredLinear
-
-    def restore(self) -> Network:
-        mixing, head, head_bias = map(restore, (self.mixing, self.head, self.head_bias))
-        return Network(view(self.table), mixing, head, head_bias, self.output.restore())
-
-
-Scoring = Callable[[Scanned], tuple[NDArray[np.float64], Codes]]
-"""Gives each text's log odds for every label, and its code."""
-
-MOST_TOKENS = 1 << 20
-"""A text is read again for each distinct word, up to so many tokens in all. Later words count as part of the bias."""
-
-
-def explain_by_effects(text: str, alphabet: Alphabet, score: Scoring, labels: tuple[str, ...]) -> Explanation | None:
-    """`bias` is what the words' weights leave of the log odds of the best label against the next."""
-    scanned = scan_texts([text], alphabet)
-    (whole,), (code,) = score(scanned)
-    if code < 0:
-        return None
-    best, second = np.argsort(-whole, kind="stable")[:2]
-    log_odds = float(whole[best] - whole[second])
-    spellings = np.array(scanned.spellings(slice(None)), object)
-    unnamed = np.flatnonzero((scanned.tokens["marks"] & NAMED == 0) & (spellings != MARK))
-    _, firsts = np.unique(scanned.tokens["key"][unnamed], return_index=True)
-    tried = unnamed[np.sort(firsts)][: max(MOST_TOKENS // len(scanned.tokens), 1)]
-    without, _ = score(_each_unknown(scanned, tried))
-    effects = (log_odds - (without[:, best] - without[:, second])).round(6).tolist()
-    words = sorted(zip(spellings[tried], effects, strict=True), key=lambda word: -abs(word[1]))
-    return {
-        "for": labels[best],
-        "against": labels[second],
-        "log_odds": round(log_odds, 6),
-        "bias": round(log_odds - sum(effects), 6),
-        "words": [{"word": word, "weight": effect} for word, effect in words if effect],
-    }
+        return self.table.ravel(), *(aligned(array).ravel() for array in (mixing, scales, self.head, self.head_bias))
 
 
 def _each_unknown(scanned: Scanned, tried: NDArray[np.intp]) -> Scanned:
-    """A copy of one text for each of the tokens `tried`, in which that word is a name wherever it occurs."""
+    """Makes a copy of one text for each of the tokens `tried`, in which that word is a name wherever it occurs."""
     copies = np.tile(scanned.tokens, (len(tried), 1))
     chosen = copies["key"] == scanned.tokens["key"][tried, np.newaxis]
     copies["marks"][chosen] |= NAMED

@@ -10,35 +10,30 @@ five digits in a row, or over 40 characters, are never features.
 """
 
 import math
-from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-import msgspec
 import numpy as np
+from msgspec import field
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
-from moodwire.errors import UsageError
+from moodwire.models import layout
 from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.intrinsics import prefetch
-from moodwire.models.layout import (
-    LARGEST_NUMBER,
-    Array,
-    require,
-    require_array,
-    require_indices,
-    require_moderate,
-    restore,
-    restore_records,
-    store,
-    store_records,
-)
-from moodwire.models.rows import CELL, LABELLED, Cells, Codes, Rows, add
-from moodwire.models.text.alphabet import IS_LETTER, LATIN, Alphabet
+from moodwire.models.layout import Array, Part, require, require_indices, require_moderate
+from moodwire.models.rows import CELL, LABELLED, Cells, Codes, Offsets, Rows, add
+from moodwire.models.text.alphabet import IS_LETTER, LATIN, Alphabet, Pages
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
-from moodwire.models.text.languages import LANGUAGE_RULES, is_foreign, language_rules, require_scripts
-from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Offsets, Tokens
+from moodwire.models.text.languages import (
+    FOREIGN_THRESHOLD,
+    LANGUAGE_RULES,
+    is_foreign,
+    language_rules,
+    require_scripts,
+)
+from moodwire.models.text.scanner import NEGATED, OPENS_CLAUSE, SIGN, Tokens
 from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, expect, find, require_keys
 from moodwire.models.text.texts import Scanned, scan_texts
 from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE
@@ -104,7 +99,7 @@ def is_stretched(data: Bytes, start: int, end: int) -> bool:
 
 @step
 def squeezed_key(data: Bytes, start: int, end: int, longest: int) -> np.uint64:
-    """The key that a word would have with its runs of one letter cut to `longest`."""
+    """Gives the key that a word would have with its runs of one letter cut to `longest`."""
     key = block = NO_BITS
     filled = run = previous = 0
     for at in range(start, end):
@@ -259,8 +254,7 @@ def make_rows(
         first, offsets[text + 1] = last, count
 
 
-@dataclass(frozen=True, slots=True)
-class TextSettings:
+class TextSettings(Part, frozen=True):
     negation_span: int = 3
     """How many words after a negator are negated."""
     by_length: bool = True
@@ -269,34 +263,32 @@ class TextSettings:
     """What a pair of neighbours counts, where a word counts 1."""
     sign_value: float = 2.0
     """What the valence of an emoji or emoticon counts, where that of a word counts 1."""
-    foreign_threshold: float = 4.25
-    """The log odds from which a text is taken to be in another language."""
+    foreign_threshold: float = FOREIGN_THRESHOLD
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if not 0 <= value <= LARGEST_NUMBER:
-                raise UsageError(f"{name} cannot be {value}. Give a number from 0 to {LARGEST_NUMBER:,.0f}.")
+        require_moderate("text settings", astuple(self), low=0)
 
 
-@dataclass(frozen=True, eq=False)
-class TextPipeline:
+class TextPipeline(Part, frozen=True, tag="scanner"):
     settings: TextSettings
-    alphabet: Alphabet
+    pages: Pages
+    characters: Bytes
+    all_scripts: tuple[str, ...]
+    """These three are the alphabet."""
     scripts: tuple[str, ...]
     """The scripts of the training texts."""
     new_word_foreignness: float
     terms: tuple[str, ...]
     word_keys: Keys
-    words: Words
+    word_columns: dict[str, Array] = field(name="words")
     pair_keys: Keys
-    vector_count: int = 0
+    vector_count: int
 
     recipe: ClassVar[str] = DEFAULT_RECIPE
 
     def __post_init__(self) -> None:
         require_keys("word keys", self.word_keys)
         require_keys("pair keys", self.pair_keys)
-        require_array("words", self.words, WORD, (len(self.word_keys),))
         require_indices("terms", self.words["term"], ABSENT, len(self.terms))
         require(self.vector_count >= 0, "the number of vectors is negative")
         require_indices("vectors", self.words["vector"], ABSENT, self.vector_count)
@@ -304,6 +296,14 @@ class TextPipeline:
         require_indices("roles", self.words["role"], 0, SILENT + 1)
         require_moderate("language odds", np.append(self.words["foreignness"], self.new_word_foreignness))
         require_scripts(self.alphabet.scripts, self.scripts)
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        return Alphabet(self.pages, self.characters, self.all_scripts)
+
+    @cached_property
+    def words(self) -> Words:
+        return layout.restore_records(self.word_columns, WORD, len(self.word_keys))
 
     @property
     def first_pair(self) -> int:
@@ -321,7 +321,7 @@ class TextPipeline:
         return self.rows_of(scan_texts(texts, self.alphabet))
 
     def named_rows(self, texts: list[Any]) -> tuple[Rows, list[str]]:
-        """The rows, and for each cell the word or pair of words that it stands for."""
+        """Gives the rows, and for each cell the word or pair of words that it stands for."""
         scanned = scan_texts(texts, self.alphabet)
         rows, words = self.rows_of(scanned), scanned.spellings(slice(None))
         is_pair = (self.first_pair <= rows.used["column"]) & (rows.used["column"] < self.first_vector)
@@ -337,57 +337,12 @@ class TextPipeline:
         make_rows(scanned.data, scanned.tokens, scanned.offsets, *self._tables, cells, codes)
         return Rows(scanned.offsets, cells, codes)
 
-    def stored(self) -> "StoredPipeline":
-        return StoredPipeline(
-            settings=self.settings,
-            pages=store(self.alphabet.pages),
-            characters=store(self.alphabet.rows),
-            all_scripts=self.alphabet.scripts,
-            scripts=self.scripts,
-            new_word_foreignness=self.new_word_foreignness,
-            terms=self.terms,
-            word_keys=store(self.word_keys),
-            words=store_records(self.words),
-            pair_keys=store(self.pair_keys),
-            vector_count=self.vector_count,
-        )
-
     @cached_property
     def _tables(self) -> tuple[HashTable, Words, HashTable, NDArray[Any]]:
         rules = np.zeros(1, RULES)
         for name in ("negation_span", "by_length", "pair_value", "sign_value"):
             rules[name] = getattr(self.settings, name)
-        rules["language"] = language_rules(
-            self.alphabet.scripts, self.scripts, self.new_word_foreignness, self.settings.foreign_threshold
-        )
+        threshold = self.settings.foreign_threshold
+        rules["language"] = language_rules(self.all_scripts, self.scripts, self.new_word_foreignness, threshold)
         rules["first_pair"], rules["first_vector"] = self.first_pair, self.first_vector
         return build_table(self.word_keys), self.words, build_table(self.pair_keys), rules
-
-
-class StoredPipeline(msgspec.Struct, forbid_unknown_fields=True, tag="scanner"):
-    settings: TextSettings
-    pages: Array
-    characters: Array
-    all_scripts: tuple[str, ...]
-    scripts: tuple[str, ...]
-    new_word_foreignness: float
-    terms: tuple[str, ...]
-    word_keys: Array
-    words: dict[str, Array]
-    pair_keys: Array
-    vector_count: int
-
-    def restore(self, recipe: str = DEFAULT_RECIPE) -> TextPipeline:
-        require(recipe == DEFAULT_RECIPE, f"there is no recipe {recipe!r}")
-        word_keys = restore(self.word_keys)
-        return TextPipeline(
-            settings=self.settings,
-            alphabet=Alphabet(restore(self.pages), restore(self.characters), self.all_scripts),
-            scripts=self.scripts,
-            new_word_foreignness=self.new_word_foreignness,
-            terms=self.terms,
-            word_keys=word_keys,
-            words=restore_records(self.words, WORD, word_keys.size),
-            pair_keys=restore(self.pair_keys),
-            vector_count=self.vector_count,
-        )

@@ -1,6 +1,5 @@
 """Which of a model's languages a text is in, and whether it is plainly in none: both are sums over its words."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +8,15 @@ from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
 from moodwire.models.intrinsics import WIDTH, aligned, load, plus, store
-from moodwire.models.layout import require, require_array, require_indices
-from moodwire.models.text.alphabet import IS_DIGIT, IS_UPPER, SCRIPT_LIMIT
+from moodwire.models.layout import Array, Part, require, require_array, require_indices
+from moodwire.models.text.alphabet import IS_DIGIT, IS_UPPER, NO_BREAKS, SCRIPT_LIMIT
 from moodwire.models.text.blocks import Bytes
 from moodwire.models.text.names import IS_NAME_OUTSIDE_HEADLINE, JOINS_NAMES, STANDS_OUT, USE, Entries
 from moodwire.models.text.scanner import IN_TAG, NAMED, SIGN, Tokens
-from moodwire.models.text.table import ABSENT
+from moodwire.models.text.table import ABSENT, Keys
 
+FOREIGN_THRESHOLD = 4.25
+"""The log odds from which a new model takes a text to be in another language."""
 NAME_SHARE = 0.3
 """The share of its odds that a capitalised word or a tag keeps: names are at home in every language."""
 MAYBE_NAME_SHARE = 0.6
@@ -43,17 +44,22 @@ capital, where `von der` may be part of a name.
 SenseTables = tuple[NDArray[np.int8], NDArray[np.int32], NDArray[np.uint32]]
 
 
-@dataclass(frozen=True, eq=False)
-class Senses:
+class Senses(Part, frozen=True):
     """What a word is in each of a network's languages, since `die`, `mais` and `sale` differ from one to the next.
 
     Each table has a column for each language. Words that are alike in this respect share a row.
+    Version 2 of the model file added this part.
     """
 
+    words: Array | None
+    """Each entry's row of the tables. None stands for all zeros."""
     penalties: NDArray[np.int8]
     """How much rarer the word is in this language than where it is commonest, as a natural logarithm."""
     entries: NDArray[np.int32]
     """The word's entry in a text of this language, or ABSENT for the one that its key finds."""
+    break_keys: Keys
+    is_word: Bytes
+    """These two are the WordBreaks that the languages need."""
 
     def check(self, entries: Entries) -> None:
         require_array("languages' penalties", self.penalties, np.int8, (None, None))
@@ -71,7 +77,13 @@ class Senses:
         return aligned(np.pad(self.penalties, ((0, 0), (0, WIDTH - count)))).ravel(), self.entries, bits
 
 
-ONE_LANGUAGE = Senses(np.zeros((PRIOR + 1, 1), np.int8), np.full((PRIOR + 1, 1), ABSENT, np.int32))
+ONE_LANGUAGE = Senses(
+    None,
+    np.zeros((PRIOR + 1, 1), np.int8),
+    np.full((PRIOR + 1, 1), ABSENT, np.int32),
+    NO_BREAKS.keys,
+    NO_BREAKS.is_word,
+)
 
 
 @step

@@ -7,33 +7,23 @@ A step is a word, an emoji or other symbol, or the punctuation before one: a ful
 comma, semicolon or bracket). There are no stems, and no rules for negation.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-import msgspec
 import numpy as np
+from msgspec import field
 from numpy.typing import NDArray
 
+from moodwire.models import layout
 from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.intrinsics import WIDTH, prefetch
-from moodwire.models.layout import (
-    Array,
-    require,
-    require_array,
-    require_indices,
-    require_moderate,
-    restore,
-    restore_records,
-    store,
-    store_records,
-    view,
-)
-from moodwire.models.rows import LABELLED, Codes, Rows
-from moodwire.models.text.alphabet import IS_DIGIT, Alphabet, WordBreaks
+from moodwire.models.layout import Array, Part, require, require_indices, require_moderate
+from moodwire.models.rows import LABELLED, Codes, Offsets, Rows
+from moodwire.models.text.alphabet import IS_DIGIT, Alphabet, Pages, WordBreaks
 from moodwire.models.text.blocks import SCRAMBLE, Bytes
-from moodwire.models.text.features import LOOK_AHEAD, StoredPipeline, TextPipeline, find_word
+from moodwire.models.text.features import LOOK_AHEAD, TextPipeline, find_word
 from moodwire.models.text.languages import (
     ONE_LANGUAGE,
     Senses,
@@ -57,16 +47,7 @@ from moodwire.models.text.names import (
     letter_case,
     mark_names,
 )
-from moodwire.models.text.scanner import (
-    ACCENTED,
-    AFTER_COLON,
-    AFTER_STOP,
-    CAPITALISED,
-    NAMED,
-    OPENS_CLAUSE,
-    Offsets,
-    Tokens,
-)
+from moodwire.models.text.scanner import ACCENTED, AFTER_COLON, AFTER_STOP, CAPITALISED, NAMED, OPENS_CLAUSE, Tokens
 from moodwire.models.text.table import ABSENT, HashTable, Keys, build_table, expect, find, require_keys
 from moodwire.models.text.texts import Scanned, scan_texts
 from moodwire.results import NO_EVIDENCE, OTHER_LANGUAGE
@@ -191,31 +172,32 @@ class Sequences:
     """For an adapted network, the features of the words and pairs that it was adapted to."""
 
 
-@dataclass(frozen=True, eq=False)
-class Reader:
-    alphabet: Alphabet
+class Reader(Part, frozen=True, omit_defaults=True, tag="reader"):
+    pages: Pages
+    characters: Bytes
+    all_scripts: tuple[str, ...]
+    """These three are the alphabet."""
     scripts: tuple[str, ...]
     """The scripts of the training texts."""
     new_word_foreignness: float
     foreign_threshold: float
-    word_keys: Keys
-    entries: Entries
-    """One for each key, then the words' other senses, and last NEW_WORD, which the index ABSENT finds."""
+    stored_keys: Array = field(name="word_keys")
+    words: dict[str, Array]
+    """The columns of the entries, all but `senses`."""
     name_pairs: Keys
     row_count: int
     """Of the network's table."""
-    own: TextPipeline | None = None
+    own: TextPipeline | None
     """The words and pairs of the rows that the network was adapted to."""
-    own_language: bool = False
+    own_language: bool
     """Whether those rows were in a language that the network itself does not read."""
-    senses: Senses = ONE_LANGUAGE
+    senses: Senses = field(name="languages", default=ONE_LANGUAGE)
 
     recipe: ClassVar[str] = DEFAULT_RECIPE
 
     def __post_init__(self) -> None:
         require_keys("word keys", self.word_keys)
         require_keys("name pairs", self.name_pairs)
-        require_array("words", self.entries, ENTRY, (None,))
         require(len(self.entries) > len(self.word_keys), "some words have no entry")
         self.senses.check(self.entries)
         require(self.row_count >= FIRST_WORD, "the table has too few rows")
@@ -224,6 +206,23 @@ class Reader:
         odds = np.append(self.entries["foreignness"], [self.new_word_foreignness, self.foreign_threshold])
         require_moderate("language odds", odds)
         require_scripts(self.alphabet.scripts, self.scripts)
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        breaks = WordBreaks(self.senses.break_keys, self.senses.is_word)
+        return Alphabet(self.pages, self.characters, self.all_scripts, breaks)
+
+    @property
+    def word_keys(self) -> Keys:
+        return layout.view(self.stored_keys)
+
+    @cached_property
+    def entries(self) -> Entries:
+        """One for each key, then the words' other senses, and last NEW_WORD, which the index ABSENT finds."""
+        senses = self.senses.words or layout.store(np.zeros(len(self.word_keys), np.uint16))
+        entries = layout.restore_records(self.words | {"senses": senses}, ENTRY, layout.view(senses).size, spare=1)
+        entries[-1:] = NEW_WORD
+        return entries
 
     @property
     def feature_count(self) -> int:
@@ -248,80 +247,12 @@ class Reader:
             codes[(sequences.own.codes == LABELLED) & ((codes == NO_EVIDENCE) | self.own_language)] = LABELLED
         return sequences
 
-    def stored(self) -> "StoredReader":
-        words, languages = store_records(self.entries[:-1]), None
-        of_words = words.pop("senses")
-        if self.senses is not ONE_LANGUAGE:
-            senses, breaks = self.senses, self.alphabet.breaks
-            languages = StoredLanguages(
-                of_words, store(senses.penalties), store(senses.entries), store(breaks.keys), store(breaks.is_word)
-            )
-        return StoredReader(
-            pages=store(self.alphabet.pages),
-            characters=store(self.alphabet.rows),
-            all_scripts=self.alphabet.scripts,
-            scripts=self.scripts,
-            new_word_foreignness=self.new_word_foreignness,
-            foreign_threshold=self.foreign_threshold,
-            word_keys=store(self.word_keys),
-            words=words,
-            name_pairs=store(self.name_pairs),
-            row_count=self.row_count,
-            own=self.own.stored() if self.own else None,
-            own_language=self.own_language,
-            languages=languages,
-        )
-
     @cached_property
     def _tables(self) -> tuple[HashTable, Entries, HashTable, NDArray[Any], SenseTables]:
-        rules = language_rules(self.alphabet.scripts, self.scripts, self.new_word_foreignness, self.foreign_threshold)
+        rules = language_rules(self.all_scripts, self.scripts, self.new_word_foreignness, self.foreign_threshold)
         return build_table(self.word_keys), self.entries, build_table(self.name_pairs), rules, self.senses.tables
 
 
-class StoredLanguages(msgspec.Struct, forbid_unknown_fields=True):
-    """What version 2 of the model file adds, for a network to which languages were added."""
-
-    words: Array
-    penalties: Array
-    entries: Array
-    break_keys: Array
-    is_word: Array
-
-
-class StoredReader(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, tag="reader"):
-    pages: Array
-    characters: Array
-    all_scripts: tuple[str, ...]
-    scripts: tuple[str, ...]
-    new_word_foreignness: float
-    foreign_threshold: float
-    word_keys: Array
-    words: dict[str, Array]
-    name_pairs: Array
-    row_count: int
-    own: StoredPipeline | None
-    own_language: bool
-    languages: StoredLanguages | None = None
-
-    def restore(self, recipe: str) -> Reader:
-        require(recipe == DEFAULT_RECIPE, f"there is no recipe {recipe!r}")
-        alphabet, senses = Alphabet(restore(self.pages), restore(self.characters), self.all_scripts), ONE_LANGUAGE
-        if added := self.languages:
-            alphabet = replace(alphabet, breaks=WordBreaks(restore(added.break_keys), restore(added.is_word)))
-            senses = Senses(restore(added.penalties), restore(added.entries))
-        of_words = added.words if added else store(np.zeros(view(self.word_keys).size, np.uint16))
-        entries = restore_records(self.words | {"senses": of_words}, ENTRY, view(of_words).size, spare=1)
-        entries[-1:] = NEW_WORD
-        return Reader(
-            alphabet=alphabet,
-            scripts=self.scripts,
-            new_word_foreignness=self.new_word_foreignness,
-            foreign_threshold=self.foreign_threshold,
-            word_keys=view(self.word_keys),
-            entries=entries,
-            name_pairs=restore(self.name_pairs),
-            row_count=self.row_count,
-            own=self.own.restore() if self.own else None,
-            own_language=self.own_language,
-            senses=senses,
-        )
+def store_entries(entries: Entries) -> dict[str, Array]:
+    """Makes a Reader's `words`."""
+    return {name: column for name, column in layout.store_records(entries).items() if name != "senses"}

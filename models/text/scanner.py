@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.compiled import borrowed, kernel, step
+from moodwire.models.rows import Offsets
 from moodwire.models.text.alphabet import (
     APOSTROPHE,
     AT_SIGN,
@@ -71,7 +72,6 @@ from moodwire.models.text.blocks import (
 from moodwire.models.text.table import ABSENT, HashTable, find
 
 Tokens = NDArray[Any]
-Offsets = NDArray[np.int64]
 Breaks = tuple[HashTable, Bytes]
 
 TOKEN = np.dtype(

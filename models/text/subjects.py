@@ -13,6 +13,7 @@ import numpy as np
 
 from moodwire.errors import UsageError
 from moodwire.models.compiled import borrowed, kernel, step
+from moodwire.models.rows import Offsets
 from moodwire.models.text.alphabet import (
     APOSTROPHE,
     AT_SIGN,
@@ -37,7 +38,7 @@ from moodwire.models.text.alphabet import (
     write_character,
 )
 from moodwire.models.text.blocks import ASCII_END, BYTE_BITS, Bytes, alphanumeric_end, byte_set
-from moodwire.models.text.scanner import LIST_32, POSSESSIVE, TEXT_32, Offsets
+from moodwire.models.text.scanner import LIST_32, POSSESSIVE, TEXT_32
 from moodwire.models.text.texts import is_missing, pack_texts
 
 Folds = tuple[Pages, Bytes]

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import UsageError
+from moodwire.models.rows import Offsets
 from moodwire.models.text.alphabet import Alphabet
 from moodwire.models.text.blocks import Bytes
-from moodwire.models.text.scanner import PADDING, TOKEN, Offsets, Tokens, find_texts, scan
+from moodwire.models.text.scanner import PADDING, TOKEN, Tokens, find_texts, scan
 
 CHUNK_TEXTS = 2048
 CHUNK_CHARACTERS = 1 << 19

@@ -7,7 +7,7 @@ from typing import Any
 
 from moodwire.errors import ModelError
 from moodwire.models.choices import CLASSIC_NB
-from moodwire.models.kinds.classic import ClassicPipeline, review_words, tweet_stems
+from moodwire.models.kinds.classic import ClassicPipeline, LemmaPipeline, review_words, tweet_stems
 from moodwire.models.trainer.corpus import Corpus
 
 log = logging.getLogger("moodwire")
@@ -22,7 +22,7 @@ def build_pipeline(corpus: Corpus, recipe: str) -> ClassicPipeline:
     if recipe == CLASSIC_NB:
         dropped = frozenset(stopwords)
         stems = {stem for text in texts for stem in tweet_stems(text, dropped)}
-        return ClassicPipeline(recipe, tuple(sorted(stems)), tuple(sorted(stopwords)), {})
+        return ClassicPipeline(tuple(sorted(stems)), tuple(sorted(stopwords)), {})
     from nltk.stem import WordNetLemmatizer
 
     wordnet, lemma = _nltk_corpus("wordnet"), WordNetLemmatizer().lemmatize
@@ -31,7 +31,7 @@ def build_pipeline(corpus: Corpus, recipe: str) -> ClassicPipeline:
     terms = set(map(lemma, words))
     lemmas = {word: lemma(word) for word in sorted(words | terms | _inflections(wordnet, terms))}
     changed = {word: found for word, found in lemmas.items() if found != word and (found in terms or word in terms)}
-    return ClassicPipeline(recipe, tuple(sorted(terms)), tuple(sorted(stopwords)), changed)
+    return LemmaPipeline(tuple(sorted(terms)), tuple(sorted(stopwords)), changed)
 
 
 def _inflections(wordnet: Any, terms: Iterable[str]) -> set[str]:

@@ -1,7 +1,7 @@
 """The trainer's rows: as texts in a temporary file, which can be read again in little memory, and as features."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -145,6 +145,11 @@ def check_labels(counts: Counter[str]) -> None:
         raise ModelError(f"Every row has the label '{next(iter(counts))}'. Add rows of a second class.")
     if len(counts) > MOST_LABELS:
         raise ModelError(f"There are {len(counts):,} labels, and {MOST_LABELS:,} is the most. Check the label column.")
+
+
+def require_words(words: Sized) -> None:
+    if not words:
+        raise ModelError("The texts have no words to learn from. Check the text column, or add rows.")
 
 
 class Featuring(Protocol):

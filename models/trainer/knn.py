@@ -1,19 +1,21 @@
 """Training `knn`: choosing and weighting its features, and indexing the rows."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
-from moodwire.models.kinds.knn import Neighbours, Voting
+from moodwire.models.kinds import Pipeline
+from moodwire.models.kinds.knn import Index, Neighbours, Voting
 from moodwire.models.seen import Mask
 from moodwire.models.text.features import FIRST_TERM
-from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
+from moodwire.models.trainer.corpus import Corpus, Examples
 from moodwire.models.trainer.linear import feature_counts, log_rates
 from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.tuning import Learner
 
 THRESHOLDS = {"pearson": 0.06, "variance": 0.001}
 TRIED_THRESHOLDS = {"pearson": [0.02, 0.04, 0.06, 0.08, 0.1, 0.15], "variance": [0.001, 0.003, 0.01, 0.03]}
@@ -30,10 +32,11 @@ VALENCE_SHARE = 0.6
 """A word with a valence adds three features, which at full weight would count for more than the words themselves."""
 
 
-class NeighboursLearner:
+class NeighboursLearner(Learner):
     """Trains `knn`."""
 
-    def __init__(self, corpus: Corpus, pipeline: Featuring, keep_text: bool) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Pipeline, keep_text: bool) -> None:
+        self.pipeline = pipeline
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
         self.examples.features.sum_duplicates()
         self._class_count = len(corpus.labels)
@@ -65,7 +68,7 @@ class NeighboursLearner:
         scorer = fit_neighbours(self.examples.without(held), self._class_count, settings)
         if held is not None:
             return scorer
-        if not scorer.feature_weights.any():
+        if not scorer.index.feature_weights.any():
             raise ModelError(f"No word passes --threshold {settings.threshold}. Lower it, or use --select none.")
         return replace(scorer, texts=self._texts)
 
@@ -79,21 +82,22 @@ def fit_neighbours(examples: Examples, class_count: int, settings: TrainSettings
     having = np.bincount(cells, minlength=features * class_count).reshape(features, class_count)
     weights = np.where(_selected(examples, having, settings), _weights(examples, having, settings), 0)
     presence = settings.weighting in PRESENCE
-    index = examples.features.copy()
-    index.data = (weights[index.indices] * (1 if presence else index.data)).astype(np.float32)
-    index.eliminate_zeros()
-    index = index.tocsc()
-    k, metric, classic = min(settings.k or 1, rows), settings.metric or "cosine", settings.is_classic
-    return Neighbours(
-        Voting(k, metric, presence) if classic else Voting(k, metric, presence, metric == "cosine", VOTE_SMOOTHING),
-        class_count,
+    weighted = examples.features.copy()
+    weighted.data = (weights[weighted.indices] * (1 if presence else weighted.data)).astype(np.float32)
+    weighted.eliminate_zeros()
+    postings = weighted.tocsc()
+    index = Index(
         weights.astype(np.float32),
-        index.indptr.astype(np.int32),
-        index.indices.astype(np.int32),
-        index.data,
+        postings.indptr.astype(np.int32),
+        postings.indices.astype(np.int32),
+        postings.data,
         examples.classes.astype(np.int32),
-        np.ones(rows, np.float32) if classic else examples.importance(class_count),
+        np.ones(rows, np.float32) if settings.is_classic else examples.importance(class_count),
     )
+    voting = Voting(min(settings.k or 1, rows), settings.metric or "cosine", presence)
+    if not settings.is_classic:
+        voting = replace(voting, by_closeness=voting.cosine, smoothing=VOTE_SMOOTHING)
+    return Neighbours(voting, class_count, index)
 
 
 def _weights(examples: Examples, having: NDArray[Any], settings: TrainSettings) -> NDArray[Any]:

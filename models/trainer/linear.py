@@ -1,4 +1,4 @@
-"""Training the linear models: `nb`, `nb-lr`, and the regression that adapts another model."""
+"""Training the linear models, `nb` and `nb-lr`."""
 
 import math
 from dataclasses import replace
@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from moodwire.models.kinds import Pipeline
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.seen import Mask, is_sampled
 from moodwire.models.text.features import FIRST_TERM, TextPipeline
-from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
+from moodwire.models.trainer.corpus import Corpus, Examples
 from moodwire.models.trainer.logistic import fit_logistic
 from moodwire.models.trainer.settings import TrainSettings
-from moodwire.models.trainer.tuning import FEWEST_ROWS
+from moodwire.models.trainer.tuning import FEWEST_ROWS, Learner
 from moodwire.models.trainer.vectors import Vectors
 
 SAMPLED_ROWS = 20_000
@@ -23,8 +24,6 @@ C_AT_ONE_ROW = 20.0
 """The default C is this over the root of the number of rows."""
 VALENCE_SCALE = 2.0
 """Valence features are few and frequent, so the penalty may hold them more loosely than their ratios would."""
-UNIT_SCALE = 0.5
-"""The same for the hidden units of a network that is being adapted."""
 LEAST_SCALE = 0.15
 """A feature that is equally common in all classes may still matter beside others."""
 TOPICAL_VALENCE_SCALE, TOPICAL_PAIR_FACTOR, TOPICAL_SMOOTHING, TOPICAL_C_FACTOR = 0.2, 0.3, 0.3, 0.1
@@ -36,10 +35,11 @@ Counts = NDArray[np.float64]
 """A row for each feature and a column for each class."""
 
 
-class BayesLearner:
+class BayesLearner(Learner):
     """Trains `nb`, multinomial Naive Bayes, from counts that are streamed."""
 
-    def __init__(self, corpus: Corpus, pipeline: Featuring) -> None:
+    def __init__(self, corpus: Corpus, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
         self._counts = np.zeros((pipeline.feature_count, len(corpus.labels)))
         self._texts = np.array(list(corpus.counts.values()), np.float64)
         sample = []
@@ -59,15 +59,15 @@ class BayesLearner:
         counts = self._counts
         if held is not None:
             counts = np.maximum(counts - feature_counts(self.examples.take(held), counts.shape[1]), 0).round(4)
-        scorer = fit_bayes(counts, settings.smoothing or 1)
+        rates = log_rates(counts, settings.smoothing or 1)
+        weights = (rates - rates.mean(axis=1, keepdims=True)).astype(np.float32)  # the same odds, from smaller sums
         if settings.is_classic:
-            return Linear(
-                scorer.weights, np.log(self._texts / self._texts.sum()).astype(np.float32), counts.astype(np.int32)
-            )
-        return scorer
+            return Linear(weights, np.log(self._texts / self._texts.sum()).astype(np.float32), counts.astype(np.int32))
+        # The priors are equal, since the classes' shares of a corpus say little about the stream.
+        return Linear(weights, np.zeros(len(self._texts), np.float32))
 
 
-class RegressionLearner:
+class RegressionLearner(Learner):
     """Trains `nb-lr`.
 
     Its features are made for sentiment, and mislead when the labels are topics: a few valence features fit the rows by
@@ -77,7 +77,8 @@ class RegressionLearner:
     def __init__(self, corpus: Corpus, pipeline: TextPipeline, vectors: Vectors | None = None) -> None:
         """`vectors` belong to the pipeline's last columns."""
         self.examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
-        self._labels, self._first_pair, self._vectors = corpus.labels, pipeline.first_pair, vectors
+        self.pipeline, self._first_pair = pipeline, pipeline.first_pair
+        self._labels, self._vectors = corpus.labels, vectors
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
         if settings.topical:
@@ -105,50 +106,13 @@ class RegressionLearner:
         given = examples.features
         columns = np.arange(given.shape[1], dtype=np.int32)
         columns[FIRST_TERM + 1 : self._first_pair : 2] -= 1
-        pooled = replace(
-            examples, features=sparse.csr_array((given.data, columns[given.indices], given.indptr), given.shape)
-        )
+        features = sparse.csr_array((given.data, columns[given.indices], given.indptr), given.shape)
+        pooled = replace(examples, features=features)
         scales = feature_scales(pooled, len(self._labels), settings)
         scales[:FIRST_TERM] = TOPICAL_VALENCE_SCALE
         scales[self._first_pair :] *= TOPICAL_PAIR_FACTOR
         fitted = fit_logistic(pooled, scales, settings.freedom or 1, self._vectors)
         return Linear(fitted.weights[columns], fitted.bias)
-
-
-class AdaptingLearner:
-    """Fits the regression of `nb-lr` on top of another model's weights.
-
-    Only the features that the rows have can move, so the examples and the trial fits leave out all others.
-    """
-
-    def __init__(self, corpus: Corpus, pipeline: Featuring, start: Linear, units: int = 0) -> None:
-        """The last `units` features are a network's hidden units."""
-        self._start, self._units = start, units
-        examples = Examples.join([Examples.of(part, pipeline) for part in corpus])
-        always = np.r_[:FIRST_TERM, pipeline.feature_count - units : pipeline.feature_count]
-        self._moving = np.union1d(always, examples.features.indices)
-        self.examples = replace(examples, features=examples.features[:, self._moving])
-
-    def complete(self, settings: TrainSettings) -> TrainSettings:
-        return settings.or_else(trust=1.0, smoothing=1.0, freedom=default_c(self.examples))
-
-    def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        if not settings.tune and len(self.examples) >= FEW_ROWS:
-            return {}
-        freedoms = [default_c(self.examples, factor) for factor in (0.01, 0.05, 0.25, 1)]
-        return {"trust": [1.0, 0.5, 0.1], "freedom": freedoms}
-
-    def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
-        examples, trust = self.examples.without(held), settings.trust or 1
-        start = Linear(self._start.weights[self._moving], self._start.bias).scaled(trust)
-        scales = feature_scales(examples, len(start.bias), settings)
-        scales[len(scales) - self._units :] = UNIT_SCALE
-        moved = fit_logistic(examples, scales, settings.freedom or 1, start=start)
-        if held is not None:
-            return moved
-        weights = self._start.scaled(trust).weights
-        weights[self._moving] = moved.weights
-        return Linear(weights, moved.bias)
 
 
 def default_c(examples: Examples, factor: float = 1) -> float:
@@ -157,7 +121,8 @@ def default_c(examples: Examples, factor: float = 1) -> float:
 
 def feature_scales(examples: Examples, class_count: int, settings: TrainSettings) -> NDArray[np.float64]:
     """Gives each feature a scale for each class, by its Bayes log ratio. A larger scale means a looser penalty."""
-    ratios = log_ratios(feature_counts(examples, class_count), settings.smoothing or 1)
+    counts, smoothing = feature_counts(examples, class_count), settings.smoothing or 1
+    ratios = log_rates(counts, smoothing) - log_rates(counts.sum(axis=1, keepdims=True) - counts, smoothing)
     scales = np.where(ratios == 0, 0, np.abs(ratios) + LEAST_SCALE)
     scales[:FIRST_TERM] = VALENCE_SCALE
     return scales
@@ -174,15 +139,3 @@ def log_rates(counts: Counts, smoothing: float) -> Counts:
     occurs = counts.any(axis=1, keepdims=True)
     totals = counts.sum(axis=0) + smoothing * max(int(occurs.sum()), 1)
     return np.where(occurs, np.log((counts + smoothing) / totals), 0.0)
-
-
-def log_ratios(counts: Counts, smoothing: float) -> Counts:
-    """Says how much likelier each feature is in a class than in all the others."""
-    return log_rates(counts, smoothing) - log_rates(counts.sum(axis=1, keepdims=True) - counts, smoothing)
-
-
-def fit_bayes(counts: Counts, smoothing: float) -> Linear:
-    """Makes a scorer with equal priors, since the classes' shares of a corpus say little about the stream."""
-    rates = log_rates(counts, smoothing)
-    centred = rates - rates.mean(axis=1, keepdims=True)  # the same odds, from sums that stay small
-    return Linear(centred.astype(np.float32), np.zeros(counts.shape[1], np.float32))

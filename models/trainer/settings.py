@@ -1,8 +1,8 @@
 """The trainer's settings."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -13,7 +13,10 @@ from moodwire.errors import UsageError
 from moodwire.languages import primary_subtag
 from moodwire.models import choices
 from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB, DEFAULT_RECIPE, NETWORK
-from moodwire.models.text.features import TextSettings
+from moodwire.models.layout import LARGEST_NUMBER
+
+Report = Callable[[str], None]
+"""Is told of each stage of a training."""
 
 NAMED = {
     "algorithm": choices.ALGORITHMS,
@@ -35,6 +38,7 @@ ONLY_FOR = {
     "epochs": (NETWORK,),
 }
 NOT_CLASSIC = ("languages", "min_count", "bias")
+LARGEST_SHIFT = LARGEST_NUMBER / 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +72,6 @@ class TrainSettings:
     threshold: float | None = None
     metric: str | None = None
     keep_text: bool = False
-    text: TextSettings = field(default_factory=TextSettings)
 
     def __post_init__(self) -> None:
         for name, allowed in NAMED.items():
@@ -78,18 +81,20 @@ class TrainSettings:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _number(name, value, kind))
         if self.bias:
-            if not (isinstance(self.bias, Mapping) and all(isinstance(shift, Real) for shift in self.bias.values())):
+            if not (isinstance(self.bias, Mapping) and all(map(_is_shift, self.bias.values()))):
                 raise UsageError("--bias needs a number for each label that it names, as in {'neutral': 0.2}.")
             object.__setattr__(self, "bias", {label: float(shift) for label, shift in self.bias.items()})
-        if self.languages is not None and not all(map(primary_subtag, self.languages)):
-            raise UsageError(f"{self.languages!r} is not a list of languages. Give codes, as in ('en', 'es').")
+        if self.languages is not None:
+            codes = {primary_subtag(tag) or "" for tag in self.languages}
+            if "" in codes:
+                raise UsageError(f"{self.languages!r} is not a list of languages. Give codes, as in ('en', 'es').")
+            object.__setattr__(self, "languages", tuple(sorted(codes)))
         if RECIPE_ALGORITHMS.get(self.recipe, self.method) != self.method:
             raise UsageError(f"The recipe {self.recipe} has its own algorithm. Leave out --algorithm.")
-        for name in (name for name in (*ONLY_FOR, *NOT_CLASSIC) if getattr(self, name) not in (None, False)):
+        for name in self.given():
             if self.method not in ONLY_FOR.get(name, choices.ALGORITHMS):
-                raise UsageError(
-                    f"{_option(name)} is for --algorithm {' or '.join(ONLY_FOR[name])}, not {self.method}."
-                )
+                algorithms = " or ".join(ONLY_FOR[name])
+                raise UsageError(f"{_option(name)} is for --algorithm {algorithms}, not {self.method}.")
             if name in NOT_CLASSIC and self.is_classic:
                 raise UsageError(f"The recipe {self.recipe} has no {_option(name)}. Leave it out.")
         selects = self.is_classic if self.select is None else self.select != "none"
@@ -104,6 +109,10 @@ class TrainSettings:
     @property
     def is_classic(self) -> bool:
         return self.recipe != DEFAULT_RECIPE
+
+    def given(self) -> dict[str, Any]:
+        """The settings that are neither None nor off."""
+        return {name: value for name, value in asdict(self).items() if value is not None and value is not False}
 
     def shifts(self, labels: tuple[str, ...]) -> NDArray[np.float32]:
         """Lays `bias` out in the order of a corpus's labels."""
@@ -123,6 +132,10 @@ def _number(name: str, value: Any, kind: type) -> Any:
     if not (0 < number < math.inf or (name, number) == ("threshold", 0)) or kind(number) != number:
         raise UsageError(f"{_option(name)} cannot be {value!r}. Give a {'whole ' * (kind is int)}number above 0.")
     return kind(number)
+
+
+def _is_shift(value: Any) -> bool:
+    return isinstance(value, Real) and abs(float(value)) < LARGEST_SHIFT
 
 
 def _option(name: str) -> str:

@@ -1,40 +1,47 @@
 """What cross-validation chooses for every algorithm: its settings, and the calibration of its confidence."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from itertools import product
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.errors import ModelError
+from moodwire.models.kinds import Pipeline
 from moodwire.models.kinds.knn import Neighbours
 from moodwire.models.kinds.linear import Linear
+from moodwire.models.kinds.network import Network
 from moodwire.models.seen import Mask
 from moodwire.models.trainer.corpus import Examples
-from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.settings import Report, TrainSettings
 
 SMALLEST_CHANCE = 1e-6
 FEWEST_ROWS = 20
 INVERSE_TEMPERATURES = np.geomspace(0.002, 8, 241)
 PULL = 0.5
 """Towards leaving the scores as they are. It matters only with a handful of rows."""
-COARSE = 12
 
 
-class Learner(Protocol):
+class Learner(ABC):
     """One algorithm with its rows, as tuning and calibration see it."""
 
+    pipeline: Pipeline
     examples: Examples
     """The rows that can be held out."""
+    network: Network | None = None
+    """If there is one, what `fit` gives is its output layer."""
 
+    @abstractmethod
     def complete(self, settings: TrainSettings) -> TrainSettings:
         """Fills in a default for each setting that this algorithm needs."""
 
     def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
         """Lists the values to try: of all its settings with `tune`, and otherwise of those with no good default."""
+        return {}
 
+    @abstractmethod
     def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear | Neighbours:
         """Fits a scorer to all but the `held` examples. It is not yet calibrated."""
 
@@ -52,7 +59,7 @@ def held_out_scores(learner: Learner, settings: TrainSettings) -> tuple[Examples
     return (Examples.join(parts), np.concatenate(scores)) if parts else (None, np.empty(0))
 
 
-def tune(learner: Learner, settings: TrainSettings, report: Callable[[str], None]) -> tuple[TrainSettings, list[Any]]:
+def tune(learner: Learner, settings: TrainSettings, report: Report) -> tuple[TrainSettings, list[Any]]:
     """Finds the settings with the best macro recall, and lists every trial. One that was given is not searched."""
     if settings.tune and len(learner.examples) < FEWEST_ROWS:
         raise ModelError(f"There are too few rows to tune on: it takes {FEWEST_ROWS}. Add rows, or leave out --tune.")
@@ -83,11 +90,9 @@ def find_inverse_temperature(learner: Learner, settings: TrainSettings) -> float
     # As in Platt's method, a few rows that are all right must not claim certainty.
     targets = np.where(right, (right.sum() + 1) / (right.sum() + 2), 1 / ((~right).sum() + 2))
 
-    def loss(at: int) -> float:
-        confidence = np.minimum(1 / np.exp(INVERSE_TEMPERATURES[at] * behind).sum(axis=0), 1 - 1e-6)
+    def loss(factor: float) -> float:
+        confidence = np.minimum(1 / np.exp(factor * behind).sum(axis=0), 1 - 1e-6)
         fit = targets @ np.log(confidence) + (1 - targets) @ np.log1p(-confidence)
-        return float(PULL * np.log(INVERSE_TEMPERATURES[at]) ** 2 - fit)
+        return float(PULL * np.log(factor) ** 2 - fit)
 
-    near = min(range(0, len(INVERSE_TEMPERATURES), COARSE), key=loss)
-    best = min(range(max(near - COARSE, 0), min(near + COARSE, len(INVERSE_TEMPERATURES))), key=loss)
-    return float(f"{INVERSE_TEMPERATURES[best]:.3g}")
+    return float(f"{min(INVERSE_TEMPERATURES, key=loss):.3g}")

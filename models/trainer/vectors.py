@@ -7,7 +7,7 @@ weights, and serving is still a look-up.
 
 import hashlib
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from platformdirs import user_cache_path
 
 from moodwire.errors import ModelError
 from moodwire.files import replacing
+from moodwire.models.trainer.settings import Report
 
 Vectors = NDArray[np.float32]
 
@@ -30,7 +31,7 @@ def phrase(word: str) -> str:
 
 
 class Encoder:
-    def __init__(self, name: str, report: Callable[[str], None]) -> None:
+    def __init__(self, name: str, report: Report) -> None:
         """`name` is a sentence-transformers model on the Hugging Face Hub, or a folder."""
         self._name = name
         self.report = report

@@ -3,27 +3,29 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Container
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
-from moodwire.models.text.alphabet import Alphabet, build_alphabet
-from moodwire.models.text.features import CONTRAST, NEGATOR, NO_PAIR, PLAIN, SILENT, STRETCH, WORD, TextPipeline, Words
+from moodwire.models.layout import store_records
+from moodwire.models.text.features import (
+    CONTRAST,
+    NEGATOR,
+    NO_PAIR,
+    PLAIN,
+    SILENT,
+    STRETCH,
+    WORD,
+    TextPipeline,
+    TextSettings,
+    Words,
+)
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
-from moodwire.models.trainer.census import (
-    ENGLISH,
-    Census,
-    KeyCounts,
-    detect_languages,
-    new_word_foreignness,
-    take_census,
-    word_foreignness,
-)
+from moodwire.models.trainer.census import ENGLISH, Census, KeyCounts
 from moodwire.models.trainer.corpus import Corpus
 from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
 from moodwire.models.trainer.names import usual_names
-from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.vectors import Encoder, Vectors, common_words, learned_valence, shortened
 
 GRADE_CUTS = (0.4, 0.8, 1.4, 2.0, 2.6)
@@ -43,29 +45,32 @@ HAS_ENDING = re.compile(r"[a-z]*(?:[sey]|ed|ing|al|er|ic|nt|ion|ou|ism|ful|ll|or
 
 
 def build_pipeline(
-    corpus: Corpus, settings: TrainSettings, encoder: Encoder | None, alphabet: Alphabet | None = None
-) -> tuple[TextPipeline, tuple[str, ...], Vectors | None]:
-    """Returns the pipeline, its languages, which are detected unless given, and with an encoder its words' vectors."""
-    alphabet, lists = alphabet or build_alphabet(), read_lists()
-    min_count = settings.min_count or 1
-    census = take_census(corpus, alphabet, min_count)
-    languages = detect_languages(census, lists) if settings.languages is None else settings.languages
+    corpus: Corpus, census: Census, encoder: Encoder | None = None, by_length: bool = True
+) -> tuple[TextPipeline, Vectors | None]:
+    """Makes the pipeline, and with an encoder its words' vectors."""
     # An encoder has opinions on people, groups and brands, which a post about them should not inherit.
-    names = usual_names(corpus, alphabet, census.counts) if encoder else set()
-    terms, keys, words, vectors = build_words(census, lists, languages, encoder, names)
-    odds = new_word_foreignness(census)
-    scripts, no_pairs, vector_count = (
-        tuple(census.scripts),
-        np.empty(0, np.uint64),
-        0 if vectors is None else len(vectors),
+    names = usual_names(corpus, census.alphabet, census.counts) if encoder else set()
+    terms, keys, words, vectors = build_words(census, encoder, names)
+    unpaired = TextPipeline(
+        settings=TextSettings(by_length=by_length),
+        pages=census.alphabet.pages,
+        characters=census.alphabet.rows,
+        all_scripts=census.alphabet.scripts,
+        scripts=census.scripts,
+        new_word_foreignness=census.new_word_foreignness,
+        terms=terms,
+        word_keys=keys,
+        word_columns=store_records(words),
+        pair_keys=np.empty(0, np.uint64),
+        vector_count=0 if vectors is None else len(vectors),
     )
-    unpaired = TextPipeline(settings.text, alphabet, scripts, odds, terms, keys, words, no_pairs, vector_count)
-    return replace(unpaired, pair_keys=frequent_pairs(corpus, unpaired, min_count)), languages, vectors
+    return replace(unpaired, pair_keys=frequent_pairs(corpus, census, unpaired)), vectors
 
 
 def build_words(
-    census: Census, lists: Lists, languages: tuple[str, ...], encoder: Encoder | None, names: set[int]
+    census: Census, encoder: Encoder | None, names: set[int]
 ) -> tuple[tuple[str, ...], Keys, Words, Vectors | None]:
+    lists, languages = read_lists(), census.languages
     english = ENGLISH in languages or not languages
     valence = (lists.word_valence if english else {}) | lists.sign_valence
     roles = word_roles(lists, languages or (ENGLISH,))
@@ -94,7 +99,7 @@ def build_words(
             valence |= dict(zip(places, learned.tolist(), strict=True)) | lists.sign_valence
 
     attested = (census.counts.keys() | listed.keys()) & stems.keys()
-    odds = word_foreignness(census, lists, languages, {key for key in attested if spellings[key][0].isalpha()})
+    odds = census.word_foreignness({key for key in attested if spellings[key][0].isalpha()})
     records = {
         key: (
             numbers.get(stems.get(key, ""), ABSENT),
@@ -143,7 +148,7 @@ def stemmer(english: bool) -> Callable[[str], str]:
 
 
 def aliases(spellings: dict[int, str], counts: dict[int, int], protected: Container[int]) -> dict[int, int]:
-    """Keys that stand for other words: "hapy" for "happy", so that "haaappyyy" is found, and "soo" for "so"."""
+    """Finds keys that stand for other words: "hapy" for "happy", so that "haaappyyy" is found, and "soo" for "so"."""
     doubled = {key: DOUBLED.sub(r"\1", spelling) for key, spelling in spellings.items() if DOUBLED.search(spelling)}
     squeezed = single_tokens(doubled.values())
     found = {}
@@ -151,24 +156,19 @@ def aliases(spellings: dict[int, str], counts: dict[int, int], protected: Contai
         if doubled[key] not in squeezed:
             continue
         single, spelling = squeezed[doubled[key]]
-        if single not in spellings:
-            if len(spelling) >= SHORTEST_ALIAS:
-                found[single] = key
-        elif key not in protected and counts.get(single, 0) >= SLIP_RATIO * counts.get(key, 1):
+        is_long = len(spelling) >= SHORTEST_ALIAS
+        is_slip = single not in protected and counts.get(key, 0) >= SLIP_RATIO * counts.get(single, 1)
+        if single in spellings and key not in protected and counts.get(single, 0) >= SLIP_RATIO * counts.get(key, 1):
             found[key] = single
-        elif (
-            len(spelling) >= SHORTEST_ALIAS
-            and single not in protected
-            and counts.get(key, 0) >= SLIP_RATIO * counts.get(single, 1)
-        ):
+        elif is_long and (single not in spellings or is_slip):
             found[single] = key
     return found
 
 
-def frequent_pairs(corpus: Corpus, pipeline: TextPipeline, min_count: int) -> Keys:
+def frequent_pairs(corpus: Corpus, census: Census, pipeline: TextPipeline) -> Keys:
     tally = KeyCounts()
     for part in corpus:
-        scanned = scan_texts(part.texts, pipeline.alphabet)
+        scanned = scan_texts(part.texts, census.alphabet)
         pipeline.rows_of(scanned)
         tally.add(scanned.tokens["pair"])
-    return tally.keys.compress((tally.counts >= min_count) & (tally.keys != NO_PAIR))
+    return tally.keys.compress((tally.counts >= census.min_count) & (tally.keys != NO_PAIR))

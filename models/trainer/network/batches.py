@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.models.kinds.network import WINDOW, Floats
+from moodwire.models.rows import Offsets
 from moodwire.models.text.reader import FIRST_WORD, HIDDEN, Sequences, Steps
-from moodwire.models.text.scanner import Offsets
 
 FORGOTTEN = 0.03
 """The share of words that are read as new ones, so that the network learns to do without any."""

@@ -11,14 +11,16 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
+from moodwire.models import layout
 from moodwire.models.layout import require
 from moodwire.models.text.alphabet import UNSPACED_SCRIPTS, Alphabet, WordBreaks, build_alphabet, script_of
 from moodwire.models.text.blocks import span_key
 from moodwire.models.text.languages import NO_LANGUAGE, PRIOR, Senses
 from moodwire.models.text.names import ALWAYS_NAME, ENTRY, OFTEN_NAME, SILENT, SOMETIMES_NAME
-from moodwire.models.text.reader import ACCENTED_KEY, HIDDEN, NEW_WORD, Reader
+from moodwire.models.text.reader import ACCENTED_KEY, HIDDEN, Reader, store_entries
 from moodwire.models.text.scanner import ACCENTED, PADDING, SIGN
 from moodwire.models.text.table import ABSENT, Keys
 from moodwire.models.text.texts import scan_texts
@@ -264,11 +266,8 @@ class Dictionary:
             | (pool["use"][self.senses] != entries["use"][:, np.newaxis])
         )
         places, others = differs.nonzero()[0], pool[self.senses[differs]]
-        others["foreignness"], others["sides"], others["senses"] = (
-            self._foreignness[places],
-            entries["sides"][places],
-            0,
-        )
+        others["foreignness"], others["sides"] = self._foreignness[places], entries["sides"][places]
+        others["senses"] = NO_LANGUAGE
         others, numbers = np.unique(others, return_inverse=True)
         senses = np.full(differs.shape, ABSENT, np.int32)
         senses[differs] = len(entries) + numbers
@@ -279,14 +278,18 @@ class Dictionary:
         require(len(leading) + len(shared) <= np.iinfo(np.uint16).max, "the languages share too many words")
         entries["senses"] = len(leading) + numbers
         penalties, senses = np.hsplit(np.vstack([leading, shared]), 2)
-        return replace(
+        entries, breaks = np.concatenate([entries, others], dtype=ENTRY), self.alphabet.breaks
+        tables = penalties.astype(np.int8), senses.astype(np.int32)
+        return structs.replace(
             self.base,
-            alphabet=self.alphabet,
+            pages=self.alphabet.pages,
+            characters=self.alphabet.rows,
+            all_scripts=self.alphabet.scripts,
             scripts=self.scripts,
-            word_keys=self.keys,
-            entries=np.concatenate([entries, others, NEW_WORD], dtype=ENTRY),
+            stored_keys=layout.store(self.keys),
+            words=store_entries(entries),
             row_count=row_count,
-            senses=Senses(penalties.astype(np.int8), senses.astype(np.int32)),
+            senses=Senses(layout.store(entries["senses"]), *tables, breaks.keys, breaks.is_word),
         )
 
 

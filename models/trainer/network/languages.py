@@ -5,7 +5,7 @@ learned in English serves for other languages too. Labelled rows in them, if the
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +26,7 @@ from moodwire.models.trainer.network.batches import Readings
 from moodwire.models.trainer.network.dictionary import Dictionary, Indices, Language, Rates
 from moodwire.models.trainer.network.module import repeatable
 from moodwire.models.trainer.network.word_map import learn_rows, name_log_odds, share_rows
+from moodwire.models.trainer.settings import Report
 from moodwire.models.trainer.vectors import Encoder, Vectors, shortened
 from moodwire.words import Vocabulary
 
@@ -59,7 +60,7 @@ def add_languages(
     others: Iterable[Rates],
     posts: list[str],
     encoder: Encoder,
-    report: Callable[[str], None] = lambda stage: None,
+    report: Report = lambda stage: None,
 ) -> Model:
     """Gives a network that also reads the `added` languages.
 
@@ -87,7 +88,7 @@ def add_languages(
             taught = posts[run::RUNS], base.predict(posts[run::RUNS]).probabilities.astype(np.float32)
             total += learn_rows(network, vectors, stems, twins, _readings(unshared, taught, added))[:count]
         rows = np.rint(total / np.float32(RUNS)).astype(np.int8)
-        is_charged = _is_charged(replace(network, table=rows), base.labels)
+        is_charged = _is_charged(network.with_table(rows), base.labels)
         uses[is_charged & may_be_charged] = CHARGED
         report("Sharing rows")
         is_read, places = uses != ALWAYS_NAME, np.zeros(count, np.intp)
@@ -95,7 +96,7 @@ def add_languages(
         weights = dictionary.rates[dictionary.places, dictionary.columns] + len(added) * counts / max(np.sum(counts), 1)
         probes = [post for post in posts[: 100 * PROBES] if len(post.split()) in PROBE_WORDS][:PROBES]
         table, places[is_read] = share_rows(network, rows[is_read], weights[is_read], reader.rows(probes))
-    network = replace(network, table=np.vstack([network.table, table]))
+    network = network.with_table(np.vstack([network.table, table]))
     by_language = {language.code: sum(len(texts) for texts, _ in language.corpora) for language in added}
     return replace(
         base,

@@ -1,6 +1,6 @@
 """The network behind the trainer's one interface for algorithms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +13,13 @@ from moodwire.models.rows import Rows
 from moodwire.models.seen import Mask, is_sampled
 from moodwire.models.text.reader import FIRST_WORD, Reader
 from moodwire.models.text.subjects import MARK, from_written
-from moodwire.models.trainer.corpus import ENOUGH_HELD_OUT, Corpus, Examples, Part
+from moodwire.models.trainer.census import Census
+from moodwire.models.trainer.corpus import ENOUGH_HELD_OUT, Corpus, Examples, Part, require_words
 from moodwire.models.trainer.names import targets_of
 from moodwire.models.trainer.network.batches import Readings
-from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.network.vocabulary import build_reader
+from moodwire.models.trainer.settings import Report, TrainSettings
+from moodwire.models.trainer.tuning import Learner
 from moodwire.models.trainer.vectors import Encoder, Vectors, shortened
 
 EPOCHS = 4
@@ -47,29 +50,28 @@ class OutputFeatures:
         return self.network.features(self.reader.rows(texts))
 
 
-class NetworkLearner:
+class NetworkLearner(Learner):
     """Trains the network once. Its `examples` are the rows that were kept from it, for calibration.
 
     Rows with probabilities are never kept back: the network learns its confidence from them.
     """
 
-    def __init__(
-        self, corpus: Corpus, reader: Reader, words: list[str], settings: TrainSettings, report: Callable[[str], None]
-    ) -> None:
+    network: Network
+
+    def __init__(self, corpus: Corpus, census: Census, settings: TrainSettings, report: Report) -> None:
         from moodwire.models.trainer.network.module import fit_network
 
+        reader, words = build_reader(corpus, census, with_listed=settings.encoder is not None)
+        require_words(words)
         vectors = _vectors(words, Encoder(settings.encoder, report)) if settings.encoder else None
         report("Making features")
         readings, kept_back = _split(corpus, reader, settings.shifts(corpus.labels))
         module = fit_network(readings, reader.row_count, vectors, settings.epochs or EPOCHS, report)
-        self.network: Network = module.folded()
+        self.pipeline, self.network = reader, module.folded()
         self.examples = Examples.join([Examples.of(part, OutputFeatures(reader, self.network)) for part in kept_back])
 
     def complete(self, settings: TrainSettings) -> TrainSettings:
         return settings.or_else(epochs=EPOCHS)
-
-    def grid(self, settings: TrainSettings) -> dict[str, list[Any]]:
-        return {}
 
     def fit(self, settings: TrainSettings, held: Mask | None = None) -> Linear:
         return self.network.output
@@ -86,7 +88,7 @@ def require_torch() -> None:
 
 
 def _vectors(words: list[str], encoder: Encoder) -> Vectors:
-    """A row for each of the table's. Those before the words have none."""
+    """Gives a vector for each row of the table. Those before the words have none."""
     return np.pad(VECTOR_LENGTH * shortened(encoder.vectors(words)), ((FIRST_WORD, 0), (0, 0)))
 
 
@@ -99,7 +101,7 @@ def _targets(part: Part, shifts: Vectors) -> Vectors:
 
 
 def _split(corpus: Corpus, reader: Reader, shifts: Vectors) -> tuple[Readings, list[Part]]:
-    """The rows to learn from, and those that are kept back."""
+    """Splits the corpus into the rows to learn from, and those that are kept back."""
     counts = np.array(list(corpus.counts.values()))
     balance = (counts.mean() / counts).astype(np.float32)
     wanted = min(CALIBRATING_SHARE * counts.sum(), ENOUGH_HELD_OUT)

@@ -5,7 +5,7 @@ lie end to end, `offsets` says where each begins, and `words` gives each step's 
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from moodwire.models import layout
 from moodwire.models.compiled import kernel
 from moodwire.models.intrinsics import WIDTH, load, multiply_add, plus, spread, store, times
 from moodwire.models.kinds.linear import Linear
@@ -30,9 +31,10 @@ from moodwire.models.kinds.network import (
     Floats,
     Network,
 )
+from moodwire.models.rows import Offsets
 from moodwire.models.text.reader import Steps
-from moodwire.models.text.scanner import Offsets
 from moodwire.models.trainer.network.batches import Readings
+from moodwire.models.trainer.settings import Report
 from moodwire.models.trainer.vectors import Vectors
 
 Words = NDArray[np.int64]
@@ -203,7 +205,7 @@ class NetworkModule(nn.Module):  # type: ignore[misc]
             scales[start : start + WIDTH] = 1 / LARGEST_BYTE
         of_states, of_own = np.concatenate([scales[start : start + WIDTH] for start in ADDS]), scales[OWN:ROW]
         return Network(
-            table=np.rint(table / scales).astype(np.int8),
+            stored_table=layout.store(np.rint(table / scales).astype(np.int8)),
             mixing=_weights(self.mixing) * of_states[:, np.newaxis] / of_own,
             head=_weights(self.head) * np.tile(of_own, 2)[:, np.newaxis],
             head_bias=self.head.bias.numpy().copy(),
@@ -227,7 +229,7 @@ SMALLEST_BATCH, LARGEST_BATCH, BATCHES_AN_EPOCH = 16, 2048, 200
 
 
 def fit_network(
-    readings: Readings, row_count: int, vectors: Vectors | None, epochs: int, report: Callable[[str], None]
+    readings: Readings, row_count: int, vectors: Vectors | None, epochs: int, report: Report
 ) -> NetworkModule:
     size = min(max(len(readings) // BATCHES_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
     total = epochs * readings.batch_count(size)

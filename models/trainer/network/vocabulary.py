@@ -6,8 +6,9 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.models.text.alphabet import build_alphabet
+from moodwire.models.layout import store
 from moodwire.models.text.blocks import SCRAMBLE
+from moodwire.models.text.languages import FOREIGN_THRESHOLD
 from moodwire.models.text.names import (
     ALWAYS_NAME,
     ENTRY,
@@ -19,56 +20,50 @@ from moodwire.models.text.names import (
     SOMETIMES_NAME,
     Entries,
 )
-from moodwire.models.text.reader import FIRST_WORD, HIDDEN, NEW_WORD, SUBJECT, Reader
+from moodwire.models.text.reader import FIRST_WORD, HIDDEN, SUBJECT, Reader, store_entries
 from moodwire.models.text.subjects import MARK
 from moodwire.models.text.table import Keys
 from moodwire.models.trainer import names
-from moodwire.models.trainer.census import (
-    ENGLISH,
-    Census,
-    detect_languages,
-    new_word_foreignness,
-    take_census,
-    word_foreignness,
-)
+from moodwire.models.trainer.census import ENGLISH, Census
 from moodwire.models.trainer.corpus import Corpus
-from moodwire.models.trainer.lists import Lists, read_lists, single_tokens
-from moodwire.models.trainer.names import study
-from moodwire.models.trainer.settings import TrainSettings
+from moodwire.models.trainer.lists import read_lists, single_tokens
 from moodwire.models.trainer.vocabulary import LEFT_OUT, aliases
 
 MOST_ROWS = 50_000
 """Of the table, which is most of a model's file."""
 
 
-def build_reader(corpus: Corpus, settings: TrainSettings) -> tuple[Reader, tuple[str, ...], list[str]]:
-    """The reader, its languages, which are detected unless given, and the word of each row from FIRST_WORD on."""
-    alphabet, lists = build_alphabet(), read_lists()
-    census = take_census(corpus, alphabet, settings.min_count or 1)
-    languages = detect_languages(census, lists) if settings.languages is None else settings.languages
-    words = Vocabulary(census, lists, languages, with_listed=settings.encoder is not None)
-    words.find_names(corpus)
+def build_reader(corpus: Corpus, census: Census, with_listed: bool) -> tuple[Reader, list[str]]:
+    """Makes the reader, and lists the word of each row from FIRST_WORD on.
+
+    `with_listed` gives a row to the words of the valence lists that the corpus lacks. That takes vectors.
+    """
+    words = Vocabulary(census, with_listed)
+    pair_keys = words.find_names(corpus)
     row_words = words.number_rows()
     keys, entries = words.with_aliases()
     reader = Reader(
-        alphabet=alphabet,
-        scripts=tuple(census.scripts),
-        new_word_foreignness=new_word_foreignness(census),
-        foreign_threshold=settings.text.foreign_threshold,
-        word_keys=keys,
-        entries=np.concatenate([entries, NEW_WORD], dtype=ENTRY),
-        name_pairs=words.pair_keys,
+        pages=census.alphabet.pages,
+        characters=census.alphabet.rows,
+        all_scripts=census.alphabet.scripts,
+        scripts=census.scripts,
+        new_word_foreignness=census.new_word_foreignness,
+        foreign_threshold=FOREIGN_THRESHOLD,
+        stored_keys=store(keys),
+        words=store_entries(entries),
+        name_pairs=pair_keys,
         row_count=FIRST_WORD + len(row_words),
+        own=None,
+        own_language=False,
     )
-    return reader, languages, row_words
+    return reader, row_words
 
 
 class Vocabulary:
     """Every word that the reader is to know, in the order of their keys. Its methods fill in `entries`."""
 
-    def __init__(self, census: Census, lists: Lists, languages: tuple[str, ...], with_listed: bool) -> None:
-        """`with_listed` gives a row to the words of the valence lists that the corpus lacks. That takes vectors."""
-        self._census, self._lists, self._languages = census, lists, languages or (ENGLISH,)
+    def __init__(self, census: Census, with_listed: bool) -> None:
+        self._census, self._languages, lists = census, census.languages or (ENGLISH,), read_lists()
         is_english = ENGLISH in self._languages
         self._listed = names.listed_for_english() if is_english else names.Listed({}, {}, [], {})
         self._valence = (lists.word_valence if is_english else {}) | lists.sign_valence
@@ -76,17 +71,17 @@ class Vocabulary:
         self._learnable |= self._valence.keys() if with_listed else set()
         spellings = lists.spellings | self._listed.spellings | census.spellings
         at_home = {key for key in self._learnable if spellings[key][0].isalpha()}
-        odds = word_foreignness(census, lists, languages, at_home)
+        odds = census.word_foreignness(at_home)
         self.keys = np.array(sorted({*self._learnable, *odds, *self._listed.spellings, *lists.silent}), np.uint64)
         self._places = {key: place for place, key in enumerate(self.keys.tolist())}
         self._spellings = [spellings[key] for key in self._places]
         self.entries = np.zeros(len(self.keys), ENTRY)
         self.entries["foreignness"] = [odds.get(key, 0.0) for key in self._places]
-        self.pair_keys: Keys = np.empty(0, np.uint64)
 
-    def find_names(self, corpus: Corpus) -> None:
-        usage, pairs, pair_usage = study(corpus, build_alphabet(), self.keys)
-        lists = self._lists
+    def find_names(self, corpus: Corpus) -> Keys:
+        """Gives each word its use, and returns the keys of the pairs that are names."""
+        usage, pairs, pair_usage = names.study(corpus, self._census.alphabet, self.keys)
+        lists = read_lists()
         groups = lists.common, lists.negators, lists.contrasts
         common = {key for group in groups for language in self._languages for key in group.get(language, ())}
         is_sign = np.array([not word[0].isalpha() for word in self._spellings])
@@ -102,10 +97,10 @@ class Vocabulary:
         self.entries["use"] = uses
         self.entries["sides"][pairs[:, 0]] |= LEFT
         self.entries["sides"][pairs[:, 1]] |= RIGHT
-        self.pair_keys = np.unique(self.keys[pairs[:, 0]] * SCRAMBLE + self.keys[pairs[:, 1]])
+        return np.unique(self.keys[pairs[:, 0]] * SCRAMBLE + self.keys[pairs[:, 1]])
 
     def number_rows(self) -> list[str]:
-        """Frequent words come first, so that the rows in most use lie together in the processor's cache."""
+        """Gives the words rows, the frequent ones first, so that those lie together in the processor's cache."""
         entries, counts, same = self.entries, self._census.counts, self._listed.same
         mark = single_tokens([MARK])[MARK][0]
         read_as = (same.get(key, key) for key in self._learnable - {mark})
@@ -120,7 +115,7 @@ class Vocabulary:
         return [self._spellings[self._places[key]] for key in chosen]
 
     def with_aliases(self) -> tuple[Keys, Entries]:
-        """The keys and entries, with those under which stretched words are found."""
+        """Gives the keys and entries, with those under which stretched words are found."""
         spellings = dict(compress(zip(self._places, self._spellings, strict=True), self._among(self._learnable)))
         places = dict(self._places)
         protected = {*self._valence, *self._listed.spellings}

@@ -1,7 +1,6 @@
 """Learning from words' vectors what a frozen network needs of them: their rows of its table, and which are names."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -146,7 +145,7 @@ def share_rows(network: Network, rows: Table, weights: NDArray[np.float64], post
 
 def _effects(network: Network, rows: Table, posts: Sequences) -> Vectors:
     """For each row, the log odds of some posts when it is put in the middle of each."""
-    wider, effects = replace(network, table=np.vstack([network.table, rows])), []
+    wider, effects = network.with_table(np.vstack([network.table, rows])), []
     for steps in np.split(posts.steps, posts.offsets[1:-1]):
         texts = np.tile(np.insert(steps, len(steps) // 2, 0), (len(rows), 1))
         texts[:, len(steps) // 2] = len(network.table) + np.arange(len(rows))

@@ -70,7 +70,7 @@ def test_an_adapted_estimator_is_cloned_and_pickled(tmp_path):
 
 def test_it_takes_every_setting_of_the_trainer_and_follows_the_conventions():
     estimator = moodwire.Estimator()
-    assert estimator.get_params().keys() == {one.name for one in fields(TrainSettings)} - {"text"} | {"base"}
+    assert estimator.get_params().keys() == {one.name for one in fields(TrainSettings)} | {"base"}
     assert (is_classifier(estimator), repr(estimator.set_params(k=3))) == (True, "Estimator(k=3)")
     with pytest.raises(NotFittedError):
         estimator.predict(TOPICS)

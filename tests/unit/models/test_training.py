@@ -111,6 +111,11 @@ def test_given_languages_replace_the_detected_ones(six_rows):
     assert train([six_rows], TrainSettings(languages=("fr-CA", "en"))).languages == ("en", "fr")
 
 
+def test_a_setting_of_zero_is_recorded(six_rows):
+    model = train([six_rows], TrainSettings("knn", select="variance", threshold=0))
+    assert model.provenance["settings"]["threshold"] == 0
+
+
 def test_the_file_holds_no_text_handle_link_or_long_number():
     texts = ["superb kettle @quincyfox https://example.com/zebrapath", "dire kettle zed@mailhost.org 5550100123\ud83d"]
     data = train([(texts, ["a", "b"])]).to_bytes()
@@ -145,6 +150,7 @@ def test_unusable_rows_are_refused_with_their_cause(texts, labels, error, cause)
         {"algorithm": "knn", "k": 2.5},
         {"freedom": "1"},
         {"bias": {"a": "much"}},
+        {"bias": {"a": float("nan")}},
         {"recipe": "classic-nb", "algorithm": "knn"},
         {"algorithm": "knn", "threshold": 0.1},
     ],
