@@ -123,7 +123,7 @@ def renew_lease(partition: Partition, /, *, name: str, owner: str, ms: int) -> b
     """Takes or renews the lease on a JSON document, and returns the document. None if another owner holds it."""
 
 
-@script("alerts.lua", repair=False)
+@script("quotes.lua", "alerts.lua", repair=False)
 def write_document(
     partition: Partition,
     /,
@@ -132,8 +132,8 @@ def write_document(
     owner: str | None,
     ms: int,
     value: str,
-    quotes: dict[str, str],
-    drop: list[str],
+    kept: dict[str, str],
+    dropped: list[str],
 ) -> bool:
     """Stores a document, and stores and drops quotes with it. With an `owner`, it first renews the lease."""
 
@@ -147,10 +147,9 @@ def save(
     drop: Collection[str] = (),
 ) -> bool:
     """Stores a document as JSON, unless another owner holds its lease."""
-    encoded = {quote_name: msgspec.json.encode(quote).decode() for quote_name, quote in kept.items()}
-    document = msgspec.json.encode(value).decode()
+    document, encoded = msgspec.json.encode(value).decode(), quotes.as_documents(kept)
     return write_document(
-        store.first, name=name, owner=owner, ms=LEASE_MS, value=document, quotes=encoded, drop=list(drop)
+        store.first, name=name, owner=owner, ms=LEASE_MS, value=document, kept=encoded, dropped=list(drop)
     )
 
 

@@ -8,7 +8,8 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from moodwire.store.store import Store
+from moodwire.store.scripts import script
+from moodwire.store.store import Partition, Store
 from moodwire.wire.deletions import Identity
 
 VERSION = 1
@@ -46,16 +47,23 @@ class Quote(msgspec.Struct, kw_only=True):
 Kind = TypeVar("Kind", bound=Quote)
 
 
+@script("quotes.lua", repair=False)
+def write_quotes(first: Partition, /, *, kept: dict[str, str], dropped: list[str]) -> None:
+    """Stores and drops quotes, and counts the change."""
+
+
+def as_documents(quotes: Mapping[str, Quote]) -> dict[str, str]:
+    return {name: msgspec.json.encode(quote).decode() for name, quote in quotes.items()}
+
+
 def keep(store: Store, quotes: Mapping[str, Quote]) -> None:
-    """A quote's name is its kind, a colon, and whatever tells it from others of that kind."""
-    if quotes:
-        fields = (part for name, quote in quotes.items() for part in (name, msgspec.json.encode(quote)))
-        _change(store, "HSET", *fields)
+    """Stores quotes. A quote's name is its kind, a colon, and whatever tells it from others of that kind."""
+    write_quotes(store.first, kept=as_documents(quotes), dropped=[])
 
 
 def drop(store: Store, names: Collection[str]) -> None:
     if names:
-        _change(store, "HDEL", *names)
+        write_quotes(store.first, kept={}, dropped=list(names))
 
 
 def fetch(store: Store, names: Sequence[str], kind: type[Kind]) -> list[Kind | None]:
@@ -92,8 +100,3 @@ def erase_unnamed(store: Store, texts: Collection[str]) -> None:
 
 def changes(store: Store) -> int:
     return int(store.first.call("HGET", store.first.keys.quotes, CHANGES) or 0)
-
-
-def _change(store: Store, command: str, *arguments: str | bytes) -> None:
-    store.first.call(command, store.first.keys.quotes, *arguments)
-    store.first.call("HINCRBY", store.first.keys.quotes, CHANGES, 1)

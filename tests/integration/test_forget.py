@@ -289,3 +289,41 @@ def test_a_service_can_forget_over_http(server, cli, pipeline):
         assert client.post("/v1/forget", json={"ids": ["review-0001"], "authors": ["ann"]}).json() == {"erased": 2}
     with moodwire.Pipeline(server.url) as other:
         assert texts(server, other) == ["by bob"]
+
+
+def drop_results(server):
+    """Has every result go, as at the cap, while the input stays."""
+    server.client.xtrim(RESULTS, 0, approximate=False)
+
+
+def replayed(cli, tmp_path):
+    cli("record", "-o", "input.jsonl")
+    return [json.loads(line)["text"] for line in (tmp_path / "input.jsonl").read_text().splitlines()[1:]]
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_key_erases_the_input_that_has_outlasted_its_result(server, cli, pipeline, table, tmp_path, plain):
+    pipeline.push(["first", "a secret", "between", "another secret"], plain=plain)
+    work(server.url, drain=True)
+    keys = [result.key for result in pipeline.results() if "secret" in result.text]
+    assert len(rows(server, table)) == 4
+    drop_results(server)
+    assert [pipeline.forget(keys=key) for key in (*keys, *keys)] == [1, 1, 0, 0]
+    assert (replayed(cli, tmp_path), rows(server, table)) == (["first", "between"], ["between", "first"])
+
+
+def test_a_key_whose_row_of_the_input_is_uncertain_erases_no_other_post(server, cli, pipeline, table, tmp_path, caplog):
+    pipeline.push([{"text": "never labelled", "author": "eve"}, "stays", "a secret"])
+    pipeline.forget(authors="eve")
+    work(server.url, drain=True)
+    [key] = [result.key for result in pipeline.results() if "secret" in result.text]
+    assert len(rows(server, table)) == 2
+    drop_results(server)
+    pipeline.forget(keys=key)
+    assert ("stays" in replayed(cli, tmp_path), rows(server, table), "--id" in caplog.text) == (True, ["stays"], True)
+
+
+def test_a_full_redis_does_not_stop_the_erasure_of_a_quote(server, pipeline, store):
+    quotes.keep(store, {"label:1": quotes.Quote(id="9", author="eve", entry="1-0", text="a secret")})
+    server.client.config_set("maxmemory", 1)
+    assert (pipeline.forget(authors="eve"), server.client.xlen(DELETIONS)) == (1, 1)

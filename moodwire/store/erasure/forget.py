@@ -1,23 +1,28 @@
 """Erasing posts on request, by id, author or key, and keeping them from coming back."""
 
+import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from moodwire.connection.server import as_dict
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.posts import plain_author
 from moodwire.store import labels
 from moodwire.store.erasure import Found, blocklist, erase, find, next_entry
 from moodwire.store.erasure.places import Place, places
 from moodwire.store.log import Log
-from moodwire.store.store import Store
+from moodwire.store.store import Partition, Store
 from moodwire.times import parse_id, show_time
+from moodwire.wire import entries
 from moodwire.wire.deletions import Deletion, Identity, different_posts, identities, text_digest
 from moodwire.wire.results import decode_results
 
-KEY = re.compile(r"(?:(\d{1,4}):)?(\d{1,19}-\d{1,19})(?:\.\d+)?", re.ASCII)
+log = logging.getLogger("moodwire")
+
+KEY = re.compile(r"(?:(\d{1,4}):)?(\d{1,19}-\d{1,19})(?:\.(\d{1,19}))?", re.ASCII)
 """A partition, an input entry and a place in it. A plain result of release 0.1.0 has its own entry, and no place."""
 POSTS_LISTED = 20
 
@@ -109,20 +114,49 @@ def _by_author(searched: Sequence[Place], authors: set[str]) -> list[Deletion]:
 
 
 def _by_key(store: Store, key: str, now: str) -> list[Deletion]:
-    """The deletions for one result. If Redis no longer has it, a label or a sink still may."""
+    """The deletions for one result. If Redis no longer has it, a label, the input or a sink still may have its post."""
     if not (parts := KEY.fullmatch(key)) or (number := int(parts[1] or 0)) >= len(store.partitions):
         raise UsageError(f"{key!r:.80} is not a result's key. `moodwire export` shows them, such as 1790000000000-0.3.")
-    if post := _result(Log(store.partitions[number], "results"), key, parts[2]) or labels.labelled_post(store, key):
+    partition, entry = store.partitions[number], parts[2]
+    if post := _result(Log(partition, "results"), key, entry) or labels.labelled_post(store, key):
         return [replace(_exactly(post), key=key), _returning(post, now)]
-    earlier = [one for one in blocklist.refresh(store.first).entries.values() if one.key == key]
-    return earlier or [Deletion(reason="forgotten", key=key, entry=parts[2])]
+    if earlier := [one for one in blocklist.refresh(store.first).entries.values() if one.key == key]:
+        return earlier
+    for_sinks = Deletion(reason="forgotten", key=key, entry=entry)
+    if parts[3] and (post := _input_post(partition, entry, int(parts[3]))):
+        return [for_sinks, replace(_exactly(post), key=key), _returning(post, now)]
+    return [for_sinks]
 
 
-def _result(log: Log, key: str, entry: str) -> Identity | None:
-    for page in log.forward((parse_id(entry)[0], 0), log.last_id()):  # a result is made after its input
-        for batch in decode_results(page, log.partition.number):
+def _result(results: Log, key: str, entry: str) -> Identity | None:
+    for page in results.forward((parse_id(entry)[0], 0), results.last_id()):  # a result is made after its input
+        for batch in decode_results(page, results.partition.number):
             if key in (keys := batch.posts.columns["key"]):
                 return identities(batch.posts.take([keys.index(key)]))[0]
+    return None
+
+
+def _input_post(partition: Partition, entry: str, place: int) -> Identity | None:
+    """The post of an input entry whose result had this place, unless that cannot be told.
+
+    A post that got no result took no place. That is so for a poison post, and may be for one that has been erased.
+    """
+    at = parse_id(entry)
+    decoded = entries.decode(Log(partition, "tweets").page(at, at), partition.store.settings.text_field)
+    posts = [post for part in decoded.parts for post in identities(part.posts)]
+    if place >= len(posts):
+        return None
+    letters = (as_dict(fields) for page in Log(partition, "dead").forward((at[0], 0)) for _, fields in page)
+    has_poison = sum(letter.get("entry") == entry.encode() for letter in letters) > len(decoded.letters)
+    erased = filter(None, map(blocklist.current(partition).covering, posts[: place + 1]))
+    if not has_poison and all(any(deletion.key for deletion in covering) for covering in erased):
+        return posts[place]
+    log.warning(
+        "The result is gone, and its key does not tell which post of the input entry %s it was. If that post is still "
+        "there, erase it with --id or --author.",
+        entry,
+        extra={"event": "ambiguous_key"},
+    )
     return None
 
 

@@ -10,8 +10,6 @@ end
 local function write_document()
   if plan.owner and not renew_lease() then return 0 end
   call('HSET', alerts, plan.name, plan.value)
-  for name, quote in pairs(plan.quotes) do call('HSET', quotes, name, quote) end
-  for _, name in ipairs(plan.drop) do call('HDEL', quotes, name) end
-  if next(plan.quotes) or next(plan.drop) then call('HINCRBY', quotes, 'changes', 1) end
+  write_quotes()
   return 1
 end
