@@ -18,8 +18,7 @@ from benchmarks.worker import RESULTS, TWEETS, fill, ours, result_rate
 from moodwire.producer.options import SourceOptions
 from moodwire.producer.sources import read_posts
 from moodwire.producer.tally import Tally
-from moodwire.store.erasure import find
-from moodwire.store.erasure.places import places
+from moodwire.store.erasure.places import Places
 from moodwire.store.store import Store
 from moodwire.wire.deletions import Deletion
 
@@ -113,7 +112,7 @@ def delete_rows(bench: Bench) -> Iterator[Row]:
             took = bench.median(lambda forget=forget: execute(*forget).seconds)
             yield Row(f"`forget` among {count:,} posts", took, "s", "fetching every entry, undecoded", scan)
             store = Store(server.url)
-            erase = partial(find, places(store, saves=True), unknown)
+            erase = partial(Places(store, saves=True).find, unknown)
             yield Row(f"a feed's first deletes among {count:,} posts", seconds(erase), "s", "the same", scan)
             yield Row("its later ones", DELETES / bench.median(partial(seconds, erase)), "deletes/s")
             store.close()

@@ -120,13 +120,13 @@ class Waiter:
             log.info("Carrying on after %.1f s.", time.monotonic() - self._since, extra={"event": "resumed"})
         self._since, self._failures, self._reported = None, 0, False
 
-    def persist(self, attempt: Callable[[], T]) -> T:
+    def persist(self, attempt: Callable[[], T], quiet_for: float = 0.0) -> T:
         """Repeat an attempt, which must be safe to repeat, until Redis is available for it."""
         while True:
             try:
                 outcome = attempt()
             except UnavailableError as error:
-                self.wait(error)
+                self.wait(error, quiet_for)
             else:
                 self.succeeded()
                 return outcome

@@ -100,9 +100,7 @@ def dismiss_feed(store: Store, feed: str) -> None:
         )
     for name, _, report in lost:
         save_report(store, name, replace(report, state="stopped"))
-    removals = Removals(store)
-    while not removals.carry_out()[1]:
-        pass
+    Removals(store).finish()
 
 
 def _has_ended(stored: Stored, now_ms: int) -> bool:

@@ -13,7 +13,7 @@ from moodwire.sheets import DOUBTFUL, DRAWN, RANDOM
 from moodwire.store import quotes
 from moodwire.store.quotes import Quote
 from moodwire.store.store import Store
-from moodwire.wire.deletions import Identity, identities
+from moodwire.wire.deletions import identities
 
 MOST_LABELS = 100_000
 LONGEST_TEXT = 20_000
@@ -43,12 +43,6 @@ class Label(Quote, kw_only=True):
     said: str
     """The label that the model had given."""
     probabilities: dict[str, float]
-
-
-def labelled_post(store: Store, key: str) -> Identity | None:
-    """The post of the result with this key, if it has been labelled."""
-    [label] = quotes.fetch(store, [f"label:{key}"], Label)
-    return label.identity if label else None
 
 
 def give(store: Store, post: Results, label: str | None, draw: Draw | None = None) -> None:

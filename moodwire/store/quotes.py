@@ -3,7 +3,7 @@
 They are JSON documents in the hash `quotes`. Each says which post it quotes, so that an erasure can find it.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -15,7 +15,6 @@ from moodwire.wire.deletions import Identity
 VERSION = 1
 CHANGES = "changes"
 """The one field that is no quote. It counts the changes, so that a reader can tell when to read again."""
-RELEASED_EXAMPLE_LENGTH = 280
 
 
 class Quote(msgspec.Struct, kw_only=True):
@@ -75,27 +74,6 @@ def scan(store: Store, pattern: str, kind: type[Kind]) -> Iterator[tuple[str, Ki
     """The quotes whose names match, a page at a time. One may come twice."""
     for name, value in store.first.scan(store.first.keys.quotes, pattern):
         yield name, msgspec.json.decode(value, type=kind)
-
-
-def erase(store: Store, is_gone: Callable[[Quote], bool]) -> int:
-    """Drops every quote of a post that is gone, and returns how many there were."""
-    names = {name for name, quote in scan(store, "*:*", Quote) if is_gone(quote)}
-    drop(store, names)
-    return len(names)
-
-
-def erase_unnamed(store: Store, texts: Collection[str]) -> None:
-    """Drops the alerts' examples and themes from earlier releases, which name no post, if they are in these texts."""
-    if not (texts := [text for text in texts if text]):
-        return
-    starts, lowered = {text[:RELEASED_EXAMPLE_LENGTH] for text in texts}, "\n".join(texts).lower()
-
-    def is_gone(kind: str, quoted: str) -> bool:
-        return quoted in starts if kind == "example" else all(word in lowered for word in quoted.lower().split())
-
-    for kind in ("example", "theme"):
-        unnamed = ((name, quote) for name, quote in scan(store, f"{kind}:*", Quote) if quote.entry is None)
-        drop(store, {name for name, quote in unnamed if is_gone(kind, quote.text)})
 
 
 def changes(store: Store) -> int:

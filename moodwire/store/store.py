@@ -34,6 +34,11 @@ class Settings:
     created: int = 0
     """When the keys were made, in milliseconds. It changes only if someone deletes them."""
 
+    @property
+    def windows(self) -> dict[str, int]:
+        """The seconds for which each stream is kept. Dead letters have no window."""
+        return {"tweets": self.window, "results": self.results_window}
+
     @classmethod
     def from_stored(cls, stored: Mapping[str, bytes]) -> Self:
         if int(stored.get("format", FORMAT)) > FORMAT:

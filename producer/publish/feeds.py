@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from moodwire.connection.failures import NotSetUpError, StoppedError, Waiter, backoff
+from moodwire.connection.failures import StoppedError, Waiter, backoff
 from moodwire.errors import MoodwireError, SourceError, UnavailableError
 from moodwire.producer.feeds.feed import Feed
 from moodwire.producer.feeds.listener import FeedPosition, Listener
@@ -93,39 +93,6 @@ class FeedReporter:
         return own <= others or others <= own
 
 
-class Erasing:
-    """Carries out the queued deletes every few seconds, until the feed has ended and none is left."""
-
-    def __init__(self, store: Store, halt: threading.Event) -> None:
-        self._store, self._halt = store, halt
-        self.all_queued = threading.Event()
-        """Set when no more deletes will come."""
-        self.is_finished = False
-        self.erased = 0
-
-    def run(self) -> None:
-        with suppress(StoppedError):
-            self._run()
-
-    def _run(self) -> None:
-        waiter, removals = Waiter(self._halt), Removals(self._store)
-        while not self.is_finished and not self._halt.is_set():
-            is_last = self.all_queued.is_set()
-            try:
-                count, was_all = removals.carry_out()
-            except UnavailableError as error:
-                waiter.wait(error, OUTAGE_QUIET_SECONDS)
-                if isinstance(error, NotSetUpError):
-                    waiter.persist(self._store.set_up)
-                removals = Removals(self._store)  # Redis may have lost entries that the old one had listed
-                continue
-            waiter.succeeded()
-            self.erased += count
-            self.is_finished = was_all and is_last
-            if was_all:
-                self.all_queued.wait(ERASE_SECONDS)
-
-
 class TopicFollower:
     """Gives a feed the pipeline's topics as they change, beside those of its own `--track`."""
 
@@ -172,7 +139,10 @@ class FeedPublisher:
         self._waiter = Waiter(self._halt, settings.patience)
         self.counts = Counts()
         self._has_queued = False
-        self._erasing = Erasing(store, self._halt)
+        self._removals = Removals(store)
+        self._all_queued = threading.Event()
+        """Set when no more deletes will come."""
+        self._all_erased = False
         self._topics = TopicFollower(store, listener, self._halt)
         self._reporter: FeedReporter | None = None
         self._counted = 0
@@ -183,7 +153,7 @@ class FeedPublisher:
 
     @property
     def erased(self) -> int:
-        return self._erasing.erased
+        return self._removals.erased
 
     def run(self) -> None:
         """Returns at the limit or after `hang_up`. Whatever ends it, `close` must follow."""
@@ -199,8 +169,8 @@ class FeedPublisher:
                 listening = in_background(self._listener.listen)
                 for events in self._backlog.batches(self._halt):
                     self._publish(out, events, self._backlog.latest.received)
-                self._erasing.all_queued.set()
-                while not self._erasing.is_finished and not self._halt.wait(LOOK_SECONDS):
+                self._all_queued.set()
+                while not self._all_erased and not self._halt.wait(LOOK_SECONDS):
                     pass
                 if not self._halt.is_set() and not self._flush_until:
                     listening.result()
@@ -227,7 +197,7 @@ class FeedPublisher:
         finally:  # a second Ctrl-C only cuts the wait short
             self._halt.set()
             self._set_aside()
-        if self._has_queued and not self._erasing.is_finished:
+        if self._has_queued and not self._all_erased:
             log.warning(
                 "Some deletes may still wait in Redis. The feed's next start carries them out.",
                 extra={"event": "deletes_wait"},
@@ -239,7 +209,7 @@ class FeedPublisher:
         self._counted = self._waiter.persist(self._stored_count)
         self._listener.start_at(FeedPosition(reporter.cursor, self._counted))
         helpers.start(lambda: self._keep_reporting(reporter))
-        helpers.start(self._erasing.run)
+        helpers.start(self._keep_erasing)
         self._waiter.persist(self._topics.look)
         helpers.start(self._topics.run)
         for saved in unsent.take(self._store, self._feed.name):
@@ -266,6 +236,16 @@ class FeedPublisher:
             self._counted = received
         self._has_queued |= any(event.removes for event in events)
         out.apply(events)
+
+    def _keep_erasing(self) -> None:
+        """Carries out the queued deletes every few seconds, until the feed has ended and none is left."""
+        waiter = Waiter(self._halt)
+        with suppress(StoppedError):
+            while not self._all_erased and not self._halt.is_set():
+                is_last = self._all_queued.is_set()
+                waiter.persist(self._removals.finish, OUTAGE_QUIET_SECONDS)
+                self._all_erased = is_last
+                self._all_queued.wait(ERASE_SECONDS)
 
     def _keep_reporting(self, reporter: FeedReporter) -> None:
         while not self._halt.wait(REPORT_SECONDS):

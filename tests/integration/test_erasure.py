@@ -275,7 +275,8 @@ def test_deletes_of_unknown_posts_read_no_old_entry_even_after_a_restart(server,
             store, {one: Deletion(reason="deleted", id=one, before=next_entry(store.first)) for one in ids}, 9
         )
         read.clear()
-        return removals.carry_out()[0]
+        removals.finish()
+        return removals.erased
 
     read, posts_in = [], directory.posts_in
     monkeypatch.setattr(directory, "posts_in", lambda *arguments: read.append(arguments) or posts_in(*arguments))
@@ -291,13 +292,13 @@ def test_deletes_of_unknown_posts_read_no_old_entry_even_after_a_restart(server,
 def test_a_group_hears_of_deletes_whose_results_redis_no_longer_has(server, store):
     reader, old = DeletionReader(store, "sink"), [Deletion(reason="deleted", id=str(n), before="5-0") for n in range(4)]
     queue_removals(store, {one.id: one for one in old[:3]}, 9)
-    Removals(store).carry_out()
+    Removals(store).finish()
     assert reader.read() == DeletionReader(store, "sink").read() == old[:3]
     reader.acknowledge()
     assert reader.read() == []
     remove_group(store, "sink")
     queue_removals(store, {"3": old[3]}, 9)
-    Removals(store).carry_out()
+    Removals(store).finish()
     assert len(announced(server)) == 3
 
 

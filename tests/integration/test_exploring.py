@@ -18,7 +18,7 @@ import pytest
 from moodwire.dashboard import cache
 from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
-from moodwire.store import labels, quotes
+from moodwire.store import labels
 from moodwire.store.erasure.forget import forget
 from moodwire.store.store import Store
 from moodwire.web.routes import Api
@@ -255,7 +255,7 @@ def test_only_random_labels_audit_and_only_where_they_were_drawn_but_all_teach(s
     given = labels.all_labels(store)
     trained = cli.json("train", "--stream", "--algorithm", "nb", "--holdout", 0, "-o", "taught.model")
     assert trained["provenance"]["rows"] == len(given) > 120
-    assert quotes.erase(store, lambda quote: quote.author == given[0].author) == 1
+    assert forget(store, authors=[given[0].author])[0].quotes == 1
     assert labels.all_labels(store) == given[1:]
 
 

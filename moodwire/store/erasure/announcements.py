@@ -28,27 +28,21 @@ HASHED_CHARACTERS = 200
 """A copy may keep only the start of a long name."""
 
 
-class Limits(NamedTuple):
-    """How many deletions stay on the stream, and for how long, apart from those that a group has not acknowledged."""
-
-    most: int
-    window_ms: int
-
-    @classmethod
-    def of(cls, store: Store) -> "Limits":
-        fitting = int(store.first.info("memory").get("maxmemory", 0)) // MAXMEMORY_A_DELETION or MOST_KEPT
-        return cls(min(max(fitting, FEWEST_KEPT), MOST_KEPT), store.settings.results_window * 1000)
+def most_kept(store: Store) -> int:
+    """How many deletions stay on the stream, apart from those that a group has not acknowledged."""
+    fitting = int(store.first.info("memory").get("maxmemory", 0)) // MAXMEMORY_A_DELETION or MOST_KEPT
+    return min(max(fitting, FEWEST_KEPT), MOST_KEPT)
 
 
 @script("erasure.lua", confirm=True)
-def add_announcements(first: Partition, /, *, deletions: list[list[str]], most: int, window_ms: int) -> None:
+def add_announcements(first: Partition, /, *, deletions: list[list[str]], most: int) -> None:
     """Adds deletions to the stream, and drops old ones that every group has acknowledged."""
 
 
 def announce(store: Store, deletions: Sequence[Deletion]) -> None:
     fields = [deletion.fields() for deletion in dict.fromkeys(deletion.public() for deletion in deletions)]
     for start in range(0, len(fields), DELETIONS_A_CALL):
-        add_announcements(store.first, deletions=fields[start : start + DELETIONS_A_CALL], **Limits.of(store)._asdict())
+        add_announcements(store.first, deletions=fields[start : start + DELETIONS_A_CALL], most=most_kept(store))
 
 
 class Position(NamedTuple):
@@ -106,7 +100,7 @@ class DeletionReader:
         if self._given:
             self._consumer.acknowledge(self._given)
             self._given = []
-            add_announcements(self._store.first, deletions=[], **Limits.of(self._store)._asdict())
+            add_announcements(self._store.first, deletions=[], most=most_kept(self._store))
 
     @property
     def has_marked_all(self) -> bool:

@@ -5,7 +5,7 @@ the blocks that list a wanted hash are read. The blocks are saved in Redis, so t
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -51,20 +51,20 @@ class Tail:
     after: Id
     last: Id
     posts: int = 0
-    hashes: set[int] = field(default_factory=set)
+    names: set[str | None] = field(default_factory=set)
+
+    def add(self, entry: Id, posts: list[Identity]) -> None:
+        self.last, self.posts = entry, self.posts + len(posts)
+        for post in posts:
+            author = post.author and plain_author(post.author)
+            self.names.update((post.id, post.repost_of, author, post.original_author))
 
     def as_block(self) -> Block:
-        return Block(self.after, self.last, _sorted(self.hashes))
+        return Block(self.after, self.last, _hashes(self.names))
 
 
-def _sorted(hashes: set[int]) -> Hashes:
-    return np.sort(np.fromiter(hashes, HASH, len(hashes)))
-
-
-def hashes_of(posts: Collection[Identity] | Collection[Deletion], *more_names: str | None) -> set[int]:
-    authors = {plain_author(author) for author in {post.author for post in posts} if author}
-    names = (*authors, *(post.id for post in posts), *more_names)
-    return {xxh32_intdigest(name.encode()) for name in names if name is not None}
+def _hashes(names: Iterable[str | None]) -> Hashes:
+    return np.sort(np.fromiter((xxh32_intdigest(name.encode()) for name in names if name is not None), HASH))
 
 
 @script("erasure.lua", effect="grows")
@@ -82,16 +82,16 @@ class Directory:
         self._tails: defaultdict[str, Tail] = defaultdict(lambda: Tail(after, after))
         self._saved = Cursor(Log(partition, "directory"), FIRST_ID)
 
-    def search(self, stream: Stream, wanted: set[int]) -> Iterator[tuple[Entry, list[Identity]]]:
-        """Each entry, with its posts, that may hold one of the wanted hashes."""
-        if not wanted:
+    def search(self, stream: Stream, deletions: Collection[Deletion]) -> Iterator[tuple[Entry, list[Identity]]]:
+        """Each entry, with its posts, that may hold an id or an author of the deletions."""
+        wanted = _hashes({name for one in deletions for name in (one.id, one.author and plain_author(one.author))})
+        if not len(wanted):
             return
         self._load()
         self._drop_trimmed(stream)
         self._read_on(stream)
-        hashes = _sorted(wanted)
         for block in (*self._blocks[stream], self._tails[stream].as_block()):
-            if block.lists_any(hashes):
+            if block.lists_any(wanted):
                 yield from self._read(stream, block.after, block.last)
 
     def _read(self, stream: Stream, after: Id, last: Id | None = None) -> Iterator[tuple[Entry, list[Identity]]]:
@@ -101,27 +101,12 @@ class Directory:
                 yield entry, posts_in(stream, entry, self.partition.store.settings.text_field)
 
     def _read_on(self, stream: Stream) -> None:
-        waiting: list[Identity] = []
         for entry, posts in self._read(stream, self._tails[stream].last):
-            waiting += posts
-            if self._tails[stream].posts + len(waiting) >= BLOCK_POSTS:
-                self._extend_tail(stream, waiting, parse_id(entry[0]))
-                self._close_tail(stream)
-                waiting = []
-            last = entry[0]
-        if waiting:
-            self._extend_tail(stream, waiting, parse_id(last))
-
-    def _extend_tail(self, stream: Stream, posts: list[Identity], last: Id) -> None:
-        tail = self._tails[stream]
-        tail.hashes |= hashes_of(posts, *{post.repost_of for post in posts}, *{one.original_author for one in posts})
-        tail.last, tail.posts = last, tail.posts + len(posts)
-
-    def _close_tail(self, stream: Stream) -> None:
-        block = self._tails[stream].as_block()
-        self._blocks[stream].append(block)
-        self._save(stream, block)
-        self._tails[stream] = Tail(block.last, block.last)
+            tail = self._tails[stream]
+            tail.add(parse_id(entry[0]), posts)
+            if tail.posts >= BLOCK_POSTS:
+                self._adopt(stream, block := tail.as_block())
+                self._save(stream, block)
 
     def _save(self, stream: Stream, block: Block) -> None:
         """Redis refuses it if another process has saved a block for these entries. `_load` then reads that one."""
@@ -141,7 +126,7 @@ class Directory:
                     self._adopt(fields["stream"].decode(), block)
 
     def _adopt(self, stream: Stream, block: Block) -> None:
-        """Saved blocks follow each other with no gap, so one takes the place of whatever was hashed past its start."""
+        """Blocks follow each other with no gap, so a saved one replaces whatever was hashed past its start."""
         blocks = self._blocks[stream]
         while blocks and blocks[-1].after >= block.after:
             blocks.pop()

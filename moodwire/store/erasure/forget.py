@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,8 +11,8 @@ from moodwire.connection.server import as_dict
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.posts import plain_author
 from moodwire.store import labels
-from moodwire.store.erasure import Found, blocklist, erase, find, next_entry
-from moodwire.store.erasure.places import Place, places
+from moodwire.store.erasure import blocklist, erase, next_entry
+from moodwire.store.erasure.places import Copy, Places, distinct_posts, versions
 from moodwire.store.log import Log
 from moodwire.store.store import Partition, Store
 from moodwire.times import parse_id, show_time
@@ -57,23 +57,23 @@ def forget(
     store.refresh()
     if not store.exists:
         raise MoodwireError(f"There is no pipeline {store.name} on that server. Check --pipeline and --redis.")
-    searched, now = places(store, saves=not dry_run), max(map(next_entry, store.partitions), key=parse_id)
+    places, now = Places(store, saves=not dry_run), max(map(next_entry, store.partitions), key=parse_id)
     deletions = [
-        *_by_id(store, searched, set(ids), now),
-        *_by_author(searched, set(map(plain_author, authors))),
+        *_by_id(store, places, set(ids), now),
+        *_by_author(places, set(map(plain_author, authors))),
         *(deletion for key in set(keys) for deletion in _by_key(store, key, now)),
     ]
-    found = find(searched, deletions)
+    found = places.find(deletions)
     if not dry_run:
-        erase(store, deletions, searched)
-    return _report(store, found, dry_run), found.posts()
+        erase(store, deletions, places)
+    return _report(store, found, dry_run), distinct_posts(found)
 
 
-def _by_id(store: Store, searched: Sequence[Place], ids: set[str], now: str) -> Iterator[Deletion]:
-    found = find(searched, [Deletion(reason="forgotten", id=one, row_numbers=True) for one in ids]) if ids else Found()
-    keys = {post: key for match in found.matches for post, key in (match.keys or {}).items()}
+def _by_id(store: Store, places: Places, ids: set[str], now: str) -> Iterator[Deletion]:
+    found = places.find([Deletion(reason="forgotten", id=one, row_numbers=True) for one in ids]) if ids else []
+    keys = {copy.post: result.key for copy in found for result in copy.results}
     by_id: dict[str | None, list[Identity]] = {one: [] for one in ids}
-    for post in found.copies():
+    for post in versions(found):
         by_id.get(post.id, []).append(post)
     blocked = blocklist.refresh(store.first).entries.values()
     for post_id in ids:
@@ -86,30 +86,28 @@ def _by_id(store: Store, searched: Sequence[Place], ids: set[str], now: str) -> 
             yield from earlier or [Deletion(reason="forgotten", id=post_id)]
 
 
-def _naming(versions: list[Identity], now: str) -> Iterator[Deletion]:
+def _naming(copies: list[Identity], now: str) -> Iterator[Deletion]:
     """The deletions for one post that was named by its id. They are as wide as that id can be trusted."""
-    post_id, author = str(versions[0].id), next((one.author for one in versions if one.author), None)
-    for post in versions:
-        if post.entry:
-            yield _exactly(post)
-    if versions[0].has_own_id:
-        yield Deletion(reason="forgotten", id=post_id)
-    elif not versions[0].numbered and author:
-        yield Deletion(reason="forgotten", id=post_id, author=plain_author(author))
+    post, author = copies[0], next((one.author for one in copies if one.author), None)
+    yield from (_exactly(one) for one in copies if one.entry)
+    if post.has_own_id:
+        yield Deletion(reason="forgotten", id=post.id)
+    elif not post.numbered and author:
+        yield Deletion(reason="forgotten", id=post.id, author=plain_author(author))
     else:
-        yield _returning(versions[0], now)
+        yield _returning(post, now)
 
 
-def _by_author(searched: Sequence[Place], authors: set[str]) -> list[Deletion]:
+def _by_author(places: Places, authors: set[str]) -> list[Deletion]:
     """The deletions for authors, and for the reposts that name their posts by id.
 
     Their other ids get no deletion, because another author's post in another file may have the same one.
     """
     deletions = [Deletion(reason="forgotten", author=author) for author in authors]
-    own = [post for post in find(searched, deletions).posts() if any(one.names(post) for one in deletions)]
+    own = [post for post in distinct_posts(places.find(deletions)) if any(one.names(post) for one in deletions)]
     ids = {post.id for post in own if post.has_own_id}
-    related = find(searched, [Deletion(reason="forgotten", id=one) for one in ids]).posts()
-    reposted = ids.intersection(post.repost_of for post in related)
+    related = places.find([Deletion(reason="forgotten", id=one) for one in ids])
+    reposted = ids.intersection(copy.post.repost_of for copy in related)
     return [*deletions, *(Deletion(reason="forgotten", id=one) for one in reposted)]
 
 
@@ -118,7 +116,8 @@ def _by_key(store: Store, key: str, now: str) -> list[Deletion]:
     if not (parts := KEY.fullmatch(key)) or (number := int(parts[1] or 0)) >= len(store.partitions):
         raise UsageError(f"{key!r:.80} is not a result's key. `moodwire export` shows them, such as 1790000000000-0.3.")
     partition, entry = store.partitions[number], parts[2]
-    if post := _result(Log(partition, "results"), key, entry) or labels.labelled_post(store, key):
+    [label] = labels.labels_of(store, [key])
+    if post := _result(Log(partition, "results"), key, entry) or (label and label.identity):
         return [replace(_exactly(post), key=key), _returning(post, now)]
     if earlier := [one for one in blocklist.refresh(store.first).entries.values() if one.key == key]:
         return earlier
@@ -181,21 +180,20 @@ def _why_ambiguous(post_id: str, posts: list[list[Identity]], keys: dict[Identit
     return "\n".join([start, *lines, *more])
 
 
-def _report(store: Store, found: Found, dry_run: bool) -> Forgotten:
-    windows = {"tweets": store.settings.window, "results": store.settings.results_window}
-    ends = [
-        parse_id(one.entry)[0] + 1000 * windows[one.place]
-        for one in found.matches
-        if one.place in windows and one.entry
-    ]
+def _report(store: Store, found: list[Copy], dry_run: bool) -> Forgotten:
+    def count(place: str) -> int:
+        return len(distinct_posts([copy for copy in found if copy.place == place]))
+
+    windows = store.settings.windows
+    ends = [parse_id(copy.name)[0] + 1000 * windows[copy.place] for copy in found if copy.place in windows]
     return Forgotten(
         dry_run=dry_run,
-        posts=len(found.posts()),
-        input=len(found.posts("tweets")),
-        results=len(found.posts("results")),
-        dead=len(found.posts("dead")),
-        quotes=len(found.posts("quotes")),
-        unsent=len(found.posts("unsent")),
-        hidden=len(Found([match for match in found.matches if match.is_shared]).posts()),
+        posts=len(distinct_posts(found)),
+        input=count("tweets"),
+        results=count("results"),
+        dead=count("dead"),
+        quotes=count("quotes"),
+        unsent=count("unsent"),
+        hidden=len(distinct_posts([copy for copy in found if copy.is_shared])),
         trimmed_by=show_time(max(ends)) if ends else None,
     )

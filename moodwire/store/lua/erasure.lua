@@ -56,14 +56,15 @@ local function remove_entries()
   return kept
 end
 
--- Drops the announcements that are too old or too many, but none that a group has not acknowledged.
+-- Drops the announcements that are too many, or older than the results' window, but none that a group has not acknowledged.
 local function trim_announcements()
   local needed
   for _, group in pairs(groups_of(deletions)) do
     local first = group.oldest_pending or successor(group['last-delivered-id'])
     if not needed or before(first, needed) then needed = first end
   end
-  local keep_from = string.format('%d-0', math.max(now_ms() - plan.window_ms, 0))
+  local window_ms = 1000 * call('HGET', settings, 'results_window')
+  local keep_from = string.format('%d-0', math.max(now_ms() - window_ms, 0))
   local excess = math.min(call('XLEN', deletions) - plan.most, TRIMMED_A_CALL)
   local oldest = excess > 0 and call('XRANGE', deletions, '-', needed or '+', 'COUNT', excess + 1) or {}
   if #oldest > 0 and before(keep_from, oldest[#oldest][1]) then keep_from = oldest[#oldest][1] end
@@ -114,8 +115,4 @@ local function drop_needless()
     end
   end
   call('HSET', state, 'removals_checked_to', plan.last)
-end
-
-local function dequeue()
-  for _, id in ipairs(plan.ids) do call('XDEL', removals, id) end
 end
