@@ -18,6 +18,15 @@ MISSING = "(none)"
 Verdict = Literal["rose", "fell", "no clear change"]
 
 
+def labelled_in(counts: Mapping[str, int]) -> int:
+    """Counts the posts that every share is a share of: those that got a label."""
+    return sum(counts.values()) - counts.get(UNKNOWN, 0)
+
+
+def share_of(count: float, labelled: float) -> float:
+    return count / labelled if labelled else 0.0
+
+
 class Estimate(Struct):
     """A share from 0 to 1, with its 95% interval."""
 
@@ -32,7 +41,7 @@ class Share(Estimate):
     @classmethod
     def of(cls, count: int, labelled: int, independent: float | None = None) -> Self:
         """The share of `count` among `labelled` posts, which vary as much as so many `independent` ones."""
-        share = count / labelled if labelled else 0.0
+        share = share_of(count, labelled)
         return cls(share, *wilson(share, labelled if independent is None else independent), count)
 
 
@@ -65,9 +74,8 @@ class Slice(Struct):
     @classmethod
     def of_counts(cls, counts: Mapping[str, int], labels: Iterable[str] = ()) -> Self:
         """The shares of posts that are known only by their counts. `labels` are listed even if no post has them."""
-        own = dict.fromkeys(labels, 0) | dict(counts)
+        own, labelled = dict.fromkeys(labels, 0) | dict(counts), labelled_in(counts)
         unknown = own.pop(UNKNOWN, 0)
-        labelled = sum(own.values())
         return cls(labelled + unknown, unknown, {label: Share.of(count, labelled) for label, count in own.items()})
 
     @property

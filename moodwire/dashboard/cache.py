@@ -7,10 +7,12 @@ goes with this process however that ends. It follows erasures and retention.
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import count, groupby
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -22,7 +24,7 @@ from moodwire.analysis.filter import Filter
 from moodwire.analysis.frame import COLUMNS, frame_of, on_disk, toward
 from moodwire.analysis.periods import DAY
 from moodwire.dashboard.timeline import Stretches
-from moodwire.errors import UsageError
+from moodwire.errors import MoodwireError, UsageError
 from moodwire.posts import Posts
 from moodwire.results import Predictions, Results
 from moodwire.store import results, topics
@@ -36,13 +38,45 @@ from moodwire.wire.plain import Entry
 CACHED = (*COLUMNS, "key", "entry", "repost_of", "reason", "model", "probabilities")
 ROWS_IN_MEMORY, ROWS_A_SEGMENT = 200_000, 250_000
 FEW_ROWS = 2000
-KEPT_CHOICES = 4
 ROWS_A_PAGE = 1 << 24
 """A row's number is its page's number times this, plus its place in the page."""
 PAGE = pl.col("number") // ROWS_A_PAGE
 MOST_PAGES_CHECKED = 20
 TOPIC_DELAY_MS = 10_000
 """Workers may take this long to notice a new topic."""
+KEPT_ANSWERS, KEPT_COLUMNS = 8, 4
+RESTS, SLOW_SECONDS = 10, 0.25
+"""An answer that was slow to work out is kept for ten times as long as that took, even if new posts have come."""
+TIDY_SECONDS, UNUSED_SECONDS = 2, 1800
+
+Answer = TypeVar("Answer")
+
+
+class Memo:
+    """Keeps the latest answers of one kind, and works out one at a time."""
+
+    def __init__(self, size: int = KEPT_ANSWERS) -> None:
+        self._size = size
+        self._kept: dict[Hashable, tuple[Any, object, float]] = {}
+        """By its name: each answer, the state that it is for, and the time until which it rests."""
+        self._lock = threading.Lock()
+
+    def peek(self, name: Hashable) -> Any:
+        return self._kept.get(name, [None])[0]
+
+    def get(self, name: Hashable, state: object, work_out: Callable[[], Answer]) -> Answer:
+        """Returns the kept answer, unless it was for another `state` and has rested."""
+        with self._lock:
+            answer: Answer
+            answer, kept_state, rests_until = self._kept.get(name, (None, None, 0))
+            if answer is None or (kept_state != state and time.monotonic() >= rests_until):
+                started = time.monotonic()
+                answer, kept_state = work_out(), state
+                took = time.monotonic() - started
+                rests_until = time.monotonic() + RESTS * took if took > SLOW_SECONDS else 0
+            others = [item for item in self._kept.items() if item[0] != name]
+            self._kept = dict([*others, (name, (answer, kept_state, rests_until))][-self._size :])
+            return answer
 
 
 class Page(NamedTuple):
@@ -76,8 +110,7 @@ class Segment:
         self.midnights = int((rows["time"] % DAY == 0).sum())
         rows = rows.sample(fraction=1, shuffle=True, seed=0)
         self.rows = on_disk(rows, statistics=True) if in_file else rows.lazy()
-        self._choices: dict[tuple[str, str], pl.LazyFrame] = {}
-        self._choosing = threading.Lock()
+        self._columns = Memo(KEPT_COLUMNS)
 
     def chosen(self, topic: str, search: str, share: float) -> pl.LazyFrame:
         """Gives the rows that match a search and have a topic, with the label toward that topic."""
@@ -94,10 +127,7 @@ class Segment:
 
     def _kept(self, name: tuple[str, str], column: pl.LazyFrame) -> pl.LazyFrame:
         """Works a column out once for all the queries of a selection."""
-        with self._choosing:
-            if name not in self._choices:
-                self._choices = dict([*self._choices.items(), (name, column.collect().lazy())][-KEPT_CHOICES:])
-            return self._choices[name]
+        return self._columns.get(name, None, column.collect).lazy()
 
 
 class ResultCache:
@@ -106,6 +136,9 @@ class ResultCache:
         """The labels of each model that has been met."""
         self.generation = 0
         """Rises whenever something that was worked out from the cache must no longer be shown."""
+        self.memos = defaultdict[str, Memo](Memo)
+        """What has been worked out in this generation, by its kind."""
+        self.used_at = -math.inf
         self.topics: list[topics.StoredTopic] = []
         self.store = store
         self._segments: list[Segment] = []
@@ -122,7 +155,16 @@ class ResultCache:
     def clear(self) -> None:
         with self._lock:
             self._segments, self._erased_to = [], None
-            self.generation += 1
+            self._drop_answers()
+
+    def keep_tidy(self, stop: threading.Event) -> None:
+        """Drops erased posts even while no page is open, and everything once no page has asked for a while."""
+        while not stop.wait(TIDY_SECONDS):
+            if time.monotonic() - self.used_at > UNUSED_SECONDS:
+                self.clear()
+            else:
+                with suppress(MoodwireError):  # an outage has its own alert
+                    self.refresh()
 
     def refresh(self) -> None:
         """Drops what has been erased or trimmed. If the topics have changed, everything is read afresh."""
@@ -175,6 +217,10 @@ class ResultCache:
             for batch in self._decode(entries, page):
                 if rows := [row for row, key in enumerate(batch.posts.columns["key"]) if key in wanted]:
                     yield batch.take(rows)
+
+    def _drop_answers(self) -> None:
+        self.generation += 1
+        self.memos = defaultdict(Memo)
 
     def _gaps(self, wanted: Page) -> list[Page]:
         gaps, first = [], wanted.first
@@ -236,7 +282,7 @@ class ResultCache:
                 kept.append(self._segment(segment.ids._replace(first=min(pages.values()).first), pages, rows))
         self._has_trimmed |= kept != self._segments
         if self._segments and not kept:
-            self.generation += 1
+            self._drop_answers()
         self._segments = kept
 
     def _erase(self, deletions: list[Deletion]) -> None:
@@ -254,7 +300,7 @@ class ResultCache:
             kept.append(self._segment(segment.ids, segment.pages, rows.collect()) if gone else segment)
         if kept != self._segments or self._has_trimmed:  # an answer may still quote a post that was trimmed since
             self._segments, self._has_trimmed = kept, False
-            self.generation += 1
+            self._drop_answers()
 
 
 def _may_be_covered(deletions: list[Deletion]) -> pl.Expr:
@@ -283,19 +329,13 @@ def frame(segments: list[Segment], topic: str = "", search: str = "", share: flo
     return register_io_source(parts, schema=EMPTY.schema) if segments else EMPTY.lazy()
 
 
-def page_of(segments: list[Segment], row: int) -> Page:
-    return next(segment.pages[row // ROWS_A_PAGE] for segment in segments if row // ROWS_A_PAGE in segment.pages)
-
-
-def look_up(segments: list[Segment], rows: pl.Series) -> pl.DataFrame:
-    """Gives all the columns of a few rows, in the order of their numbers as given."""
-    pages = set(rows // ROWS_A_PAGE)
-    parts = [
-        one.rows.filter(pl.col("number").is_in(rows.to_list())).collect()
-        for one in segments
-        if pages & one.pages.keys()
-    ]
-    return rows.to_frame().join(pl.concat([EMPTY, *parts]), "number", maintain_order="left")
+def look_up(segments: list[Segment], numbers: pl.Series) -> list[dict[str, Any]]:
+    """Gives a few whole rows in the order of these numbers, each with the `ref` by which Redis can find it again."""
+    found, pages = {}, set(numbers // ROWS_A_PAGE)
+    for segment in (segment for segment in segments if pages & segment.pages.keys()):
+        for row in segment.rows.filter(pl.col("number").is_in(numbers.to_list())).collect().iter_rows(named=True):
+            found[row["number"]] = row | {"ref": f"{segment.pages[row['number'] // ROWS_A_PAGE]} {row['key']}"}
+    return [found[number] for number in numbers if number in found]
 
 
 def _rows_of(batches: list[Results], page_number: int, page: Page) -> pl.DataFrame:

@@ -25,7 +25,8 @@ from moodwire.dashboard.timeline import is_trimmed, posts_in
 from moodwire.posts import TIME_FIELD, Posts
 from moodwire.results import UNKNOWN, Predictions, Results
 from moodwire.sheets import FEWEST_JUDGING
-from moodwire.store.labels import Draw, Label
+from moodwire.store import quotes
+from moodwire.store.labels import Draw, Label, all_labels
 
 MOST_LABELS_WITH_THEMES = 6
 TREND_POINTS = 12
@@ -62,7 +63,25 @@ class Analysis:
     themes: Themes | None
 
 
-def themed_labels(selection: Selection) -> tuple[str, ...]:
+def findings_of(selection: Selection) -> Findings | None:
+    """Gives what the selection's posts show, once all of them are in the cache."""
+    store, audits = selection.view.store, selection.memos["audits"]
+    name = selection.name, _themed_labels(selection), quotes.changes(store)
+    if selection.query.is_quick:
+        at_hand: Findings | None = audits.peek(name)
+        return at_hand
+    found = analysis_of(selection).findings
+    return audits.get(name, found, lambda: _audited(selection, found, all_labels(store)))
+
+
+def analysis_of(selection: Selection) -> Analysis:
+    """Gives the themes and the findings without an audit. While a theme is chosen, they are not fitted again."""
+    name, analyses = (selection.name, _themed_labels(selection)), selection.memos["analyses"]
+    held: Analysis | None = analyses.peek(name) if selection.query.theme else None
+    return held or analyses.get(name, selection.state(), lambda: _analyse(selection))
+
+
+def _themed_labels(selection: Selection) -> tuple[str, ...]:
     """Chooses the labels whose themes are shown. Neutral posts have theirs only on request."""
     totals = selection.rollups.totals.get("", {})
     commonest = sorted(set(selection.classes) - {"neutral"}, key=lambda label: (-totals.get(label, 0), label))
@@ -70,8 +89,8 @@ def themed_labels(selection: Selection) -> tuple[str, ...]:
     return tuple(label for label in selection.classes if label in shown)
 
 
-def analyse(selection: Selection) -> Analysis:
-    posts, labels = selection.posts(), themed_labels(selection)
+def _analyse(selection: Selection) -> Analysis:
+    posts, labels = selection.posts(), _themed_labels(selection)
     gone, is_whole = _gone(selection, selection.span)
     whole = shares(posts, selection.classes)[()]
     intervals = _intervals(whole) if is_whole and whole.labelled else {}
@@ -173,7 +192,7 @@ def drawn_for(topic: str) -> pl.Expr:
     return Filter(topics=(topic,) if topic else ()).expr() & pl.col("drawn_for").is_in(["", topic])
 
 
-def audited(selection: Selection, findings: Findings, labels: Sequence[Label]) -> Findings:
+def _audited(selection: Selection, findings: Findings, labels: Sequence[Label]) -> Findings:
     """Adds the audited shares of the selection, and of each topic with enough random labels."""
     draws = [label.draw for label in labels if label.draw]
     if not (draws and findings.intervals):

@@ -23,6 +23,9 @@ from moodwire.export.output import write_results
 from moodwire.grouping import split_by_topic
 from moodwire.models.labelling import label
 from moodwire.posts import Posts
+from moodwire.reports.build import ReportPlan, make_report
+from moodwire.reports.figures import About
+from moodwire.reports.pages import report_page, write_page
 from moodwire.results import Results
 from moodwire.sheets import FEWEST_JUDGING
 from moodwire.store import labels
@@ -58,6 +61,17 @@ class ShownPost(Struct):
     corrected: str | None = None
 
 
+class Labelling(Struct):
+    post: str
+    """The post's `ref`."""
+    label: str | None
+    draw: Draw | None = None
+
+
+class Trial(Struct):
+    text: str
+
+
 class Listed(Struct):
     posts: list[ShownPost]
     total: int
@@ -76,83 +90,78 @@ class Drawn(Struct):
     progress: float
 
 
-def listed(view: View, query: Query, cursor: str, count: int, by_urgency: bool) -> Listed:
+def listed(selection: Selection) -> Listed:
     """Gives one page of the list. A cursor is `ARRIVED:SKIP`, so that later results do not shift the pages."""
-    if not (position := re.fullmatch(r"(?:([0-9]{1,18}):([0-9]{1,9}))?", cursor)):
+    view, query = selection.view, selection.query
+    if not (position := re.fullmatch(r"(?:([0-9]{1,18}):([0-9]{1,9}))?", query.cursor)):
         raise UsageError("That is no cursor of this list. Reload the page.")
-    selection = view.explorer.select(query)
     progress, segments = selection.read(selection.span), selection.segments()
     head = int(position[1] or max((segment.ids.last[0] for segment in segments), default=0))
     skip = int(position[2] or 0)
-
-    def find_page() -> tuple[pl.Series, int, int, bool]:
-        posts, is_earlier = _with_label(selection.posts(), query), pl.col("arrived") <= head
-        is_cut = bool(by_urgency or query.theme) and posts.select(pl.len()).collect().item() > MOST_RANKED
-        if is_cut:
-            posts = posts.filter(
-                pl.col("time") >= posts.select(pl.col("time").top_k(MOST_RANKED).min()).collect().item()
-            )
-        if query.theme:
-            posts = _with_theme(view, selection, posts).collect().lazy()
-        total, newer = posts.select(total=is_earlier.sum(), newer=(~is_earlier).sum()).collect().row(0)
-        posts = posts.filter(is_earlier)
-        ordered = (
-            pressing(posts, selection.focus) if by_urgency else posts.sort("time", "arrived", "number", descending=True)
-        )
-        return ordered.select("number").slice(skip, count).collect().to_series(), total, newer, is_cut
-
-    name = selection.name, query.label, query.theme, by_urgency, head, skip, count, progress == 1
-    numbers, total, newer, is_cut = view.explorer.pages.get(selection, name, selection.state(), find_page)
-    rows = cache.look_up(segments, numbers)
-    posts, search = _shown_rows(segments, rows), Filter(search=_highlighted(view, selection))
-    for post, model, given in zip(
-        posts, rows["model"], labels.labels_of(view.store, rows["key"].to_list()), strict=True
-    ):
-        post.words, post.found = [] if post.reason else view.explain(model, post.text), search.found_in(post.text)
-        post.corrected = given.label if given else None
-    older = f"{head}:{skip + count}" if skip + count < total else None
+    name = selection.name, query.label, query.theme, query.by_urgency, head, skip, query.count, progress == 1
+    page = selection.memos["pages"].get(name, selection.state(), lambda: _find_page(selection, head, skip))
+    numbers, total, newer, is_cut = page
+    rows, search = cache.look_up(segments, numbers), Filter(search=_highlighted(selection))
+    posts, corrections = list(map(_shown, rows)), labels.labels_of(view.store, [row["key"] for row in rows])
+    for post, row, given in zip(posts, rows, corrections, strict=True):
+        post.words = [] if post.reason else view.explain(row["model"], post.text)
+        post.found, post.corrected = search.found_in(post.text), given.label if given else None
+    older = f"{head}:{skip + query.count}" if skip + query.count < total else None
     return Listed(posts, total, newer, is_cut, f"{head}:{skip}", older, progress)
 
 
-def drawn(view: View, query: Query) -> Drawn:
+def _find_page(selection: Selection, head: int, skip: int) -> tuple[pl.Series, int, int, bool]:
+    """Gives the numbers of a page's rows, and the `total`, `newer` and `is_cut` of its list."""
+    query, is_earlier = selection.query, pl.col("arrived") <= head
+    posts = _with_label(selection.posts(), query)
+    if is_cut := bool(query.by_urgency or query.theme) and posts.select(pl.len()).collect().item() > MOST_RANKED:
+        oldest = posts.select(pl.col("time").top_k(MOST_RANKED).min()).collect().item()
+        posts = posts.filter(pl.col("time") >= oldest)
+    if query.theme:
+        posts = _with_theme(selection, posts).collect().lazy()
+    total, newer = posts.select(total=is_earlier.sum(), newer=(~is_earlier).sum()).collect().row(0)
+    posts = posts.filter(is_earlier)
+    latest_first = posts.sort("time", "arrived", "number", descending=True)
+    ordered = pressing(posts, selection.focus) if query.by_urgency else latest_first
+    return ordered.select("number").slice(skip, query.count).collect().to_series(), total, newer, is_cut
+
+
+def drawn(selection: Selection) -> Drawn:
     """Draws some random posts of the selection that no earlier draw has labelled."""
-    selection = view.explorer.select(query)
-    span, words = selection.span, (query.search,) if query.search else ()
-    draw = Draw(span.since, span.until, query.topic, words, time.time())
+    span, query = selection.span, selection.query
+    draw = Draw(span.since, span.until, query.topic, (query.search,) if query.search else (), time.time())
     if (progress := selection.read(span)) < 1:
         return Drawn([], draw, progress)
-    segments, candidates = (
-        selection.segments(),
-        sample(selection.posts().select("number", "key"), CANDIDATES, seed=None),
-    )
-    given = labels.labels_of(view.store, candidates["key"].to_list())
+    segments = selection.segments()
+    candidates = sample(selection.posts().select("number", "key"), CANDIDATES, seed=None)
+    given = labels.labels_of(selection.view.store, candidates["key"].to_list())
     waiting = candidates["number"].filter(pl.Series([not (one and one.draw) for one in given], dtype=pl.Boolean))
-    return Drawn(_shown_rows(segments, cache.look_up(segments, waiting.head(DRAWN_AT_ONCE))), draw, 1)
+    return Drawn(list(map(_shown, cache.look_up(segments, waiting.head(DRAWN_AT_ONCE)))), draw, 1)
 
 
-def give_label(view: View, ref: str, given: str | None, draw: Draw | None) -> None:
-    page, _, key = ref.rpartition(" ")
-    if not (post := next(view.explorer.cache.results_of(cache.Page.parse(page, view.store), [key]), None)):
+def give_label(view: View, given: Labelling) -> None:
+    page, _, key = given.post.rpartition(" ")
+    if not (post := next(view.cache.results_of(cache.Page.parse(page, view.store), [key]), None)):
         raise RefusedError(410, "That post is no longer retained, so it cannot be labelled.")
-    labels.give(view.store, post, given, draw)
+    labels.give(view.store, post, given.label, given.draw)
 
 
-def tried(view: View, text: str) -> ShownPost:
-    result = next(label(view.live_model(), [Posts({"text": [text]})]))
+def tried(view: View, trial: Trial) -> ShownPost:
+    result = next(label(view.live_model(), [Posts({"text": [trial.text]})]))
     post = _shown(frame_of(result, cache.CACHED).row(0, named=True))
-    post.words = [] if post.reason else view.explain(result.predictions.model, text)
+    post.words = [] if post.reason else view.explain(result.predictions.model, trial.text)
     return post
 
 
-def write_csv(view: View, query: Query, path: Path) -> None:
+def write_csv(selection: Selection, path: Path) -> None:
     """Writes what `export` would. With a topic, each post has its label toward that topic, as on the page."""
-    selection = view.explorer.select(query)
+    query = selection.query
     selection.read_all()
 
     def batches() -> Iterator[Results]:
         for segment in selection.segments():
             posts = cache.frame([segment], query.topic, query.search).filter(during(selection.span))
-            rows = _with_theme(view, selection, _with_label(posts, query)).select("arrived", "key", page=cache.PAGE)
+            rows = _with_theme(selection, _with_label(posts, query)).select("arrived", "key", page=cache.PAGE)
             for _, page, keys in rows.group_by("arrived", "page").agg("key").collect().sort("arrived").iter_rows():
                 yield from selection.cache.results_of(segment.pages[page], keys)
 
@@ -162,24 +171,20 @@ def write_csv(view: View, query: Query, path: Path) -> None:
     write_results(path, map(toward_topic, batches()) if query.topic else batches())
 
 
-def write_report(view: View, query: Query, path: Path) -> None:
+def write_report(selection: Selection, path: Path) -> None:
     """Writes the page that `report` would, with the audit that the dashboard shows."""
-    from moodwire.reports.build import ReportPlan, make_report
-    from moodwire.reports.figures import About
-    from moodwire.reports.pages import report_page, write_page
-
-    selection = view.explorer.select(query)
+    query, store = selection.query, selection.view.store
     selection.read_all()
-    posts, span = _with_theme(view, selection, _with_label(selection.posts(), query)), selection.span
+    posts, span = _with_theme(selection, _with_label(selection.posts(), query)), selection.span
     if not (models := posts.select("model").unique(maintain_order=True).collect()["model"].to_list()):
         raise RefusedError(404, "No retained post matches, so there is nothing to report on. Select more.")
-    parts = {"pipeline": view.store.name, "topic": query.topic, "label": query.label, "theme": query.theme}
+    parts = {"pipeline": store.name, "topic": query.topic, "label": query.label, "theme": query.theme}
     name = ", ".join(f"{kind} {value}" for kind, value in (parts | {"words": query.search}).items() if value)
     ends = (f"{word} {show_time(1000 * end)}" for word, end in (("from", span.since), ("until", span.until)) if end)
     notes = [GONE_NOTE] if is_trimmed(selection.locate(span)) else []
     about = About(name, " ".join(ends) or None, models=models, notes=notes)
     classes = list(dict.fromkeys(chain.from_iterable(selection.cache.classes[model] for model in models)))
-    audit = findings.drawn_posts(selection, [] if query.label else labels.all_labels(view.store))
+    audit = findings.drawn_posts(selection, [] if query.label else labels.all_labels(store))
     audit = audit.filter(findings.drawn_for(query.topic))
     plan = ReportPlan(ignore=selection.names, drawn=audit if len(audit) >= FEWEST_JUDGING else None)
     write_page(path, report_page(make_report(posts, classes, about, plan)))
@@ -189,29 +194,25 @@ def _with_label(posts: pl.LazyFrame, query: Query) -> pl.LazyFrame:
     return posts.filter(label=query.label) if query.label else posts
 
 
-def _with_theme(view: View, selection: Selection, posts: pl.LazyFrame) -> pl.LazyFrame:
+def _with_theme(selection: Selection, posts: pl.LazyFrame) -> pl.LazyFrame:
     if not selection.query.theme:
         return posts
-    themes = view.explorer.analysis(selection).themes
+    themes = findings.analysis_of(selection).themes
     return posts.filter(themes.expr() == selection.query.theme if themes else False)
 
 
-def _highlighted(view: View, selection: Selection) -> str:
+def _highlighted(selection: Selection) -> str:
     """Gives the search, with the terms of any chosen theme."""
     query = selection.query
-    themes = view.explorer.analysis(selection).findings.themes.get(query.label, []) if query.theme else []
+    themes = findings.analysis_of(selection).findings.themes.get(query.label, []) if query.theme else []
     return " ".join([query.search, *(term for theme in themes if theme.phrase == query.theme for term in theme.terms)])
 
 
-def _shown_rows(segments: list[cache.Segment], rows: pl.DataFrame) -> list[ShownPost]:
-    return [_shown(row, f"{cache.page_of(segments, row['number'])} {row['key']}") for row in rows.iter_rows(named=True)]
-
-
-def _shown(row: dict[str, Any], ref: str = "") -> ShownPost:
+def _shown(row: dict[str, Any]) -> ShownPost:
     text, topics = unescaped(row["text"]), {pair["topic"]: pair["label"] for pair in row["topics"] or ()}
     return ShownPost(
         key=row["key"],
-        ref=ref,
+        ref=row.get("ref", ""),
         text=text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…",
         label=row["label"],
         confidence=row["confidence"],

@@ -14,6 +14,7 @@ from moodwire.posts import LATEST_SECONDS
 RANGES = {"15m": 900, "1h": 3600, "6h": 21_600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000}
 EVERYTHING = "all"
 LONGEST_SEARCH = 200
+USUAL_POSTS, MOST_POSTS = 20, 100
 PARAMETERS = ("from", "to", "topic", "label", "q", "theme")
 
 
@@ -49,6 +50,12 @@ class Query:
     search: str = ""
     theme: str = ""
     """One of the label's themes. Like the label, it narrows only the list of posts and the downloads."""
+    is_quick: bool = False
+    """Whether to answer without any findings that are not at hand."""
+    count: int = USUAL_POSTS
+    cursor: str = ""
+    by_urgency: bool = False
+    """These three choose a page of the list of posts."""
 
     @classmethod
     def parse(cls, given: Mapping[str, str]) -> Self:
@@ -56,7 +63,10 @@ class Query:
         if theme and not label:
             raise UsageError("A theme belongs to a label, and this link names none.")
         selected = _span(since or "0", until) if since or until else None
-        return cls(_range(given.get("range", "")), selected, topic, label, _search(search), theme)
+        page = _count(given.get("count", str(USUAL_POSTS))), given.get("cursor", ""), given.get("sort") == "pressing"
+        return cls(
+            _range(given.get("range", "")), selected, topic, label, _search(search), theme, "quick" in given, *page
+        )
 
 
 def _range(given: str) -> str | Span:
@@ -85,3 +95,9 @@ def _search(given: str) -> str:
     if len(given) > LONGEST_SEARCH:
         raise UsageError(f"A search may have {LONGEST_SEARCH} characters, and this has {len(given):,}. Shorten it.")
     return given.replace("\0", " ").strip()
+
+
+def _count(given: str) -> int:
+    if given not in map(str, range(1, MOST_POSTS + 1)):
+        raise UsageError(f"A page has 1 to {MOST_POSTS} posts.")
+    return int(given)

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Hashable
+from functools import lru_cache
 
 import polars as pl
 
 from moodwire.analysis.filter import Filter
 from moodwire.dashboard import cache
 from moodwire.dashboard.query import Query, Span
-from moodwire.dashboard.timeline import Rollups, Stretches
+from moodwire.dashboard.timeline import Rollups
+from moodwire.dashboard.view import View, newest_classes
 from moodwire.errors import UsageError
 from moodwire.results import UNKNOWN
 from moodwire.store.rollups import ALL, OTHER
@@ -22,17 +24,19 @@ NAMES_LISTED = 10
 class Selection:
     """Lasts for one request."""
 
-    def __init__(self, query: Query, rollups: Rollups, results: cache.ResultCache, classes: tuple[str, ...]) -> None:
-        """`classes` are the current model's labels, which are shown even if no post has them."""
-        self.query, self.rollups, self.cache = query, rollups, results
-        self.generation = results.generation
-        self.range, self.window, self.span = rollups.spans_of(query)
-        self.classes = sorted(
-            {*classes, *(label for counts in rollups.totals.values() for label in counts)} - {UNKNOWN}
-        )
-        self.topics = {*rollups.totals, *(topic.name for topic in results.topics)} - {ALL}
+    def __init__(self, view: View, query: Query) -> None:
+        self.view, self.query, self.cache = view, query, view.cache
+        self.cache.used_at = time.monotonic()
+        self.cache.refresh()
+        self.generation, self.memos = self.cache.generation, self.cache.memos
+        self.rollups = Rollups(view.store.reachable(), time.time())
+        self.range, self.window, self.span = self.rollups.spans_of(query)
+        counted = (label for counts in self.rollups.totals.values() for label in counts)
+        self.classes = sorted({*counted, *newest_classes(self.rollups.partitions)} - {UNKNOWN})
+        """The current model's labels are shown even if no post has them."""
+        self.topics = {*self.rollups.totals, *(topic.name for topic in self.cache.topics)} - {ALL}
         self._deadline = time.monotonic() + READING_SECONDS
-        self._located: dict[Span, Stretches] = {}
+        self.locate = lru_cache(self.rollups.locate)
         if query.topic and OTHER not in self.topics:  # once that has posts, a topic can exist without being listed
             _require_known("topic", query.topic, sorted(self.topics))
         if query.label:
@@ -60,11 +64,6 @@ class Selection:
         """The span of the same length that ends where this one starts."""
         length = min(self.span.end(self.rollups.now), int(self.rollups.now) + 1) - self.span.since
         return Span(self.span.since - length, self.span.since) if 0 < length <= self.span.since else None
-
-    def locate(self, span: Span) -> Stretches:
-        if span not in self._located:
-            self._located[span] = self.rollups.locate(span)
-        return self._located[span]
 
     def read(self, span: Span) -> float:
         """Reads more of a span into the cache, and returns the share of it that is there."""

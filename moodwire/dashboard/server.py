@@ -8,7 +8,7 @@ import mimetypes
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,11 +23,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from moodwire.alerts.watcher import Watcher
+from moodwire.dashboard import posts
+from moodwire.dashboard.counts import selected
 from moodwire.dashboard.query import Query
+from moodwire.dashboard.selection import Selection
 from moodwire.dashboard.view import View
-from moodwire.errors import UsageError
 from moodwire.store import topics
-from moodwire.store.labels import Draw
 from moodwire.store.rollups import totals
 from moodwire.threads import Background
 from moodwire.web import server
@@ -37,13 +38,6 @@ from moodwire.web.server import Site
 
 STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 200_000
-USUAL_POSTS, MOST_POSTS = 20, 100
-
-
-class Labelling(Struct):
-    post: str
-    label: str | None
-    draw: Draw | None = None
 
 
 class TopicChange(Struct):
@@ -53,10 +47,6 @@ class TopicChange(Struct):
     replace: bool = False
     remove: bool = False
     is_theme: bool = False
-
-
-class Trial(Struct):
-    text: str
 
 
 def dashboard_site(views: Sequence[View]) -> Site:
@@ -80,49 +70,22 @@ def dashboard_site(views: Sequence[View]) -> Site:
 
         return Route(f"/api/{path}", endpoint, methods=["POST" if body else "GET"])
 
+    def selecting(path: str, answer: Callable[[Selection], object]) -> Route:
+        return route(path, lambda view, given: answer(Selection(view, Query.parse(given))))
+
     routes = [
         route("overview", lambda view, _: view.overview(names)),
-        route("selection", _selection),
-        route("posts", _posts),
-        route("sample", _sample),
-        route("posts.csv", lambda view, given: _download(view, given, "posts.csv")),
-        route("report.html", lambda view, given: _download(view, given, "report.html")),
-        route("labels", _label, Labelling),
+        selecting("selection", selected),
+        selecting("posts", posts.listed),
+        selecting("sample", posts.drawn),
+        selecting("posts.csv", partial(_download, "posts.csv", posts.write_csv)),
+        selecting("report.html", partial(_download, "report.html", posts.write_report)),
+        route("labels", posts.give_label, posts.Labelling),
         route("topics", _change_topic, TopicChange),
-        route("try", _try, Trial),
+        route("try", posts.tried, posts.Trial),
         Mount("/", StaticFiles(directory=STATIC, html=True)),
     ]
     return Site(routes, STATIC / "token.html", [view.store for view in views])
-
-
-def _selection(view: View, given: Mapping[str, str]) -> object:
-    return view.explorer.selected(view.explorer.select(Query.parse(given)), is_quick="quick" in given)
-
-
-def _posts(view: View, given: Mapping[str, str]) -> object:
-    from moodwire.dashboard.posts import listed
-
-    if (count := given.get("count", str(USUAL_POSTS))) not in map(str, range(1, MOST_POSTS + 1)):
-        raise UsageError(f"A page has 1 to {MOST_POSTS} posts.")
-    return listed(view, Query.parse(given), given.get("cursor", ""), int(count), given.get("sort") == "pressing")
-
-
-def _sample(view: View, given: Mapping[str, str]) -> object:
-    from moodwire.dashboard.posts import drawn
-
-    return drawn(view, Query.parse(given))
-
-
-def _label(view: View, body: Labelling) -> None:
-    from moodwire.dashboard.posts import give_label
-
-    give_label(view, body.post, body.label, body.draw)
-
-
-def _try(view: View, body: Trial) -> object:
-    from moodwire.dashboard.posts import tried
-
-    return tried(view, body.text)
 
 
 def _change_topic(view: View, change: TopicChange) -> None:
@@ -134,16 +97,14 @@ def _change_topic(view: View, change: TopicChange) -> None:
     topics.track(view.store, {change.name: [*kept, *change.terms.split(",")]}, change.is_theme)
 
 
-def _download(view: View, given: Mapping[str, str], name: str) -> Response:
+def _download(name: str, write: Callable[[Selection, Path], None], selection: Selection) -> Response:
     """Writes the file whole before it is sent, so that a failure cannot pass for a short one."""
-    from moodwire.dashboard.posts import write_csv, write_report
-
     with tempfile.TemporaryDirectory(prefix="moodwire-") as folder:
-        (write_csv if name == "posts.csv" else write_report)(view, Query.parse(given), Path(folder, name))
+        write(selection, Path(folder, name))
         # The open file outlives its folder, and goes however the sending ends.
         file = Path(folder, name).open("rb")  # noqa: SIM115
     headers = {
-        "Content-Disposition": f'attachment; filename="moodwire-{view.store.name}-{name}"',
+        "Content-Disposition": f'attachment; filename="moodwire-{selection.view.store.name}-{name}"',
         "Content-Length": str(os.fstat(file.fileno()).st_size),
     }
     return StreamingResponse(_chunks(file), headers=headers, media_type=mimetypes.guess_type(name)[0])
@@ -172,8 +133,7 @@ def serving(views: Sequence[View], api: Api, settings: DashboardSettings, stop: 
         Background(stop, server.SHUTDOWN_SECONDS) as background,
         server.serving(api, dashboard_site(views), settings, stop) as link,
     ):
-        for watcher in watchers:
+        for view, watcher in zip(views, watchers, strict=True):
             background.start(partial(watcher.run, stop))
-        for view in views:
-            background.start(partial(view.keep_tidy, stop))
+            background.start(partial(view.cache.keep_tidy, stop))
         yield link

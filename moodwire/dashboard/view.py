@@ -1,18 +1,17 @@
-"""One pipeline as the dashboard shows it: what is wrong, its alerts and models, and the explorer of its results."""
+"""One pipeline as the dashboard shows it: what is wrong, its alerts and models, and the cache of its results."""
 
 import re
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from moodwire.connection.server import as_dict
+from moodwire.dashboard.cache import ResultCache
 from moodwire.errors import MoodwireError
 from moodwire.lookup import find_model
 from moodwire.models.classifier import Classifier
@@ -26,12 +25,8 @@ from moodwire.store.rollups import busiest_totals
 from moodwire.store.status import status
 from moodwire.store.store import Partition, Store
 
-if TYPE_CHECKING:
-    from moodwire.dashboard.explorer import Explorer
-
 WORDS_SHOWN = 4
 LONGEST_START_SECONDS = 300
-TIDY_SECONDS = 2
 
 TITLES = {
     "no_workers": "No worker is running",
@@ -127,28 +122,10 @@ def _shown(alert: Alert, cleared: float | None = None) -> ShownAlert:
 class View:
     def __init__(self, store: Store, pinned: Classifier | None = None, starts_workers: bool = False) -> None:
         """`pinned` is the model that the workers were given, if they do not follow the registry."""
-        self.store = store
+        self.store, self.cache = store, ResultCache(store)
         self._pinned = pinned
         self._starting_until = time.monotonic() + LONGEST_START_SECONDS if starts_workers else 0.0
         self._model: Callable[[str], Classifier] = lru_cache(maxsize=3)(lambda name: find_model(name, lambda: store))
-        self._explorer: Explorer | None = None
-        self._lock = threading.Lock()
-
-    @property
-    def explorer(self) -> "Explorer":
-        """Is made when a page first asks, because Polars would slow the start of every dashboard."""
-        from moodwire.dashboard.explorer import Explorer
-
-        with self._lock:
-            self._explorer = self._explorer or Explorer(self.store)
-            return self._explorer
-
-    def keep_tidy(self, stop: threading.Event) -> None:
-        """Takes erased posts out of the explorer's cache, even while no page is open."""
-        while not stop.wait(TIDY_SECONDS):
-            if self._explorer:
-                with suppress(MoodwireError):  # an outage has its own alert
-                    self._explorer.tidy()
 
     def overview(self, pipelines: list[str]) -> Overview:
         if (report := status(self.store)).workers:

@@ -280,6 +280,17 @@ def test_a_search_and_its_themes_lose_a_post_that_is_erased(server, cli, pipelin
     assert selected(page, range="all", q="awful")["figures"]["posts"] == 0
 
 
+def test_the_list_loses_a_repost_of_an_author_who_is_forgotten(server, cli, pipeline, page):
+    boost = {"text": "secret plan", "author": "bob", "repost": "true", "reposted_author": "ann"}
+    pipeline.push([boost, "good"])
+    work(server.url, drain=True)
+    assert len(listed(page, range="all")) == 2
+    cli("forget", "--author", "ann")
+    assert (
+        [post["text"] for post in listed(page, range="all")] == [one["text"] for one in cli.lines("export")] == ["good"]
+    )
+
+
 def open_files_with(text):
     found = []
     for path in Path("/proc/self/fd").glob("*"):
