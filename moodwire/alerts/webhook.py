@@ -1,6 +1,7 @@
 """Sends alerts to a URL, in the form that Slack's incoming webhooks take."""
 
 import hashlib
+import html
 import logging
 import re
 import time
@@ -38,16 +39,8 @@ class Failure(NamedTuple):
 
 def inert(text: str) -> str:
     """Slack's three escapes, and an invisible break in each `@`, `#` and link, so that none of them fires."""
-    for plain, escaped in (
-        ("&", "&amp;"),
-        ("<", "&lt;"),
-        (">", "&gt;"),
-        ("@", "@\u200b"),
-        ("#", "#\u200b"),
-        ("://", ":\u200b//"),
-    ):
-        text = text.replace(plain, escaped)
-    return " ".join(text.split())
+    broken = re.sub("[@#]|:(?=//)", "\\g<0>\u200b", html.escape(text, quote=False))
+    return " ".join(broken.split())
 
 
 def message(event: Event, pipeline: str) -> dict[str, object]:
@@ -149,11 +142,8 @@ def _proxy_for(url: httpx.URL) -> str | None:
 def _seconds_to_wait(retry_after: str) -> float:
     """Reads a `Retry-After` header, which has seconds or a date."""
     try:
-        seconds = (
-            int(retry_after)
-            if retry_after.isdecimal()
-            else parsedate_to_datetime(retry_after).timestamp() - time.time()
-        )
-    except ValueError:
+        if retry_after.isdecimal():
+            return min(int(retry_after), LONGEST_RETRY_AFTER)
+        return min(parsedate_to_datetime(retry_after).timestamp() - time.time(), LONGEST_RETRY_AFTER)
+    except (ValueError, OverflowError):
         return 0
-    return min(seconds, LONGEST_RETRY_AFTER)

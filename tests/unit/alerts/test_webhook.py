@@ -49,6 +49,11 @@ def test_nothing_is_sent_before_retry_after(event, monkeypatch, as_date):
     assert sent == [1, 1, 2]
 
 
+def test_a_retry_after_that_is_no_time_is_ignored(event):
+    with http_service(lambda _: (503, [], {"Retry-After": f"1 Jan {'9' * 20} 00:00 GMT"})) as (url, _):
+        assert not Webhook(url, "main").send(event)
+
+
 def test_a_refusal_is_logged_with_its_reason_but_not_the_url(event, caplog):
     with http_service(lambda request: (410, [f"channel_is_archived at {request.path}"])) as (url, _):
         Webhook(f"{url}/hooks/s3cret", "main").send(event)
