@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from moodwire.analysis.filter import Filter
+from moodwire.analysis.themes import find_themes
 from moodwire.grouping import moments
 from moodwire.store import results
 from moodwire.store.alerts import THEMES
@@ -36,8 +37,6 @@ class Evidence:
 
     def themes(self, topic: str, negatives: list[str]) -> list[str]:
         """Names the themes of those negative posts. Each counts as a quote of a post that has its words."""
-        from moodwire.analysis.themes import find_themes  # Polars would slow the start of every dashboard
-
         batches = results.latest(self._store, 3 * SAMPLED_POSTS, Filter(topics=_named(topic)).apply)
         others = {text for batch in batches for text in batch.posts.texts}.difference(negatives)
         names, phrases = [*_named(topic), *naming_terms(self._store)], []

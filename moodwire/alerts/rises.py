@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.results import UNKNOWN
+from moodwire.analysis.figures import distance, divergence, labelled_in, share_of
 from moodwire.store.rollups import Series, labels_only, without_reposts
 
 WINDOWS = (2, 5, 15, 60)
@@ -53,7 +53,7 @@ def minutes_of(series: Series, topic: str, now: float, reposts: bool) -> Minutes
         if 0 <= (age := int(now // 60) - start // 60) < HISTORY_MINUTES and start > series.complete_after:
             counts: Counter[str] = bucket.get(topic, Counter())
             own = labels_only(counts) if reposts else without_reposts(counts)
-            table[-1 - age] = own.get("negative", 0), sum(own.values()) - own.get(UNKNOWN, 0)
+            table[-1 - age] = own.get("negative", 0), labelled_in(own)
     return table
 
 
@@ -66,12 +66,12 @@ def find_rise(table: Minutes, longest: float = math.inf) -> Rise | None:
     usual = _usual(table, minutes)
     onsets = (measure(table, length, usual) for length in range(1, int(min(max(WINDOWS), longest)) + 1))
     rises = (rise for rise in onsets if rise.posts >= FEWEST_NOW and rise.share > usual)
-    return max(rises, key=lambda rise: rise.posts * _divergence(rise.share, max(usual, SMALLEST_USUAL)))
+    return max(rises, key=lambda rise: rise.posts * divergence(rise.share, max(usual, SMALLEST_USUAL)))
 
 
 def measure(table: Minutes, minutes: int, usual: float) -> Rise:
     negative, posts = table[-minutes:].sum(axis=0).tolist()
-    return Rise(minutes, posts, negative / posts if posts else 0.0, usual)
+    return Rise(minutes, posts, share_of(negative, posts), usual)
 
 
 def within(table: Minutes, general: Rise) -> Rise:
@@ -82,7 +82,7 @@ def within(table: Minutes, general: Rise) -> Rise:
 
 def stands_out(rise: Rise, share: float) -> bool:
     """Whether a rise goes beyond this share by more than chance."""
-    return 0 < share < rise.share and 2 * rise.posts * _divergence(rise.share, share) >= LEAST_Z**2
+    return 0 < share < rise.share and 2 * rise.posts * divergence(rise.share, share) >= LEAST_Z**2
 
 
 def is_ongoing(table: Minutes, rise: Rise) -> bool:
@@ -105,9 +105,8 @@ def _calm_share(usual: float, share: float) -> float:
 def has_calmed(table: Minutes, usual: float, share: float) -> bool:
     """Whether the share is back to nearer its usual level than its alarming one, or the topic has gone silent."""
     for minutes in (CALM_MINUTES, max(WINDOWS)):
-        negative, posts = table[-minutes:].sum(axis=0)
-        if posts >= 2 * FEWEST_NOW:
-            return bool(negative / posts < _calm_share(usual, share))
+        if (latest := measure(table, minutes, usual)).posts >= 2 * FEWEST_NOW:
+            return latest.share < _calm_share(usual, share)
     return True
 
 
@@ -116,8 +115,7 @@ def _past(table: Minutes, minutes: int) -> Minutes:
 
 
 def _usual(table: Minutes, minutes: int) -> float:
-    negative, posts = _past(table, minutes).sum(axis=0).tolist()
-    return float(negative / posts) if posts else 0.0
+    return share_of(*_past(table, minutes).sum(axis=0).tolist())
 
 
 def _standard_errors(table: Minutes, minutes: int) -> float:
@@ -128,14 +126,7 @@ def _standard_errors(table: Minutes, minutes: int) -> float:
         return 0.0
     if not is_ongoing(table, now):
         return 0.0
-    pooled = (now.posts * now.share + earlier * now.usual) / (now.posts + earlier)
-    surprise = 2 * (now.posts * _divergence(now.share, pooled) + earlier * _divergence(now.usual, pooled))
-    return math.sqrt(surprise / _restlessness(past, now.usual))
-
-
-def _divergence(share: float, expected: float) -> float:
-    """Kullback-Leibler, for one post."""
-    return sum(part * math.log(part / whole) for part, whole in ((share, expected), (1 - share, 1 - expected)) if part)
+    return distance((now.share, now.posts), (now.usual, earlier)) / math.sqrt(_restlessness(past, now.usual))
 
 
 def _restlessness(past: Minutes, usual: float) -> float:

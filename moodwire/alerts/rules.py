@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from msgspec.structs import replace
 
 from moodwire.alerts import rises
-from moodwire.alerts.evidence import LONGEST_EXAMPLE
+from moodwire.alerts.evidence import LONGEST_EXAMPLE, Evidence
 from moodwire.alerts.rises import Minutes, Rise
 from moodwire.grouping import gist
 from moodwire.store.alerts import EXAMPLES, STALL, Alert, AlertLog, show_minute
@@ -27,24 +26,14 @@ SETTLING_SHARE = 1 / 3
 """Of the time that a stall must last to be raised, its end or a new cause must last this share."""
 
 
-class Texts(Protocol):
-    """What the rules ask about the posts behind the counts."""
-
-    def negatives(self, topic: str, since: float) -> list[str]: ...
-
-    def themes(self, topic: str, negatives: list[str]) -> list[str]: ...
-
-
-def review_moods(log: AlertLog, series: Series, now: float, texts: Texts) -> None:
-    Review(log, series, now, texts).run()
-
-
 @dataclass(frozen=True)
-class Review:
+class MoodReview:
+    """One look at the rollups, which raises and clears the log's alerts on the mood."""
+
     log: AlertLog
     series: Series
     now: float
-    texts: Texts
+    evidence: Evidence
 
     def run(self) -> None:
         for alert in list(self.log.active.values()):
@@ -68,9 +57,8 @@ class Review:
         age = self.now - alert.raised
         if age < 60 * rises.CALM_MINUTES:
             return False
-        return age > NEW_NORMAL_SECONDS or rises.has_calmed(
-            self._table(alert.topic, alert.kind), alert.usual, alert.share
-        )
+        table = self._table(alert.topic, alert.kind)
+        return age > NEW_NORMAL_SECONDS or rises.has_calmed(table, alert.usual, alert.share)
 
     def _find(self, topic: str) -> tuple[Rise, str] | None:
         """A rise that has no alert yet, and the kind of table that shows it."""
@@ -104,7 +92,7 @@ class Review:
 
     def _raise(self, topic: str, rise: Rise, kind: str) -> None:
         began = self._start_of(rise)
-        texts = self.texts.negatives(topic, began)
+        texts = self.evidence.negatives(topic, began)
         copies = Counter(map(gist, texts))
         examples = {gist(text): text[:LONGEST_EXAMPLE] for text in reversed(texts)}
         alert = Alert(kind, topic, "", self.now, usual=rise.usual, share=rise.share, began=began, posts=rise.posts)
@@ -113,7 +101,7 @@ class Review:
             alert.kind, alert.examples = "viral", [examples[commonest]]
         elif kind == "mood":
             alert.examples = [examples[key] for key in list(copies)[:EXAMPLES]]
-            alert.themes = self.texts.themes(topic, texts)
+            alert.themes = self.evidence.themes(topic, texts)
         if alert.key not in self.log.active and (alert.kind == "mood" or alert.copies >= FEWEST_VIRAL):
             alert.message = _message(alert)
             self.log.raise_(alert)

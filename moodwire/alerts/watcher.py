@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from moodwire.alerts.evidence import Evidence
 from moodwire.alerts.rises import HISTORY_MINUTES
-from moodwire.alerts.rules import Stalls, review_moods
+from moodwire.alerts.rules import MoodReview, Stalls
 from moodwire.alerts.webhook import Webhook
 from moodwire.connection.failures import NotSetUpError
 from moodwire.errors import MoodwireError, UnavailableError
@@ -81,7 +81,7 @@ class Watcher:
             self._moods_at = now
             with suppress(UnavailableError):  # an unreachable partition is a stall, and has its own alert
                 series = rollups.read(self._store.partitions, 60, now - 60 * HISTORY_MINUTES, now)
-                review_moods(log, series, now, evidence)
+                MoodReview(log, series, now, evidence).run()
         if log.last_number != known and alerts.save_alerts(self._store, log, self._owner, evidence.sources):
             _log_events(log, after=known)
 

@@ -146,3 +146,17 @@ def change(before: Estimate, after: Estimate, weight: float = 1, among: int = 1)
     high = difference + widening * math.hypot(after.high - after.share, before.share - before.low)
     verdict: Verdict = "rose" if low > 0 else "fell" if high < 0 else "no clear change"
     return Change(difference, low, high, before.share, after.share, verdict, weight * difference)
+
+
+def divergence(share: float, expected: float) -> float:
+    """Gives the Kullback-Leibler divergence of a share from an expected one, for one post."""
+    return sum(part * math.log(part / whole) for part, whole in ((share, expected), (1 - share, 1 - expected)) if part)
+
+
+def distance(*samples: tuple[float, float]) -> float:
+    """Tells how many standard errors apart some shares lie. Each comes with its number of independent posts.
+
+    It is the root of the likelihood-ratio statistic, which unlike a z-score holds for rare labels too.
+    """
+    pooled = sum(share * posts for share, posts in samples) / sum(posts for _, posts in samples)
+    return math.sqrt(max(2 * sum(posts * divergence(share, pooled) for share, posts in samples), 0))

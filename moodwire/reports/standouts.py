@@ -1,10 +1,9 @@
 """The periods that differ from the others by more than chance explains."""
 
-import math
 from collections.abc import Iterator
 from statistics import NormalDist, median
 
-from moodwire.analysis.figures import Share, Slice
+from moodwire.analysis.figures import Share, Slice, distance
 from moodwire.models.scoring.intervals import Z
 from moodwire.reports.figures import Standout
 
@@ -47,37 +46,22 @@ def _rises(periods: dict[str, Slice]) -> Iterator[Standout]:
 
 def _rises_in(label: str, periods: dict[str, Slice]) -> Iterator[tuple[float, Standout]]:
     """Each with its distance from the other periods' share, in standard errors."""
-    hits, posts = (
-        sum(one.labels[label].count for one in periods.values()),
-        sum(one.labelled for one in periods.values()),
-    )
+    hits = sum(one.labels[label].count for one in periods.values())
+    posts = sum(one.labelled for one in periods.values())
     trials = {name: _independent_posts(one.labels[label]) for name, one in periods.items()}
     all_trials = sum(trials.values())
     for name, one in periods.items():
         if FEWEST_POSTS <= one.labelled <= posts - FEWEST_POSTS:
             own, usual = one.labels[label].share, (hits - one.labels[label].count) / (posts - one.labelled)
             if own - usual >= SMALLEST_RISE:
-                distance = _distance((own, trials[name]), (usual, all_trials - trials[name]))
-                yield distance, Standout(name, label, own, usual)
+                errors = distance((own, trials[name]), (usual, all_trials - trials[name]))
+                yield errors, Standout(name, label, own, usual)
 
 
 def _independent_posts(one: Share) -> float:
     """The number of trials for which Wilson's interval is this share's."""
     end = one.low if one.share > 0.5 else one.high
     return Z**2 * end * (1 - end) / (one.share - end) ** 2
-
-
-def _distance(*samples: tuple[float, float]) -> float:
-    """The root of the likelihood-ratio statistic, which unlike a z-score holds for rare labels too."""
-    pooled = sum(share * trials for share, trials in samples) / sum(trials for _, trials in samples)
-    cells = [
-        (trials, seen, expected)
-        for share, trials in samples
-        for seen, expected in ((share, pooled), (1 - share, 1 - pooled))
-    ]
-    return math.sqrt(
-        max(2 * sum(trials * seen * math.log(seen / expected) for trials, seen, expected in cells if seen), 0)
-    )
 
 
 def _busiest(periods: dict[str, Slice]) -> Iterator[Standout]:

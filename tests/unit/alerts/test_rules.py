@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from moodwire.alerts.rises import HISTORY_MINUTES
-from moodwire.alerts.rules import Stalls, review_moods
+from moodwire.alerts.rules import MoodReview, Stalls
 from moodwire.store.alerts import AlertLog, show_minute
 from moodwire.store.health import Problem
 from moodwire.store.rollups import ALL, REPOSTS, Series
@@ -37,7 +37,7 @@ class Traffic:
             self.texts[self.minute] = own + ["the viral one"] * viral
             self.buckets[self.minute * 60] = {ALL: counts, "acme": counts}
             self.buckets.pop((self.minute - HISTORY_MINUTES) * 60, None)
-            review_moods(self.book, Series(self.buckets), self.minute * 60 + 59, self)
+            MoodReview(self.book, Series(self.buckets), self.minute * 60 + 59, self).run()
         return [(event.state, event.alert.kind, event.alert.topic) for event in self.book.events]
 
     def negatives(self, topic, since):
@@ -69,7 +69,7 @@ def mixed(traffic, minutes, **topics):
             bucket[ALL].update(bucket[name])
         traffic.buckets[traffic.minute * 60] = bucket
         traffic.texts[traffic.minute] = [f"post {traffic.minute}-{at}" for at in range(bucket[ALL]["negative"])]
-        review_moods(traffic.book, Series(traffic.buckets), traffic.minute * 60 + 59, traffic)
+        MoodReview(traffic.book, Series(traffic.buckets), traffic.minute * 60 + 59, traffic).run()
     return [event.alert for event in traffic.book.events if event.state == "raised"]
 
 
@@ -102,7 +102,7 @@ def test_a_rise_that_is_over_when_it_is_first_seen_raises_nothing(quiet_minutes,
     for minute, (posts, negative) in enumerate(minutes, traffic.minute):
         counts = Counter(negative=negative, neutral=posts - negative)
         traffic.buckets[60 * minute] = {ALL: counts, "acme": counts}
-    review_moods(traffic.book, Series(traffic.buckets), 60 * minute + 59, traffic)
+    MoodReview(traffic.book, Series(traffic.buckets), 60 * minute + 59, traffic).run()
     assert traffic.book.events == []
 
 
