@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from moodwire.admission.names import listed
 from moodwire.admission.values import as_texts
@@ -50,6 +50,12 @@ class Filter:
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= self.max_confidence <= 1:
             raise UsageError("Confidence runs from 0 to 1, and the least must not be above the most.")
+
+    @classmethod
+    def parse(cls, labels: Iterable[str], where: Where, topics: Iterable[str] = (), **others: Any) -> Self:
+        """Reads the filters of a command or a URL, where each name may be several with commas between them."""
+        labels, topics = (tuple(name for given in names for name in given.split(",")) for names in (labels, topics))
+        return cls(labels, topics, where=parse_where(where), **others)
 
     @property
     def fields(self) -> list[str]:
@@ -144,6 +150,11 @@ def requiring(batches: Iterable[Results], fields: Collection[str]) -> Iterator[R
     for batch in batches:
         names |= dict.fromkeys(batch.posts.columns)
         yield batch
+    require_fields(names, fields)
+
+
+def require_fields(names: Collection[str], fields: Collection[str]) -> None:
+    """Raises if some posts have been read, and the `names` of their columns lack one of these fields."""
     for name in fields if names else ():
         if not find_field([*names, "label"], name):
             known = [name for name in names if name != "entry" and not name.startswith("moodwire_")]

@@ -1,6 +1,7 @@
 """Reading a request's query, or its body within a limit, and answering in JSON."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, get_origin
 
@@ -9,7 +10,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from moodwire.errors import MoodwireError, PayloadError, UsageError
+from moodwire.errors import MoodwireError, PayloadError, UsageError, in_python_terms
 from moodwire.wire.payloads.common import parse
 
 Body = TypeVar("Body", bound=msgspec.Struct)
@@ -43,6 +44,15 @@ def refusal(error: Exception) -> Response:
     if status in WORTH_RETRYING:
         response.headers["Retry-After"] = str(RETRY_SECONDS)
     return response
+
+
+@contextmanager
+def as_unprocessable() -> Iterator[None]:
+    """Gives 422 to a mistake in a request that is well formed, and names the request's fields in its message."""
+    try:
+        yield
+    except UsageError as error:
+        raise RefusedError(422, in_python_terms(str(error))) from error
 
 
 async def read_body(request: Request, limit: int) -> bytes:

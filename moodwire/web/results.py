@@ -6,14 +6,12 @@ row in its entry when others are erased. So paging neither skips nor repeats one
 
 import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from starlette.datastructures import QueryParams
-
-from moodwire.analysis.filter import Filter, parse_where
-from moodwire.errors import UsageError, in_python_terms
+from moodwire.analysis.filter import Filter, require_fields
+from moodwire.errors import UsageError
 from moodwire.export.output import json_tables
 from moodwire.results import Results
 from moodwire.store.log import Log
@@ -21,7 +19,7 @@ from moodwire.store.results import decode
 from moodwire.store.store import Store
 from moodwire.store.window import TrimWatch, Window
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id
-from moodwire.web.bodies import RefusedError, read_query
+from moodwire.web.bodies import RefusedError
 from moodwire.web.schema import MAX_BODY_BYTES, Page, ResultsQuery
 from moodwire.wire.plain import object_type
 
@@ -42,19 +40,25 @@ class Step(NamedTuple):
     place: int = 0
 
 
-def results_page(store: Store, parameters: QueryParams) -> Page:
-    """The oldest results after the cursor that pass the filters. Only at the end does it give none."""
-    query = read_query(parameters, ResultsQuery)
+def results_page(store: Store, query: ResultsQuery) -> Page:
+    """Gives the oldest results after the cursor that pass the filters. Only at the end does it give none."""
     store.refresh()
-    logs = [Log(partition, "results") for partition in store.partitions]
-    try:
-        only, window = _filter(query), Window.parse(query.since or None, query.until or None)
-        positions = _positions(query.after, logs, window)
-    except UsageError as error:
-        raise RefusedError(422, in_python_terms(str(error))) from error
+    bounds = {name: getattr(query, name) for name in ("min_confidence", "max_confidence", "no_reposts")}
+    only = Filter.parse(query.label, query.where, query.topic, **bounds)
+    window, columns = Window.parse(query.since or None, query.until or None), dict[str, None]()
 
-    watch = TrimWatch(store, "results", Window(LAST_ID, partial=True))
-    readers = [_steps(log, start, only, window, watch) for log, start in zip(logs, positions, strict=True)]
+    def wanted_keys(batches: list[Results]) -> set[str]:
+        columns.update(dict.fromkeys(name for batch in batches for name in batch.posts.columns))
+        return {
+            key
+            for batch in only.apply(batches)
+            for key, arrival in zip(batch.posts.columns["key"], batch.posts.columns["entry"], strict=True)
+            if window.is_everything or parse_id(arrival) in window
+        }
+
+    logs = [Log(partition, "results") for partition in store.partitions]
+    positions, watch = _positions(query.after, logs, window), TrimWatch(store, "results", Window(LAST_ID, partial=True))
+    readers = [_steps(log, start, wanted_keys, watch) for log, start in zip(logs, positions, strict=True)]
     found, size = list[tuple[Results, int]](), 0
     for step in heapq.merge(*readers, key=lambda step: step.to):
         positions[step.partition] = step.to
@@ -65,13 +69,9 @@ def results_page(store: Store, parameters: QueryParams) -> Page:
             break
     if not query.partial and (watch.warning if query.after else query.since and watch.dropped):
         raise RefusedError(410, f"{watch.warning} To go on without them, add partial=true.")
+    if not (found or query.after):  # the few posts after a cursor may well lack a column that others have
+        require_fields(columns, only.fields)
     return Page(list(_objects(found)), "_".join(f"{show_id(entry)}.{row}" for entry, row in positions))
-
-
-def _filter(query: ResultsQuery) -> Filter:
-    labels, topics = (tuple(name for one in names for name in one.split(",")) for names in (query.label, query.topic))
-    confidences = query.min_confidence, query.max_confidence
-    return Filter(labels, topics, *confidences, query.no_reposts, where=parse_where(query.where))
 
 
 def _positions(after: str, logs: list[Log], window: Window) -> list[Position]:
@@ -86,25 +86,22 @@ def _positions(after: str, logs: list[Log], window: Window) -> list[Position]:
     return [max(start, Position(parse_id(part[1]), int(part[2]))) for part in parts if part]
 
 
-def _steps(log: Log, start: Position, only: Filter, window: Window, watch: TrimWatch) -> Iterator[Step]:
+def _steps(
+    log: Log, start: Position, wanted_keys: Callable[[list[Results]], set[str]], watch: TrimWatch
+) -> Iterator[Step]:
     """One partition's steps, up to the end that it has now."""
     partition, unread_from = log.partition, start.entry
     for entries in log.forward(start.entry, log.last_id()):
         watch.check(partition, unread_from)
         # A filter is quick only on many results at once, but a position needs each result's own entry.
-        wanted = {
-            key
-            for batch in only.apply(decode(entries, partition))
-            for key, arrival in zip(batch.posts.columns["key"], batch.posts.columns["entry"], strict=True)
-            if window.is_everything or parse_id(arrival) in window
-        }
+        wanted = wanted_keys(list(decode(entries, partition)))
         for entry in entries if wanted else ():
             at = parse_id(entry[0])
             for batch in decode([entry], partition):
                 for place, key in enumerate(batch.posts.columns["key"]):
-                    row, is_last = int(key.rpartition(".")[2]), place == len(batch) - 1
+                    row = int(key.partition(".")[2] or 0)  # a plain result of release 0.1.0 has none in its key
                     if key in wanted and (at, row) >= start:
-                        to = Position(id_after(at)) if is_last else Position(at, row + 1)
+                        to = Position(id_after(at)) if place == len(batch) - 1 else Position(at, row + 1)
                         yield Step(to, partition.number, batch, place)
         unread_from = id_after(parse_id(entries[-1][0]))
         yield Step(Position(unread_from), partition.number)

@@ -9,27 +9,17 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 
 from moodwire.admission.limits import size_fault
-from moodwire.errors import UsageError, in_python_terms
 from moodwire.models.classifier import Classifier
 from moodwire.posts import MAX_TEXT_BYTES
 from moodwire.store.erasure.forget import forget
 from moodwire.store.store import Store
 from moodwire.threads import in_thread
-from moodwire.web.bodies import RefusedError, json_response, read_json
+from moodwire.web.bodies import RefusedError, as_unprocessable, json_response, read_json, read_query
 from moodwire.web.classify import Batcher, ServedModel
 from moodwire.web.intake import Intake
 from moodwire.web.metrics import Metrics
 from moodwire.web.results import results_page
-from moodwire.web.schema import (
-    MAX_BODY_BYTES,
-    MAX_ITEMS,
-    Classified,
-    Erased,
-    Forget,
-    NewPosts,
-    Texts,
-    description,
-)
+from moodwire.web.schema import MAX_BODY_BYTES, MAX_ITEMS, Erased, Forget, NewPosts, ResultsQuery, Texts, description
 
 MOST_PUSHES = 64
 """At a time. Each has a thread, and may be waiting for Redis."""
@@ -71,7 +61,7 @@ class Api:
         if toward is not None and len(toward) != len(texts):
             raise RefusedError(422, f"There are {len(texts):,} texts, and `toward` lists {len(toward):,} subjects.")
         if not texts:
-            return json_response(Classified([]))
+            return json_response({"results": []})
         _check_count(texts)
         characters = sum(map(len, texts))
         if characters * LONGEST_UTF8 > MAX_TEXT_BYTES:
@@ -90,19 +80,19 @@ class Api:
             self._pushes -= 1
 
     async def _results(self, request: Request) -> Response:
-        return await run_in_threadpool(lambda: json_response(results_page(self.open_store(), request.query_params)))
+        query = read_query(request.query_params, ResultsQuery)
+        with as_unprocessable():
+            return await run_in_threadpool(lambda: json_response(results_page(self.open_store(), query)))
 
     async def _forget(self, request: Request) -> Response:
         named = await read_json(request, MAX_BODY_BYTES, Forget)
-        return json_response(Erased(await in_thread(partial(self._erase, named))))
+        with as_unprocessable():
+            return json_response(Erased(await in_thread(partial(self._erase, named))))
 
     def _erase(self, named: Forget) -> int:
-        try:
-            store = self.open_store()
-            store.set_up()  # so that posts can be forgotten before any has arrived
-            return forget(store, list(map(str, named.ids)), named.authors, named.keys)[0].posts
-        except UsageError as error:
-            raise RefusedError(422, in_python_terms(str(error))) from error
+        store = self.open_store()
+        store.set_up()  # so that posts can be forgotten before any has arrived
+        return forget(store, list(map(str, named.ids)), named.authors, named.keys)[0].posts
 
 
 def _check_count(items: Sized) -> None:

@@ -82,6 +82,25 @@ def test_a_rare_result_is_found_beyond_many_others_and_a_page_is_bounded_in_byte
     assert (len(page(api)[0]), len(read_on(api)[0])) == (10, 13)
 
 
+def test_a_column_that_no_post_has_is_named_but_does_not_stop_a_reader_that_follows(server, pipeline, api):
+    pipeline.push(posts(range(3)))
+    labelled(server, pipeline)
+    refused = api.get("/v1/results", params={"where": "shoq=s1"})
+    assert (refused.status_code, "no column 'shoq'" in refused.text, "shop" in refused.text) == (422, True, True)
+    _, after = read_on(api, where="shop=s1")
+    pipeline.push(["a post from no shop"])
+    labelled(server, pipeline)
+    assert page(api, after=after, where="shop=s1")[0] == page(api, where="shop=none")[0] == []
+
+
+def test_plain_results_from_before_there_were_keys_are_paged_too(server, cli, pipeline, api):
+    pipeline.push(posts(range(3)), plain=True)
+    labelled(server, pipeline)
+    for _, fields in server.client.xrange("moodwire:{main}:results"):
+        server.client.xadd("moodwire:{main}:results", {name: fields[name] for name in fields if name != b"key"})
+    assert read_on(api, limit=2)[0] == cli.lines("export")
+
+
 def test_a_reader_that_the_cap_has_overtaken_is_told(server, cli, pipeline, api):
     cli("init", "--results-cap", "1mb")
     after = page(api)[1]
