@@ -46,21 +46,14 @@ def is_loopback(host: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Guard:
-    """What a server asks of its clients."""
+class Access:
+    """ASGI middleware that turns away what may not pass, and gives every response its security headers."""
 
+    app: ASGIApp
     token: str = field(repr=False)
     trusts_loopback: bool
     """Whether OPEN_ON_LOOPBACK applies. It never does if the user has set a token, as a proxy is on loopback too."""
     token_page: Path | None
-
-
-class Access:
-    """ASGI middleware that turns away what may not pass, and gives every response its security headers."""
-
-    def __init__(self, app: ASGIApp, guard: Guard) -> None:
-        self._app = app
-        self._guard = guard
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -72,13 +65,13 @@ class Access:
             answer = await self._answer_in_place_of_app(Request(scope, receive))
         except RefusedError as error:
             answer = refusal(error)
-        await (answer or self._app)(scope, receive, send_with_headers)
+        await (answer or self.app)(scope, receive, send_with_headers)
 
     async def _answer_in_place_of_app(self, request: Request) -> Response | None:
         path = request.scope["path"]
         if path in OPEN:
             return None
-        if self._guard.trusts_loopback and path in OPEN_ON_LOOPBACK and _is_direct(request):
+        if self.trusts_loopback and path in OPEN_ON_LOOPBACK and _is_direct(request):
             return None
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self._is_token(credentials.strip()):
@@ -90,21 +83,21 @@ class Access:
         if not is_form and self._is_token(request.cookies.get(_cookie_name(request), "")):
             _check_origin(request)
             return None
-        if path == "/" and self._guard.token_page:
-            return _token_page(self._guard.token_page, was_wrong=offered is not None)
-        if self._guard.trusts_loopback and not _names_loopback(request.headers.get("host", "")):
+        if path == "/" and self.token_page:
+            return _token_page(self.token_page, was_wrong=offered is not None)
+        if self.trusts_loopback and not _names_loopback(request.headers.get("host", "")):
             raise RefusedError(403, f"A request to another name than localhost needs the token. {HOW_TO_SEND}")
         raise RefusedError(401, f"This needs the token. {HOW_TO_SEND}")
 
     def _is_token(self, offered: str) -> bool:
-        return secrets.compare_digest(offered.encode(), self._guard.token.encode())
+        return secrets.compare_digest(offered.encode(), self.token.encode())
 
     def _sign_in(self, request: Request) -> Response:
         """Moves the token out of the address bar and into a cookie. The rest of the link stays as it is."""
         query = request.url.remove_query_params("token").query
         response = RedirectResponse(f"./?{query}" if query else "./", 303)
         # With no path, the cookie belongs to the folder under which a proxy serves the page.
-        name, token = _cookie_name(request), self._guard.token
+        name, token = _cookie_name(request), self.token
         response.set_cookie(name, token, path=None, secure=_came_by_https(request), httponly=True, samesite="lax")
         return response
 

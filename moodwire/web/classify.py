@@ -3,12 +3,11 @@
 import asyncio
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
 
 import msgspec
 
@@ -69,11 +68,12 @@ class ServedModel:
             self._live.follow(registry.live())
 
 
-class Job(NamedTuple):
+@dataclass(eq=False)
+class Job:
     texts: list[str]
     toward: list[str | None] | None
     size: int
-    answer: asyncio.Future[bytes]
+    answer: bytes = b""
 
 
 class Batcher:
@@ -81,45 +81,34 @@ class Batcher:
 
     def __init__(self, model: ServedModel) -> None:
         self._model = model
-        self._waiting: deque[Job] = deque()
-        self._working: asyncio.Task[None] | None = None
+        self._waiting: list[Job] = []
+        self._turn = asyncio.Lock()
         self._seconds_a_character: tuple[Classifier, float] | None = None
         """As measured on the last batch, with that batch's model."""
 
-    def classify(
-        self, texts: list[str], characters: int, toward: list[str | None] | None = None
-    ) -> asyncio.Future[bytes]:
-        """The JSON of the answer. Work starts in the loop's next turn, with all that has come by then."""
-        loop = asyncio.get_running_loop()
-        job = Job(texts, toward, characters + CHARACTERS_A_TEXT * len(texts), loop.create_future())
-        self._waiting.append(job)
-        self._working = self._working or loop.create_task(self._work())
+    async def classify(self, texts: list[str], characters: int, toward: list[str | None] | None = None) -> bytes:
+        """Gives the JSON of the answer. The request whose turn it is also labels the texts of those behind it."""
+        self._waiting.append(job := Job(texts, toward, characters + CHARACTERS_A_TEXT * len(texts)))
+        try:
+            await asyncio.sleep(0)  # lets in the requests that came with this one
+            async with self._turn:
+                if not job.answer:
+                    jobs, size = self._batch_from(job)
+                    if self._is_quick(size):
+                        self._label(jobs, size)
+                    else:
+                        await in_thread(partial(self._label, jobs, size))
+        finally:
+            self._waiting.remove(job)
         return job.answer
 
-    async def _work(self) -> None:
-        while self._waiting:
-            jobs, size = self._next_batch()
-            try:
-                if self._is_quick(size):
-                    answers = self._label(jobs, size)
-                else:
-                    answers = await in_thread(partial(self._label, jobs, size))
-            except Exception as error:
-                for job in jobs:
-                    if not job.answer.cancelled():
-                        job.answer.set_exception(error)
-                continue
-            for job, answer in zip(jobs, answers, strict=True):
-                if not job.answer.cancelled():
-                    job.answer.set_result(answer)
-        self._working = None
-
-    def _next_batch(self) -> tuple[list[Job], int]:
-        """Jobs with subjects and jobs without are kept apart, as a model may refuse the first kind."""
-        jobs, size, has_subjects = [], 0, bool(self._waiting[0].toward)
-        while self._waiting and size < BATCH_SIZE and bool(self._waiting[0].toward) == has_subjects:
-            jobs.append(self._waiting.popleft())
-            size += jobs[-1].size
+    def _batch_from(self, first: Job) -> tuple[list[Job], int]:
+        """Picks a batch, with its size. Jobs with subjects are kept apart, as a model may refuse those."""
+        jobs, size = [first], first.size
+        for job in self._waiting:
+            if size < BATCH_SIZE and job is not first and not job.answer and bool(job.toward) == bool(first.toward):
+                jobs.append(job)
+                size += job.size
         return jobs, size
 
     def _is_quick(self, size: int) -> bool:
@@ -128,13 +117,13 @@ class Batcher:
         measured_model, seconds = self._seconds_a_character
         return measured_model is self._model.current and size * seconds < LONGEST_INLINE_SECONDS
 
-    def _label(self, jobs: list[Job], size: int) -> list[bytes]:
+    def _label(self, jobs: list[Job], size: int) -> None:
         model, started = self._model.load(), time.perf_counter()
         ids = list(chain.from_iterable(_IDS[: len(job.texts)] for job in jobs))
         posts = Posts({"id": ids, "text": list(chain.from_iterable(job.texts for job in jobs))})
         toward = list(chain.from_iterable(job.toward or () for job in jobs)) or None
         [table] = json_tables([Results(posts, model.predict(posts.texts, toward=toward))])
         results = map(object_type(tuple(table)), *table.values())
-        answers = [_encode({"results": list(islice(results, len(job.texts)))}) for job in jobs]
+        for job in jobs:
+            job.answer = _encode({"results": list(islice(results, len(job.texts)))})
         self._seconds_a_character = model, (time.perf_counter() - started) / size
-        return answers

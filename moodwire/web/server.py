@@ -22,7 +22,7 @@ from starlette.routing import BaseRoute, Route
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.store.store import Store
 from moodwire.threads import Background
-from moodwire.web.access import Access, Guard, is_loopback
+from moodwire.web.access import Access, is_loopback
 from moodwire.web.bodies import json_response, refusal
 from moodwire.web.connection import IDLE_SECONDS, MOST_CONNECTIONS, Connection
 from moodwire.web.routes import Api
@@ -82,8 +82,13 @@ def serving(api: Api, site: Site, settings: ServerSettings, stop: threading.Even
     with _listening(settings) as listener, Background(stop, SHUTDOWN_SECONDS) as background:
         address, port = listener.getsockname()[:2]
         token = settings.token or settings.default_token
-        guard = Guard(token, trusts_loopback=not settings.token and is_loopback(address), token_page=site.token_page)
-        server = uvicorn.Server(uvicorn.Config(make_app(api, site, guard), **UVICORN))
+        trusts_loopback = not settings.token and is_loopback(address)
+        app = Starlette(
+            routes=[*api.routes(trusts_loopback), *_monitoring(api, site.stores), *site.routes],
+            middleware=[Middleware(Access, token, trusts_loopback, site.token_page)],
+            exception_handlers={MoodwireError: _refuse, HTTPException: _refuse},
+        )
+        server = uvicorn.Server(uvicorn.Config(app, **UVICORN))
         background.start(partial(server.run, [listener]))
         background.start(partial(api.model.follow, stop))
         link = f"http://{_as_host(address)}:{port}/"
@@ -93,18 +98,9 @@ def serving(api: Api, site: Site, settings: ServerSettings, stop: threading.Even
             server.should_exit = True
 
 
-def make_app(api: Api, site: Site, guard: Guard) -> Starlette:
-    """Puts the routes together. One that raises an error of moodwire's answers with its message, as JSON."""
-    pipelines = {api.pipeline: api.open_store} if not site.stores else {one.name: _given(one) for one in site.stores}
-    monitoring = [
-        Route("/metrics", partial(api.metrics.answer, pipelines)),
-        Route("/healthz", partial(_health, site.stores[:1])),
-    ]
-    return Starlette(
-        routes=[*api.routes(guard.trusts_loopback), *monitoring, *site.routes],
-        middleware=[Middleware(Access, guard)],
-        exception_handlers={MoodwireError: _refuse, HTTPException: _refuse},
-    )
+def _monitoring(api: Api, stores: Sequence[Store]) -> list[Route]:
+    pipelines = {store.name: _given(store) for store in stores} or {api.pipeline: api.open_store}
+    return [Route("/metrics", partial(api.metrics.answer, pipelines)), Route("/healthz", partial(_health, stores[:1]))]
 
 
 def _given(store: Store) -> Callable[[], Store]:
@@ -121,6 +117,7 @@ def _health(stores: Sequence[Store], _: Request) -> Response:
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
+    """Answers an error of moodwire's, or of routing, with its message as JSON."""
     if not isinstance(error, HTTPException):
         return refusal(error)
     response = json_response({"error": error.detail}, error.status_code)
