@@ -90,8 +90,7 @@ def command(
 def record_command(output: Path | None, since: str | None, until: str | None, partial: bool, target: Target) -> None:
     """Save a window of the retained input, ids and times intact, for `push` and `replay` to read back."""
     from moodwire.producer.publish.files import note_output
-    from moodwire.replay.recording import record
-    from moodwire.replay.retained import Retained
+    from moodwire.replay.retained import Retained, record
     from moodwire.store.window import Window
 
     if output is None or output.suffix in (".csv", ".xlsx", ".parquet"):

@@ -13,6 +13,7 @@ from moodwire.cli.options import (
     output_option,
     partial_option,
     report_option,
+    sheet_options,
     since_option,
     sources_argument,
     target_options,
@@ -20,7 +21,6 @@ from moodwire.cli.options import (
 )
 from moodwire.cli.outputs import InputName
 from moodwire.cli.scores import shown_findings
-from moodwire.cli.selection import sheet_options
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_json, print_notes, printable, progress
 from moodwire.errors import UsageError

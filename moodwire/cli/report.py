@@ -10,10 +10,12 @@ from moodwire.cli.options import (
     MODEL_HELP,
     Target,
     exact_option,
+    filter_options,
     json_option,
     option,
     output_option,
     partial_option,
+    sheet_options,
     since_option,
     sources_argument,
     target_options,
@@ -22,7 +24,6 @@ from moodwire.cli.options import (
     was_typed,
 )
 from moodwire.cli.outputs import InputName
-from moodwire.cli.selection import filter_options, sheet_options
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_json, print_notes, progress
 from moodwire.errors import UsageError

@@ -17,12 +17,13 @@ from moodwire.cli.options import (
     option,
     output_option,
     partial_option,
+    selection_options,
+    sheet_options,
     since_option,
     target_options,
     until_option,
     wait_option,
 )
-from moodwire.cli.selection import selection_options, sheet_options
 from moodwire.cli.terminal import print_json, print_notes, progress
 from moodwire.errors import UsageError
 from moodwire.export.writers import format_of, write_tables

@@ -13,6 +13,7 @@ from moodwire.cli import terminal
 from moodwire.cli.options import (
     Target,
     exact_option,
+    filter_options,
     model_option,
     option,
     output_option,
@@ -20,7 +21,6 @@ from moodwire.cli.options import (
     target_options,
     workers_option,
 )
-from moodwire.cli.selection import filter_options
 from moodwire.cli.sources import source_options
 from moodwire.cli.terminal import print_notes, progress
 from moodwire.export.writers import format_of

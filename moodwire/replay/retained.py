@@ -1,10 +1,19 @@
-"""The posts that the input stream still holds, read without a trace."""
+"""The posts that the input stream still holds, read without a trace or saved as a recording."""
 
+import gzip
 from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import BinaryIO, cast
 
 from moodwire.admission.mentions import MentionFinder
 from moodwire.errors import SourceError
-from moodwire.posts import Posts, Spelling
+from moodwire.export.writers import Columns, json_lines
+from moodwire.files import replacing
+from moodwire.fingerprint import are_identified
+from moodwire.grouping import moments
+from moodwire.posts import TIME_FIELD, Posts, Spelling
+from moodwire.producer.files.recording import HEADER
 from moodwire.producer.options import SourceOptions
 from moodwire.store.erasure import blocklist
 from moodwire.store.store import Store
@@ -58,3 +67,22 @@ class Retained:
         if not self.posts:
             empty = f"The window is empty: pipeline {self._store.name} retains no posts in it."
             raise SourceError(" ".join([empty, *self.notes(), "Widen --since and --until, or see: moodwire status"]))
+
+
+def record(retained: Retained, path: Path) -> None:
+    """Saves the posts as a recording, which every command reads as a source."""
+    with (
+        replacing(path) as file,
+        gzip.GzipFile("", "wb", 1, file, mtime=0) if path.suffix == ".gz" else nullcontext(file) as out,
+    ):
+        json_lines.write(cast(BinaryIO, out), _tables(retained))
+
+
+def _tables(retained: Retained) -> Iterator[Columns]:
+    yield {name: [value] for name, value in HEADER.items()}
+    for posts in retained:
+        # A post gets its arrival for a date, which must not make an id of a number that was none.
+        marked = Posts(posts.columns, (~are_identified(posts)).tolist()).marked()
+        fields = {name: column for name, column in marked.items() if name != "entry"}
+        yield fields | {TIME_FIELD: moments(posts).tolist()}
+    retained.require_posts()
