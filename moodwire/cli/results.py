@@ -155,10 +155,10 @@ def sink(url: str, drain: bool, wait: bool, partial: bool, as_json: bool, log: s
     from moodwire.connection.failures import patiently
 
     try:
-        from moodwire.sink.database import Database
+        from moodwire.sink.database import open_database
         from moodwire.sink.sink import Sink
 
-        database = Database(url)
+        database = open_database(url)
     except ImportError as error:
         raise UsageError(
             "A sink needs SQLAlchemy and psycopg. In the moodwire checkout: pip install '.[sink]'"

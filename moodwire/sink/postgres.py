@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, create_engine
 
 from moodwire.errors import DatabaseError, UsageError
+from moodwire.sink.database import Database
 from moodwire.sink.tables import SKIP_REPEATS, Columns
 from moodwire.wire.plain import object_type
 
@@ -35,7 +36,7 @@ _REFUSED = re.compile(
 )
 
 
-class Postgres:
+class Postgres(Database):
     def __init__(self, url: str) -> None:
         given = _parameters(url)
         places = zip_longest(*(given.get(name, "").split(",") for name in ("host", "port")), fillvalue="")
@@ -72,12 +73,9 @@ class Postgres:
         """PostgreSQL's text cannot hold NUL."""
         return text.replace("\0", "\ufffd")
 
-    def wipe_deleted(self, connection: Connection) -> None:
-        """That is left to the server's vacuum."""
-
-    def will_pass(self, error: BaseException, has_worked: bool) -> bool:
+    def will_pass(self, error: BaseException) -> bool:
         """At the first connection, only a server that is starting or busy is waited for."""
-        if not has_worked:
+        if not self.has_worked:
             return bool(_NOT_YET.search(str(error)))
         if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):  # a standby, during a failover
             return True

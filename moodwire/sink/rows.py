@@ -35,7 +35,7 @@ class PipelineRows:
         self._pipeline = pipeline
         self._is_own_row = SINKS.c.pipeline == pipeline
         with database.transaction(changes_tables=True) as connection:
-            make_or_check(connection, str(database.shown))
+            make_or_check(connection, database.shown)
             stored = connection.execute(
                 select(SINKS.c.consumer_group, SINKS.c.erasures).where(self._is_own_row)
             ).first()
@@ -50,7 +50,7 @@ class PipelineRows:
         """Commits the rows that are not there yet, and returns how many."""
         with self._database.transaction() as connection:
             self._take_turn(connection, self._erasures)
-            return sum(self._database.dialect.insert(connection, columns) for columns in batches)
+            return sum(self._database.insert(connection, columns) for columns in batches)
 
     def names(self) -> Iterator[list[str | None]]:
         """The ids and accounts that the rows have, a page at a time."""
@@ -75,7 +75,7 @@ class PipelineRows:
         return len(gone)
 
     def _as_stored(self, deletion: Deletion) -> Deletion:
-        stored = self._database.dialect.as_stored
+        stored = self._database.as_stored
         post_id, author = (name and stored(name[:LONGEST_INDEXED]) for name in (deletion.id, deletion.author))
         return replace(deletion, id=post_id, author=author)
 

@@ -12,6 +12,7 @@ import msgspec
 from sqlalchemy import Connection, create_engine, event
 
 from moodwire.errors import UsageError
+from moodwire.sink.database import Database
 from moodwire.sink.tables import JSON_COLUMNS, SKIP_REPEATS, Columns
 
 ROWS_A_STATEMENT = 100
@@ -27,7 +28,7 @@ PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqli
 _json_lines = msgspec.json.Encoder().encode_lines
 
 
-class Sqlite:
+class Sqlite(Database):
     def __init__(self, url: str) -> None:
         if not re.match(r"sqlite:///(?!:memory:)[^?]", url):
             raise UsageError("Name SQLite's file as in sqlite:///results.db, or sqlite:////folder/results.db.")
@@ -58,19 +59,14 @@ class Sqlite:
             added += connection.exec_driver_sql(statement, (*shared.values(), *part)).rowcount
         return added
 
-    def as_stored(self, text: str) -> str:
-        return text
-
-    def wipe_deleted(self, connection: Connection) -> None:
+    def wipe_deleted(self) -> None:
         """The write-ahead log still has the old pages."""
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.translating(), self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def will_pass(self, error: BaseException, has_worked: bool) -> bool:
+    def will_pass(self, error: BaseException) -> bool:
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         return primary_code in PASSING
-
-    def explain(self, error: BaseException) -> str:
-        return str(error)
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

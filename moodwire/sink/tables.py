@@ -120,8 +120,8 @@ def table_columns(batch: Results, pipeline: str, generation: int) -> Columns:
     columns["generation"] = [generation] * len(batch)
     columns["time"] = _times(batch)
     columns["probabilities"] = probability_objects(batch.predictions)
-    if any(authors := authors_of(batch.posts)):
-        columns["account"] = [author and account_of(author) for author in authors]
+    if any(authors := authors_of(batch.posts)):  # spelt as deletions do, since SQLite's `lower` knows only ASCII
+        columns["account"] = [author and plain_author(author)[:LONGEST_INDEXED] for author in authors]
     if batch.posts.numbered:
         columns["numbered"] = [mark or None for mark in batch.posts.numbered]
     for name in columns.keys() & {"id", "repost_of"}:
@@ -132,11 +132,6 @@ def table_columns(batch: Results, pipeline: str, generation: int) -> Columns:
     if others:
         columns["fields"] = _objects(others)
     return columns
-
-
-def account_of(author: str) -> str:
-    """The author as deletions name one. SQLite could not work this out, as its `lower` knows only ASCII."""
-    return plain_author(author)[:LONGEST_INDEXED]
 
 
 def _objects(columns: Columns) -> list[Any]:

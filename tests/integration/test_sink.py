@@ -13,7 +13,7 @@ import pytest
 import moodwire
 from moodwire.dashboard.server import dashboard_site
 from moodwire.errors import DatabaseError, UsageError
-from moodwire.sink.database import Database
+from moodwire.sink.database import open_database
 from moodwire.sink.rows import OvertakenError, PipelineRows
 from moodwire.store.erasure import erase, next_entry
 from moodwire.store.erasure.forget import forget
@@ -168,7 +168,7 @@ def test_a_post_that_is_deleted_after_the_sink_has_read_it_is_not_left_in_the_ta
 
 
 def test_a_sink_drops_the_results_in_hand_if_another_has_applied_deletions(database):
-    with closing(Database(database.url)) as opened:
+    with closing(open_database(database.url)) as opened:
         slow, quick = PipelineRows(opened, "main"), PipelineRows(opened, "main")
         quick.erase([Deletion(reason="deleted", id="7")])
         assert quick.write([]) == 0
@@ -275,7 +275,7 @@ def test_any_form_that_libpq_takes_works(server, pipeline, postgres):
 )
 def test_a_url_that_cannot_be_read_is_not_shown(url):
     with pytest.raises(UsageError, match="%40") as raised:
-        Database(url)
+        open_database(url)
     assert not re.search("hid|den", str(raised.value))
 
 
@@ -294,7 +294,7 @@ def test_a_new_sqlite_file_is_for_its_owner_only_and_an_old_one_keeps_its_permis
     (tmp_path / "shared.db").touch()
     (tmp_path / "shared.db").chmod(0o640)
     for name, mode in (("new.db", 0o600), ("shared.db", 0o640)):
-        with closing(Database(f"sqlite:///{tmp_path / name}")) as database:
+        with closing(open_database(f"sqlite:///{tmp_path / name}")) as database:
             PipelineRows(database, "main")
             assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob(f"{name}*")] == [mode] * 3
 

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 
 from moodwire.results import Predictions
-from moodwire.sink.database import Database
+from moodwire.sink.database import open_database
 from moodwire.sink.sink import Sink
 from moodwire.store.store import Store
 from moodwire.threads import Background
@@ -48,7 +48,7 @@ def working(url, model=None, **settings):
 
 def drain(url, database, name="main"):
     """Runs a sink in this process until it has nothing left to do, and returns how many rows it wrote."""
-    with closing(Store(url, name)) as store, closing(Database(database.url)) as opened:
+    with closing(Store(url, name)) as store, closing(open_database(database.url)) as opened:
         sink = Sink(store, opened, threading.Event())
         sink.drain()
     return sink.written
