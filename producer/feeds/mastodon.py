@@ -8,8 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
-from urllib.parse import SplitResult, urlencode
+from urllib.parse import urlencode
 
 from msgspec import Struct
 
@@ -47,7 +46,7 @@ class Access(Struct, frozen=True):
         return self.local == self.remote == "disabled"
 
 
-class _Timelines(Struct, frozen=True):
+class Timelines(Struct, frozen=True):
     live_feeds: Access = Access()
     hashtag_feeds: Access = Access()
 
@@ -59,37 +58,13 @@ class _Urls(Struct, frozen=True):
 
 class _Configuration(Struct, frozen=True):
     urls: _Urls = _Urls()
-    timelines_access: _Timelines = _Timelines()
+    timelines_access: Timelines = Timelines()
 
 
 class _Instance(Struct):
     configuration: _Configuration = _Configuration()
     urls: _Urls = _Urls()
     """Where version 1 of the API has them."""
-
-
-class Description(NamedTuple):
-    streaming_host: str
-    live: Access
-    hashtags: Access
-
-
-def describe(service: Service, server: SplitResult) -> Description:
-    """Asked before every connection, because the web host only redirects to the streaming host, without the token."""
-    instance, host = _instance(service, server), server.netloc
-    if named := instance.configuration.urls.streaming or instance.urls.streaming_api:
-        with suppress(UsageError):
-            host = split_url(named, ("http", "https", "ws", "wss")).netloc
-    access = instance.configuration.timelines_access
-    return Description(host, access.live_feeds, access.hashtag_feeds)
-
-
-def _instance(service: Service, server: SplitResult) -> _Instance:
-    """An old server has only version 1. A closed one, or a streaming host, answers neither."""
-    for version in (2, 1):
-        with suppress(NoAnswerError):
-            return service.json(f"{server.scheme}://{server.netloc}/api/v{version}/instance", _Instance, signed=False)
-    return _Instance()
 
 
 class Mastodon(Feed):
@@ -105,16 +80,16 @@ class Mastodon(Feed):
         self._service = Service(self.name, options, self.stall_seconds, "is a user's, with the scope read:statuses")
 
     def frames(self) -> Generator[Frame, None, None]:
-        about = describe(self._service, self._url)
+        host, timelines = self._describe()
         if STREAMING in self._url.path:
-            self._check_access(about, self._url.path)
-            yield from self._stream(self._url._replace(netloc=about.streaming_host).geturl())
+            self._check_access(timelines, self._url.path)
+            yield from self._stream(self._url._replace(netloc=host).geturl())
             return
-        streaming = f"{self._url.scheme}://{about.streaming_host}{STREAMING}"
-        if about.live.is_off and not about.hashtags.is_off:
+        streaming = f"{self._url.scheme}://{host}{STREAMING}"
+        if timelines.live_feeds.is_off and not timelines.hashtag_feeds.is_off:
             yield from merged(self._hashtag_addresses(streaming), self._stream)
         else:
-            self._check_access(about, "/public")
+            self._check_access(timelines, "/public")
             yield from self._stream(f"{streaming}/public")
 
     def read(self, frame: Frame) -> list[Event] | str:
@@ -129,24 +104,37 @@ class Mastodon(Feed):
             return [post_event(found[0], time.time())]
         return [post_event(found[0], time.time(), status.edited_at or str(found[0][1]), (str(status.id),))]
 
+    def _describe(self) -> tuple[str, Timelines]:
+        """Asks for the streaming host, because the web host only redirects to it, without the token."""
+        instance, host = _Instance(), self._url.netloc
+        for version in (2, 1):  # an old server has only version 1, and a closed one or a streaming host neither
+            with suppress(NoAnswerError):
+                url = f"{self._url.scheme}://{host}/api/v{version}/instance"
+                instance = self._service.json(url, _Instance, signed=False)
+                break
+        if named := instance.configuration.urls.streaming or instance.urls.streaming_api:
+            with suppress(UsageError):
+                host = split_url(named, ("http", "https", "ws", "wss")).netloc
+        return host, instance.configuration.timelines_access
+
     def _stream(self, url: str) -> Iterator[Frame]:
         events = mastodon.Events()
         for line in self._service.lines(url):
             yield Frame(events.data_in(line) or b"", events.name)
 
-    def _check_access(self, about: Description, path: str) -> None:
+    def _check_access(self, timelines: Timelines, path: str) -> None:
         """A stream that is switched off connects, and then sends only heartbeats."""
         if "/hashtag" not in path and "/public" not in path:
             return
-        access, feeds = (about.hashtags, "hashtag feeds") if "/hashtag" in path else (about.live, "live feeds")
+        access, kind = (timelines.hashtag_feeds, "hashtag") if "/hashtag" in path else (timelines.live_feeds, "live")
         origins = [origin for origin in ("local", "remote") if f"/{origin}" in path] or ["local", "remote"]
         missing = [origin for origin in origins if origin in access.disabled]
         if missing == origins:
             by_hashtag = "Give only the server in --url, with --track to follow hashtags, or"
-            cure = f"{by_hashtag} {OTHER_SERVER}" if not about.hashtags.disabled else OTHER_SERVER.capitalize()
-            raise SourceError(f"{self.server} has its {feeds} off, so it would send no posts. {cure}.")
+            cure = f"{by_hashtag} {OTHER_SERVER}" if not timelines.hashtag_feeds.disabled else OTHER_SERVER.capitalize()
+            raise SourceError(f"{self.server} has its {kind} feeds off, so it would send no posts. {cure}.")
         if missing:
-            self.warn(f"{self.server} leaves {missing[0]} posts out of its {feeds}.", "feed_partial")
+            self.warn(f"{self.server} leaves {missing[0]} posts out of its {kind} feeds.", "feed_partial")
 
     def _hashtag_addresses(self, streaming: str) -> Callable[[], set[str]]:
         """The addresses follow the topics as those change."""

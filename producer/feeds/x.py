@@ -60,26 +60,19 @@ class Rules:
         self._service, self._url, self._options = service, url, options
 
     def start(self, topics: Topics) -> None:
-        present = self._present()
         if topics:
-            self._replace(present, rules_for(topics, self._options), is_streaming=False)
-        elif present:
+            self.change(topics, is_streaming=False)
+        elif present := self.present():
             rules = "; ".join(rule.value for rule in present)
             log.info("With no topics, X delivers what the app's rules match: %s", rules, extra={"event": "rules"})
         else:
             raise UsageError("X delivers only what a rule matches. Give --track NAME, or run: moodwire track add NAME")
 
-    def change(self, topics: Topics) -> None:
-        self._replace(self._present(), rules_for(topics, self._options), is_streaming=True)
-
-    def refuse_others(self) -> None:
-        """For when a post has matched none of our rules."""
-        _refuse_others(self._present())
-
-    def _replace(self, present: list[Rule], wanted: dict[str, str], is_streaming: bool) -> None:
+    def change(self, topics: Topics, is_streaming: bool = True) -> None:
         """While posts flow, new rules come before old ones go, so there is no gap. X refuses a value twice, though."""
+        present, wanted = self.present(), rules_for(topics, self._options)
         if wanted:
-            _refuse_others(present)
+            refuse_others(present)
         stale = [rule for rule in present if rule.is_ours and wanted.get(rule.value) != rule.tag]
         later = [rule for rule in stale if is_streaming and rule.value not in wanted]
         kept = {rule.value for rule in present if rule not in stale}
@@ -89,7 +82,7 @@ class Rules:
             raise SourceError(f"X refused a rule: {self._service.redacted(errors)}. Change the topic or --exclude.")
         self._delete(later)
 
-    def _present(self) -> list[Rule]:
+    def present(self) -> list[Rule]:
         return self._service.json(self._url, _Answer).data or []
 
     def _delete(self, rules: list[Rule]) -> None:
@@ -97,7 +90,7 @@ class Rules:
             self._service.json(self._url, _Answer, {"delete": {"ids": [rule.id for rule in rules]}})
 
 
-def _refuse_others(rules: list[Rule]) -> None:
+def refuse_others(rules: list[Rule]) -> None:
     if others := [f"{rule.value!r} (id {rule.id})" for rule in rules if not rule.is_ours]:
         raise SourceError(
             f"The app has other stream rules, whose posts X would deliver and bill too: {', '.join(others)}. "
@@ -201,7 +194,7 @@ class X(Feed):
         if topics := topics_of(line.matching_rules):
             event.post["topics"] = topics
         elif self.topics and line.matching_rules:
-            self._rules.refuse_others()
+            refuse_others(self._rules.present())
         return [event]
 
     def track(self, topics: Topics) -> None:

@@ -26,7 +26,6 @@ from moodwire.wire.events import Event
 
 log = logging.getLogger("moodwire")
 
-
 ERASE_SECONDS = 2.0
 TOPICS_SECONDS = 0.5
 OUTAGE_QUIET_SECONDS = 5.0
@@ -49,47 +48,39 @@ class FeedReporter:
         salt = hashlib.sha256(f"{feed.name} {feed.options.identity}".encode(errors="replace")).digest()[:8].hex()
         self._name = ":".join(filter(None, ["feed", feed.name, feed.server, salt]))
         terms = {name: list(terms) for name, terms in feed.options.track.items()}
-        self._report = FeedReport(feed=feed.name, server=feed.server, topics=list(terms), terms=terms, salt=salt)
+        self.report = FeedReport(feed=feed.name, server=feed.server, topics=list(terms), terms=terms, salt=salt)
+        """The last one that Redis is known to hold."""
         self._troubled_since: float | None = None
         self._saving = threading.Lock()
         closest = max(filter(self._reads_the_same, reports(store)), key=self._closeness, default=None)
         if closest:
-            self._report = structs.replace(
-                self._report, salt=closest.report.salt, cursor=Cursor() if again else closest.report.cursor
+            self.report = structs.replace(
+                self.report, salt=closest.report.salt, cursor=Cursor() if again else closest.report.cursor
             )
-        save_report(store, self._name, self._report, closest.name if closest and self._succeeds(closest) else None)
-
-    @property
-    def salt(self) -> str:
-        return self._report.salt
-
-    @property
-    def cursor(self) -> Cursor:
-        """The last one that Redis is known to hold."""
-        return self._report.cursor
+        save_report(store, self._name, self.report, closest.name if closest and self._succeeds(closest) else None)
 
     def save(self, cursor: Cursor, pushed: int, trouble: str | None, has_ended: bool = False) -> None:
         """Does nothing while Redis is away, or after a report of the feed's end. An end in trouble is a failure."""
         now = time.monotonic()
         self._troubled_since = (self._troubled_since or now) if trouble else None
         lasted = now - (self._troubled_since or now)
-        report = structs.replace(self._report, cursor=cursor, pushed=pushed, trouble=trouble, trouble_seconds=lasted)
+        report = structs.replace(self.report, cursor=cursor, pushed=pushed, trouble=trouble, trouble_seconds=lasted)
         if has_ended:
             report.state = "failed" if trouble else "stopped"
         with self._saving, suppress(UnavailableError):
-            if self._report.state == "running":
+            if self.report.state == "running":
                 save_report(self._store, self._name, report)
-                self._report = report
+                self.report = report
 
     def _reads_the_same(self, other: Stored) -> bool:
-        return other.report.feed == self._report.feed and other.report.server in (self._report.server, "")
+        return other.report.feed == self.report.feed and other.report.server in (self.report.server, "")
 
     def _closeness(self, other: Stored) -> tuple[bool, bool, int]:
         return other.name == self._name, self._succeeds(other), other.at_ms
 
     def _succeeds(self, other: Stored) -> bool:
         """Whether this is the other feed with topics added or removed. If that one still runs, it reports again."""
-        own, others = set(self._report.topics), set(other.report.topics)
+        own, others = set(self.report.topics), set(other.report.topics)
         return own <= others or others <= own
 
 
@@ -164,7 +155,7 @@ class FeedPublisher:
                     lambda: FeedReporter(self._store, self._feed, self._settings.again)
                 )
                 self.counts = publisher.counts
-                out = EventPublisher(publisher, self._reporter.salt, self._feed.can_resume)
+                out = EventPublisher(publisher, self._reporter.report.salt, self._feed.can_resume)
                 self._resume(out, self._reporter, helpers)
                 listening = in_background(self._listener.listen)
                 for events in self._backlog.batches(self._halt):
@@ -206,8 +197,9 @@ class FeedPublisher:
             self._reporter.save(self._backlog.settled.cursor, self.counts.pushed, self._failure, has_ended=True)
 
     def _resume(self, out: EventPublisher, reporter: FeedReporter, helpers: Background) -> None:
-        self._counted = self._waiter.persist(self._stored_count)
-        self._listener.start_at(FeedPosition(reporter.cursor, self._counted))
+        if self._feed.is_metered and not self._settings.again:
+            self._counted = self._waiter.persist(lambda: received_count(self._store, self._feed.name))
+        self._listener.start_at(FeedPosition(reporter.report.cursor, self._counted))
         helpers.start(lambda: self._keep_reporting(reporter))
         helpers.start(self._keep_erasing)
         self._waiter.persist(self._topics.look)
@@ -217,18 +209,13 @@ class FeedPublisher:
                 "Pushing %d events that %s had saved.", len(saved.events), self._feed.name, extra={"event": "unsent"}
             )
             self._publish(out, saved.events, 0 if self._settings.again else saved.received)
-        self._listener.start_at(FeedPosition(reporter.cursor, self._counted))
+        self._listener.start_at(FeedPosition(reporter.report.cursor, self._counted))
         if self._listener.is_done:
             log.warning(
                 "%s has delivered %d posts already. Raise --limit, or add --again.", self._feed.name, self._counted
             )
-        elif reporter.cursor != Cursor():
+        elif reporter.report.cursor != Cursor():
             log.info("Resuming %s where it stopped.", self._feed.name, extra={"event": "resuming"})
-
-    def _stored_count(self) -> int:
-        if self._settings.again or not self._feed.is_metered:
-            return 0
-        return received_count(self._store, self._feed.name)
 
     def _publish(self, out: EventPublisher, events: list[Event], received: int) -> None:
         if self._feed.is_metered and received > self._counted:  # first, as posts are billed whatever becomes of them
@@ -256,7 +243,7 @@ class FeedPublisher:
     def _set_aside(self) -> None:
         events, received = self._backlog.remaining(), self._backlog.latest.received
         uncounted = received - self._counted if self._feed.is_metered else 0
-        will_come_again = self._reporter is not None and self._reporter.cursor != Cursor()
+        will_come_again = self._reporter is not None and self._reporter.report.cursor != Cursor()
         if (not events and uncounted <= 0) or will_come_again:
             return
         posts = sum(event.post is not None for event in events)

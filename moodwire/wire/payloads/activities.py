@@ -2,8 +2,7 @@
 
 import msgspec
 
-from moodwire.times import iso_time
-from moodwire.wire.payloads.common import Found, Platform
+from moodwire.wire.payloads.common import Found, Platform, post_values
 from moodwire.wire.payloads.mastodon import as_text
 
 EVERYONE = frozenset(["https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"])
@@ -47,20 +46,8 @@ def read(activity: Activity) -> Found | None:
         return PRIVATE
     text = " ".join(filter(None, [note.summary, as_text(note.content)]))
     author, langs = activity.actor.rstrip("/").rpartition("/")[2], ",".join(note.content_map or ()) or None
-    is_boost = activity.type == "Announce"
-    repost = ("true", note.id, None) if is_boost else (None, None, None)
-    return [
-        (
-            note.id,
-            text,
-            iso_time(note.published),
-            author,
-            langs,
-            note.url,
-            *repost,
-            activity.id if is_boost else note.id,
-        )
-    ]
+    repost_of, address = (note.id or "", activity.id) if activity.type == "Announce" else (None, note.id)
+    return [post_values(note.id, text, note.published, author, langs, note.url, repost_of, address=address)]
 
 
 PLATFORM = Platform(frozenset(["actor"]), msgspec.json.Decoder(Activity), read)

@@ -7,8 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import PayloadError
-from moodwire.times import iso_time
-from moodwire.wire.payloads.common import Found, Platform, Values, parse
+from moodwire.wire.payloads.common import Found, Platform, Values, parse, post_values
 
 POSTS = "app.bsky.feed.post"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -87,7 +86,7 @@ def values(did: str | None, commit: Commit) -> Values:
     if record.text is None:
         raise PayloadError("no text")
     url, langs = f"https://bsky.app/profile/{did}/post/{commit.rkey}", ",".join(record.langs or ()) or None
-    return post_id(did, commit), record.text, iso_time(record.created_at), did, langs, url, None, None, None, None
+    return post_values(post_id(did, commit), record.text, record.created_at, did, langs, url)
 
 
 def seen_us(message: Message) -> int | None:

@@ -37,30 +37,28 @@ def named(values: Values) -> Post:
     return {name: value for name, value in zip(FIELDS, values, strict=True) if value is not None}
 
 
-def x_post(
-    number: str | None,
+def post_values(
+    post_id: str | None,
     text: str,
     created: str | None,
     author: str | None,
     lang: str | None,
-    repost_of: str | None,
-    reposted_author: str | None,
+    url: str | None,
+    repost_of: str | None = None,
+    reposted_author: str | None = None,
+    address: str | None = None,
 ) -> Values:
     """`repost_of` is the original's id, "" for a repost that does not name it, and None for any other post."""
     repost = None if repost_of is None else "true"
+    return post_id, text, iso_time(created), author, lang, url, repost, repost_of or None, reposted_author, address
+
+
+def x_post(
+    number: str | None, text: str, created: str | None, author: str | None, lang: str | None, *repost: str | None
+) -> Values:
+    """The same for a post of X, whose text is escaped and whose address follows from its number."""
     url = number and f"https://x.com/{author or 'i'}/status/{number}"
-    return (
-        number,
-        unescaped(text),
-        iso_time(created),
-        author,
-        lang,
-        url,
-        repost,
-        repost_of or None,
-        reposted_author,
-        None,
-    )
+    return post_values(number, unescaped(text), created, author, lang, url, *repost)
 
 
 class ShapeError(PayloadError):

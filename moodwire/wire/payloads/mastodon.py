@@ -5,8 +5,7 @@ import re
 import msgspec
 
 from moodwire.admission.escapes import from_html
-from moodwire.times import iso_time
-from moodwire.wire.payloads.common import Found, Platform
+from moodwire.wire.payloads.common import Found, Platform, post_values
 
 _QUOTE_LINK = re.compile(r'<(p|span) class="[^"<>]*\bquote-inline\b[^"<>]*">.{0,2000}?</a>\s*</\1>', re.DOTALL)
 """The "RE: URL" that a server adds to a quote post, for apps that cannot show quotes."""
@@ -35,13 +34,11 @@ def read(status: Status) -> Found | None:
     if status.account is None or status.account.acct is None or original.content is None:
         return None
     text = f"{original.spoiler_text or ''} {as_text(original.content)}".strip()
-    repost = (
-        ("true", _id(original), original.account.acct if original.account else None)
-        if status.reblog
-        else (None, None, None)
-    )
-    when, author = iso_time(status.created_at), status.account.acct
-    return [(_id(status), text, when, author, original.language, original.url, *repost, status.uri)]
+    repost_of = reposted_author = None
+    if status.reblog:
+        repost_of, reposted_author = _id(original) or "", original.account.acct if original.account else None
+    own = _id(status), text, status.created_at, status.account.acct, original.language, original.url
+    return [post_values(*own, repost_of, reposted_author, status.uri)]
 
 
 def _id(status: Status) -> str | None:
