@@ -10,7 +10,7 @@ from moodwire.store.keys import PartitionKeys
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ("moodwire", "models", "producer", "worker")
 ALLOWED = ("moodwire/store", "moodwire/connection")
-SENDING = {"call", "converse", "repairing"}
+SENDING = {"call", "converse"}
 NOT_REDIS = {"builder", "subprocess"}
 
 

@@ -10,7 +10,7 @@ from redis import ConnectionPool, exceptions
 
 from moodwire.connection.address import BLOCK_MS, Address, Node
 from moodwire.connection.failures import translate
-from moodwire.connection.routing import Replicas, Router, parse_info, router_for
+from moodwire.connection.routing import Replicas, Router, router_for
 from moodwire.errors import UnavailableError
 
 Argument = bytes | str | int | float
@@ -41,18 +41,17 @@ class Server:
     @property
     def router(self) -> Router:
         if self._router is None:
-            with self._translating():
-                self._router = router_for(self.address, self._ask)
+            self._router = router_for(self.address, self._ask)
         return self._router
 
     def call(self, key: str, *command: Argument) -> Any:
         """Run a command on the node that holds `key`."""
         return self.converse(key, lambda exchange: exchange(command, None)[0])
 
-    def converse(self, key: str, talk: Callable[[Exchange], T]) -> T:
+    def converse(self, key: str, talk: Callable[[Exchange], T], confirm: bool = False) -> T:
         """Lets `talk` run several commands on one connection. After a redirect it is called again, to carry on."""
         with self._translating():
-            return self._send(key, talk)
+            return self._send(key, talk, confirm and self.address.waits_for_replica)
 
     def run(self, script: Script, keys: Sequence[str], *arguments: Argument, confirm: bool = False) -> Any:
         """With `confirm`, returns only once a replica, if the node has any, holds what the script wrote."""
@@ -64,15 +63,11 @@ class Server:
             except exceptions.NoScriptError:
                 return exchange(("EVAL", source, len(keys), *keys, *arguments), None)[0]
 
-        with self._translating():
-            return self._send(keys[0], talk, confirm and self.address.waits_for_replica)
+        return self.converse(keys[0], talk, confirm)
 
     def node_of(self, key: str) -> Node:
         with self._translating():
             return self.router.node_of(key)
-
-    def info(self, key: str, *sections: str) -> dict[str, str]:
-        return parse_info(self.call(key, "INFO", *sections))
 
     def close(self) -> None:
         """A connection that another thread is using is closed when its command has ended."""
@@ -80,7 +75,7 @@ class Server:
         for pool in list(pools.values()):
             pool.disconnect(inuse_connections=False)
 
-    def _send(self, key: str, talk: Callable[[Exchange], T], confirm: bool = False) -> T:
+    def _send(self, key: str, talk: Callable[[Exchange], T], confirm: bool) -> T:
         """A redirected command has not run, so only that is sent again."""
         node, asking = self.router.node_of(key), False
         for _ in range(REDIRECTS):

@@ -1,12 +1,15 @@
 """What `status` reports, in the fields of its JSON, and the problems that it finds, each with its cure."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from moodwire.grouping import CLOCK_SLACK_SECONDS
 from moodwire.store.store import Settings
 from moodwire.times import show_duration, show_time
+
+if TYPE_CHECKING:
+    from moodwire.store.status import Snapshot
 
 
 class Problem(Struct):
@@ -115,31 +118,17 @@ STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind", "f
 """The problems that hold a pipeline up. The others are losses, or risks of one."""
 
 
-class Signs(NamedTuple):
-    """Signs of trouble that are not among the figures of the status."""
-
-    slow_readers: list[str]
-    unreachable: list[str]
-    dropped_unread: int
-    forgotten_to: int | None
-    """The time up to which the cap has dropped fingerprints that are still within their window."""
-    clock_lead_seconds: float
-    """How far the newest input entry's id is ahead of the server's clock."""
-    lacks_aof: bool
-
-
-def problems(report: Status, signs: Signs) -> list[Problem]:
+def problems(report: Status, snapshots: list["Snapshot"], unreachable: list[str]) -> list[Problem]:
+    """`snapshots` are of the partitions that answer, and `unreachable` has the input streams of the others."""
     found = {}
     if report.backlog and not report.workers:
         found["no_workers"] = f"No worker runs, and the backlog is {report.backlog:,}. Start one: moodwire worker"
     if report.memory.full:
         found["redis_full"] = "Redis is full, so producers wait. Raise its maxmemory, or free some."
-    if signs.slow_readers:
-        found["slow_reader"] = slow_reader(signs.slow_readers[0])
-    if signs.unreachable:
-        found["unreachable"] = (
-            f"No answer for {', '.join(signs.unreachable)}; the counts leave that out. Check the node."
-        )
+    if holders := [group for one in snapshots if (group := one.state.get("results_held_by"))]:
+        found["slow_reader"] = slow_reader(holders[0].decode(errors="replace"))
+    if unreachable:
+        found["unreachable"] = f"No answer for {', '.join(unreachable)}; the counts leave that out. Check the node."
     if not found and report.backlog_seconds > BEHIND_SECONDS:
         found["behind"] = f"Posts have waited for over {BEHIND_SECONDS} s: the workers do not keep up. Start more."
     if lost := [feed for feed in report.feeds if feed.lost]:
@@ -150,21 +139,23 @@ def problems(report: Status, signs: Signs) -> list[Problem]:
         found["lost"] = f"{report.lost:,} posts were deleted by another client before a worker finished them."
     if report.wipes:
         found["wiped"] = "Another client deleted this pipeline's keys. They were made again; what they held is lost."
-    results = report.retention["results"]
-    if signs.dropped_unread and not report.readers and results.bytes > NEAR_CAP * results.cap:
-        found["rolling"] = rolling(signs.dropped_unread)
-    if signs.forgotten_to:
+    results, dropped_unread = report.retention["results"], sum(one.numbers["results_unread"] for one in snapshots)
+    if dropped_unread and not report.readers and results.bytes > NEAR_CAP * results.cap:
+        found["rolling"] = rolling(dropped_unread)
+    forgotten_to = max(one.numbers["repeats_capped_to"] for one in snapshots) * 1000
+    if forgotten_to > max(snapshots[0].numbers["now"] - report.settings.results_window * 1000, 0):
         found["forgetting"] = (
-            f"For lack of memory, `push` no longer knows the posts from before {show_time(signs.forgotten_to)}, and "
+            f"For lack of memory, `push` no longer knows the posts from before {show_time(forgotten_to)}, and "
             "would count them again. Raise Redis's maxmemory, or --results-cap."
         )
-    if signs.clock_lead_seconds > CLOCK_SLACK_SECONDS:
+    lead_seconds = max(one.numbers["last_input_ms"] - one.numbers["now"] for one in snapshots) / 1000
+    if lead_seconds > CLOCK_SLACK_SECONDS:
         found["future"] = (
-            f"An input entry has an id {show_duration(signs.clock_lead_seconds)} in the future, and so do all after "
+            f"An input entry has an id {show_duration(lead_seconds)} in the future, and so do all after "
             "it. Charts, ages and --since are wrong until then. Have producers add entries with the id `*`, check "
             "the server's clock, and start afresh with `moodwire drop` or another --pipeline."
         )
-    if signs.lacks_aof:
+    if report.exists and any(one.partition.info("persistence").get("aof_enabled") == "0" for one in snapshots):
         found["no_aof"] = "Redis keeps no append-only file (AOF), so a restart loses posts. Set: appendonly yes"
     return [Problem(cause, message) for cause, message in found.items()]
 

@@ -117,8 +117,6 @@ class Log:
 
 
 class Reader(Protocol):
-    log: Log
-
     def read(self, block_ms: int = 0) -> list[Entry]:
         """The next page. If there is none, it waits up to `block_ms` for one."""
 
@@ -142,7 +140,7 @@ class Cursor:
         return list(chain.from_iterable(runs))
 
 
-@script("log.lua")
+@script("set_up.lua")
 def join_group(partition: Partition, /, *, key: str, group: str, after: str) -> None:
     """Makes a consumer group, unless it is there."""
 

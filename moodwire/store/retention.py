@@ -2,21 +2,27 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from moodwire.errors import StreamError
 from moodwire.store.fingerprints import release_results
 from moodwire.store.scripts import script
-from moodwire.store.store import DAY, Partition, Store
+from moodwire.store.store import Partition, Store
 from moodwire.times import FIRST_ID, parse_id, show_id
 
-LARGEST_DEFAULT = 4096 << 20
+MB = 1 << 20
+LARGEST_DEFAULT = 4096 * MB
 SHARE_OF_MAXMEMORY = 0.55
 """The rest is left for the allocator's rounding, fingerprints, models, rollups and client buffers."""
 SHARE_OF_SYSTEM = 0.25
 OVERDRAFT = 1.25
 """While another pipeline holds more than its even share, all of them together may hold this much of the budget."""
+SHARES = {"tweets": 0.40, "results": 0.55, "dead": 0.05}
+SMALLEST_DEFAULT_CAPS = {"tweets": 8 * MB, "results": 16 * MB, "dead": 5 * MB}
+REPEATS_SHARE = 0.5
+"""The fingerprints' cap, as a share of the results'. They are smaller than results, and so outlast them."""
+RELIEF = 0.05
+"""The share of `maxmemory` that trimming tries to free on a full Redis."""
 REFRESH_SECONDS = 0.5
 TAKEN_FIELDS = ("waiting_bytes", "tweets_bytes", "results_bytes", "dead_bytes")
 FREED_FIELDS = ("tweets_freed", "results_freed", "dead_freed")
@@ -29,8 +35,9 @@ class ServerMemory(NamedTuple):
     system: int
 
     @classmethod
-    def of(cls, info: dict[str, str]) -> "ServerMemory":
-        """Hosted servers leave out any of these."""
+    def of(cls, partition: Partition) -> "ServerMemory":
+        """Asks a partition's server. Hosted servers leave out any of these."""
+        info = partition.info("memory")
         used, spared, most, system = (
             int(info.get(name, 0))
             for name in ("used_memory", "mem_not_counted_for_evict", "maxmemory", "total_system_memory")
@@ -44,65 +51,7 @@ class ServerMemory(NamedTuple):
         return min(self.system * SHARE_OF_SYSTEM or LARGEST_DEFAULT, LARGEST_DEFAULT)
 
 
-class Budget:
-    """A pipeline may use what the others leave, and can always grow towards an even share as they shrink."""
-
-    def __init__(self, store: Store, partition: Partition) -> None:
-        self._store = store
-        self._partition = partition
-        self._measured_at = -REFRESH_SECONDS
-        self._others: list[int] = []
-        self.bytes = 0.0
-        self.memory = ServerMemory(0, 0, 0)
-
-    @property
-    def pipelines(self) -> int:
-        """How many pipelines hold posts on this partition's server, counting this one."""
-        return 1 + len(self._others)
-
-    def refresh(self) -> None:
-        if time.monotonic() - self._measured_at < REFRESH_SECONDS:
-            return
-        self.memory = ServerMemory.of(self._partition.info("memory"))
-        with suppress(StreamError):  # the list of pipelines may be on a node that is down, or barred by the ACL
-            self._others = self._held_by_others()
-        whole, taken = self.memory.budget, sum(self._others)
-        even = min(whole / self.pipelines, whole * OVERDRAFT - taken)
-        own_partitions = sum(map(self._is_beside, self._store.partitions))
-        self.bytes = max(whole - taken, even, 0) / max(own_partitions, 1)
-        self._measured_at = time.monotonic()
-
-    def _held_by_others(self) -> list[int]:
-        held = []
-        for name, tags in self._store.all_pipelines().items():
-            if name != self._store.name:
-                partitions = (Partition(self._store, tag, 0) for tag in tags)
-                held.append(sum(map(_held_by, filter(self._is_beside, partitions))))
-        return [size for size in held if size > 0]
-
-    def _is_beside(self, other: Partition) -> bool:
-        node_of = self._store.server.node_of
-        return node_of(other.keys.tweets) == node_of(self._partition.keys.tweets)
-
-
-def _held_by(partition: Partition) -> int:
-    stored = partition.call("HMGET", partition.keys.state, *TAKEN_FIELDS, *FREED_FIELDS)
-    counts = [int(count or 0) for count in stored]
-    return sum(counts[: len(TAKEN_FIELDS)]) - sum(counts[len(TAKEN_FIELDS) :])
-
-
-MB = 1 << 20
-SHARES = {"tweets": 0.40, "results": 0.55, "dead": 0.05}
-SMALLEST_DEFAULT_CAPS = {"tweets": 8 * MB, "results": 16 * MB, "dead": 5 * MB}
-REPEATS_SHARE = 0.5
-"""The fingerprints' cap, as a share of the results'. They are smaller than results, and so outlast them."""
-RELIEF = 0.05
-"""The share of `maxmemory` that trimming tries to free on a full Redis."""
-CHECKPOINT_SECONDS = 180 * DAY
-
-
-@dataclass(frozen=True)
-class Trimmed:
+class Trimmed(NamedTuple):
     slow_reader: str | None
     """The consumer group whose unread results fill the cap. Workers wait for it."""
     written: int
@@ -113,7 +62,7 @@ class Trimmed:
 
 @script("fingerprints.lua", "trim.lua")
 def trim(
-    partition: Partition, /, *, limits: dict[str, dict[str, int]], checkpoint_ms: int, released_to: str
+    partition: Partition, /, *, limits: dict[str, dict[str, int]], released_to: str
 ) -> tuple[bytes | None, int, bool, int, bytes | None]:
     """Trims each stream, and the fingerprints, to a `cap` and a `window_ms` (0 for none).
 
@@ -128,30 +77,32 @@ class Retention:
     def __init__(self, store: Store, partition: Partition) -> None:
         self._store = store
         self._partition = partition
-        self._budget = Budget(store, partition)
+        self._measured_at = -REFRESH_SECONDS
+        self._memory = ServerMemory(0, 0, 0)
+        self._others: list[int] = []
+        """The bytes of each other pipeline that holds posts on this partition's server."""
+        self._budget = 0.0
 
     def caps(self, is_full: bool = False) -> dict[str, int]:
         """Bytes for each stream, and for fingerprints. On a full Redis the default caps have no minimum."""
-        settings, budget = self._store.settings, self._budget
-        budget.refresh()
+        if time.monotonic() - self._measured_at >= REFRESH_SECONDS:
+            self._measure()
+        settings, caps = self._store.settings, {}
         chosen = {"tweets": settings.input_cap, "results": settings.results_cap, "dead": settings.dead_cap}
-        caps = {}
         for name, share in SHARES.items():
-            smallest = 1 if is_full else SMALLEST_DEFAULT_CAPS[name] / settings.partitions / budget.pipelines
-            caps[name] = int(chosen[name] / settings.partitions or max(budget.bytes * share, smallest))
-        return caps | {"repeats": int(REPEATS_SHARE * max(caps["results"], budget.bytes * SHARES["results"]))}
+            smallest = 1 if is_full else SMALLEST_DEFAULT_CAPS[name] / settings.partitions / (1 + len(self._others))
+            caps[name] = int(chosen[name] / settings.partitions or max(self._budget * share, smallest))
+        return caps | {"repeats": int(REPEATS_SHARE * max(caps["results"], self._budget * SHARES["results"]))}
 
     def trim(self, is_full: bool = False) -> Trimmed:
         settings, caps = self._store.settings, self.caps(is_full)
         if is_full:
             caps["tweets"] = min(caps["tweets"], self._input_cap_for_relief() or caps["tweets"])
-        windows = {"tweets": settings.window, "results": settings.results_window, "repeats": settings.results_window}
+        windows = settings.windows | {"repeats": settings.results_window}
         limits = {name: {"cap": cap, "window_ms": windows.get(name, 0) * 1000} for name, cap in caps.items()}
         more, unread, released = True, 0, FIRST_ID
         while more:
-            reader, written, more, dropped, doomed = trim(
-                self._partition, limits=limits, checkpoint_ms=CHECKPOINT_SECONDS * 1000, released_to=show_id(released)
-            )
+            reader, written, more, dropped, doomed = trim(self._partition, limits=limits, released_to=show_id(released))
             unread += dropped
             if doomed and (more or released == FIRST_ID):
                 more, released = True, parse_id(doomed)
@@ -160,9 +111,28 @@ class Retention:
 
     def _input_cap_for_relief(self) -> int | None:
         """A cap that gives up as much of the replay window as a full Redis needs. None if all of it would not do."""
-        memory, state = self._budget.memory, self._partition.keys.state
-        taken, freed = (
-            int(count or 0) for count in self._partition.call("HMGET", state, "tweets_bytes", "tweets_freed")
-        )
-        left = taken - freed - (memory.used - memory.most)
-        return max(int(left - RELIEF * memory.most), 1) if left > 0 else None
+        taken, freed = self._partition.counters("tweets_bytes", "tweets_freed")
+        left = taken - freed - (self._memory.used - self._memory.most)
+        return max(int(left - RELIEF * self._memory.most), 1) if left > 0 else None
+
+    def _measure(self) -> None:
+        """A pipeline may use what the others leave, and can always grow towards an even share as they shrink."""
+        self._memory = ServerMemory.of(self._partition)
+        with suppress(StreamError):  # the list of pipelines may be on a node that is down, or barred by the ACL
+            others = (tags for name, tags in self._store.all_pipelines().items() if name != self._store.name)
+            self._others = [size for size in map(self._held_beside, others) if size > 0]
+        whole, taken = self._memory.budget, sum(self._others)
+        even = min(whole / (1 + len(self._others)), whole * OVERDRAFT - taken)
+        own_partitions = sum(map(self._is_beside, self._store.partitions))
+        self._budget = max(whole - taken, even, 0) / max(own_partitions, 1)
+        self._measured_at = time.monotonic()
+
+    def _held_beside(self, tags: list[str]) -> int:
+        held = 0
+        for other in filter(self._is_beside, (Partition(self._store, tag, 0) for tag in tags)):
+            counts = other.counters(*TAKEN_FIELDS, *FREED_FIELDS)
+            held += sum(counts[: len(TAKEN_FIELDS)]) - sum(counts[len(TAKEN_FIELDS) :])
+        return held
+
+    def _is_beside(self, other: Partition) -> bool:
+        return other.node == self._partition.node

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import msgspec
 
+from moodwire.connection.failures import NotSetUpError
 from moodwire.connection.server import Script
 from moodwire.store.keys import KEY_TYPES
 
@@ -46,13 +47,14 @@ def script(
 
         @wraps(signature)
         def run(partition: "Partition", /, *blobs: bytes, **plan: Any) -> Any:
-            arguments = msgspec.msgpack.encode(plan), *blobs
-
-            def attempt() -> Any:
-                source = SCRIPTS[signature.__name__]()
-                return partition.server.run(source, partition.keys, *arguments, confirm=confirm)
-
-            reply = partition.repairing(attempt) if repair else attempt()
+            source, arguments = SCRIPTS[signature.__name__](), (msgspec.msgpack.encode(plan), *blobs)
+            try:
+                reply = partition.server.run(source, partition.keys, *arguments, confirm=confirm)
+            except NotSetUpError:
+                if not repair:
+                    raise
+                partition.store.repair(partition)
+                reply = partition.server.run(source, partition.keys, *arguments, confirm=confirm)
             return msgspec.convert(reply, reply_type, strict=False)
 
         SCRIPTS[signature.__name__] = partial(assemble, signature.__name__, lua_files, effect)

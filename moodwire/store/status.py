@@ -17,7 +17,6 @@ from moodwire.store.health import (
     Memory,
     PartitionState,
     ReaderState,
-    Signs,
     Status,
     StreamState,
     WorkerState,
@@ -33,11 +32,19 @@ from moodwire.store.store import Partition, Store
 from moodwire.store.window import Window
 from moodwire.times import FIRST_ID, LAST_ID, Id, id_after, parse_id, show_id, show_time
 
+log = logging.getLogger("moodwire")
+
 SILENT_SECONDS = 5
 """A worker beats every second. One that has been silent for this long counts as gone."""
 STREAM_NAMES = {"tweets": "input", "results": "results", "dead": "dead"}
 FULL_SHARE = 0.98
 
+LOOK_SECONDS = 0.1
+QUIET_SECONDS = 1.0
+START_SECONDS = 10.0
+"""How long posts may wait for a first worker, which may be starting."""
+STUCK_SECONDS = 45.0
+"""How long living workers may finish nothing. It is past the default claim time, which a dead worker's posts wait."""
 
 Pairs = list[Any]
 """Alternating names and values."""
@@ -113,7 +120,7 @@ def status(store: Store) -> Status:
         settings=store.settings,
         partitions=[_partition(snapshot) for snapshot in snapshots],
     )
-    report.problems = problems(report, _signs(store, snapshots, unreachable))
+    report.problems = problems(report, snapshots, unreachable)
     return report
 
 
@@ -123,21 +130,6 @@ def groups_with_erasures(store: Store) -> list[str]:
         return []
     Removals(store).finish()
     return [group for group, behind in Snapshot(store.first).deletion_readers.items() if behind]
-
-
-def _signs(store: Store, snapshots: list[Snapshot], unreachable: list[str]) -> Signs:
-    now = snapshots[0].numbers["now"]
-    forgotten_to = max(snapshot.numbers["repeats_capped_to"] for snapshot in snapshots) * 1000
-    holders = [snapshot.state.get("results_held_by") for snapshot in snapshots]
-    return Signs(
-        slow_readers=[group.decode(errors="replace") for group in holders if group],
-        unreachable=unreachable,
-        dropped_unread=sum(snapshot.numbers["results_unread"] for snapshot in snapshots),
-        forgotten_to=forgotten_to if forgotten_to > now - store.settings.results_window * 1000 else None,
-        clock_lead_seconds=max(one.numbers["last_input_ms"] - one.numbers["now"] for one in snapshots) / 1000,
-        lacks_aof=store.exists
-        and any(one.partition.info("persistence").get("aof_enabled") == "0" for one in snapshots),
-    )
 
 
 def _partition(snapshot: Snapshot) -> PartitionState:
@@ -156,14 +148,13 @@ def _readers(snapshots: list[Snapshot]) -> list[ReaderState]:
 
 def _retention(store: Store, snapshots: list[Snapshot], total: Counter[str]) -> dict[str, StreamState]:
     caps = sum((Counter(Retention(store, snapshot.partition).caps()) for snapshot in snapshots), Counter[str]())
-    windows = {"tweets": store.settings.window, "results": store.settings.results_window}
     report = {}
     for key, name in STREAM_NAMES.items():
         cuts = [parse_id(cut)[0] for snapshot in snapshots if (cut := snapshot.state.get(f"{key}_trimmed_to"))]
         report[name] = StreamState(
             bytes=total[f"{key}_held"],
             cap=caps[key],
-            window_seconds=windows.get(key),
+            window_seconds=store.settings.windows.get(key),
             trimmed_by_window=total[f"{key}_expired"],
             trimmed_by_cap=total[f"{key}_capped"],
             trimmed_until=show_time(max(cuts)) if cuts else None,
@@ -172,20 +163,10 @@ def _retention(store: Store, snapshots: list[Snapshot], total: Counter[str]) -> 
 
 
 def _memory(snapshots: list[Snapshot]) -> Memory:
-    nodes = {one.partition.server.node_of(one.partition.keys.tweets): one.partition for one in snapshots}
-    sizes = [ServerMemory.of(partition.info("memory")) for partition in nodes.values()]
+    nodes = {one.partition.node: one.partition for one in snapshots}
+    sizes = list(map(ServerMemory.of, nodes.values()))
     full = any(0 < size.most * FULL_SHARE <= size.used for size in sizes)
     return Memory(sum(size.used for size in sizes), sum(size.most for size in sizes), full)
-
-
-log = logging.getLogger("moodwire")
-
-LOOK_SECONDS = 0.1
-QUIET_SECONDS = 1.0
-START_SECONDS = 10.0
-"""How long posts may wait for a first worker, which may be starting."""
-STUCK_SECONDS = 45.0
-"""How long living workers may finish nothing. It is past the default claim time, which a dead worker's posts wait."""
 
 
 def await_backlog(store: Store, window: Window, for_ever: bool = False) -> str | None:

@@ -1,12 +1,13 @@
 """A pipeline in Redis: its settings, which every process shares, and its partitions."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from moodwire.connection.failures import NotSetUpError
+from moodwire.connection.address import Node
+from moodwire.connection.routing import parse_info
 from moodwire.connection.server import Argument, Server, as_dict
 from moodwire.errors import StreamError, UnavailableError, UsageError
 from moodwire.store.keys import PIPELINES, PartitionKeys
@@ -47,8 +48,6 @@ class Settings:
         return cls(**{name: int(stored[name]) for name in numbers}, text_field=stored.get("text_field", b"").decode())
 
 
-T = TypeVar("T")
-
 FIELDS_A_SCAN = 500
 ENROL = b"#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
 """Lists a pipeline on its server. It is a script only because a full Redis would refuse a bare HSET."""
@@ -71,16 +70,16 @@ class Partition:
         self.keys = PartitionKeys.tagged(tag)
         self.number = number
 
+    @property
+    def node(self) -> Node:
+        return self.server.node_of(self.keys.tweets)
+
     def call(self, *command: Argument) -> Any:
         return self.server.call(self.keys.tweets, *command)
 
-    def repairing(self, attempt: Callable[[], T]) -> T:
-        """Runs a command. If someone has deleted keys or the workers' group, it makes them and runs it once more."""
-        try:
-            return attempt()
-        except NotSetUpError:
-            self.store.repair(self)
-            return attempt()
+    def counters(self, *names: str) -> list[int]:
+        """Some of the numbers in its `state`. One that is missing is 0."""
+        return [int(stored or 0) for stored in self.call("HMGET", self.keys.state, *names)]
 
     def scan(self, key: str, pattern: str) -> Iterator[tuple[str, bytes]]:
         """The fields of a hash whose names match, with their values. One may come twice."""
@@ -90,14 +89,13 @@ class Partition:
             yield from as_dict(page).items()
 
     def info(self, *sections: str) -> dict[str, str]:
-        return self.server.info(self.keys.tweets, *sections)
+        return parse_info(self.call("INFO", *sections))
 
     def check_server(self) -> None:
-        info = self.info("memory")
-        where = f"Redis at {self.server.address.shown}"
-        if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
+        if (policy := self.info("memory").get("maxmemory_policy", "")).startswith("allkeys"):
             raise StreamError(
-                f"{where} has maxmemory-policy {policy}, which can delete a whole stream. Set it to noeviction."
+                f"Redis at {self.server.address.shown} has maxmemory-policy {policy}, which can delete a whole stream. "
+                "Set it to noeviction."
             )
 
 

@@ -62,8 +62,7 @@ class TrimWatch:
 
     def __init__(self, store: Store, stream: Stream, window: Window) -> None:
         self._stream, self._window = stream, window
-        seconds = store.settings.results_window if stream == "results" else store.settings.window
-        self._expired_before = (int((time.time() - seconds) * 1000), 0)
+        self._expired_before = (int((time.time() - store.settings.windows[stream]) * 1000), 0)
         self._missed_through: Id | None = None
         self._dropped: dict[int, dict[int, int]] = defaultdict(dict)
         self._is_exact = True

@@ -75,6 +75,11 @@ local function store_settings()
   return call('HGETALL', settings)
 end
 
+local function join_group()
+  require_set_up()
+  if not groups_of(plan.key)[plan.group] then call('XGROUP', 'CREATE', plan.key, plan.group, plan.after) end
+end
+
 local function swap_setting()
   require_set_up()
   if (call('HGET', settings, plan.name) or '') ~= plan.expected then return 0 end

@@ -2,7 +2,7 @@
 -- See retention.py.
 local MARKS_A_CALL, RECORDS_A_CALL, LONGEST_UNMARKED_MS = 500, 5000, 60000
 local MOST_DROPS = 200
-local CALL_NUMBER_MS = 86400000
+local CALL_NUMBER_MS, CHECKPOINT_MS = 86400000, 180 * 86400000
 local now, more, doomed = now_ms(), 0, false
 
 local function unfinished_by(groups, id)
@@ -126,7 +126,7 @@ local function forget_old_checkpoints()
   local cursor = call('HGET', state, 'checkpoints_cursor') or 0
   local page = call('HSCAN', checkpoints, cursor, 'COUNT', RECORDS_A_CALL)
   for name, checkpoint in pairs(as_table(page[2])) do
-    local kept_ms = string.find(name, '^once:') and CALL_NUMBER_MS or plan.checkpoint_ms
+    local kept_ms = string.find(name, '^once:') and CALL_NUMBER_MS or CHECKPOINT_MS
     if name ~= '' and now - id_ms(checkpoint) > kept_ms then call('HDEL', checkpoints, name) end
   end
   call('HSET', state, 'checkpoints_cursor', page[1], 'checkpoints_seen_at', now)
