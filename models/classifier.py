@@ -11,7 +11,7 @@ Explanation = dict[str, Any]
 
 
 class Classifier(Protocol):
-    """Labelling takes only `id`, `labels`, `reads_toward` and `predict`. The rest is for showing a model to people."""
+    """A model of any kind. Labelling takes only `id`, `labels`, `reads_toward` and `predict`."""
 
     @property
     def id(self) -> str:

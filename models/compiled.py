@@ -98,7 +98,7 @@ def cache_folders() -> list[Path]:
 
 @cache
 def _folder_for(function: Callable[..., Any]) -> Path | None:
-    """The first that has the kernel or can be written. With None, every process compiles it for itself."""
+    """Finds the first folder that has the kernel or can be written. With None, every process compiles it."""
     for folder in cache_folders():
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -154,7 +154,7 @@ def _announce_wait() -> None:
 
 @contextmanager
 def _turn_at(folder: Path) -> Iterator[None]:
-    """Of processes that start together, one compiles and the others find its code in the cache."""
+    """Locks a folder, so that of processes that start together, one compiles and the others find its code."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         with suppress(OSError):  # where files cannot be locked, the work is only repeated
@@ -164,7 +164,7 @@ def _turn_at(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _without_blas() -> Iterator[None]:
-    """numba imports SciPy's linear algebra as it starts, which takes a quarter of a second. No kernel uses it."""
+    """Keeps numba from importing SciPy's linear algebra, which takes a quarter of a second. No kernel uses it."""
     if "scipy.linalg" in sys.modules or threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -176,7 +176,7 @@ def _without_blas() -> Iterator[None]:
 
 
 def _compile_in_helper(compiled: Any, signature: tuple[Any, ...]) -> None:
-    """The compiler keeps 100 MB for good, so another process fills the cache. If that fails, this one compiles."""
+    """Has another process fill the cache, as the compiler keeps 100 MB for good. If that fails, this one compiles."""
     if not Path(sys.executable).name.startswith("python"):  # in an embedding program it is something else
         return
     command, quiet = [sys.executable, "-c", HELPER, *map(str, sys.path)], subprocess.DEVNULL

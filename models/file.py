@@ -35,7 +35,7 @@ def load(path: str | Path) -> Model:
 
 @cache
 def _shipped(name: str) -> Model:
-    """The file is mapped, so that a machine's workers share one copy of the network's table in its caches.
+    """Maps a shipped model's file, so that a machine's workers share one copy of the network's table in its caches.
 
     A user's file is read instead, as it might be overwritten while in use.
     """
@@ -49,17 +49,22 @@ def _shipped(name: str) -> Model:
 
 
 def shipped(name: str = "default") -> Model:
-    """One of the models in choices.SHIPPED, loaded once."""
+    """Loads one of the models in choices.SHIPPED, once."""
     return _shipped(name)
 
 
+def named(name: str) -> Model:
+    """Loads the shipped model or the file of that name."""
+    return shipped(name) if name in SHIPPED else load(name)
+
+
 def shipped_name(model_id: str) -> str | None:
-    """The name of the shipped model whose id starts like this. Results name one by its id, like any other."""
+    """Finds the shipped model whose id starts like this. Results name one by its id, like any other."""
     return next((name for name in SHIPPED if shipped(name).id.startswith(model_id.lower())), None)
 
 
 def from_bytes(data: bytes | memoryview, name: str = "The model") -> Model:
-    """`name` is what an error calls these bytes."""
+    """Loads a model from its file's bytes. `name` is what an error calls them."""
     content = unseal(data, name)
     try:
         stored = msgspec.msgpack.decode(content, type=layout.Content)
@@ -79,6 +84,7 @@ def is_signed(data: bytes | memoryview) -> bool:
 
 
 def unseal(data: bytes | memoryview, name: str) -> memoryview:
+    """Checks a file's signature, version and checksum, and gives its content."""
     if not is_signed(data):
         fault = "is not a moodwire model" if data else "is empty"
         raise ModelError(f"{name} {fault}. Give a file that `moodwire train` wrote.")

@@ -32,7 +32,7 @@ class Envelope(Header):
     content: memoryview
 
 
-class Part(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
+class Component(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
     """A part of a model. Its fields are those of its map in the file, whose order is part of the model's id.
 
     A field that is a NumPy array is stored as an Array, and copied on loading.
@@ -40,7 +40,7 @@ class Part(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fiel
 
 
 class Array(msgspec.Struct, forbid_unknown_fields=True):
-    """An array as it is stored. As a part's field it is not copied, which suits large ones."""
+    """An array as it is stored. As a component's field it is not copied, which suits large ones."""
 
     type: str
     shape: tuple[int, ...]
@@ -55,7 +55,7 @@ class Content(msgspec.Struct, forbid_unknown_fields=True):
     provenance: dict[str, Any]
     text: msgspec.Raw
     scorer: msgspec.Raw
-    """These two are Parts, whose classes the recipe and the algorithm choose."""
+    """These two are Components, whose classes the recipe and the algorithm choose."""
     seen: Array
 
 
@@ -86,7 +86,7 @@ def encode(part: object) -> msgspec.Raw:
     return msgspec.Raw(msgspec.msgpack.encode(part, enc_hook=store))
 
 
-def decode(stored: msgspec.Raw, kind: type[Part]) -> Any:
+def decode(stored: msgspec.Raw, kind: type[Component]) -> Any:
     return msgspec.msgpack.decode(
         stored, type=kind, dec_hook=lambda _, array: view(msgspec.convert(array, Array)).copy()
     )
@@ -118,7 +118,7 @@ def require(holds: object, fault: str) -> None:
 
 
 def require_array(name: str, array: NDArray[Any], dtype: DTypeLike, shape: tuple[int | None, ...]) -> None:
-    """None in `shape` stands for any length."""
+    """Checks an array's type and shape. None in `shape` stands for any length."""
     require(array.dtype == dtype, f"{name} have the wrong type")
     fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
     require(fits, f"{name} have the wrong shape")

@@ -17,6 +17,8 @@ FOR_NO_EVIDENCE = (
 
 
 class Unknowns:
+    """Counts the posts that a model could not label, by the reason."""
+
     def __init__(self) -> None:
         self._posts = self._foreign = self._no_evidence = 0
         self.empty = 0

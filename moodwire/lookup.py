@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from moodwire.errors import ModelError, StreamError
 from moodwire.models import file as model_file
-from moodwire.models.choices import SHIPPED
 from moodwire.models.classifier import Classifier
 from moodwire.models.huggingface import PREFIX, HuggingFaceModel
 from moodwire.models.model import Model
@@ -17,21 +16,19 @@ if TYPE_CHECKING:
 
 
 def find_model(name: str, open_store: Callable[[], "Store"]) -> Classifier:
-    """Redis is opened only for a name that needs it."""
+    """Finds any kind of model. Redis is opened only for a name that needs it."""
     return HuggingFaceModel(name) if name.startswith(PREFIX) else find_stored_model(name, open_store)
 
 
 def find_stored_model(name: str, open_store: Callable[[], "Store"]) -> Model:
-    """For the work that needs a model file: storing, saving and adapting."""
+    """Finds a model that has a file, as storing, saving and adapting need."""
     if name.startswith(PREFIX):
         raise ModelError(
             f"{name} is no moodwire model, so it cannot be stored or adapted. Give it to workers with "
             f"`moodwire worker --model {name}`, or distil it with `moodwire train SOURCE --teacher {name}`."
         )
-    if name in SHIPPED:
-        return model_file.shipped(name)
     if name != "live" and (Path(name).exists() or not re.fullmatch(r"[0-9a-fA-F]+", name)):
-        return model_file.load(name)
+        return model_file.named(name)
     from moodwire.store.registry import Registry
 
     try:

@@ -1,4 +1,4 @@
-"""The kinds of model that a file can hold. Each is a text pipeline and a scorer, and both are a `layout.Part`."""
+"""The kinds of model that a file can hold. Each is a text pipeline and a scorer, and both are a `layout.Component`."""
 
 from typing import Any, Protocol
 
@@ -11,12 +11,12 @@ from moodwire.models.kinds.classic import ClassicPipeline, LemmaPipeline
 from moodwire.models.kinds.knn import Neighbours
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.kinds.network import Network
-from moodwire.models.layout import Part
+from moodwire.models.layout import Component
 from moodwire.models.text.features import TextPipeline
 
-PIPELINES: dict[str, type[Part]] = {kind.recipe: kind for kind in (TextPipeline, ClassicPipeline, LemmaPipeline)}
+PIPELINES: dict[str, type[Component]] = {kind.recipe: kind for kind in (TextPipeline, ClassicPipeline, LemmaPipeline)}
 """By the name of the recipe. A network has a Reader instead."""
-SCORERS: dict[str, type[Part]] = {"nb": Linear, "nb-lr": Linear, "knn": Neighbours, NETWORK: Network}
+SCORERS: dict[str, type[Component]] = {"nb": Linear, "nb-lr": Linear, "knn": Neighbours, NETWORK: Network}
 """By the name of the algorithm."""
 
 

@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 from typing import Any, ClassVar
 
 from moodwire.models.choices import CLASSIC_KNN, CLASSIC_NB
-from moodwire.models.layout import Part, require
+from moodwire.models.layout import Component, require
 from moodwire.models.rows import Rows
 from moodwire.models.text.texts import cleaned
 
@@ -46,7 +46,7 @@ def review_words(text: str) -> list[str]:
     return words
 
 
-class ClassicPipeline(Part, frozen=True, tag="classic"):
+class ClassicPipeline(Component, frozen=True, tag="classic"):
     """The pipeline of `classic-nb`, which counts the stems of a tweet's tokens."""
 
     terms: tuple[str, ...]

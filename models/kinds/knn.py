@@ -18,7 +18,7 @@ from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
 from moodwire.models.intrinsics import WIDTH, aligned, choose, load, plus, spread, store
 from moodwire.models.kinds.linear import Probabilities, to_probabilities, to_uniform
-from moodwire.models.layout import Part, require, require_array, require_indices, require_moderate
+from moodwire.models.layout import Component, require, require_array, require_indices, require_moderate
 from moodwire.models.rows import Cells, Codes, Offsets, Rows
 
 DENSE_SHARE = 0.05
@@ -43,7 +43,7 @@ SPARSE = -1
 FARTHEST = np.float32(-np.inf)
 
 
-class Voting(Part, frozen=True):
+class Voting(Component, frozen=True):
     k: int
     metric: str
     presence: bool
@@ -65,7 +65,7 @@ class Voting(Part, frozen=True):
         return self.metric == "cosine"
 
 
-class Index(Part, frozen=True):
+class Index(Component, frozen=True):
     """The training rows, by the features that they have."""
 
     feature_weights: Floats
@@ -112,7 +112,7 @@ class Index(Part, frozen=True):
         return features, postings, aligned(lengths.astype(np.float32)), self.classes, self.vote_weights
 
 
-class Neighbours(Part, frozen=True, tag="neighbours"):
+class Neighbours(Component, frozen=True, tag="neighbours"):
     voting: Voting
     class_count: int
     index: Index = field(name="arrays")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from moodwire.models.classifier import Explanation
 from moodwire.models.compiled import kernel, step
 from moodwire.models.intrinsics import prefetch
-from moodwire.models.layout import Part, require_array, require_moderate
+from moodwire.models.layout import Component, require_array, require_moderate
 from moodwire.models.rows import Cells, Codes, Offsets, Rows
 from moodwire.results import MILLION
 
@@ -24,7 +24,7 @@ LOOK_AHEAD = np.uint64(48)
 """How many cells early a weight is fetched."""
 
 
-class Linear(Part, frozen=True, tag="linear"):
+class Linear(Component, frozen=True, tag="linear"):
     weights: Weights
     """A row for each feature and a column for each class."""
     bias: Weights

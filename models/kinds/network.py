@@ -43,7 +43,7 @@ from moodwire.models.intrinsics import (
     times,
 )
 from moodwire.models.kinds.linear import Linear, Probabilities, explanation
-from moodwire.models.layout import Array, Part, require, require_array, require_moderate
+from moodwire.models.layout import Array, Component, require, require_array, require_moderate
 from moodwire.models.rows import CELL, Cells, Offsets, Rows, add
 from moodwire.models.text.reader import Reader, Sequences, Steps
 from moodwire.models.text.scanner import NAMED
@@ -169,7 +169,7 @@ def join_units(
         offsets[text + 1] = count
 
 
-class Network(Part, frozen=True, tag="network"):
+class Network(Component, frozen=True, tag="network"):
     stored_table: Array = field(name="table")
     """A row for each word. The scales of its columns are folded into the layers."""
     mixing: Floats
@@ -239,7 +239,7 @@ class Network(Part, frozen=True, tag="network"):
 
     @cached_property
     def _layers(self) -> tuple[Any, ...]:
-        """The mixing weights become whole numbers, as large as lets no sum overflow, with each two rows interleaved."""
+        """The kernel's weights. Mixing uses the largest whole numbers that cannot overflow, two rows interleaved."""
         sizes = np.abs(self.mixing)
         scales = np.maximum(sizes.sum(axis=0) * LARGEST_STATE / 2**30, sizes.max(axis=0) / 2**14) + np.float32(1e-30)
         mixing = np.rint(self.mixing / scales).astype(np.int16).reshape(-1, 2, WIDTH).transpose(0, 2, 1)

@@ -80,7 +80,7 @@ class Scores(Struct):
 
 
 def label_positions(classes: Sequence[str]) -> dict[str, int]:
-    """By each label as the model spells it, and in lower case, as a file's labels are read."""
+    """Numbers the labels, both as the model spells them and in lower case, as a file's labels are read."""
     lowered = {label.lower(): position for position, label in enumerate(classes)}
     return lowered | {label: position for position, label in enumerate(classes)}
 
@@ -98,6 +98,8 @@ def truth_codes(truths: Sequence[str], classes: Sequence[str]) -> NDArray[np.int
 
 
 class Scorecard:
+    """Adds up one model's hits and misses."""
+
     def __init__(self, classes: Sequence[str], mistakes: int | None = MISTAKES) -> None:
         """Keeps the most confident `mistakes`; None keeps them all."""
         self.classes = tuple(classes)
@@ -163,21 +165,14 @@ class Scorecard:
         return wilson(float(measure(self._confusion)), score * (1 - score) / error**2 if error else 0)
 
     def _calibration(self) -> Calibration:
-        """Over the posts that got a label."""
-        counts, millionths, right = self._bins.tolist()
+        """Compares confidence with accuracy, over the posts that got a label."""
         bands = [
-            Band(
-                at / CALIBRATION_BINS,
-                (at + 1) / CALIBRATION_BINS,
-                count,
-                millionths[at] / MILLION / count,
-                right[at] / count,
-            )
-            for at, count in enumerate(counts)
+            Band(at / CALIBRATION_BINS, (at + 1) / CALIBRATION_BINS, count, millionths / MILLION / count, right / count)
+            for at, (count, millionths, right) in enumerate(self._bins.T.tolist())
             if count
         ]
         error = sum(band.count * abs(band.confidence - band.accuracy) for band in bands)
-        return Calibration(error / max(sum(counts), 1), bands)
+        return Calibration(error / max(sum(band.count for band in bands), 1), bands)
 
 
 def class_scores(confusion: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:

@@ -86,7 +86,7 @@ def read_character(data: Bytes, at: int) -> tuple[int, int]:
 
 @step
 def write_character(data: Bytes, at: int, point: int) -> int:
-    """Returns the width."""
+    """Writes a character as UTF-8, and returns its width."""
     if point < ASCII_END:
         data[at] = point
         return 1
@@ -210,7 +210,7 @@ def describe(character: str, scripts: dict[str, int]) -> bytes:
 
 
 def fold(character: str) -> str:
-    """ASCII keeps its case, which the scanner needs for tags, names and emoticons."""
+    """Gives what a character folds to. ASCII keeps its case, which the scanner needs for tags, names and emoticons."""
     if character in OWN_FOLDS:
         return OWN_FOLDS[character]
     category, name = unicodedata.category(character), unicodedata.name(character, "")
@@ -357,7 +357,7 @@ def fold_text(data: Bytes, start: int, end: int, pages: Pages, alphabet: Bytes, 
 
 @step
 def copy_character(data: Bytes, source: int, target: int, width: int) -> None:
-    """Spelled out, because a loop would be compiled for long copies and be slow on these."""
+    """Copies a character of two to four bytes. A loop would be compiled for long copies, and be slow on these."""
     data[target] = data[source]
     data[target + 1] = data[source + 1]
     if width > 2:

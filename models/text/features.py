@@ -22,7 +22,7 @@ from moodwire.models import layout
 from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.intrinsics import prefetch
-from moodwire.models.layout import Array, Part, require, require_indices, require_moderate
+from moodwire.models.layout import Array, Component, require, require_indices, require_moderate
 from moodwire.models.rows import CELL, LABELLED, Cells, Codes, Offsets, Rows, add
 from moodwire.models.text.alphabet import IS_LETTER, LATIN, Alphabet, Pages
 from moodwire.models.text.blocks import ASCII_END, BLOCK, BYTE_BITS, CASE_BIT, HALF, NO_BITS, Bytes, mix
@@ -128,7 +128,7 @@ def find_word(data: Bytes, token: Any, word_table: HashTable) -> int:
 
 @step
 def length_scale(tokens: int, rules: Any) -> float:
-    """Twice the words are not twice the evidence. Without this, long texts are too sure and short ones too shy."""
+    """Gives the factor on a text's features, without which long texts are too sure and short ones too shy."""
     return math.sqrt((USUAL_TOKENS + DAMPING) / (tokens + DAMPING)) if rules["by_length"] else 1.0
 
 
@@ -150,7 +150,7 @@ def add_valence(
 
 @step
 def deny(tokens: Tokens, negator: int, complaint: int) -> None:
-    """A denied complaint is no complaint, though corpora would teach that each of its words and pairs is negative."""
+    """Drops the pairs of a denied complaint, which corpora would teach to be negative."""
     for at in range(negator, complaint + 1):
         tokens[at]["pair"] = NO_PAIR
 
@@ -254,7 +254,7 @@ def make_rows(
         first, offsets[text + 1] = last, count
 
 
-class TextSettings(Part, frozen=True):
+class TextSettings(Component, frozen=True):
     negation_span: int = 3
     """How many words after a negator are negated."""
     by_length: bool = True
@@ -269,7 +269,7 @@ class TextSettings(Part, frozen=True):
         require_moderate("text settings", astuple(self), low=0)
 
 
-class TextPipeline(Part, frozen=True, tag="scanner"):
+class TextPipeline(Component, frozen=True, tag="scanner"):
     settings: TextSettings
     pages: Pages
     characters: Bytes

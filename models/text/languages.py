@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from moodwire.models.compiled import step
 from moodwire.models.intrinsics import WIDTH, aligned, load, plus, store
-from moodwire.models.layout import Array, Part, require, require_array, require_indices
+from moodwire.models.layout import Array, Component, require, require_array, require_indices
 from moodwire.models.text.alphabet import IS_DIGIT, IS_UPPER, NO_BREAKS, SCRIPT_LIMIT
 from moodwire.models.text.blocks import Bytes
 from moodwire.models.text.names import IS_NAME_OUTSIDE_HEADLINE, JOINS_NAMES, STANDS_OUT, USE, Entries
@@ -44,7 +44,7 @@ capital, where `von der` may be part of a name.
 SenseTables = tuple[NDArray[np.int8], NDArray[np.int32], NDArray[np.uint32]]
 
 
-class Senses(Part, frozen=True):
+class Senses(Component, frozen=True):
     """What a word is in each of a network's languages, since `die`, `mais` and `sale` differ from one to the next.
 
     Each table has a column for each language. Words that are alike in this respect share a row.

@@ -118,7 +118,7 @@ def mark_names(data: Bytes, tokens: Tokens, first: int, last: int, entries: Entr
 
 @step
 def is_inside_name(tokens: Tokens, first: int, last: int, at: int) -> bool:
-    """As `of` is in Bank of England."""
+    """Whether a word stands between the parts of a name, as `of` does in Bank of England."""
     if not first < at < last - 1 or (tokens[at]["marks"] | tokens[at + 1]["marks"]) & GAPS:
         return False
     return bool(tokens[at - 1]["marks"] & tokens[at + 1]["marks"] & NAMED)
@@ -126,6 +126,6 @@ def is_inside_name(tokens: Tokens, first: int, last: int, at: int) -> bool:
 
 @step
 def follows_initial(data: Bytes, before: Any, token: Any) -> bool:
-    """The dots in `J.K. Rowling` and `the U.S. team` end no sentence."""
+    """Whether the dot before a token ends no sentence, as in `J.K. Rowling` and `the U.S. team`."""
     is_initial = before["end"] - before["start"] == 1 and before["marks"] & NAMED and token["marks"] & AFTER_STOP
     return bool(is_initial and (token["marks"] & NAMED or IS_LOWER[data[token["start"]]]))

@@ -19,7 +19,7 @@ from moodwire.models import layout
 from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.compiled import borrowed, kernel, step
 from moodwire.models.intrinsics import WIDTH, prefetch
-from moodwire.models.layout import Array, Part, require, require_indices, require_moderate
+from moodwire.models.layout import Array, Component, require, require_indices, require_moderate
 from moodwire.models.rows import LABELLED, Codes, Offsets, Rows
 from moodwire.models.text.alphabet import IS_DIGIT, Alphabet, Pages, WordBreaks
 from moodwire.models.text.blocks import SCRAMBLE, Bytes
@@ -172,7 +172,7 @@ class Sequences:
     """For an adapted network, the features of the words and pairs that it was adapted to."""
 
 
-class Reader(Part, frozen=True, omit_defaults=True, tag="reader"):
+class Reader(Component, frozen=True, omit_defaults=True, tag="reader"):
     pages: Pages
     characters: Bytes
     all_scripts: tuple[str, ...]

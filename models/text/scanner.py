@@ -203,7 +203,7 @@ def read_sign(data: Bytes, at: int) -> tuple[int, np.uint64]:
 
 @step
 def link_end(data: Bytes, start: int, pages: Pages, alphabet: Bytes) -> int:
-    """Punctuation at the end of a link belongs to the sentence."""
+    """Finds the end of a link. Punctuation there belongs to the sentence."""
     at = start
     while True:
         while IN_LINK[data[np.uint64(at)]]:
@@ -263,7 +263,7 @@ def address_end(data: Bytes, end: int, pages: Pages, alphabet: Bytes) -> int:
 
 @step
 def handle_end(data: Bytes, at: int) -> int:
-    """From an @ over a name, its domain and its server. A capital after a dot begins a new sentence."""
+    """Finds the end of a handle, with its domain and server. A capital after a dot begins a new sentence."""
     end = at = alphanumeric_end(data, at + 1)
     hyphenated = False
     while True:
@@ -328,7 +328,7 @@ def is_possessive(data: Bytes, at: int) -> bool:
 
 @step
 def is_written_break(data: Bytes, at: int, pages: Pages, alphabet: Bytes) -> bool:
-    """A backslash and n or r, as some exports write a new line. An older model's alphabet has no ESCAPE."""
+    """Whether this backslash and an n or r stand for a new line. An older model's alphabet has no ESCAPE."""
     return bool(IS_BREAK_LETTER[data[at + 1]] and alphabet[pages[0] * PAGE_SIZE + BACKSLASH, KIND] == ESCAPE)
 
 

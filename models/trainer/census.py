@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -113,7 +114,7 @@ class Census:
         return odds
 
 
-def take_census(corpus: Corpus, alphabet: Alphabet, min_count: int, languages: tuple[str, ...] | None) -> Census:
+def take_census(corpus: Corpus, alphabet: Alphabet, min_count: int, languages: Sequence[str] | None) -> Census:
     """Counts the corpus's words. Its languages are detected, unless they are given."""
     tally = KeyCounts()
     spellings: dict[int, str] = {}
@@ -138,7 +139,7 @@ def take_census(corpus: Corpus, alphabet: Alphabet, min_count: int, languages: t
     odds = min(max(math.log(FOREIGN_NEW_WORD_RATE / new_word_rate), 0.0), NEW_WORD)
     if languages is None:
         languages = detect_languages(counts, total, scripts)
-    return Census(alphabet, min_count, spellings, counts, total, odds, tuple(scripts), languages)
+    return Census(alphabet, min_count, spellings, counts, total, odds, tuple(scripts), tuple(languages))
 
 
 def detect_languages(counts: dict[int, int], total: int, scripts: dict[str, float]) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ def read_lists() -> Lists:
 
 
 def read_groups(name: str) -> dict[str, list[str]]:
-    """A group may take several lines."""
+    """Reads a list's words by their group, which may take several lines."""
     groups: dict[str, list[str]] = {}
     for group, words in read_lines(name):
         groups.setdefault(group, []).extend(words)

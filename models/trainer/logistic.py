@@ -109,5 +109,5 @@ def fit_logistic(
 
 
 def _squared(matrix: sparse.csr_array) -> sparse.csr_array:
-    """Unlike `matrix.power(2)`, it shares the index arrays."""
+    """Squares each cell. Unlike `matrix.power(2)`, it shares the index arrays."""
     return sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.models.seen import Mask
 from moodwire.models.text.alphabet import IS_LOWER, IS_UPPER, Alphabet
 from moodwire.models.text.blocks import ASCII_END
 from moodwire.models.text.names import (
@@ -27,7 +28,6 @@ from moodwire.models.trainer.corpus import Corpus, Part
 from moodwire.models.trainer.lists import read_groups, read_lines, single_tokens
 
 Numbers = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 FEWEST_PAIRS = 4
 RARE_RATE = 1e-5
@@ -37,7 +37,7 @@ LEANING_PRIOR = 10
 
 @dataclass(frozen=True)
 class Usage:
-    """For each of some words, or pairs of words."""
+    """How a corpus writes each of some words, or pairs of words."""
 
     count: Numbers
     is_rare: Mask
@@ -49,6 +49,8 @@ class Usage:
 
 
 class Tally:
+    """Adds up the Usage of some words, or pairs of words."""
+
     def __init__(self, size: int, labels: tuple[str, ...]) -> None:
         self._counts = np.zeros((5, size))
         self._by_label = np.zeros((len(labels), size))
@@ -67,18 +69,13 @@ class Tally:
         above = (self._by_label - np.outer(usual, count)) / (count + LEANING_PRIOR)
         is_rare = count < RARE_RATE * count.sum()
         guess = is_rare * anywhere / (count + 1) / 2  # for a rare word, capitals in tags and headlines are a hint too
-        return Usage(
-            count,
-            is_rare,
-            (inside + guess) / (telling + 1),
-            above[self._is_mood].max(axis=0),
-            in_tags / np.maximum(count, 1),
-        )
+        capitals, leaning = (inside + guess) / (telling + 1), above[self._is_mood].max(axis=0)
+        return Usage(count, is_rare, capitals, leaning, in_tags / np.maximum(count, 1))
 
 
 @dataclass(frozen=True)
 class Written:
-    """For each token of a part of the corpus."""
+    """How each token of a part of the corpus is written."""
 
     word: NDArray[np.intp]
     """Its place among the words that are asked about, or -1."""
@@ -199,7 +196,7 @@ def usual_names(corpus: Corpus, alphabet: Alphabet, words: Iterable[int]) -> set
 
 
 def word_uses(usage: Usage, in_lexicon: Mask, is_common: Mask) -> Uses:
-    """`in_lexicon` marks the words with a listed valence, and `is_common` a language's commonest words and signs."""
+    """Decides each word's use. Those `in_lexicon` have a listed valence, and signs count as common words."""
     rules = [
         (is_common & ~in_lexicon, NEVER_NAME),
         (is_common, CHARGED),

@@ -1,8 +1,8 @@
 """The trainer's settings."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -41,15 +41,16 @@ NOT_CLASSIC = ("languages", "min_count", "bias")
 LARGEST_SHIFT = LARGEST_NUMBER / 2
 
 
-@dataclass(frozen=True, slots=True)
-class TrainSettings:
+@dataclass(eq=False)
+class UncheckedSettings:
     """How to train a model. None leaves the choice to the trainer, which records it in the model's provenance."""
 
     algorithm: str | None = None
+    _: KW_ONLY
     recipe: str = DEFAULT_RECIPE
     tune: bool = False
     """Search the settings that are None by cross-validation."""
-    languages: tuple[str, ...] | None = None
+    languages: Sequence[str] | None = None
     min_count: int | None = None
     """How often a word or a pair must occur to become a feature."""
     smoothing: float | None = None
@@ -62,7 +63,7 @@ class TrainSettings:
     """In adapting a model, the factor on its weights that the fit starts from."""
     encoder: str | None = None
     """The pretrained model whose word vectors are folded into the weights."""
-    bias: Mapping[str, float] | None = None
+    bias: Mapping[Any, float] | None = None
     """Added to labels' scores, in log odds, to make the model say them more or less often."""
     epochs: int | None = None
     """How often a network reads each row."""
@@ -73,22 +74,27 @@ class TrainSettings:
     metric: str | None = None
     keep_text: bool = False
 
+
+@dataclass
+class TrainSettings(UncheckedSettings):
+    """Settings that are known to fit together. scikit-learn wants an Estimator's left unchecked until `fit`."""
+
     def __post_init__(self) -> None:
         for name, allowed in NAMED.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise UsageError(f"There is no {name} {value!r}. Choose one of: {', '.join(allowed)}.")
         for name, kind in NUMBERS.items():
             if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _number(name, value, kind))
+                setattr(self, name, _number(name, value, kind))
         if self.bias:
             if not (isinstance(self.bias, Mapping) and all(map(_is_shift, self.bias.values()))):
                 raise UsageError("--bias needs a number for each label that it names, as in {'neutral': 0.2}.")
-            object.__setattr__(self, "bias", {label: float(shift) for label, shift in self.bias.items()})
+            self.bias = {label: float(shift) for label, shift in self.bias.items()}
         if self.languages is not None:
             codes = {primary_subtag(tag) or "" for tag in self.languages}
             if "" in codes:
                 raise UsageError(f"{self.languages!r} is not a list of languages. Give codes, as in ('en', 'es').")
-            object.__setattr__(self, "languages", tuple(sorted(codes)))
+            self.languages = sorted(codes)
         if RECIPE_ALGORITHMS.get(self.recipe, self.method) != self.method:
             raise UsageError(f"The recipe {self.recipe} has its own algorithm. Leave out --algorithm.")
         for name in self.given():

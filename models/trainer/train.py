@@ -84,9 +84,8 @@ def train(
     provenance |= {"adapted_from": base.id} if base else {}
     provenance |= {"tuning": trials} if trials else {}
     seen = corpus.seen.on_top_of(base.seen) if base else corpus.seen
-    return Model(
-        algorithm, corpus.labels, settings.languages or (), learner.pipeline, scorer, as_plain(provenance), seen
-    )
+    languages = tuple(settings.languages or ())
+    return Model(algorithm, corpus.labels, languages, learner.pipeline, scorer, as_plain(provenance), seen)
 
 
 def check_settings(settings: TrainSettings, base: Model | None) -> None:

@@ -31,6 +31,8 @@ def phrase(word: str) -> str:
 
 
 class Encoder:
+    """Embeds words, and keeps their vectors in the user's cache."""
+
     def __init__(self, name: str, report: Report) -> None:
         """`name` is a sentence-transformers model on the Hugging Face Hub, or a folder."""
         self._name = name

@@ -1,7 +1,6 @@
 """moodwire's trainer as a scikit-learn classifier."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from moodwire.api.models import ModelLike, text_column, train, usual_names
 from moodwire.errors import MissingLibraryError, UsageError
-from moodwire.models.choices import DEFAULT_RECIPE
+from moodwire.models.trainer.settings import UncheckedSettings
 from moodwire.results import UNKNOWN
 
 try:
@@ -20,34 +19,15 @@ except ImportError as error:
     raise MissingLibraryError("Estimator needs scikit-learn. Install it with: pip install scikit-learn") from error
 
 
-@dataclass(eq=False, repr=False)
-class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class Estimator(ClassifierMixin, BaseEstimator, UncheckedSettings):  # type: ignore[misc]
     """A scikit-learn classifier on texts. Its parameters are those of `moodwire.train`.
 
     After `fit`, `model_` is the moodwire model, which can be saved and served. scikit-learn has no `unknown`, so
     where the model has no answer, a text gets the classes' shares of the training rows as its probabilities.
     """
 
-    algorithm: str | None = None
-    _: KW_ONLY
     base: ModelLike | None = None
-    recipe: str = DEFAULT_RECIPE
-    tune: bool = False
-    languages: Sequence[str] | None = None
-    min_count: int | None = None
-    smoothing: float | None = None
-    freedom: float | None = None
-    topical: bool | None = None
-    trust: float | None = None
-    encoder: str | None = None
-    bias: Mapping[Any, float] | None = None
-    epochs: int | None = None
-    k: int | None = None
-    weighting: str | None = None
-    select: str | None = None
-    threshold: float | None = None
-    metric: str | None = None
-    keep_text: bool = False
 
     def fit(self, X: Any, y: Any) -> Self:
         """Trains on the texts X and their labels y, which may be of any type that scikit-learn takes."""

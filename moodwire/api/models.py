@@ -28,9 +28,9 @@ def load(path: Literal["default", "bayes"] | PathLike[str] = "default") -> Model
 def load(path: str) -> Any: ...
 def load(path: str | PathLike[str] = "default") -> Classifier:
     """Loads a shipped model, the one in a file, or a Hugging Face classifier given as `hf:NAME`."""
-    if isinstance(path, str) and path.startswith(PREFIX):
-        return HuggingFaceModel(path)
-    return model_file.shipped(path) if isinstance(path, str) and path in SHIPPED else model_file.load(fspath(path))
+    if not isinstance(path, str):
+        return model_file.load(fspath(path))
+    return HuggingFaceModel(path) if path.startswith(PREFIX) else model_file.named(path)
 
 
 def as_model(given: ModelLike | None) -> Classifier:
@@ -74,8 +74,6 @@ def usual_names(labels: Iterable[Any]) -> list[Any]:
     given = as_list(labels, "labels")
     names = {label for label in given if isinstance(label, str)}
     usual = {name: Spelling({}).label(name) for name in names if is_sentiment(name)}
-    if all(name == spelled for name, spelled in usual.items()):
-        return given
     return [usual.get(label, label) if isinstance(label, str) else label for label in given]
 
 

@@ -73,9 +73,9 @@ def command(
         for batch in batches:
             click.echo("\n".join(result_lines(batch)))
     if inputs:
-        print_notes(
-            *inputs.account(), *unknowns.notes(), *([] if inputs.tally.read else ["There were no posts to label."])
-        )
+        print_notes(*inputs.account(), *unknowns.notes())
+        if not inputs.tally.read:
+            print_notes("There were no posts to label.")
 
 
 def _print_explained(model: "Classifier", batches: Iterable["Results"], as_json: bool, toward: str | None) -> None:
@@ -87,16 +87,13 @@ def _print_explained(model: "Classifier", batches: Iterable["Results"], as_json:
         print_notes("A Hugging Face model gives no explanations. For those, leave out --model.")
     for batch in batches:
         texts = batch.posts.texts
-        found = model.explain(
-            model.marked(texts, [toward] * len(texts)) if toward and isinstance(model, Model) else texts
-        )
-        reasons = [
-            one if code >= 0 else None for one, code in zip(found, batch.predictions.codes.tolist(), strict=True)
-        ]
+        if toward and isinstance(model, Model):
+            texts = model.marked(texts, [toward] * len(texts))
+        found = zip(model.explain(texts), batch.predictions.codes.tolist(), strict=True)
+        reasons = [reason if code >= 0 else None for reason, code in found]
         if as_json:
-            json_lines.write(
-                sys.stdout.buffer, (columns | {"explanation": reasons} for columns in json_tables([batch]))
-            )
+            tables = (columns | {"explanation": reasons} for columns in json_tables([batch]))
+            json_lines.write(sys.stdout.buffer, tables)
             continue
         for line, reason in zip(result_lines(batch), reasons, strict=True):
             click.echo(line)

@@ -41,25 +41,16 @@ def list_models(as_json: bool, target: Target) -> None:
     if as_json:
         print_json(models)
     elif models:
-        rows = [
-            (
-                one["id"],
-                "live" if one["live"] else "",
-                one["added"],
-                _kind(one),
-                f"{one['rows']:,}",
-                size(one["bytes"]),
-                printable(", ".join(one["labels"]), 60),
-            )
-            for one in models
-        ]
-        click.echo(table([("Model", "", "Added", "Kind", "Rows", "Size", "Labels"), *rows], "<<<<>><", indent=""))
+        heading = "Model", "", "Added", "Kind", "Rows", "Size", "Labels"
+        click.echo(table([heading, *map(_listed, models)], "<<<<>><", indent=""))
     else:
         click.echo("No model is stored, so workers use the shipped one. See: moodwire train --help", err=True)
 
 
-def _kind(about: dict[str, Any]) -> str:
-    return str(about["algorithm"] if about["recipe"] == "default" else about["recipe"])
+def _listed(about: dict[str, Any]) -> tuple[str, ...]:
+    kind = about["algorithm"] if about["recipe"] == "default" else about["recipe"]
+    live, labels = "live" if about["live"] else "", printable(", ".join(about["labels"]), 60)
+    return about["id"], live, about["added"], kind, f"{about['rows']:,}", size(about["bytes"]), labels
 
 
 @command.command("show")
@@ -72,12 +63,10 @@ def show(model: str, as_json: bool, target: Target) -> None:
     if as_json:
         print_json(about)
     else:
-        facts = about | about.pop("provenance")
-        for bulky in ("provenance", "tuning"):
-            facts.pop(bulky, None)
-        click.echo(
-            table([(name.replace("_", " "), printable(_plain(value))) for name, value in facts.items()], "<<", "")
-        )
+        provenance = about.pop("provenance")
+        facts = about | provenance
+        rows = [(name.replace("_", " "), printable(_plain(value))) for name, value in facts.items() if name != "tuning"]
+        click.echo(table(rows, "<<", indent=""))
 
 
 def _plain(value: Any) -> str:
@@ -113,11 +102,8 @@ def add(model: str, as_json: bool, target: Target) -> None:
 
     found = target.stored_model(model)
     add_model(_registry(target), found)
-    _print_id(
-        found.id,
-        as_json,
-        f"Stored. To make it live: moodwire model promote {found.id}{pipeline_option(target.pipeline)}",
-    )
+    promoting = f"moodwire model promote {found.id}{pipeline_option(target.pipeline)}"
+    _print_id(found.id, as_json, f"Stored. To make it live: {promoting}")
 
 
 @command.command("promote")
@@ -130,9 +116,8 @@ def promote(model: str, as_json: bool, target: Target) -> None:
 
     found = target.stored_model(model)
     make_live(_registry(target), found)
-    _print_id(
-        found.id, as_json, f"This model is now live. To undo: moodwire model rollback{pipeline_option(target.pipeline)}"
-    )
+    undoing = f"moodwire model rollback{pipeline_option(target.pipeline)}"
+    _print_id(found.id, as_json, f"This model is now live. To undo: {undoing}")
 
 
 @command.command("rollback")

@@ -49,7 +49,7 @@ def shown_mistakes(mistakes: list["Mistake"]) -> str:
 
 
 def shown_tuning(trials: list[dict[str, Any]]) -> str:
-    """The last setting runs across, and the others down."""
+    """Shows each trial's score in a grid. The last setting runs across, and the others down."""
     *down, across = list(trials[0]["settings"]) or [""]
     best = max(trials, key=lambda trial: trial["macro_recall"])
     rows: dict[tuple[Any, ...], list[str]] = {}
@@ -106,14 +106,10 @@ def shown_topics(topics: dict[str, "TopicFindings"]) -> str:
     rows = [("Topic", "Posts", "Model", *map(printable, labels), "Labelled", "Macro recall", "")]
     for name, topic in topics.items():
         start = printable(name), f"{topic.count:,}"
-        remarks = [
-            "",
-            *(", ".join(filter(None, [f"agrees on {pair.agreement:.1%}", pair.outcome])) for pair in topic.pairs),
-        ]
-        for model, remark in zip(topic.models, remarks, strict=True):
-            rows.append(
-                (*start, model.name, *(f"{share:.1%}" for share in model.shares.values()), *_recall(model), remark)
-            )
+        remarks = [", ".join(filter(None, [f"agrees on {pair.agreement:.1%}", pair.outcome])) for pair in topic.pairs]
+        for model, remark in zip(topic.models, ["", *remarks], strict=True):
+            shares = (f"{share:.1%}" for share in model.shares.values())
+            rows.append((*start, model.name, *shares, *_recall(model), remark))
             start = "", ""
     return f"By topic\n\n{table(rows, '<><' + '>' * (len(labels) + 2) + '<')}"
 
@@ -126,14 +122,8 @@ def _recall(model: "Opinion") -> tuple[str, str]:
 
 
 def _ranking(ranking: list["Rank"]) -> str:
-    rows = [
-        (
-            f"{place}.",
-            one.name,
-            f"{one.macro_recall:.1%}",
-            f"({one.interval.low:.1%} to {one.interval.high:.1%})",
-            one.against_best,
-        )
-        for place, one in enumerate(ranking, 1)
-    ]
+    rows = []
+    for place, one in enumerate(ranking, 1):
+        interval = f"({one.interval.low:.1%} to {one.interval.high:.1%})"
+        rows.append((f"{place}.", one.name, f"{one.macro_recall:.1%}", interval, one.against_best))
     return f"Ranking by macro recall\n\n{table(rows, '><><<')}"

@@ -170,7 +170,7 @@ def command(extra: tuple[str, ...], every: str | None, as_json: bool, target: Ta
 
 
 def _round(plan: "TrainingPlan", target: Target, as_json: bool, last_digest: str | None = None) -> str | None:
-    """Returns the digest of the rows."""
+    """Trains once, unless the rows are those of the last round, and returns their digest."""
     from moodwire.training.job import NotPublishedError, Training
 
     training = Training(plan, lambda: target.store)

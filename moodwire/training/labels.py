@@ -113,12 +113,12 @@ class Teacher:
         self.remembered = 0
 
     def label(self, batches: Iterable[Posts]) -> Iterator[Posts]:
-        """The posts with the teacher's probabilities. One that it calls `unknown` has no truth."""
+        """Gives the posts the teacher's probabilities. One that it calls `unknown` has no truth."""
         with closing(self._open()) as answers:
             for posts in batches:
-                steps = (posts[start : start + POSTS_A_STEP] for start in range(0, len(posts), POSTS_A_STEP))
-                matrix = np.concatenate([self._answer(step, answers) for step in steps])
-                yield with_probabilities(posts, self.model.labels, matrix)
+                for start in range(0, len(posts), POSTS_A_STEP):
+                    step = posts[start : start + POSTS_A_STEP]
+                    yield with_probabilities(step, self.model.labels, self._answer(step, answers))
 
     def _open(self) -> sqlite3.Connection:
         try:

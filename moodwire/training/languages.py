@@ -15,7 +15,6 @@ import numpy as np
 
 from moodwire.errors import MissingLibraryError, ModelError, MoodwireError, SourceError
 from moodwire.models import file as model_file
-from moodwire.models.choices import SHIPPED
 from moodwire.models.model import Model
 from moodwire.models.trainer.census import ENGLISH, RANK_OFFSET, TOP_WORD_RATE
 from moodwire.models.trainer.lists import read_groups, read_lines
@@ -63,8 +62,7 @@ def english_posts(path: Path | None, rates: Rates) -> list[str]:
     """Draws texts from a file's column `text`. Without a file, they are random English words."""
     random = np.random.default_rng(0)
     if path:
-        with (bz2.open if path.suffix == ".bz2" else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
-            texts = [row["text"] for row in csv.DictReader(file)]
+        (texts,) = _read_columns(path, "text")
         return [texts[at] for at in random.permutation(len(texts))[:MOST_POSTS].tolist()]
     weights, lengths = np.array(list(rates.values())) ** 0.8, random.integers(1, LONGEST_MADE_UP, MADE_UP_POSTS)
     words = iter(random.choice(np.array(list(rates), object), lengths.sum(), p=weights / weights.sum()))
@@ -86,19 +84,27 @@ def with_languages(base: Model, codes: Sequence[str], folders: Sequence[Path], p
         raise MissingLibraryError("Adding a language needs wordfreq: pip install 'moodwire[languages]'") from error
     known = {code: word_rates(code, folders) for code in base.languages}
     added = [read_language(code, folders, base.labels) for code in sorted(set(codes))]
-    return add_languages(
-        base, known, added, others, english_posts(posts, known[ENGLISH]), Encoder(ENCODER, _show), _show
-    )
+    texts = english_posts(posts, known[ENGLISH])
+    return add_languages(base, known, added, others, texts, Encoder(ENCODER, _show), _show)
 
 
 def _read_rows(path: Path, labels: tuple[str, ...]) -> tuple[list[str], Vectors]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = [(row.get("text"), (row.get("label") or "").strip().lower()) for row in csv.DictReader(file)]
-    if not rows or not all(text is not None and label in labels for text, label in rows):
-        raise SourceError(f"{path} must have the columns `text` and `label`, and only the labels {', '.join(labels)}.")
-    return [text or "" for text, _ in rows], np.eye(len(labels), dtype=np.float32)[
-        [labels.index(one) for _, one in rows]
-    ]
+    texts, cells = _read_columns(path, "text", "label")
+    truths = [cell.strip().lower() for cell in cells]
+    if not set(truths) <= set(labels):
+        raise SourceError(f"{path} must have only the labels {', '.join(labels)}.")
+    return texts, np.equal.outer(truths, labels).astype(np.float32)
+
+
+def _read_columns(path: Path, *names: str) -> list[list[str]]:
+    try:
+        with (bz2.open if path.suffix == ".bz2" else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+            rows = [[row[name] for name in names] for row in csv.DictReader(file, restval="")]
+    except (KeyError, UnicodeError, csv.Error):
+        rows = []
+    if not rows:
+        raise SourceError(f"{path} must be CSV in UTF-8, with rows under the heading {','.join(names)}.")
+    return list(map(list, zip(*rows, strict=True)))
 
 
 def _files(folders: Sequence[Path], pattern: str) -> list[Path]:
@@ -132,9 +138,7 @@ def _show(stage: str) -> None:
 def command(codes: tuple[str, ...], base: str, data: tuple[Path, ...], posts: Path | None, output: Path) -> None:
     """Add the languages with these CODES to a network."""
     try:
-        model = with_languages(
-            model_file.shipped(base) if base in SHIPPED else model_file.load(base), codes, data, posts
-        )
+        model = with_languages(model_file.named(base), codes, data, posts)
         model.save(output)
     except MoodwireError as error:
         raise click.ClickException(str(error)) from error

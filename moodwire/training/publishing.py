@@ -102,9 +102,9 @@ def make_live(registry: Registry, model: Model, instead_of: str | None = None) -
 
 def stored_or_shipped(registry: Registry, model_id: str | None) -> Model:
     """Loads a model of the registry's history. Before the first one, workers used the shipped one."""
-    return (
-        model_file.from_bytes(registry.fetch(model_id), f"The model {model_id}") if model_id else model_file.shipped()
-    )
+    if model_id is None:
+        return model_file.shipped()
+    return model_file.from_bytes(registry.fetch(model_id), f"The model {model_id}")
 
 
 def roll_back(registry: Registry) -> Model:

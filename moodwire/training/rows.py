@@ -81,7 +81,7 @@ class TrainingRows(ExitStack):
         return _side(self._main, fraction, held=True) if fraction else iter(())
 
     def for_learning(self, fraction: float) -> tuple[Iterator[Posts], list[Extra]]:
-        """The main rows and the extra corpora, less the texts of the holdout."""
+        """Gives the main rows and the extra corpora, less the texts of the holdout."""
         held = _truths(self.held_out(fraction))
         if lost := [label for label, count in held.items() if count == self._counts[label]]:
             raise ModelError(f"Too few rows are {min(lost)!r}: all were held out. Add more, or use --holdout 0.")
@@ -100,9 +100,6 @@ class TrainingRows(ExitStack):
 
 def _side(spool: PostSpool, fraction: float, held: bool) -> Iterator[Posts]:
     for posts in spool.batches():
-        if not fraction:
-            yield posts
-            continue
         is_held = is_held_out(text_hashes(posts.texts), fraction)
         if DRAWN in posts.columns:
             is_held &= np.array([drawn != DOUBTFUL for drawn in posts.columns[DRAWN]])

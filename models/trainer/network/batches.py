@@ -24,6 +24,8 @@ class Drawn(NamedTuple):
 
 @dataclass(frozen=True)
 class Readings:
+    """The rows to learn from, each a span of `steps`."""
+
     steps: Steps
     starts: NDArray[np.int64]
     lengths: NDArray[np.int64]

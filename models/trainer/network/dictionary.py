@@ -135,7 +135,7 @@ class Tokens:
 
 
 class Dictionary:
-    """Its tables have a row for each of `keys`, and a column for each of `codes`."""
+    """Every word's senses. The tables have a row for each of `keys`, and a column for each of `codes`."""
 
     def __init__(
         self, base: Reader, known: Mapping[str, Rates], added: Sequence[Language], others: Iterable[Rates]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from moodwire.errors import ModelError
 from moodwire.models.kinds.network import Network
 from moodwire.models.model import Model
-from moodwire.models.seen import text_hashes
+from moodwire.models.seen import Mask, text_hashes
 from moodwire.models.text.names import ALWAYS_NAME, CHARGED, JOINS_NAMES, NEVER_NAME, OFTEN_NAME, SOMETIMES_NAME
 from moodwire.models.text.reader import FIRST_WORD, Reader, Sequences
 from moodwire.models.text.subjects import from_written
@@ -29,8 +29,6 @@ from moodwire.models.trainer.network.word_map import learn_rows, name_log_odds, 
 from moodwire.models.trainer.settings import Report
 from moodwire.models.trainer.vectors import Encoder, Vectors, shortened
 from moodwire.words import Vocabulary
-
-Mask = NDArray[np.bool_]
 
 RUNS = 6
 """The rows are the mean of so many runs, each on its share of the English posts. One run alone fits the noise."""

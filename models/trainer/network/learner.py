@@ -93,7 +93,7 @@ def _vectors(words: list[str], encoder: Encoder) -> Vectors:
 
 
 def _targets(part: Part, shifts: Vectors) -> Vectors:
-    """--bias is for whole posts. It will be added to all scores, so it is taken off the rows about a subject here."""
+    """Gives the rows' probabilities. --bias is only for whole posts, so it is taken off the rows about a subject."""
     targets = targets_of(part, len(shifts))
     shifted = targets * np.exp(-shifts.astype(np.float64))
     is_aimed = np.array([MARK in text for text in part.texts])

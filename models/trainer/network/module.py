@@ -105,9 +105,8 @@ def pool_gradients(
             of_states, of_word = gradients[0][at], gradients[1][words[at]]
             for unit in range(len(peaks)):
                 value = from_states[unit] + from_word[unit]
-                gradient = (by_total[unit] * scale + by_peak[unit] * np.float32(value == peaks[unit])) * np.float32(
-                    value > 0
-                )
+                pulled = by_total[unit] * scale + by_peak[unit] * np.float32(value == peaks[unit])
+                gradient = pulled * np.float32(value > 0)
                 of_states[unit] = gradient
                 of_word[unit] += gradient
 
@@ -169,11 +168,9 @@ class NetworkModule(nn.Module):  # type: ignore[misc]
         if vectors is not None:
             layers = nn.Linear(vectors.shape[1], VECTOR_UNITS), nn.ReLU(), nn.Linear(VECTOR_UNITS, EMBEDDING)
             self.from_vector = nn.Sequential(*layers)
-        self.keeps, self.adds, self.own = (
-            nn.Linear(EMBEDDING, BOTH),
-            nn.Linear(EMBEDDING, BOTH),
-            nn.Linear(EMBEDDING, WIDTH),
-        )
+        self.keeps = nn.Linear(EMBEDDING, BOTH)
+        self.adds = nn.Linear(EMBEDDING, BOTH)
+        self.own = nn.Linear(EMBEDDING, WIDTH)
         self.mixing = nn.Linear(BOTH, WIDTH, bias=False)
         self.head = nn.Linear(BOTH, WIDTH)
         self.output = nn.Linear(WIDTH, label_count)
@@ -214,7 +211,7 @@ class NetworkModule(nn.Module):  # type: ignore[misc]
 
 
 def _weights(layer: nn.Linear) -> Vectors:
-    """A row for each input."""
+    """Gives a layer's weights, with a row for each input."""
     return np.ascontiguousarray(layer.weight.numpy().T)
 
 
@@ -264,7 +261,7 @@ def descend(optimiser: torch.optim.Optimizer, losses: Iterable[torch.Tensor], co
 
 @contextmanager
 def repeatable() -> Iterator[None]:
-    """One seed, and one thread: sums then have one order, and matrices this small gain little from more.
+    """Runs PyTorch on one seed and one thread. Sums then have one order, and matrices this small gain little from more.
 
     Products are made in bfloat16 where the processor is quicker at that.
     """

@@ -12,10 +12,9 @@ from moodwire.models.intrinsics import WIDTH
 from moodwire.models.kinds.network import LARGEST_BYTE, OWN, ROW, Network, Table
 from moodwire.models.text.reader import Sequences
 from moodwire.models.trainer.network.batches import Drawn, Readings
+from moodwire.models.trainer.network.dictionary import Indices
 from moodwire.models.trainer.network.module import EMBEDDING, KEEPS, Pool, Recurrence, descend
 from moodwire.models.trainer.vectors import Vectors
-
-Indices = NDArray[np.intp]
 
 HIDDEN_UNITS, NAME_UNITS = 512, 128
 BATCH = 1024

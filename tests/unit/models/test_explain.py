@@ -36,6 +36,7 @@ class MadeUpEncoder:
 
 def test_vectors_give_weights_to_words_that_no_row_has(monkeypatch):
     monkeypatch.setattr("moodwire.models.trainer.train.Encoder", MadeUpEncoder)
+    monkeypatch.setattr("moodwire.models.trainer.vectors.HIDDEN_UNITS", 64)
     rows = [f"{word} {number}" for number in range(30) for word in ("glorp", "snarg")], ["up", "down"] * 30
     assert moodwire.train(*rows).predict(["glorpy"]).labels == ["unknown"]
     model = moodwire.train(*rows, encoder="made-up", languages=("en",))

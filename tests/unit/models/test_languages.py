@@ -148,3 +148,14 @@ def test_a_language_is_added_from_a_word_list_and_the_others_stay(torch, default
     assert model.predict(["zuperbo servo", "horibla servo"], ["eo", "eo"]).labels == ["positive", "negative"]
     assert np.array_equal(model.predict(known).probabilities, default_model.predict(known).probabilities)
     assert "reads es already" in CliRunner().invoke(languages.command, ["es", *arguments[1:]]).output
+
+
+@pytest.mark.parametrize("content", [b"body\nhello\n", b"text,label\ncaf\xe9,positive\n", b"text,label\n"])
+def test_a_languages_unusable_file_is_named(tmp_path, content):
+    from moodwire.training import languages
+
+    (path := tmp_path / "eo-rows.csv").write_bytes(content)
+    with pytest.raises(moodwire.MoodwireError, match=r"eo-rows\.csv must be CSV in UTF-8"):
+        languages.read_language("eo", [tmp_path], ("negative", "positive"))
+    with pytest.raises(moodwire.MoodwireError, match=r"eo-rows\.csv must be CSV in UTF-8"):
+        languages.english_posts(path, {})

@@ -38,6 +38,7 @@ def test_scores_agree_with_scikit_learn_and_count_unknown_as_a_miss():
     assert report.intervals.accuracy == pytest.approx(list(wilson))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("labels", "count", "recall"), [(3, 200, 0.7), (10, 50, 0.7), (10, 50, 0.9)])
 def test_the_macro_intervals_hold_the_truth_about_95_times_in_100(labels, count, recall):
     """The labels are equally common and equally hard, so macro F1 is the same as macro recall."""

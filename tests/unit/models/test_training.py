@@ -43,6 +43,7 @@ def test_batch_boundaries_do_not_change_the_bytes(six_rows, algorithm, monkeypat
     assert train(singly, settings).to_bytes() == train([six_rows, ([], [])], settings).to_bytes()
 
 
+@pytest.mark.slow
 def test_the_number_of_threads_does_not_change_the_bytes():
     random = np.random.default_rng(0)
     words = list(read_lists().spellings.values())

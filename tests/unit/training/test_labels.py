@@ -45,6 +45,11 @@ def test_a_teacher_labels_plain_texts_and_an_interrupted_run_resumes(tmp_path, m
     assert not any(b"Monday" in path.read_bytes() for path in (tmp_path / "cache").iterdir())
 
 
+def test_a_teacher_passes_over_an_empty_batch():
+    [taught] = labels.Teacher(moodwire.load()).label([Posts({"text": []}), Posts({"text": ["I love it"]})])
+    assert taught.columns["truth"] == ["positive"]
+
+
 def test_settings_that_cannot_work_are_refused_before_the_teacher_is_asked(tmp_path):
     with pytest.raises(UsageError, match="--algorithm"):
         train(tmp_path, "I love it\n" * 9, "posts.txt", teacher="default", base="bayes", settings=TrainSettings("knn"))
