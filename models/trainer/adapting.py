@@ -13,6 +13,7 @@ from moodwire.errors import ModelError, UsageError
 from moodwire.models.choices import DEFAULT_RECIPE, NETWORK
 from moodwire.models.file import shipped_name
 from moodwire.models.intrinsics import WIDTH
+from moodwire.models.kinds import Pipeline
 from moodwire.models.kinds.linear import Linear, Weights
 from moodwire.models.kinds.network import Network
 from moodwire.models.layout import store_records
@@ -23,9 +24,8 @@ from moodwire.models.text.features import FIRST_TERM, TextPipeline
 from moodwire.models.text.reader import Reader
 from moodwire.models.text.table import ABSENT
 from moodwire.models.trainer.census import Census
-from moodwire.models.trainer.corpus import Corpus, Examples, Featuring
-from moodwire.models.trainer.linear import FEW_ROWS, default_c, feature_scales
-from moodwire.models.trainer.logistic import fit_logistic
+from moodwire.models.trainer.corpus import Corpus, Examples
+from moodwire.models.trainer.linear import FEW_ROWS, default_c, feature_scales, fit_logistic
 from moodwire.models.trainer.network.learner import OutputFeatures
 from moodwire.models.trainer.settings import TrainSettings
 from moodwire.models.trainer.tuning import Learner
@@ -73,7 +73,7 @@ class AdaptingLearner(Learner):
         own, _ = build_pipeline(corpus, census)
         is_new_language, classes = not set(languages) <= set(base.languages), truth_codes(corpus.labels, base.labels)
         merge = partial(_merge, corpus, census, own, is_new_language)
-        featuring: Featuring
+        featuring: Pipeline
         if isinstance(reader := base.pipeline, Reader) and isinstance(network := base.scorer, Network):
             of_words, of_units = np.split(network.output.weights, [network.first_unit])
             if reader.own:

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from moodwire.errors import ModelError, UsageError
+from moodwire.models.kinds import Pipeline
 from moodwire.models.model import MOST_LABELS
 from moodwire.models.rows import Rows
 from moodwire.models.scoring.scores import truth_codes
@@ -152,15 +153,6 @@ def require_words(words: Sized) -> None:
         raise ModelError("The texts have no words to learn from. Check the text column, or add rows.")
 
 
-class Featuring(Protocol):
-    """What the trainer asks of a text pipeline."""
-
-    @property
-    def feature_count(self) -> int: ...
-
-    def rows(self, texts: list[Any]) -> Rows: ...
-
-
 @dataclass(frozen=True, eq=False)
 class Examples:
     """Training rows as a sparse matrix of features, with what is known of each row."""
@@ -175,7 +167,7 @@ class Examples:
     """False where the pipeline would answer `unknown`."""
 
     @classmethod
-    def of(cls, part: Part, pipeline: Featuring) -> Self:
+    def of(cls, part: Part, pipeline: Pipeline) -> Self:
         rows, count = pipeline.rows(part.texts), len(part.texts)
         matrix = rows.used["value"].copy(), rows.used["column"].astype(np.int32), rows.offsets.astype(np.int32)
         features = sparse.csr_array(matrix, shape=(count, pipeline.feature_count))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from moodwire.errors import ModelError
+from moodwire.models.choices import DEFAULT_RECIPE
 from moodwire.models.kinds.linear import Linear
 from moodwire.models.kinds.network import Network
 from moodwire.models.rows import Rows
@@ -41,6 +42,7 @@ class OutputFeatures:
 
     reader: Reader
     network: Network
+    recipe: str = DEFAULT_RECIPE
 
     @property
     def feature_count(self) -> int:

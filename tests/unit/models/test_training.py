@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from moodwire.errors import ModelError, UsageError
-from moodwire.models.trainer import corpus, logistic
+from moodwire.models.trainer import corpus, linear
 from moodwire.models.trainer.corpus import Examples
 from moodwire.models.trainer.lists import read_lists
 from moodwire.models.trainer.settings import TrainSettings
@@ -72,7 +72,7 @@ def test_the_regression_agrees_with_scikit_learn():
     classes = (features[:, :3] + random.random((300, 3)) * [2, 1, 1]).argmax(axis=1)
     ones = np.ones(300, np.float32)
     examples = Examples(sparse.csr_array(features), classes, 0 * classes, ones, classes, ones > 0)
-    found = logistic.fit_logistic(examples, np.ones((20, 3)), c=0.5)
+    found = linear.fit_logistic(examples, np.ones((20, 3)), c=0.5)
     expected = LogisticRegression(C=0.5, class_weight="balanced", tol=1e-8).fit(features, classes)
     assert found.weights == pytest.approx(expected.coef_.T, abs=0.03)
 
