@@ -87,9 +87,7 @@ def encode(part: object) -> msgspec.Raw:
 
 
 def decode(stored: msgspec.Raw, kind: type[Component]) -> Any:
-    return msgspec.msgpack.decode(
-        stored, type=kind, dec_hook=lambda _, array: view(msgspec.convert(array, Array)).copy()
-    )
+    return msgspec.msgpack.decode(stored, type=kind, dec_hook=lambda _, array: view(Array(**array)).copy())
 
 
 def store_records(records: NDArray[Any]) -> dict[str, Array]:
