@@ -165,13 +165,6 @@ def save_alerts(store: Store, log: AlertLog, owner: str | None, sources: Mapping
     return save(store, LOG_NAME, owner, log, kept, spent)
 
 
-def move_texts_to_quotes(store: Store) -> None:
-    """Migrates the examples and themes that earlier releases kept in the log. Their quotes name no post."""
-    log = read_alerts(store)
-    if any(alert.examples or alert.themes for alert in log.alerts):
-        save_alerts(store, log, None, {})
-
-
 def with_texts(store: Store, alert: Alert) -> Alert:
     """Returns the alert with those of its examples and themes that have not been erased."""
     examples, themes = (

@@ -23,6 +23,13 @@ BUCKETS_A_CALL = 200
 RECENT_POSTS = 50_000
 
 
+def _move_alerts_texts(store: Store) -> None:
+    """Moves the examples and themes out of the log of alerts, into quotes that name no post."""
+    log = alerts.read_alerts(store)
+    if any(alert.examples or alert.themes for alert in log.alerts):
+        alerts.save_alerts(store, log, None, {})
+
+
 def _move_cursors(store: Store) -> None:
     """Release 0.1.0 kept a feed's cursor among the files' checkpoints, under a name that ends in the feed's salt."""
     checkpoints = Records(store.first, store.first.keys.checkpoints)
@@ -66,13 +73,7 @@ def _fingerprint_recent_input(store: Store) -> None:
 
 
 STEPS: dict[int, list[Callable[[Store], None]]] = {
-    2: [
-        alerts.move_texts_to_quotes,
-        _move_cursors,
-        _drop_directory,
-        _move_fingerprints,
-        _fingerprint_recent_input,
-    ],
+    2: [_move_alerts_texts, _move_cursors, _drop_directory, _move_fingerprints, _fingerprint_recent_input],
 }
 """The steps that lead to each format."""
 
