@@ -36,7 +36,7 @@ def _seconds(text: str) -> int:
 
 
 def _field_name(text: str) -> str:
-    """`text` undoes the setting."""
+    """Checks a --text-field. The name `text` undoes the setting."""
     name = text.strip()
     if not name.isprintable() or name == "packed":
         raise UsageError(f"{text!r} cannot be the --text-field. Name the field that holds the message, like `body`.")

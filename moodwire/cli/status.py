@@ -128,7 +128,7 @@ def check_health(worker: bool, target: Target) -> None:
 
 
 def _check_worker(target: Target) -> None:
-    """A worker waits out an outage of Redis, and restarting it would not end one."""
+    """Raises unless a worker is alive here. One that waits out an outage of Redis counts, as no restart would help."""
     from moodwire.local.presence import may_have_worker
     from moodwire.store.status import Snapshot
 

@@ -102,7 +102,7 @@ class Waiter:
         self._reported = False
 
     def wait(self, cause: UnavailableError, quiet_for: float = 0.0) -> None:
-        """Pause once. Raises instead if a stop is requested or patience has run out."""
+        """Pauses once. Raises instead if a stop is requested or patience has run out."""
         now = time.monotonic()
         if self._since is None:
             self._since, self._next_report = now, now + quiet_for
@@ -121,7 +121,7 @@ class Waiter:
         self._since, self._failures, self._reported = None, 0, False
 
     def persist(self, attempt: Callable[[], T], quiet_for: float = 0.0) -> T:
-        """Repeat an attempt, which must be safe to repeat, until Redis is available for it."""
+        """Repeats an attempt, which must be safe to repeat, until Redis is available for it."""
         while True:
             try:
                 outcome = attempt()
@@ -133,7 +133,7 @@ class Waiter:
 
 
 def patiently(attempt: Callable[[], T], stop: threading.Event | None = None) -> T:
-    """For a lasting command's first contact with Redis. Waits for a server that is loading, but not an absent one."""
+    """Makes a command's first contact with Redis. It waits for a server that is loading, but not an absent one."""
     waiter = Waiter(stop or threading.Event())
     while True:
         try:

@@ -143,7 +143,7 @@ def router_for(address: Address, ask: Ask) -> Router:
 
 
 def _check_version(address: Address, info: dict[str, str]) -> None:
-    """A hosted server may not say its version, and is then taken on trust."""
+    """Refuses an old server. A hosted one may not say its version, and is then taken on trust."""
     version = info.get("redis_version", "")
     major = version.partition(".")[0]
     if major.isdecimal() and int(major) < OLDEST_REDIS:

@@ -25,7 +25,7 @@ Script = tuple[bytes, str]
 
 
 def as_dict(flat: Sequence[Any]) -> dict[str, Any]:
-    """A reply of alternating names and values."""
+    """Reads a reply of alternating names and values."""
     return {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}
 
 
@@ -45,7 +45,7 @@ class Server:
         return self._router
 
     def call(self, key: str, *command: Argument) -> Any:
-        """Run a command on the node that holds `key`."""
+        """Runs a command on the node that holds `key`."""
         return self.converse(key, lambda exchange: exchange(command, None)[0])
 
     def converse(self, key: str, talk: Callable[[Exchange], T], confirm: bool = False) -> T:
@@ -54,7 +54,7 @@ class Server:
             return self._send(key, talk, confirm and self.address.waits_for_replica)
 
     def run(self, script: Script, keys: Sequence[str], *arguments: Argument, confirm: bool = False) -> Any:
-        """With `confirm`, returns only once a replica, if the node has any, holds what the script wrote."""
+        """Runs a script. With `confirm`, it returns only once a replica, if the node has any, holds its writes."""
         source, digest = script
 
         def talk(exchange: Exchange) -> Any:
@@ -70,13 +70,13 @@ class Server:
             return self.router.node_of(key)
 
     def close(self) -> None:
-        """A connection that another thread is using is closed when its command has ended."""
+        """Closes the connections. One that another thread is using is closed when its command has ended."""
         pools, self._pools = self._pools, {}
         for pool in list(pools.values()):
             pool.disconnect(inuse_connections=False)
 
     def _send(self, key: str, talk: Callable[[Exchange], T], confirm: bool) -> T:
-        """A redirected command has not run, so only that is sent again."""
+        """Talks to the key's node. Only a redirected command, which has not run, is sent again."""
         node, asking = self.router.node_of(key), False
         for _ in range(REDIRECTS):
             try:

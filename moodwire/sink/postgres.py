@@ -70,7 +70,7 @@ class Postgres(Database):
         return connection.exec_driver_sql(statement, (rows.decode(),)).rowcount
 
     def as_stored(self, text: str) -> str:
-        """PostgreSQL's text cannot hold NUL."""
+        """Replaces NUL, which PostgreSQL's text cannot hold."""
         return text.replace("\0", "\ufffd")
 
     def will_pass(self, error: BaseException) -> bool:
@@ -84,7 +84,7 @@ class Postgres(Database):
         return error.sqlstate is not None or not _REFUSED.search(str(error))
 
     def explain(self, error: BaseException) -> str:
-        """What libpq says of a connection is given whole. The details of a statement's error may quote a post."""
+        """Gives libpq's whole word on a connection, but not a statement's details, which may quote a post."""
         return (error.diag.message_primary if isinstance(error, psycopg.Error) else None) or str(error)
 
 

@@ -80,7 +80,7 @@ class PipelineRows:
         return replace(deletion, id=post_id, author=author)
 
     def _covered(self, connection: Connection, deletions: list[Deletion]) -> set[RowKey]:
-        """SQL finds the rows that a deletion might cover, and the deletion itself decides."""
+        """Finds the covered rows. SQL narrows them down, and the deletions themselves decide."""
         row, ids = RESULTS.c, {one.id for one in deletions if one.id is not None}
         by_author = [one for one in deletions if one.id is None and one.author]
         keys = {one.key for one in deletions if one.key and one.id is None}

@@ -59,11 +59,11 @@ class Sink:
         self.deleted = 0
 
     def follow(self) -> None:
-        """Until a stop is requested. Outages of Redis and of the database are waited out."""
+        """Copies until a stop is requested. Outages of Redis and of the database are waited out."""
         self._copy_until(self._stop.is_set)
 
     def drain(self, wait: bool = False, partial: bool = False) -> None:
-        """Until the posts that are in the pipeline now have been labelled and written."""
+        """Copies until the posts that are in the pipeline now have been labelled and written."""
         window = Window(partial=partial)
         # Workers may be waiting for this sink to make room, so it cannot wait for them first.
         labelling = in_background(lambda: Waiter(self._stop).persist(lambda: await_backlog(self._store, window, wait)))
@@ -111,7 +111,7 @@ class Sink:
         return True
 
     def _erase(self, reader: DeletionReader, rows: PipelineRows) -> None:
-        """Called with no results in hand. Those that are read after a deletion no longer have its posts."""
+        """Applies the announced deletions. No results may be in hand, as only later reads lack the posts."""
         while deletions := reader.read():
             for partition in self._store.partitions:
                 blocklist.current(partition)  # so that they stay hidden if Redis goes away just after a read

@@ -47,7 +47,7 @@ class Sqlite(Database):
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def insert(self, connection: Connection, columns: Columns) -> int:
-        """Binding values is half the cost, so a statement takes many rows, and a value that they share only once."""
+        """Adds many rows in each statement, and binds a shared value only once, since binding is half the cost."""
         columns = columns | {name: _json_texts(columns[name]) for name in JSON_COLUMNS if name in columns}
         shared = {name: column[0] for name, column in columns.items() if name != "key" and _is_constant(column)}
         own = {name: column for name, column in columns.items() if name not in shared}

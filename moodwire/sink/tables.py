@@ -142,7 +142,7 @@ def _objects(columns: Columns) -> list[Any]:
 
 
 def _times(batch: Results) -> list[str]:
-    """In ISO form. Undated posts of one entry share their time, so each distinct one is written once."""
+    """Writes each result's time in ISO form. Undated posts of an entry share one, which is worked out once."""
     distinct, places = np.unique(np.rint(moments(batch.posts) * 1000).astype("datetime64[ms]"), return_inverse=True)
     times: list[str] = np.datetime_as_string(distinct, timezone="UTC").astype(object)[places].tolist()
     return times

@@ -102,7 +102,7 @@ class AlertLog(msgspec.Struct):
 
 
 def show_minute(seconds: float) -> str:
-    """A message may be read days later and in any zone, so its times have both."""
+    """Writes a time with its date and zone, because a message may be read days later and anywhere."""
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
 
 

@@ -51,12 +51,12 @@ def letters(store: Store, ids: Collection[str] = ()) -> Iterator[tuple[Place, Le
 
 
 def _chosen(store: Store, ids: Collection[str]) -> Iterator[tuple[Place, Letter]]:
-    """A mistyped id is reported before anything changes."""
+    """Gives the chosen letters, and reports a mistyped id before anything changes."""
     return iter(list(letters(store, ids))) if ids else letters(store)
 
 
 def retry(store: Store, ids: Collection[str] = ()) -> tuple[int, int]:
-    """Put originals back on the input. Returns how many went back, and how many stay because they were cut short."""
+    """Puts originals back on the input. Returns how many went back, and how many stay because they were cut short."""
     revived = kept = 0
     for (partition, entry), group in groupby(_chosen(store, ids), lambda one: (one[0].partition, one[1].entry)):
         of_entry = {place.letter_id: letter for place, letter in group}
@@ -84,7 +84,7 @@ def _withdraw(partition: Partition, entry: str, retried: Collection[Letter]) -> 
 
 
 def _with_own_id(letter: Letter) -> Sequence[bytes]:
-    """Back on the input, a post gets a new entry id, which must not become its id."""
+    """Gives the original an explicit id, so that its new entry's id does not become the post's."""
     names = letter.original[::2]
     if b"text" in names and b"id" not in names:
         return [*letter.original, b"id", letter.entry.encode()]

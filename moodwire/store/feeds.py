@@ -104,7 +104,7 @@ def dismiss_feed(store: Store, feed: str) -> None:
 
 
 def _has_ended(stored: Stored, now_ms: int) -> bool:
-    """`now_ms` is rounded down to a second, which is allowed for, so that this agrees with `status`."""
+    """Whether a feed has failed or gone silent. It allows for `now_ms` being rounded down to a second."""
     is_silent = now_ms - stored.at_ms >= (SILENT_SECONDS - 1) * 1000
     return stored.report.state == "failed" or (stored.report.state == "running" and is_silent)
 

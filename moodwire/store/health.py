@@ -119,7 +119,7 @@ STALLS = ("no_workers", "redis_full", "slow_reader", "unreachable", "behind", "f
 
 
 def problems(report: Status, snapshots: list["Snapshot"], unreachable: list[str]) -> list[Problem]:
-    """`snapshots` are of the partitions that answer, and `unreachable` has the input streams of the others."""
+    """Lists what is wrong. `snapshots` are of the partitions that answer, and `unreachable` names the others."""
     found = {}
     if report.backlog and not report.workers:
         found["no_workers"] = f"No worker runs, and the backlog is {report.backlog:,}. Start one: moodwire worker"

@@ -80,7 +80,7 @@ def labels_of(store: Store, keys: Sequence[str]) -> list[Label | None]:
 
 
 def all_labels(store: Store) -> list[Label]:
-    """In the order in which they were given."""
+    """Lists the labels in the order in which they were given."""
     return sorted(dict(quotes.scan(store, "label:*", Label)).values(), key=lambda label: label.given_at)
 
 

@@ -31,7 +31,7 @@ def _move_alerts_texts(store: Store) -> None:
 
 
 def _move_cursors(store: Store) -> None:
-    """Release 0.1.0 kept a feed's cursor among the files' checkpoints, under a name that ends in the feed's salt."""
+    """Moves feeds' cursors out of the checkpoints, where 0.1.0 kept each under a name that ends in its salt."""
     checkpoints = Records(store.first, store.first.keys.checkpoints)
     for name, record in sorted(checkpoints.matching("feed:*").items(), key=lambda item: item[1].at_ms):
         _, feed, *_, salt = name.split(":")
@@ -41,14 +41,14 @@ def _move_cursors(store: Store) -> None:
 
 
 def _drop_directory(store: Store) -> None:
-    """Release 0.2.0's directory lacks retweeted authors, and those under other names. The next erasure rebuilds it."""
+    """Drops 0.2.0's directory, which lacks some authors. The next erasure rebuilds it."""
     for partition in store.partitions:
         partition.call("HDEL", partition.keys.state, "tweets_listed_to", "results_listed_to", "dead_listed_to")
         partition.call("XTRIM", partition.keys.directory, "MAXLEN", 0)
 
 
 def _move_fingerprints(store: Store) -> None:
-    """Release 0.2.0 kept them in the numbered buckets of a hash, each followed by the time at which it was added."""
+    """Moves fingerprints out of 0.2.0's hash of numbered buckets, where each is followed by its time of adding."""
     record = np.dtype([("fingerprint", ">u8"), ("added_at", "<u4")])
     for partition in store.partitions:
         key = f"{partition.keys.tweets.removesuffix('tweets')}repeats"
@@ -61,7 +61,7 @@ def _move_fingerprints(store: Store) -> None:
 
 
 def _fingerprint_recent_input(store: Store) -> None:
-    """A feed's latest posts may be delivered again, and only a mark of their ids told them, which is no longer read."""
+    """Fingerprints the latest posts, which a feed may deliver again. The old marks of their ids are not read."""
     for partition in store.partitions if any(reports(store)) else ():
         count = 0
         for page in Log(partition, "tweets").backward():

@@ -50,7 +50,7 @@ class Registry:
             log.info("Dropped the old model %s from the registry.", old.decode(), extra={"event": "model_dropped"})
 
     def promote(self, model_id: str, instead_of: str | None = None) -> None:
-        """Make a stored model live; with `instead_of` ("" for none), only if that one still is."""
+        """Makes a stored model live; with `instead_of` ("" for none), only if that one still is."""
         self._move(model_id, instead_of)
 
     def roll_back(self, live: str, to: str) -> None:

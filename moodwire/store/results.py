@@ -154,13 +154,13 @@ class GroupReader:
             blocklist.refresh(one.log.partition)  # so that decoding has them if Redis goes away
 
     def batches(self, stop: threading.Event, follow: bool = True) -> Iterator[Results]:
-        """Results not yet acknowledged. A delivery is acknowledged when the caller asks for what follows it."""
+        """Yields the unacknowledged results. Each delivery is acknowledged when the caller asks for the next."""
         for delivery in filter(None, self.deliveries(stop, follow)):
             yield from delivery.batches
             delivery.acknowledge()
 
     def deliveries(self, stop: threading.Event, follow: bool = True) -> Iterator[Delivery | None]:
-        """Results not yet acknowledged, for the caller to acknowledge. None says that nothing more is waiting."""
+        """Yields the unacknowledged results, for the caller to acknowledge. None says that no more is waiting."""
         for page in follow_logs(self.consumers, stop, until_empty=not follow):
             if not page:
                 yield None
@@ -172,7 +172,7 @@ class GroupReader:
 
 
 def remove_group(store: Store, group: str) -> bool:
-    """Stop keeping results and deletions for a group. Returns whether there was one."""
+    """Stops keeping results and deletions for a group. Returns whether there was one."""
     if store.first.call("EXISTS", store.first.keys.deletions):
         store.first.call("XGROUP", "DESTROY", store.first.keys.deletions, group)
     return sum(part.call("XGROUP", "DESTROY", part.keys.results, group) for part in store.partitions) != 0

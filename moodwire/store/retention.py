@@ -116,7 +116,7 @@ class Retention:
         return max(int(left - RELIEF * self._memory.most), 1) if left > 0 else None
 
     def _measure(self) -> None:
-        """A pipeline may use what the others leave, and can always grow towards an even share as they shrink."""
+        """Works out the budget: what other pipelines leave, with room to grow to an even share as they shrink."""
         self._memory = ServerMemory.of(self._partition)
         with suppress(StreamError):  # the list of pipelines may be on a node that is down, or barred by the ACL
             others = (tags for name, tags in self._store.all_pipelines().items() if name != self._store.name)

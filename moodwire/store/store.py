@@ -132,12 +132,12 @@ class Store:
         return bool(self.settings.created)
 
     def refresh(self) -> None:
-        """Read the settings again. If the keys are gone, the last known ones stay, for `set_up` to restore."""
+        """Reads the settings again. If the keys are gone, the last known ones stay, for `set_up` to restore."""
         if stored := self.first.call("HGETALL", self.first.keys.settings):
             self._adopt(stored)
 
     def set_up(self, **changes: Any) -> None:
-        """Make whatever keys are missing, and store any changed settings."""
+        """Makes whatever keys are missing, and stores any changed settings."""
         self._check_partitions(changes.get("partitions"))
         self.first.check_server()
         initial = asdict(self.settings) | changes | {"format": FORMAT}
@@ -159,7 +159,7 @@ class Store:
             )
 
     def repair(self, partition: Partition) -> None:
-        """Bring back a partition's keys or group after someone deleted them."""
+        """Brings back a partition's keys or group after someone deleted them."""
         if partition is self.first:
             self.set_up()
         else:

@@ -43,7 +43,7 @@ class _Stored(msgspec.Struct):
 
 
 def tracked(store: Store) -> list[Topic]:
-    """In the order in which they were added. This is one small read, so it may be asked every second."""
+    """Lists the topics in the order in which they were added. It is cheap enough to ask every second."""
     return [topic.public for topic in stored_topics(store)]
 
 
@@ -81,7 +81,7 @@ def track(store: Store, given: Mapping[str, Sequence[str]], is_theme: bool = Fal
 
 
 def untrack(store: Store, names: Iterable[str]) -> None:
-    """Results and counts keep the topics that they have. A mistyped name is reported before anything changes."""
+    """Removes topics, which results and counts keep. A mistyped name is reported before anything changes."""
     unwanted = {name.strip().lower(): name for name in names}
     if missing := unwanted.keys() - {topic.name.lower() for topic in tracked(store)}:
         raise UsageError(f"The pipeline {store.name} has no topic {unwanted[min(missing)]!r}. See: moodwire track list")
@@ -103,7 +103,7 @@ def _checked_terms(name: str, given: Sequence[str]) -> tuple[str, ...]:
 
 
 def _is_text(term: str) -> bool:
-    """Emoji and some scripts are written with joiners, which Python does not count as printable."""
+    """Whether a term is printable, apart from the joiners that emoji and some scripts are written with."""
     return term.replace("\u200c", "").replace("\u200d", "").isprintable()
 
 

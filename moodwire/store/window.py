@@ -73,7 +73,7 @@ class TrimWatch:
         self._require_whole()
 
     def check(self, partition: Partition, unread_from: Id) -> None:
-        """Call it after each read, with the first id that the read was meant to give."""
+        """Looks for a hole after a read. `unread_from` is the first id that the read was meant to give."""
         self._look(partition, unread_from)
         self._require_whole()
 

@@ -120,14 +120,14 @@ class Bluesky(Feed):
         return self._path.rstrip("/").endswith(V1_PATH)
 
     def _address(self, server: SplitResult) -> str:
-        """Events about accounts pass the filter of collections, so they need no parameter."""
+        """Builds the URL. Events about accounts pass the filter of collections, so they need no parameter."""
         query = [*parse_qsl(server.query), ("wantedCollections" if self._is_v1 else "collections", bluesky.POSTS)]
         if (start := self._start()) is not None:
             query = [*(pair for pair in query if pair[0] != "cursor"), ("cursor", str(start))]
         return server._replace(path=self._path, query=urlencode(query)).geturl()
 
     def _start(self) -> int | None:
-        """A sequence number means something only to the server that gave it. Anywhere else, the time is used."""
+        """Chooses the cursor to ask for: a sequence number on the server that gave it, and elsewhere a time."""
         is_same_host, self._asked_us = self.cursor.host == self._host, None
         if self.cursor.seq is not None and is_same_host and not self._is_v1:
             return self.cursor.seq

@@ -97,7 +97,7 @@ class Feed(ABC):
 
 
 def split_url(url: str, schemes: tuple[str, ...]) -> SplitResult:
-    """A bare host gets the last of the schemes. Messages never repeat the URL, which may hold a secret."""
+    """Parses a URL, or a bare host with the last of the schemes. No message repeats it, as it may hold a secret."""
     try:
         parts = urlsplit(url if "://" in url else f"{schemes[-1]}://{url}")
         if parts.scheme in schemes and parts.hostname and parts.port != 0:

@@ -152,7 +152,7 @@ class Listener:
         self.backlog.end()
 
     def posts(self) -> Iterator[Posts]:
-        """For commands with no pipeline. They cannot take back what they wrote, so a post's first version stands."""
+        """Yields posts for a command with no pipeline. It cannot take any back, so a post's first version stands."""
         listening, written = in_background(self.listen), Recent[None](REMEMBERED_EVENTS)
         try:
             for events in self.backlog.batches(self._stop):
@@ -192,7 +192,7 @@ class Listener:
         self._stop.wait(pause)
 
     def _is_running_up_a_bill(self) -> bool:
-        """Posts are billed when they are sent, read or not, so only hanging up stops the bill."""
+        """Whether posts are too far ahead of their saved count. Even unread ones are billed, until it hangs up."""
         is_ahead = self.feed.is_metered and self._received - self.backlog.settled.received >= UNCOUNTED_POSTS
         return is_ahead and not self.backlog.wait_until_settled(COUNTING_SECONDS)
 
@@ -233,7 +233,7 @@ class Listener:
         return structs.replace(event, post=post) if post or event.replaces else None
 
     def _admitted_post(self, post: Post) -> Post | None:
-        """A post that comes with topics has been matched by the service."""
+        """Admits a post. One that comes with topics has been matched by the service."""
         admission = self._admission_without_topics if "topics" in post else self._admission
         if admission is None:
             self._tally.filtered += 1

@@ -123,7 +123,7 @@ class Mastodon(Feed):
             yield Frame(events.data_in(line) or b"", events.name)
 
     def _check_access(self, timelines: Timelines, path: str) -> None:
-        """A stream that is switched off connects, and then sends only heartbeats."""
+        """Refuses a stream that is switched off, which would connect and then send only heartbeats."""
         if "/hashtag" not in path and "/public" not in path:
             return
         access, kind = (timelines.hashtag_feeds, "hashtag") if "/hashtag" in path else (timelines.live_feeds, "live")

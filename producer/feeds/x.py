@@ -69,7 +69,7 @@ class Rules:
             raise UsageError("X delivers only what a rule matches. Give --track NAME, or run: moodwire track add NAME")
 
     def change(self, topics: Topics, is_streaming: bool = True) -> None:
-        """While posts flow, new rules come before old ones go, so there is no gap. X refuses a value twice, though."""
+        """Replaces our rules. While posts flow, new ones come first to leave no gap, unless a value would repeat."""
         present, wanted = self.present(), rules_for(topics, self._options)
         if wanted:
             refuse_others(present)
@@ -99,7 +99,7 @@ def refuse_others(rules: list[Rule]) -> None:
 
 
 def topics_of(matched: Iterable[Rule]) -> str:
-    """X also matches a post by what it quotes or links to, so its word counts and the text is not searched again."""
+    """Names the matched rules' topics. X also matches by what a post quotes, so its text is not searched again."""
     return ",".join(dict.fromkeys(str(rule.tag).removeprefix(TAG) for rule in matched if rule.is_ours))
 
 
@@ -123,7 +123,7 @@ def _x_codes(given: str) -> tuple[str, ...]:
 
 
 def _quoted(term: str) -> str:
-    """Quotes keep a term from being read as an operator. A hashtag, handle or cashtag is one, and stays bare."""
+    """Quotes a term, so that it is not read as an operator. A hashtag, handle or cashtag is one, and stays bare."""
     is_tag = term[0] in "#@$" and term[1:].replace("_", "").isalnum()
     return term if is_tag else '"' + term.replace("\\", " ").replace('"', '\\"') + '"'
 
@@ -204,7 +204,7 @@ class X(Feed):
             super().track(topics)
 
     def pause(self, error: DroppedError, failures: int) -> float:
-        """As X's documentation asks, and long enough to stay within its limit on connections."""
+        """Waits as X's documentation asks, and long enough to stay within its limit on connections."""
         is_spent = len(self._connected_at) == MOST_CONNECTIONS
         least = self._connected_at[0] + CONNECTIONS_SECONDS - time.monotonic() if is_spent else 0
         if error.status is None:
@@ -213,7 +213,7 @@ class X(Feed):
         return max(backoff(failures, first, longest, jitter=False), least)
 
     def _raise_if_ending(self, problems: list[Problem]) -> None:
-        """X says why before it closes a stream. That is waited out as an HTTP error is."""
+        """Raises X's reason for closing the stream, which is waited out as an HTTP error is."""
         for problem in problems:
             if problem.ends_the_stream:
                 parts = problem.title, problem.disconnect_type or problem.connection_issue, problem.detail.rstrip(".")
@@ -227,7 +227,7 @@ class X(Feed):
 
 
 def _seen_at(post: x_v2.Post) -> float:
-    """X dates a post itself, so the date can be trusted."""
+    """Gives the post's own date, which can be trusted because X sets it."""
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(post.created_at or "").timestamp()
     return time.time()

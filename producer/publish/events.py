@@ -27,7 +27,7 @@ class EventPublisher:
     can_resume: bool
 
     def apply(self, events: list[Event]) -> None:
-        """Deletes go in before posts, in two calls, unless one concerns a post that came earlier in the batch."""
+        """Applies the deletes and then the posts, but starts anew at a delete of a post earlier in the batch."""
         start, named = 0, set[object]()
         for row, event in enumerate(events):
             if not named.isdisjoint(event.removes):
@@ -68,7 +68,7 @@ class EventPublisher:
             self.publisher.push_to(number, batch.take(rows), Calls(len(partitions)))
 
     def _with_events(self, batch: Batch, events: list[Event]) -> Batch:
-        """A post that comes back, in an edit or a resync, is no repeat. There the event's fingerprint is checked."""
+        """Checks an edit or a resync by the event's fingerprint, since a post that comes back in one is no repeat."""
         none = np.zeros((len(batch), 1), np.uint64)
         checked, kept = (batch.checked, batch.kept) if batch.kept.size else (none, none)
         is_event = np.array([event.kind != "post" for event in events]) | (kept[:, 0] == NO_FINGERPRINT)
@@ -78,12 +78,12 @@ class EventPublisher:
         return Batch(batch.posts, checked, np.column_stack([kept, of_events]))
 
     def _name(self, event: Event) -> str:
-        """Mastodon's servers agree on a post's address and, to the second, on when it was edited."""
+        """Names an event. Mastodon's servers agree on a post's address and, to the second, on when it was edited."""
         post = event.post or {}
         if address := post.get(FEDIVERSE_FIELD):
             return f"{address} {event.version[:TO_THE_SECOND]} {post['text']}"
         return f"{self._salt_of(event)} {event.name} {post['text']}"
 
     def _salt_of(self, event: Event) -> str:
-        """A post is added once between all feeds. So is an edit, unless a feed may be hours behind the others."""
+        """Gives no salt to what all feeds add once: a post, and an edit unless a feed may be hours behind."""
         return "" if event.kind == "post" or (event.kind == "edit" and not self.can_resume) else self.salt

@@ -49,7 +49,7 @@ STILL_SECONDS = 1.0
 
 
 def push_file(publisher: Publisher, file: SourceFile, read: Callable[[], Iterator[Posts]]) -> None:
-    """`read` gives the file's posts, and accounts for them to the user."""
+    """Pushes what is new in a file. `read` gives its posts, and accounts for them to the user."""
     again = publisher.settings.again
     while True:
         try:
@@ -182,7 +182,7 @@ class FilePush:
         return replace(known, source=source)
 
     def _take_back(self, last: LastPost) -> None:
-        """Its fingerprint goes too, because the whole post may have the same one."""
+        """Erases a half-written post, and its fingerprint, because the whole post may have the same one."""
         if last.entry:
             erase(self._store, [Deletion(reason="edited", id=last.id, entry=last.entry)])
             for partition in self._store.partitions:
@@ -201,7 +201,7 @@ class FilePush:
 
 
 def _parse(stored: str | None) -> Known | None:
-    """None for a record that an earlier release wrote, which `old_files` reads."""
+    """Decodes a record. It gives None for one that an earlier release wrote, which `old_files` reads."""
     fields = msgspec.json.decode(stored) if stored else {}
     return msgspec.convert(fields, Known) if fields.get("v") == VERSION else None
 

@@ -52,7 +52,7 @@ def find(store: Store, file: SourceFile) -> tuple[Known | None, bool]:
 
 
 def _of_0_2(store: Store, file: SourceFile) -> tuple[Known | None, bool]:
-    """It had a record for each path, and for each content together with its first texts."""
+    """Finds 0.2.0's record. It had one for each path, and for each content together with its first texts."""
     [at_path] = pushes.sources(store).get(file.place)
     status = file.path.stat()
     is_untouched = at_path is not None and max(status.st_mtime, status.st_ctime) * 1000 < at_path.at_ms
@@ -123,7 +123,7 @@ def _way_of(file: SourceFile, old: OldRecord) -> Texts:
 
 
 def _of_0_1(store: Store, file: SourceFile) -> Known | None:
-    """It named a file's positions after its options and its first posts, and noted each path's options."""
+    """Finds 0.1.0's record. It named positions after a file's options and first posts, and noted each path."""
     records, options = pushes.sources(store), _hash(file.options.identity)
     [noted] = records.get(f"path:{_hash(bytes(file.path))}")
     opening = Posts.join(list(file.read(limit=OPENING_POSTS)))

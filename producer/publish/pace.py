@@ -19,7 +19,7 @@ class Pace:
         self._origin: tuple[float, float] | None = None
 
     def restart(self) -> None:
-        """For a new source, whose dates have nothing to do with the last one's."""
+        """Starts on a new source, whose dates have nothing to do with the last one's."""
         self._origin = None
 
     def due(self, posts: Posts) -> int:

@@ -82,7 +82,7 @@ class Progress(Protocol):
     def confirm(self, number: int, move: Move) -> None: ...
 
     def correct(self, number: int, stored: Position) -> None:
-        """For when Redis has another position than a step expected."""
+        """Takes the position that Redis has, where a step expected another."""
 
 
 class Rows:

@@ -39,7 +39,7 @@ class Block(NamedTuple):
     saved_as: bytes | None = None
 
     def lists_any(self, wanted: Hashes) -> bool:
-        """`wanted` is sorted too, so the shorter is looked up in the longer."""
+        """Whether it has any of some sorted hashes. The shorter array is looked up in the longer."""
         few, many = sorted((wanted, self.hashes), key=len)
         return bool(len(few) and (many.take(many.searchsorted(few), mode="clip") == few).any())
 

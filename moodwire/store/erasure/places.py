@@ -88,7 +88,7 @@ class Places:
         return removed
 
     def _in_quotes(self, deletions: Collection[Deletion]) -> list[Copy]:
-        """A quote may be only a part of its post's text, so it is known by its id, author and entry."""
+        """Finds quotes by id, author and entry alone, since one may be only a part of its post's text."""
         if (changes := quotes.changes(self._store)) != self._quote_changes:
             self._quotes, self._quote_changes = dict(quotes.scan(self._store, "*:*", Quote)), changes
         covered = Deletions(one.public() if one.entry else one for one in deletions)
@@ -106,7 +106,7 @@ class Places:
                     yield name
 
     def _in_unsent(self, deletions: Collection[Deletion], dry_run: bool) -> list[Copy]:
-        """These posts are still to come, so only a lasting deletion can cover them."""
+        """Purges the unsent posts. They are still to come, so only a lasting deletion can cover them."""
         if not (lasting := [deletion for deletion in deletions if deletion.lasts]):
             return []
         covered = Deletions(lasting)
@@ -146,7 +146,7 @@ def _counted(entry: Entry, partition: Partition, wanted: Collection[Identity]) -
 
 
 def _remove_from(log: Log, copies: list[Copy]) -> None:
-    """The counts go first, because an entry that is gone cannot be found again."""
+    """Removes or hides copies in a stream. The counts go first, as an entry that is gone cannot be found again."""
     partition = log.partition
     rollups.subtract(partition, [result for copy in copies for result in copy.results])
     whole, kept = list(dict.fromkeys(copy.name for copy in copies if not copy.is_shared)), set[str]()

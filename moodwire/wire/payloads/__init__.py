@@ -21,7 +21,7 @@ class Recogniser:
         self._last = PLATFORMS[0]
 
     def read(self, raw: bytes) -> Found | None:
-        """For JSON that could be anyone's: its posts, its kind of notice, or None unless a platform wrote it."""
+        """Gives the posts or the kind of notice in JSON that could be anyone's. None if no platform wrote it."""
         if (found := _as_from(self._last, raw)) is not None and not isinstance(found, str):
             return found
         record = parse(raw, OBJECT)

@@ -15,7 +15,7 @@ class Addressed(msgspec.Struct, gc=False, rename="camel"):
 
     @property
     def is_public(self) -> bool:
-        """A public post is addressed to everyone, and an unlisted one copied to everyone."""
+        """Whether it is addressed to everyone or, as an unlisted post is, copied to everyone."""
         return any(EVERYONE.intersection([who] if isinstance(who, str) else who or ()) for who in (self.to, self.cc))
 
 

@@ -48,7 +48,7 @@ def post_values(
     reposted_author: str | None = None,
     address: str | None = None,
 ) -> Values:
-    """`repost_of` is the original's id, "" for a repost that does not name it, and None for any other post."""
+    """Puts a post in order. `repost_of` is "" for a repost that does not name its original, and None for no repost."""
     repost = None if repost_of is None else "true"
     return post_id, text, iso_time(created), author, lang, url, repost, repost_of or None, reposted_author, address
 
@@ -73,7 +73,7 @@ class EncodingError(PayloadError):
 
 
 def require_utf8(raw: bytes) -> None:
-    """A typed decoder does not check the fields that it skips."""
+    """Checks all the bytes, since a typed decoder does not check the fields that it skips."""
     try:
         raw.decode()
     except UnicodeDecodeError as error:

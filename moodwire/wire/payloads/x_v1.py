@@ -42,7 +42,7 @@ class Tweet(Body, gc=False):
 
 
 def read(found: Tweet) -> Found | None:
-    """Anyone's record may have `id`, `text` and `user`, so this asks for what only the platform writes."""
+    """Reads tweets that have what only X writes, since anyone's record may have `id`, `text` and `user`."""
     if found.id_str is not None and (found.user or X_TIME.fullmatch(found.created_at or "")):
         return [values(found)]
     if found.retweeted_status is not None or found.extended_tweet is not None:

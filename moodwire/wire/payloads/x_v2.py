@@ -86,7 +86,7 @@ class Line(Post, gc=False):
 
     @property
     def is_surely_from_x(self) -> bool:
-        """Anyone's API may put an `id` and a `text` under `data`. X's ids are strings, and it leaves other signs."""
+        """Whether it has string ids and another sign of X. Anyone's API may put an `id` and a `text` under `data`."""
         if not all(isinstance(post.id, str) for post in self.posts):
             return False
         has_signs = any(post.has_own_fields or len(str(post.id)) >= FEWEST_ID_DIGITS for post in self.posts)
@@ -94,7 +94,7 @@ class Line(Post, gc=False):
 
 
 def read(line: Line) -> Found | None:
-    """A list of posts needs no sign of X, because an entry of the stream has no other way to hold several."""
+    """Reads a line. A list of posts needs no sign of X, because an entry has no other way to hold several."""
     if line.text is not None:
         return [values(line, {}, {})] if line.has_own_fields or line.twarc else None
     if not line.data:
@@ -108,7 +108,7 @@ def read(line: Line) -> Found | None:
 
 
 def values(post: Post, originals: Mapping[str, Post], names: Mapping[str | None, str | None]) -> Values:
-    """`originals` and `names` are by id. A retweet takes its original's text, because its own is cut short."""
+    """Maps a post. A retweet takes the text of its original, by id in `originals`, because its own is cut short."""
     reposted = post.reposted
     text = (reposted and originals.get(str(reposted.id), reposted).whole_text) or post.whole_text
     if text is None:
