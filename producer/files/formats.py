@@ -182,7 +182,7 @@ def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) ->
     blocks = read_blocks(chunks, reading)
     if first := _first_filled(blocks, reading):
         _require_text(first, reading)
-        if given is None and len(first.lines) == 1 and could_be_header(first.lines[0]):
+        if given is None and len(first.lines) == 1 and could_be_header(first):
             first = first.joined(next(blocks, Block(0, [])))  # from a slow pipe: the next line will tell
         yield from READERS[format_of_lines(first, reading, given)](chain([first], blocks), reading)
 

@@ -455,3 +455,23 @@ def test_parquet_gives_text_for_the_types_that_a_post_cannot_hold(read):
     assert found.times == [MARCH_13]
     with pytest.raises(SourceError, match="no readable Parquet"):
         read("a.parquet", saved.getvalue()[:-20])
+
+
+@pytest.mark.parametrize("gap", ["NaN", "", "#DIV/0!"])
+def test_an_odd_cell_does_not_make_the_first_post_a_header(read, gap):
+    assert read("a.csv", rows(*zip(range(6), DAYS, TEXTS, [gap, *range(5)], strict=True))).texts == TEXTS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        rows(["", "0"], *enumerate(TEXTS)),
+        rows([0, 1, 2], *zip(range(6), DAYS, TEXTS, strict=True)),
+        "|n|text|\n|:--|---|\n" + "".join(f"|{n}|{text}|\n" for n, text in enumerate(TEXTS)),
+        "sep=,\n" + rows(["What did you think?"], *zip(TEXTS)),
+        rows(["Exported", DAYS[0]], ["Source", "Our shop"], [], ["Meinung", "Datum"], *zip(TEXTS, DAYS, strict=True)),
+    ],
+    ids=["a pandas series", "numbered columns", "markdown", "a separator's line", "an export's details"],
+)
+def test_what_a_program_puts_above_the_rows_is_no_post(read, content):
+    assert read("a.csv", content).texts == TEXTS
