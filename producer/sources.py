@@ -48,7 +48,7 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
     reading = Reading(name, options, tally)
     try:
         if source != STANDARD_INPUT and path_of(source).is_dir():
-            yield from as_posts(read_members(folders.in_folder(Path(source)), reading, in_zip=False), reading)
+            yield from as_posts(read_members(folders.in_folder(Path(source)), reading), reading)
             return
         with _open(source) as file:
             reading.is_piped = not file.seekable()

@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 KEPT_REJECTIONS = 20
@@ -49,13 +49,4 @@ class Tally:
             self.notes.append(text)
 
     def as_dict(self) -> dict[str, Any]:
-        return {
-            "read": self.read,
-            "filtered": self.filtered,
-            "skipped": dict(self.skipped),
-            "rejected": self.rejected,
-            "rejections": [rejection._asdict() for rejection in self.rejections],
-            "notes": list(self.notes),
-            "bytes_read": self.bytes_read,
-            "bytes_total": self.bytes_total,
-        }
+        return asdict(self) | {"skipped": dict(self.skipped), "rejections": [one._asdict() for one in self.rejections]}

@@ -4,19 +4,29 @@ It uses the libraries' decompressor objects rather than their `open`. isal's `op
 buffer and loses the last megabyte of a cut-off file, and the standard library's gzip is much slower.
 """
 
+import bz2
+import lzma
 import re
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 from zipfile import ZipInfo
 
+from isal import igzip_lib
+
 from moodwire.errors import SourceError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 STEP_BYTES = 1 << 20
 INPUT_BYTES = 128 << 10
 MOST_RATIO, RATIO_FROM_BYTES = 500, 100 << 20
 """Past this many bytes, content this many times its compressed size is refused. Real posts reach about 20."""
-ZSTD_WINDOW_BITS = 31
+ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 """Reddit's dumps are made with `zstd --long=31`, which is more than the library accepts by default."""
 
 
@@ -24,39 +34,13 @@ class CutOffError(Exception):
     """The content stops before its end."""
 
 
-def _gzip() -> Any:
-    from isal import igzip_lib
-
-    return igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
-
-
-def _bzip2() -> Any:
-    import bz2
-
-    return bz2.BZ2Decompressor()
-
-
-def _xz() -> Any:
-    import lzma
-
-    return lzma.LZMADecompressor(memlimit=256 << 20)
-
-
-def _zstd() -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
-    return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: ZSTD_WINDOW_BITS})
-
-
 KINDS: dict[str, tuple[bytes, Callable[[], Any]]] = {
-    "gzip": (rb"\x1f\x8b", _gzip),
-    "bzip2": (rb"BZh\d(1AY&SY|\x17rE8P\x90)", _bzip2),
-    "xz": (rb"\xfd7zXZ", _xz),
-    "zstd": (rb"\x28\xb5\x2f\xfd", _zstd),
+    "gzip": (rb"\x1f\x8b", partial(igzip_lib.IgzipDecompressor, flag=igzip_lib.DECOMP_GZIP)),
+    "bzip2": (rb"BZh\d(1AY&SY|\x17rE8P\x90)", bz2.BZ2Decompressor),
+    "xz": (rb"\xfd7zXZ", partial(lzma.LZMADecompressor, memlimit=256 << 20)),
+    "zstd": (rb"\x28\xb5\x2f\xfd", partial(zstd.ZstdDecompressor, options=ZSTD_OPTIONS)),
 }
+"""For each kind, what its files start with, and what makes a decompressor."""
 SUFFIX = re.compile(r"\.(gz|bz2|xz|zst)$")
 
 

@@ -6,7 +6,7 @@ An archive also holds private messages, so only its posts are ever read.
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from os.path import commonprefix
@@ -15,15 +15,16 @@ from typing import IO, NamedTuple
 
 from moodwire.admission.mapper import unescaped, wording
 from moodwire.admission.names import listed
-from moodwire.admission.nested import value_at
+from moodwire.admission.nested import Record, value_at
 from moodwire.errors import SourceError
 from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
 from moodwire.producer.files import compression
 from moodwire.producer.files.compression import CutOffError
-from moodwire.producer.files.lines import BLOCK_LINES, as_utf8
+from moodwire.producer.files.json_document import read_items
+from moodwire.producer.files.lines import BLOCK_LINES, as_utf8, content_of
 from moodwire.producer.files.pages import sound_records
 from moodwire.producer.options import SourceOptions
-from moodwire.producer.reading import Block, Reading, Table
+from moodwire.producer.reading import Reading, Table
 from moodwire.times import iso_time
 
 READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
@@ -145,19 +146,17 @@ class LongPosts:
     """X cuts a long post short in `tweets.js`. The whole is in `note-tweet.js` under another id, so the two are joined
     by their time and their opening words."""
 
-    def __init__(self, blocks: Iterable[Block]) -> None:
+    def __init__(self, members: Sequence[Member], reading: Reading) -> None:
         self._by_second: dict[int, list[str]] = {}
-        for block in blocks:
-            for record in sound_records(block.lines):
-                text, second = value_at(record, "noteTweet.core.text"), _second(value_at(record, "noteTweet.createdAt"))
-                if isinstance(text, str) and second:
-                    self._by_second.setdefault(second, []).append(unescaped(text))
+        for record in _long_posts(members, reading):
+            text, second = value_at(record, "noteTweet.core.text"), _second(value_at(record, "noteTweet.createdAt"))
+            if isinstance(text, str) and second:
+                self._by_second.setdefault(second, []).append(unescaped(text))
 
-    def completed(self, tables: Iterator[Table]) -> Iterator[Table]:
-        for table in tables:
-            if self._by_second and "created_at" in table.columns:
-                table.columns["text"] = list(map(self._whole, table.columns["text"], table.columns["created_at"]))
-            yield table
+    def completed(self, table: Table) -> Table:
+        if self._by_second and "created_at" in table.columns:
+            table.columns["text"] = list(map(self._whole, table.columns["text"], table.columns["created_at"]))
+        return table
 
     def _whole(self, text: str, created: str | None) -> str:
         """The posts of a thread share their second, so the one that agrees for longest is taken."""
@@ -165,6 +164,14 @@ class LongPosts:
         near = [whole for at in (second - 1, second, second + 1) for whole in self._by_second.get(at, ())]
         whole = max(near, key=lambda whole: _shared_opening([text, whole]), default=text)
         return whole if near and _shared_opening([text, whole]) >= OPENING_CHARACTERS else text
+
+
+def _long_posts(members: Sequence[Member], reading: Reading) -> Iterator[Record]:
+    for member in members:
+        if LONG_POSTS.fullmatch(member.path.name):
+            with member.open() as file:
+                for block in read_items(as_utf8(content_of(file, reading, counted=False), reading), reading):
+                    yield from sound_records(block.lines)
 
 
 def _shared_opening(texts: Sequence[str]) -> int:

@@ -52,52 +52,51 @@ BINARY = {b"PK\x03\x04": "zip", b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0": "xl
 
 SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
-_JSON = re.compile(rb'\s*\{\s*"')
+_OBJECT = re.compile(rb'\s*\{\s*"')
 _DOCUMENT = re.compile(rb'\s*(\[\s*(\{\s*["}]|\]\s*$|$)|\{[ \t]*[\r\n])')
 _STRINGS = re.compile(rb'\s*\[\s*"')
 _EVENTS = re.compile(rb"(event|data): ?(\{|[a-z._]+\s*$)|:(\)|thump)\s*$")
 
 
-def read_file(file: IO[bytes], reading: Reading, in_zip: bool = False) -> Iterator[Table]:
-    start, chunks = with_start(content_of(file, reading, counted=not in_zip))
+def read_file(file: IO[bytes], reading: Reading) -> Iterator[Table]:
+    start, chunks = with_start(content_of(file, reading, counted=not isinstance(file, zipfile.ZipExtFile)))
     given = reading.options.format
     if kind := next((kind for magic, kind in BINARY.items() if start.startswith(magic)), None):
-        return _read_binary(kind, file, chunks, reading, in_zip)
+        return _read_binary(kind, file, chunks, reading)
     if given in ("xlsx", "parquet", "folders"):
         raise SourceError(f"{reading.name} is not in the format {given}. Check the path, or leave out --format.")
     is_sentiment140 = given == "sentiment140" or corpora.SENTIMENT140_START.match(start)
     start, chunks = with_start(as_utf8(chunks, reading, "latin-1" if is_sentiment140 else "utf-8"))
     if given in (None, *JSON_FORMATS):
-        if starts_with_object(start):
+        if _OBJECT.match(start):
             start, chunks = with_start(chunks, MAX_LINE_BYTES + 1)
-        if is_json_document(start, reading):
+        if _is_json_document(start, reading):
             return json_lines.read(json_document.read_items(chunks, reading), reading)
     return _read_lines(chunks, reading, "jsonl" if given in JSON_FORMATS else given)
 
 
-def read_members(members: Sequence[folders.Member], reading: Reading, in_zip: bool) -> Iterator[Table]:
+def read_members(members: Sequence[folders.Member], reading: Reading) -> Iterator[Table]:
     if texts := folders.texts_by_label(members, reading.options, reading.name):
         yield from folders.read_texts(texts, reading)
         return
     whole = reading.name
-    long_posts = folders.LongPosts(_items(members, folders.LONG_POSTS, reading))
+    long_posts = folders.LongPosts(members, reading)
     for member in members_with_posts(members, whole, reading.options, reading.tally.note):
-        reading.name, reading.in_items = f"{whole}/{member.path}".encode(errors="replace").decode(), False
-        with member.open() as file:
-            yield from long_posts.completed(read_file(file, reading, in_zip))
+        reading.name, reading.in_items = folders.printable(f"{whole}/{member.path}"), False
+        yield from map(long_posts.completed, _read_member(member, reading))
+
+
+def _read_member(member: folders.Member, reading: Reading) -> Iterator[Table]:
+    with member.open() as file:
+        yield from read_file(file, reading)
 
 
 def members_with_posts(
     members: Sequence[folders.Member], name: str, options: SourceOptions, note: Callable[[str], None]
 ) -> list[folders.Member]:
     """The files of a folder or zip file that are to be read. The others are named in a note."""
-
-    def read(member: folders.Member, reading: Reading) -> Iterator[Table]:
-        with member.open() as file:
-            yield from read_file(file, reading, in_zip=True)
-
     files = {str(member.path): member for member in folders.files_of_posts(members, name, note)}
-    kept = files if folders.is_archive(members) else with_posts(files, read, options)
+    kept = files if folders.is_archive(members) else with_posts(files, _read_member, options)
     if others := [folders.printable(path) for path in files if path not in kept]:
         note(f"{folders.printable(name)}: found no posts in {listed(others, most=5)}; name such a file to read it")
     return list(kept.values())
@@ -122,18 +121,9 @@ def _read_sheets(file: BinaryIO, reading: Reading) -> Iterator[Table]:
             yield table
 
 
-def _items(members: Sequence[folders.Member], name: re.Pattern[str], reading: Reading) -> Iterator[Block]:
-    for member in members:
-        if name.fullmatch(member.path.name):
-            with member.open() as file:
-                chunks = as_utf8(content_of(file, reading, counted=False), reading)
-                yield from json_document.read_items(chunks, reading)
-
-
-def _read_binary(
-    kind: str, file: IO[bytes], chunks: Iterator[bytes], reading: Reading, in_zip: bool
-) -> Iterator[Table]:
+def _read_binary(kind: str, file: IO[bytes], chunks: Iterator[bytes], reading: Reading) -> Iterator[Table]:
     """These formats are read from their end, so a pipe's or a compressed file's content is first saved whole."""
+    in_zip = isinstance(file, zipfile.ZipExtFile)
     with TemporaryFile() as copy:
         if in_zip or not file.seekable() or _is_compressed(file):
             try:
@@ -168,11 +158,11 @@ def _read_whole(kind: str, file: BinaryIO, reading: Reading, in_zip: bool) -> It
 
     if kind == "zip":
         archive = zipfile.ZipFile(file)
+        compression.check_zip(reading.name, archive.infolist())
         if "xl/workbook.xml" not in archive.namelist():
             if in_zip:
                 raise SourceError(f"{reading.name} is a zip file inside another. Unpack the outer one first.")
-            compression.check_zip(reading.name, archive.infolist())
-            return read_members(folders.in_zip(archive), reading, in_zip=True)
+            return read_members(folders.in_zip(archive), reading)
         workbook.check_size(archive, reading.name)
     file.seek(0)
     return _read_sheets(file, reading)
@@ -184,7 +174,7 @@ def _read_lines(chunks: Iterator[bytes], reading: Reading, given: str | None) ->
         _require_text(first, reading)
         if given is None and len(first.lines) == 1 and could_be_header(first):
             first = first.joined(next(blocks, Block(0, [])))  # from a slow pipe: the next line will tell
-        yield from READERS[format_of_lines(first, reading, given)](chain([first], blocks), reading)
+        yield from READERS[_format_of_lines(first, reading, given)](chain([first], blocks), reading)
 
 
 def _first_filled(blocks: Iterator[Block], reading: Reading) -> Block | None:
@@ -203,21 +193,17 @@ def _require_text(first: Block, reading: Reading) -> None:
         )
 
 
-def starts_with_object(start: bytes) -> bool:
-    return _JSON.match(start) is not None
-
-
-def is_json_document(start: bytes, reading: Reading) -> bool:
+def _is_json_document(start: bytes, reading: Reading) -> bool:
     """An array, or an object that spans lines. If an object starts the file, `start` has its whole first line."""
     if _DOCUMENT.match(start) or json_document.ARCHIVE_START.match(start):
         return True
-    if starts_with_object(start):
+    if _OBJECT.match(start):
         return json_document.is_document(start)
     says_json = reading.options.format is not None or _suffix(reading) == ".json"
     return says_json and _STRINGS.match(start) is not None
 
 
-def format_of_lines(first: Block, reading: Reading, given: str | None) -> str:
+def _format_of_lines(first: Block, reading: Reading, given: str | None) -> str:
     """A format that was `given` stands, though JSON Lines may be a recording or events, and TSV a corpus."""
     options, line, opening = reading.options, first.lines[0], first.lines[:SEARCHED_LINES]
     if line.startswith(recording.START):
@@ -228,7 +214,7 @@ def format_of_lines(first: Block, reading: Reading, given: str | None) -> str:
         return "sentiment140"
     if given is not None and given != "tsv":
         return given
-    if given is None and (starts_with_object(line) or any(later.startswith(b'{"') for later in opening[1:2])):
+    if given is None and (_OBJECT.match(line) or any(later.startswith(b'{"') for later in opening[1:2])):
         return "jsonl"  # a capture may start in the middle of a line
     if given is None and _suffix(reading) not in SUFFIXES and chats.is_chat(first):
         return "chat"

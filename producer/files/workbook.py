@@ -15,7 +15,6 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from moodwire.admission.names import is_guarded, listed
 from moodwire.errors import SourceError, UsageError
-from moodwire.producer.files.compression import check_ratio
 from moodwire.producer.files.formulas import guard
 from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.reading import Reading
@@ -31,7 +30,6 @@ def check_size(archive: zipfile.ZipFile, name: str) -> None:
     """A sheet is read whole, as a rectangle that reaches its farthest cell."""
     members = archive.infolist()
     unpacked, rows, columns = sum(member.file_size for member in members), 0, 0
-    check_ratio(name, unpacked, sum(member.compress_size for member in members))
     for member in members if unpacked <= MAX_UNPACKED_BYTES else ():
         with archive.open(member) as sheet:
             while "worksheets/" in member.filename and (xml := sheet.read(1 << 22)):

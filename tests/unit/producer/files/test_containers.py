@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from moodwire.errors import SourceError
-from moodwire.producer.files.compression import KINDS
+from moodwire.producer.files.compression import zstd
 
 ARCHIVE = 'window.YTD.{}.part0 = [\n{{"tweet": {{"id_str": "{}", "full_text": "{}"}}}}\n]'
 
@@ -116,12 +116,8 @@ def test_odd_names_in_a_zip_file_give_no_traceback(read):
         read("a.zip", content.replace("é".encode(), b"\xff\xff"))
 
 
-def zstd_compress(data):
-    return __import__(type(KINDS["zstd"][1]()).__module__, fromlist=["compress"]).compress(data)
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd_compress])
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
 def test_compression_is_known_by_content_and_a_cut_is_reported(read, compress):
     lines = "".join(f"post {number}\n" for number in range(300_000)).encode()
     assert len(read("posts", compress(lines) + compress(b"last\n")).posts) == 300_001
