@@ -18,7 +18,7 @@ from moodwire.admission.names import listed
 from moodwire.admission.nested import Record, value_at
 from moodwire.errors import SourceError
 from moodwire.posts import MAX_TEXT_BYTES, is_sentiment
-from moodwire.producer.files import compression
+from moodwire.producer.files import compression, corpora
 from moodwire.producer.files.compression import CutOffError
 from moodwire.producer.files.json_document import read_items
 from moodwire.producer.files.lines import BLOCK_LINES, as_utf8, content_of
@@ -31,7 +31,7 @@ READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".par
 UNLABELLED = ("unsup", "unlabelled", "unlabeled")
 BLOCK_BYTES = 1 << 20
 
-_ABOUT = re.compile(r"(readme|licen[cs]e)(\.(txt|md|rst|1st))?$|__macosx$|\.|~\$", re.IGNORECASE)
+_ABOUT = re.compile(r"(readme|licen[cs]e)(.*\.(txt|md|rst|1st))?$|__macosx$|\.|~\$", re.IGNORECASE)
 
 POSTS = re.compile(r"tweets?(-part\d+)?\.js|outbox\.json")
 LONG_POSTS = re.compile(r"note-tweet(-part\d+)?\.js")
@@ -51,8 +51,10 @@ def in_folder(folder: Path) -> list[Member]:
 
 
 def in_zip(archive: zipfile.ZipFile) -> list[Member]:
-    files = (member for member in archive.infolist() if member.filename.rpartition("/")[2])
-    return _tidied([Member(PurePosixPath(member.filename), partial(archive.open, member)) for member in files])
+    """Some programs on Windows write a path with backslashes."""
+    paths = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
+    files = {path: member for path, member in paths.items() if path.rpartition("/")[2]}
+    return _tidied([Member(PurePosixPath(path), partial(archive.open, member)) for path, member in files.items()])
 
 
 def _tidied(members: list[Member]) -> list[Member]:
@@ -110,18 +112,21 @@ def texts_by_label(members: Sequence[Member], options: SourceOptions, name: str)
 
 def read_texts(members: Sequence[Member], reading: Reading) -> Iterator[Table]:
     reading.in_items = True
-    names = ("id", "truth", "text")
-    reading.start_table([dict.fromkeys(names, "")])
-    rows, numbers, size = [], [], 0
+    return corpora.tables_of(corpora.COLUMNS, _batches(members, reading), reading)
+
+
+def _batches(members: Sequence[Member], reading: Reading) -> Iterator[dict[int, corpora.Cells]]:
+    rows: dict[int, corpora.Cells] = {}
+    size = 0
     for number, member in enumerate(members, 1):
         if (text := _text_of(member, number, reading)) is not None:
             label = member.path.parent.name
-            rows.append((printable(member.path), None if label in UNLABELLED else printable(label), text))
-            numbers.append(number)
+            rows[number] = printable(member.path), None if label in UNLABELLED else printable(label), text
             size += len(text)
-        if rows and (len(rows) == BLOCK_LINES or size >= BLOCK_BYTES or number == len(members)):
-            yield reading.mapped(Table.from_rows(names, rows, numbers), numbers)
-            rows, numbers, size = [], [], 0
+        if len(rows) == BLOCK_LINES or size >= BLOCK_BYTES:
+            yield rows
+            rows, size = {}, 0
+    yield rows
 
 
 def printable(path: object) -> str:

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from lzma import LZMAError
@@ -11,6 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
 from moodwire.admission.names import COLUMN_OPTIONS, listed, unused
+from moodwire.admission.roles import NoTextError
 from moodwire.errors import SourceError
 from moodwire.producer.files import (
     chats,
@@ -55,6 +57,10 @@ SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl",
 _OBJECT = re.compile(rb'\s*\{\s*"')
 _DOCUMENT = re.compile(rb'\s*(\[\s*(\{\s*["}]|\]\s*$|$)|\{[ \t]*[\r\n])')
 _STRINGS = re.compile(rb'\s*\[\s*"')
+_PLAINLY_STRINGS = re.compile(rb'\s*\[(\s*\n\s*"|\s*".*", ?")')
+_PAGE = re.compile(rb"\s*(%PDF-|\{\\rtf|<\?xml|<!doctype html|<html|<table)", re.IGNORECASE)
+_FENCE = re.compile(rb"\A\s*```\w*[ \t]*(?=\r?\n)")
+_LAST_FENCE = re.compile(rb"(?<=\n)```\s*\Z")
 _EVENTS = re.compile(rb"(event|data): ?(\{|[a-z._]+\s*$)|:(\)|thump)\s*$")
 
 
@@ -65,14 +71,29 @@ def read_file(file: IO[bytes], reading: Reading) -> Iterator[Table]:
         return _read_binary(kind, file, chunks, reading)
     if given in ("xlsx", "parquet", "folders"):
         raise SourceError(f"{reading.name} is not in the format {given}. Check the path, or leave out --format.")
+    if start.startswith(BOM_UTF8):  # files that were joined have one each
+        chunks = (chunk.replace(b"\n" + BOM_UTF8, b"\n") for chunk in chunks)
     is_sentiment140 = given == "sentiment140" or corpora.SENTIMENT140_START.match(start)
     start, chunks = with_start(as_utf8(chunks, reading, "latin-1" if is_sentiment140 else "utf-8"))
+    if given is None and _PAGE.match(start):
+        raise NoTextError(
+            f"{reading.name} is a PDF, RTF, XML or HTML document. Save its posts as CSV. "
+            "If each line is a post, give --format text."
+        )
+    if given != "text" and _FENCE.match(start):
+        start, chunks = with_start(_without_fence(chunks))
     if given in (None, *JSON_FORMATS):
         if _OBJECT.match(start):
             start, chunks = with_start(chunks, MAX_LINE_BYTES + 1)
         if _is_json_document(start, reading):
             return json_lines.read(json_document.read_items(chunks, reading), reading)
     return _read_lines(chunks, reading, "jsonl" if given in JSON_FORMATS else given)
+
+
+def _without_fence(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Makes blank lines of the Markdown fence around something that was copied from a chat or a page."""
+    for count, chunk in enumerate(chunks):
+        yield _LAST_FENCE.sub(b"", chunk if count else _FENCE.sub(b"", chunk))
 
 
 def read_members(members: Sequence[folders.Member], reading: Reading) -> Iterator[Table]:
@@ -99,6 +120,9 @@ def members_with_posts(
     kept = files if folders.is_archive(members) else with_posts(files, _read_member, options)
     if others := [folders.printable(path) for path in files if path not in kept]:
         note(f"{folders.printable(name)}: found no posts in {listed(others, most=5)}; name such a file to read it")
+    plain = [folders.printable(path) for path in kept if path.lower().endswith(".txt")]
+    if 0 < len(plain) < len(kept):
+        note(f"{folders.printable(name)}: also read {listed(plain, most=5)}; name the other files to leave it out")
     return list(kept.values())
 
 
@@ -199,8 +223,9 @@ def _is_json_document(start: bytes, reading: Reading) -> bool:
         return True
     if _OBJECT.match(start):
         return json_document.is_document(start)
-    says_json = reading.options.format is not None or _suffix(reading) == ".json"
-    return says_json and _STRINGS.match(start) is not None
+    if reading.options.format is not None or _suffix(reading) == ".json":
+        return _STRINGS.match(start) is not None
+    return _suffix(reading) not in SUFFIXES and _PLAINLY_STRINGS.match(start) is not None
 
 
 def _format_of_lines(first: Block, reading: Reading, given: str | None) -> str:

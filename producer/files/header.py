@@ -104,7 +104,7 @@ class Row:
             yield cell, [value for value in below if value not in MISSING]
 
     @cached_property
-    def likeness(self) -> int:
+    def likeness(self) -> float:
         """How much it is like the rows below. A post has more than 0, and a header less if its columns can tell."""
         names = list(filter(None, self.cells))
         if names == list(map(str, range(len(names)))):  # as pandas numbers the columns that have no names
@@ -141,11 +141,11 @@ class Row:
         is_post = self.likeness > 0 and self.below[0].likeness > 0 and len(self.cells) >= min(lengths)
         if not is_post and (len(self.cells) == 1 or 2 * self.filled <= median(lengths) > 2):
             return False
-        if self.is_split and any(row.is_split for row in self.below):
-            fitting = [row for row in self.below if row.width > 1 and len(row.cells) <= self.width]
-            return len(fitting) >= 0.7 * len(self.below)
         alike = sum(row.width == self.width > 1 for row in self.below)
-        return alike == len(self.below) > 3 or (self.is_surely_header and 2 * alike > len(self.below))
+        if not (self.is_split and any(row.is_split for row in self.below)):  # like prose, so more has to speak for it
+            return alike == len(self.below) > 3 or (self.is_surely_header and 2 * alike > len(self.below))
+        fitting = sum(row.width > 1 and len(row.cells) <= self.width for row in self.below)
+        return (alike if any(map(is_sentence, self.cells)) else fitting) >= 0.7 * len(self.below)
 
     def made_header(self) -> Header:
         """The header for a table that has none, of which this is the first row."""
@@ -176,12 +176,14 @@ class Row:
         return are_names and ("?" in "".join(tops) or (len(tops) > 1 and not has_post))
 
 
-def _likeness(cell: str, below: list[str]) -> int:
-    """Whether a cell is of its column's kind. A word above numbers, dates or labels is twice as telling."""
+def _likeness(cell: str, below: list[str]) -> float:
+    """A cell's vote on whether it is of its column's kind. A word above numbers, dates or labels tells most."""
     for is_of_kind in (_VALUE.fullmatch, is_sentiment):
         if _mostly(is_of_kind, below or [cell]):
             return 1 if is_of_kind(cell) else -2
-    return int((_is_statement(cell) and any(map(is_sentence, below or [cell]))) or cell in below)
+    if _is_statement(cell) and any(map(is_sentence, below or [cell])):
+        return 1.5
+    return 1 if cell in below else 0
 
 
 def _mostly(fits: Callable[[Any], object], items: list[Any]) -> bool:
@@ -262,13 +264,14 @@ def is_table(first: Block) -> bool:
     top, is_header = _top(_opening(first), None)
     if top is None or len(top.cells) == 1:
         return False
-    if not is_header:
-        return top.starts_table and top.is_split and len(top.below) > 3 and _has_text(top.made_header(), top, first)
-    if not top.names_text:
-        return top.starts_table and top.is_split and _has_text(top.header, top.below[0], first)
-    if top.is_split and top.is_surely_header:
+    if is_header and top.names_text:
+        if not (top.is_split and top.is_surely_header):
+            return top.starts_table
         return top.starts_table or (top.below[0].width > 1 if top.below else top.start == 0)
-    return top.starts_table
+    is_borne_out = top.is_surely_header or len(top.below) > (1 if is_header and top.start == 0 else 3)
+    if not (is_borne_out and top.is_split and top.starts_table):
+        return False
+    return _has_text(top.header, top.below[0], first) if is_header else _has_text(top.made_header(), top, first)
 
 
 def _has_text(header: Header, first: Row, block: Block) -> bool:

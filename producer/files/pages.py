@@ -11,7 +11,7 @@ import msgspec
 
 from moodwire.admission.dates import date_names
 from moodwire.admission.names import COLUMN_OPTIONS, ID, TEXT, TITLE, best_named, listed, rank
-from moodwire.admission.nested import SEARCHED_DEPTH, Record, flattened
+from moodwire.admission.nested import SEARCHED_DEPTH, Record, as_records, flattened
 from moodwire.admission.text_column import TextFinder
 from moodwire.admission.wrappers import find_wrappers
 from moodwire.errors import PayloadError, UsageError
@@ -57,13 +57,19 @@ def _unwrapper(lines: list[bytes], reading: Reading) -> Callable[[Record], list[
 
 
 def _keyed_records(page: Record) -> list[Record]:
-    """The records of an object that has them under their numbers or ids, or has its columns so, as pandas writes."""
+    """The records of an object that has them under their numbers or ids, or has columns, as pandas writes."""
     inner = list(page.values())
+    if len(inner) > 1 and all(map(_is_column, inner)) and len(set(map(len, inner))) == 1:
+        return list(as_records(page))
     if not inner or not all(isinstance(value, dict) for value in inner):
         return []
     if _are_numbered(inner[0]):
         return [{name: column.get(row) for name, column in page.items()} for row in inner[0]]
     return inner if _are_numbered(page) and all(value.keys() & inner[0].keys() for value in inner) else []
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, list) and len(value) > 1 and {dict, list}.isdisjoint(map(type, value))
 
 
 def _are_numbered(keys: Record) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 import polars as pl
+import polars.selectors as cs
 
 from moodwire.admission.nested import MAX_COLUMNS, as_records
 from moodwire.admission.text_column import SAMPLE_ROWS
@@ -19,11 +20,14 @@ SLICE_BYTES = 16 << 20
 """About how much is decoded at a time. Each slice starts from the top of its row group, so small ones are slow."""
 CELL_BYTES = 8
 
+_ROW_NUMBERS = cs.matches(r"^__index_level_\d+__$") & cs.integer()
+"""The index that pandas saves, unless it holds something such as dates."""
+
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Table]:
     file.seek(0)
     try:
-        source = pl.scan_parquet(file).select(pl.exclude(r"^__index_level_\d+__$"))
+        source = pl.scan_parquet(file).select(~_ROW_NUMBERS)
         if len(names := source.collect_schema().names()) > MAX_COLUMNS:
             raise SourceError(f"{reading.name} has {len(names)} columns. Keep at most {MAX_COLUMNS}.")
         first = 1
@@ -69,7 +73,17 @@ def _bytes(cells: pl.Expr, kind: Any) -> pl.Expr:
 def _values(column: pl.Series) -> list[Any]:
     if column.dtype.is_temporal():
         column = column.dt.to_string()
-    elif column.dtype.is_decimal() or column.dtype == pl.Binary:
-        column = column.cast(pl.String, strict=False)
+    elif column.dtype.is_decimal():
+        column = column.cast(pl.String)
+    elif column.dtype == pl.Binary:
+        return [cell if cell is None else _from_bytes(cell) for cell in column]
     cells = column.to_list()
     return list(msgspec.to_builtins(cells, enc_hook=str)) if column.dtype.is_nested() else cells
+
+
+def _from_bytes(cell: bytes) -> str:
+    """Bytes are a text in UTF-8, or else something like a UUID."""
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        return cell.hex()

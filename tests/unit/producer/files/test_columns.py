@@ -102,6 +102,11 @@ def test_prose_is_not_a_header(read, line, above, below):
     assert read("posts.txt", "\n".join(lines) + "\n").texts == lines
 
 
+def test_prose_with_no_space_after_its_commas_is_not_a_table(read):
+    lines = [",".join((TEXTS + OTHERS)[:count]) for count in (6, 2, 3, 5, 4, 2)]
+    assert read("posts.txt", "\n".join(lines)).texts == lines
+
+
 def test_author_link_and_repost_are_copied_from_their_columns(read_columns):
     columns = {
         "text": TEXTS,

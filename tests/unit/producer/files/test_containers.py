@@ -97,6 +97,19 @@ def test_a_folder_for_each_label_has_a_text_in_each_file(read_files):
     ]
 
 
+def test_the_texts_in_label_folders_are_mended_as_a_tables_are(read_files):
+    assert read_files({"neg/1.txt": "So<br /><br />bad", "pos/1.txt": "So<br />good"}).texts == ["So bad", "So good"]
+
+
+def test_a_zip_files_paths_may_have_backslashes(read):
+    assert read("a.zip", zipped({"neg\\1.txt": "bad", "pos\\1.txt": "good"})).truths == ["negative", "positive"]
+
+
+def test_a_description_is_left_out_and_other_text_beside_tables_is_named(read_files):
+    found = read_files({"a.csv": "text\na", "README_data.txt": "About it", "notes.txt": "b"})
+    assert found.texts == ["a", "b"] and "also read 'notes.txt'" in found.tally.notes[0]
+
+
 def test_train_and_test_folders_are_not_mixed(read_files):
     with pytest.raises(SourceError, match="test, train"):
         read_files({"train/pos/1.txt": "a", "test/pos/1.txt": "b"})
@@ -174,6 +187,12 @@ def test_parquet_keeps_ids_and_other_columns(read):
         )
 
 
+def test_parquet_keeps_an_index_of_dates_and_ids_that_are_bytes(read):
+    frame = pd.DataFrame({"text": ["a"], "id": [b"\xfa\x01"]}, index=pd.to_datetime(["2026-03-01"]))
+    found = read("a.parquet", frame.to_parquet())
+    assert (found.ids, found.times) == (["fa01"], [1772323200])
+
+
 def test_sentiment140_needs_no_option(read):
     row = '"{}","7","Mon Apr 06 22:19:45 PDT 2009","NO_QUERY","someone","café"\n'
     found = read("a.csv", "".join(map(row.format, "024")).encode("latin-1"), labelled=True)
@@ -207,6 +226,11 @@ def test_labelled_lines_need_no_header(read, content):
         'Reviews\n\npos\ta "b"\nneg\tc\npos\td\n',
         '"pos"\t"a ""b"""\n"neg"\t"c"\n"pos"\t"d"\n',
         'pos\ta "b"\t\nneg\tc\t\npos\td\t\n',
+        'pos\t"a ""b"""\nneg\tc\npos\td\n',
+        '1\tpos\ta "b"\tMon Apr 06 22:19:45 +0000 2009\n2\tneg\tc\n3\tpos\td\n',
+        '__label__pos a "b"\n__label__neg c\n__label__pos d\n',
+        'Positive: a "b"\nNegative: c\nPositive: d\n',
+        'a "b"@positive\nc@negative\nd@positive\n',
         '"1"\t"positive"\t"a ""b"""\n"2"\t"negative"\t"c"\n"3"\t"positive"\t"d"\n',
         "".join(
             f"{label};7;Mon Apr 06 22:19:45 PDT 2009;NO_QUERY;someone;{text}\n"
@@ -214,7 +238,7 @@ def test_labelled_lines_need_no_header(read, content):
         ),
     ],
 )
-def test_a_corpus_survives_a_title_or_a_spreadsheet(read, content):
+def test_a_corpus_is_read_however_it_was_saved(read, content):
     found = read("a.txt", content)
     assert (found.texts, found.truths) == (['a "b"', "c", "d"], ["positive", "negative", "positive"])
 
@@ -222,3 +246,7 @@ def test_a_corpus_survives_a_title_or_a_spreadsheet(read, content):
 def test_labels_are_never_read_as_part_of_the_text(read):
     found = read("a.txt", "positive,the bus\nnegative,the train\n")
     assert (found.texts, found.truths) == (["the bus", "the train"], ["positive", "negative"])
+
+
+def test_a_lone_post_keeps_a_start_that_is_like_a_label(read):
+    assert read("a.txt", "Negative: the lid").texts == ["Negative: the lid"]

@@ -393,6 +393,8 @@ def test_one_unreadable_date_in_a_long_file_is_counted(read):
         "2026-03-13T09:30:00Z {}: {}",
         "Mar 13, 2026, 9:30 AM - {}: {}",
         "Mar 13, 2026 9:30 AM, {} : {}",
+        "13/03/2026 à 09:30 - {}: {}",
+        "2026-03-13 09:30:00 From {} to Everyone: {}",
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -408,6 +410,35 @@ def test_a_chat_log_gives_dates_authors_and_whole_messages(read, form, end):
 def test_a_chat_log_with_times_alone_has_authors_but_no_dates(read):
     found = read("a.txt", "".join(f"[09:30:00] {name}: {text}\n" for name, text in zip(NAMES, TEXTS, strict=True)))
     assert (found.texts, found.posts[0]["author"], found.times[0]) == (TEXTS, NAMES[0], None)
+
+
+@pytest.mark.parametrize(
+    ("title", "form"), [("", "{}, [13.03.2026 09:30]\n{}\n\n"), ("Channel: a\n\n", "[3/13/2026 9:30 AM] {}\n{}\n\n")]
+)
+def test_a_message_may_stand_under_its_date_and_name(read, title, form):
+    found = read("a.txt", title + "".join(map(form.format, NAMES, TEXTS)))
+    assert (found.texts, found.posts[0]["author"], found.times[0]) == (TEXTS, NAMES[0], MARCH_13 + 34_200)
+
+
+def test_short_dated_posts_are_no_names(read):
+    posts = [f"[{day} 09:30] so good" for day in DAYS]
+    assert read("a.txt", "\n".join(posts)).texts == posts
+
+
+def test_a_long_message_does_not_hide_a_chat_log(read):
+    texts = ["A list:" + "\nan item" * 30, *TEXTS[1:]]
+    assert read("a.txt", "".join(f"13/03/2026, 09:30 - pat: {text}\n" for text in texts)).texts == texts
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "09:30 <pat> {}\n09:31 -!- ro has quit\n09:32 <pat> {}\n09:33 <pat> {}\n--- Log closed Fri Mar 13\n",
+        "".join(f"13/03/2026, 09:30 - pat: {start}\n" for start in ("{}", "1.jpg (file attached)", "{}", "{}")),
+    ],
+)
+def test_what_a_chat_app_writes_is_no_part_of_a_post(read, log):
+    assert read("a.txt", log.format(*TEXTS)).texts == TEXTS[:3]
 
 
 def test_a_diary_and_a_table_are_no_chat_logs(read):
@@ -475,3 +506,38 @@ def test_an_odd_cell_does_not_make_the_first_post_a_header(read, gap):
 )
 def test_what_a_program_puts_above_the_rows_is_no_post(read, content):
     assert read("a.csv", content).texts == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "\n".join(TEXTS) + "\n"),
+        ("a.csv", columns(comment=TEXTS, stars=range(6))),
+        ("a.csv", columns(Meinung=TEXTS)),
+        ("a.json", json.dumps([{"text": text} for text in TEXTS], indent=1) + "\n"),
+    ],
+)
+def test_a_markdown_fence_is_no_post(read, name, content):
+    found = read(name, f"```{name[2:]}\n{content}```\n")
+    assert (found.texts, found.rejected) == (TEXTS, {})
+
+
+def test_files_that_were_joined_with_their_byte_order_marks_have_one_header(read):
+    assert read("a.csv", ("\ufeff" + columns(text=TEXTS, day=DAYS)) * 2).texts == TEXTS * 2
+
+
+@pytest.mark.parametrize("start", ["%PDF-1.4", "{\\rtf1\\ansi", '<?xml version="1.0"?>', "<!DOCTYPE html>", "<table>"])
+def test_a_document_is_not_read_line_by_line_unless_that_is_asked_for(read, start):
+    with pytest.raises(UsageError, match=r"document.*--format text"):
+        read("a.xls", f"{start}\n{TEXTS[0]}\n")
+    assert read("a.xls", f"{start}\n{TEXTS[0]}\n", format="text").texts == [start, TEXTS[0]]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_an_array_of_strings_is_known_without_its_ending(read, indent):
+    assert read("posts", json.dumps(TEXTS, indent=indent)).texts == TEXTS
+
+
+def test_an_object_of_columns_is_a_table(read):
+    found = read("a.json", json.dumps({"text": TEXTS, "date": DAYS}))
+    assert (found.texts, found.times[0]) == (TEXTS, MARCH_13)
