@@ -11,7 +11,7 @@ from itertools import islice, pairwise, takewhile, zip_longest
 from statistics import median
 from typing import Any
 
-from moodwire.admission.names import ANY_TEXT, USUAL_COLUMNS, is_guarded, listed, rank, unused
+from moodwire.admission.names import ANY_TEXT, TEXT, USUAL_COLUMNS, is_guarded, listed, rank, unused
 from moodwire.admission.nested import MAX_COLUMNS, Record, flattened
 from moodwire.admission.roles import NoTextError
 from moodwire.admission.text_column import MISSING, SAMPLE_ROWS, TextFinder, is_sentence
@@ -92,7 +92,8 @@ class Row:
         self.filled = len(self.cells) - self.cells.count("")
         outside = _QUOTED.sub("", "".join([line, *lines[start + 1 : self.end]]))
         self.spaced = 0 < len(self.cells) - 1 <= outside.count(f"{separator} ")
-        self.header = Header(self.cells, separator if self.width > 1 else ",", self.spaced, line.startswith('"'))
+        is_lone = self.width == 1 and separator != "\t"  # then the separator is only a mark in the texts
+        self.header = Header(self.cells, "," if is_lone else separator, self.spaced, line.startswith('"'))
         self.below: list[Row] = []
         """The next few records, by which this one is judged."""
 
@@ -117,9 +118,11 @@ class Row:
 
     @property
     def names_text(self) -> bool:
+        """A row that is like a post needs the very name of a text, and to be the first."""
+        patterns = ANY_TEXT if self.likeness <= 0 else TEXT if self.start == 0 else ()
         # A sentence that happens to end in "text" is not a column's name.
-        names = [cell for cell in self.cells if len(cell.split()) <= 2 and cell[:1] != "{"]
-        return self.says_text or (self.likeness <= 0 and any(rank(name, ANY_TEXT) is not None for name in names))
+        names = [cell for cell, below in self.columns if len(cell.split()) <= 2 and cell not in below]
+        return self.says_text or any(name[:1] != "{" and rank(name, patterns) is not None for name in names)
 
     @property
     def is_surely_header(self) -> bool:
@@ -228,7 +231,8 @@ def _top(rows: list[Row], given: str | None) -> tuple[Row | None, bool]:
     for row in named:
         # A lone word above a table is its title, and a short post inside one is no header.
         is_title = row.filled == 1 and table and (len(table.below) > 2 or table.likeness <= 0)
-        is_post = table and table.start < row.start and table.likeness > 0 and not row.is_surely_header
+        follows_post = table and any(one.likeness > 0 for one in rows if table.start <= one.start < row.start)
+        is_post = follows_post and not row.is_surely_header
         if row.says_text or given or not (is_title or is_post or (row.spaced and table and table is not row)):
             return row, True
     if table and (table.likeness <= 0 or table in rows[:MOST_TITLES]):

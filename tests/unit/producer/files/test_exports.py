@@ -207,7 +207,13 @@ def test_commas_in_the_texts_do_not_hide_the_separator_of_a_table_without_a_head
 
 def test_a_short_row_of_a_table_without_a_header_is_not_taken_for_one(read):
     texts = [*TEXTS[:2], "Nice post", "Great", *TEXTS[4:]]
-    assert read("a.csv", rows(*zip(["ann", "bo", "cy", "di", "ed", "flo"], texts, strict=True))).texts == texts
+    table = rows(*zip(["ann", "bo", "cy", "di", "ed", "flo"], texts, strict=True))
+    assert read("a.csv", table).texts == read("a.csv", f"Kunde,Meinung\n{table}").texts == texts
+
+
+def test_a_header_may_have_a_sentence_beside_the_texts_name(read):
+    table = rows(["Review", "Tell us how you found the shop"], *zip(TEXTS, TEXTS[::-1], strict=True))
+    assert read("a.csv", table).texts == TEXTS
 
 
 def test_a_header_with_no_usual_name_is_not_taken_for_a_post(read):
