@@ -14,16 +14,18 @@ import msgspec
 from moodwire.admission.admit import Admission, PostLike
 from moodwire.admission.dates import Dates
 from moodwire.analysis.filter import Filter, Where, parse_where
+from moodwire.api.frames import results_frame
 from moodwire.connection.failures import StoppedError
 from moodwire.connection.local_socket import local_url
 from moodwire.errors import StreamError, UnavailableError, UsageError
+from moodwire.export.job import Export
 from moodwire.posts import Posts
 from moodwire.producer.publish.publisher import LIVE_POSTS, Publisher, PushSettings
 from moodwire.results import Result, Results
 from moodwire.store import results, topics
 from moodwire.store.erasure.forget import forget
 from moodwire.store.pushes import Input
-from moodwire.store.status import await_backlog, status
+from moodwire.store.status import status
 from moodwire.store.store import Store
 from moodwire.store.topics import Topic
 from moodwire.store.window import Window
@@ -53,16 +55,9 @@ class Only(TypedDict, total=False):
 def _selection(only: Only) -> Filter:
     if wrong := only.keys() - Only.__annotations__.keys():
         raise UsageError(f"There is no filter {min(wrong)!r}. Use {', '.join(Only.__annotations__)}.")
-    given = only.get("label") or (), only.get("topic") or ()
-    labels, topics = ((names,) if isinstance(names, str) else tuple(names) for names in given)
-    return Filter(
-        labels,
-        topics,
-        only.get("min_confidence", 0),
-        only.get("max_confidence", 1),
-        only.get("no_reposts", False),
-        where=parse_where(only.get("where") or ()),
-    )
+    given: dict[str, Any] = dict(only)
+    labels, topics = (tuple(_listed(given.pop(name, None) or ())) for name in ("label", "topic"))
+    return Filter(labels, topics, where=parse_where(given.pop("where", None) or ()), **given)
 
 
 def _listed(names: Names) -> list[str]:
@@ -201,9 +196,8 @@ class Pipeline:
             raise UsageError("`until` cannot be combined with `follow` or `group`.")
         window = self._window(since, until, partial)
         if group is not None:
-            found = results.GroupReader(self._store, group, consumer, None if since is None else window).batches(
-                stop, follow
-            )
+            reader = results.GroupReader(self._store, group, consumer, None if since is None else window)
+            found = reader.batches(stop, follow)
         else:
             found = results.follow(self._store, stop, window) if follow else results.read_whole(self._store, window)
         return _selection(only).apply(results.noting_dates(found, window))
@@ -215,13 +209,11 @@ class Pipeline:
 
         Like `moodwire export`, it waits for the posts that are not labelled yet.
         """
-        from moodwire.api.frames import results_frame
-
-        window = self._window(since, until, partial)
-        if left_out := await_backlog(self._store, window):
-            logging.getLogger("moodwire").warning(left_out)
-        found = results.noting_dates(results.read_whole(self._store, window), window)
-        return results_frame(_selection(only).apply(found))
+        export = Export(self._store, self._window(since, until, partial), _selection(only))
+        frame = results_frame(export.by_arrival())
+        for note in export.notes():
+            logging.getLogger("moodwire").warning(note)
+        return frame
 
     def replay(
         self, *models: "ModelLike", since: Time | None = None, until: Time | None = None, partial: bool = False

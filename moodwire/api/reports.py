@@ -14,6 +14,7 @@ from msgspec.structs import astuple
 from moodwire.admission.admit import is_frame
 from moodwire.analysis.figures import Change, Slice, Theme
 from moodwire.analysis.filter import Where, parse_where
+from moodwire.api.frames import rows_frame
 from moodwire.api.models import ModelLike, as_model
 from moodwire.errors import UsageError, in_python_terms
 from moodwire.producer.inputs import Inputs
@@ -49,7 +50,7 @@ class Report:
 
     @property
     def shares(self) -> "DataFrame":
-        return _frame(_share_rows(self.figures.overall), SHARE_COLUMNS).set_index("label")
+        return rows_frame(_share_rows(self.figures.overall), SHARE_COLUMNS).set_index("label")
 
     @property
     def groups(self) -> "DataFrame":
@@ -67,7 +68,7 @@ class Report:
     def themes(self) -> "DataFrame":
         by_label = self.figures.overall.themes.items()
         rows = [(label, *astuple(theme)) for label, themes in by_label for theme in themes]
-        return _frame(rows, ["label", *Theme.__struct_fields__])
+        return rows_frame(rows, ["label", *Theme.__struct_fields__])
 
     @property
     def changes(self) -> "DataFrame":
@@ -78,14 +79,14 @@ class Report:
                 rows += [(kind, name, label, *astuple(one)) for name in names for label, one in names[name].items()]
             themes = found.themes
             rows += [("theme", name, label, *astuple(one)) for label in themes for name, one in themes[label].items()]
-        return _frame(rows, ["kind", "name", "label", *Change.__struct_fields__])
+        return rows_frame(rows, ["kind", "name", "label", *Change.__struct_fields__])
 
     @property
     def audited(self) -> "DataFrame":
         """The corrected shares. Without an audit, it is empty."""
         shares = self.figures.audit.shares if self.figures.audit else {}
         rows = [(label, one.share, one.low, one.high) for label, one in shares.items()]
-        return _frame(rows, ["label", "share", "low", "high"]).set_index("label")
+        return rows_frame(rows, ["label", "share", "low", "high"]).set_index("label")
 
     def as_dict(self) -> dict[str, Any]:
         """What `moodwire report --json` prints."""
@@ -99,10 +100,8 @@ class Report:
 
     def _repr_html_(self) -> str:
         """A frame keeps the page's styles apart from the notebook's."""
-        style = f"width:100%;height:{NOTEBOOK_HEIGHT}px;border:0"
-        return (
-            f'<iframe title="Sentiment report" style="{style}" srcdoc="{escape(report_page(self.figures))}"></iframe>'
-        )
+        page, style = escape(report_page(self.figures)), f"width:100%;height:{NOTEBOOK_HEIGHT}px;border:0"
+        return f'<iframe title="Sentiment report" style="{style}" srcdoc="{page}"></iframe>'
 
     def __repr__(self) -> str:
         return f"<Report: {self.summary}>"
@@ -164,10 +163,7 @@ def answer(
     where, posts_file = parse_where(asked.get("where") or ()), asked.get("posts_file")
     by, sheets = _several(asked.get("by") or ()), list(map(fspath, _several(asked.get("audit") or ())))
     every, compare = (_length(asked.get(name)) for name in ("every", "compare"))
-    request = Request(
-        options, by, every, compare, since, until, where, sheets,
-        asked.get("title"),
-    )  # fmt: skip
+    request = Request(options, by, every, compare, since, until, where, sheets, asked.get("title"))
     found = source(request).report(Path(posts_file) if posts_file else None)
     found.about.notes = list(map(in_python_terms, found.about.notes))
     return Report(found)
@@ -199,10 +195,6 @@ def _share_rows(one: Slice) -> list[tuple[Any, ...]]:
 
 
 def _slices_frame(kind: str, slices: Mapping[str, Slice]) -> "DataFrame":
-    return _frame([(name, *row) for name, one in slices.items() for row in _share_rows(one)], [kind, *SHARE_COLUMNS])
-
-
-def _frame(rows: list[tuple[Any, ...]], columns: list[str]) -> "DataFrame":
-    from moodwire.api.frames import rows_frame
-
-    return rows_frame(rows, columns)
+    return rows_frame(
+        [(name, *row) for name, one in slices.items() for row in _share_rows(one)], [kind, *SHARE_COLUMNS]
+    )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from moodwire.admission.mapper import unescaped
 from moodwire.analysis.audit import FEWEST_IN_GROUP, MOST_AVERAGED, Auditor
 from moodwire.analysis.compare import compare
-from moodwire.analysis.figures import Comparison, Estimate, Slice, Theme
+from moodwire.analysis.figures import Comparison, Estimate, Share, Theme
 from moodwire.analysis.filter import Filter
 from moodwire.analysis.frame import by_topic, frame_of, sample
 from moodwire.analysis.periods import period_of
@@ -44,7 +44,7 @@ class ShownTheme(Theme, kw_only=True):
 
 class Findings(Struct):
     themes: dict[str, list[ShownTheme]]
-    intervals: dict[str, Estimate]
+    intervals: dict[str, Share]
     comparison: Comparison | None
     not_retained: int
     distinct: dict[str, float] = {}
@@ -93,7 +93,7 @@ def _analyse(selection: Selection) -> Analysis:
     posts, labels = selection.posts(), _themed_labels(selection)
     gone, is_whole = _gone(selection, selection.span)
     whole = shares(posts, selection.classes)[()]
-    intervals = _intervals(whole) if is_whole and whole.labelled else {}
+    intervals = whole.labels if is_whole and whole.labelled else {}
     if not any(whole.labels[label].count for label in labels):
         return Analysis(Findings({}, intervals, None, gone), None)
     share = min(THEMED_POSTS / whole.posts, 1)
@@ -106,10 +106,6 @@ def _analyse(selection: Selection) -> Analysis:
     comparison = _comparison(selection, themes) if is_whole else None
     distinct = {label: one.share for label, one in distinct_shares(posts, selection.classes).labels.items() if is_whole}
     return Analysis(Findings(shown, intervals, comparison, gone, distinct), themes)
-
-
-def _intervals(posts: Slice) -> dict[str, Estimate]:
-    return {label: Estimate(one.share, one.low, one.high) for label, one in posts.labels.items()}
 
 
 def _gone(selection: Selection, span: Span) -> tuple[int, bool]:

@@ -35,17 +35,20 @@ class Export:
         self.count = 0
 
     def __iter__(self) -> Iterator[Results]:
-        for batch in self._only.apply(
-            requiring(results.read(self._store, self._window, self._watch), self._only.fields)
-        ):
+        batches = results.read(self._store, self._window, self._watch)
+        for batch in self._only.apply(requiring(batches, self._only.fields)):
             self.count += len(batch)
             yield batch
+
+    def by_arrival(self) -> Iterator[Results]:
+        """Reads the results, and warns if the window goes by other times than the posts' own dates."""
+        return results.noting_dates(self, self._window)
 
     def notes(self) -> list[str]:
         return list(filter(None, [self._unlabelled, self._watch.warning]))
 
     def write_results(self, target: Path | BinaryIO, exact: bool = False) -> None:
-        marked = (Results(marked_where_needed(batch.posts), batch.predictions) for batch in self._by_arrival())
+        marked = (Results(marked_where_needed(batch.posts), batch.predictions) for batch in self.by_arrival())
         write_results(target, marked, exact)
 
     def write_counts(self, target: Path | BinaryIO, period: Period, exact: bool = False) -> None:
@@ -55,7 +58,7 @@ class Export:
 
         labels, found = dict[str, None](), list[tuple[int, str, Slice]]()
         table = Table()
-        for batch in self._by_arrival():
+        for batch in self.by_arrival():
             labels |= dict.fromkeys(batch.predictions.classes)
             table.add(frame_of(batch, ("time", "label", "topics")))
         if table.rows:
@@ -83,11 +86,8 @@ class Export:
 
         live = find_model("live", lambda: self._store) if Registry(self._store).live() else None
         table = Table()
-        for batch in self._by_arrival():
+        for batch in self.by_arrival():
             if live and live.id != batch.predictions.model:
                 batch = Results(batch.posts, live.predict(batch.posts.texts, batch.posts.columns.get("lang")))
             table.add(frame_of(batch, COLUMNS))
         return draw(table.scan(), plan) if table.rows else Sheet({"id": [], "text": [], "label": []}, [])
-
-    def _by_arrival(self) -> Iterator[Results]:
-        return results.noting_dates(self, self._window)

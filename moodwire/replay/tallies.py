@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations, permutations
+from itertools import permutations
 
 import numpy as np
 from msgspec.structs import asdict
@@ -93,7 +93,7 @@ class Tallies:
         labels, numbers = models[0].labels, range(len(models))
         self.count = 0
         self._labels = [Counter[str]() for _ in models]
-        self._flips = {pair: np.zeros((len(labels) + 1,) * 2, np.int64) for pair in combinations(numbers, 2)}
+        self._flips = {second: np.zeros((len(labels) + 1,) * 2, np.int64) for second in numbers[1:]}
         choices = (LEARNED, FAIR) if len(models) > 1 else (LEARNED,)
         self._scorecards = {least: [Scorecard(labels, mistakes) for _ in models] for least in choices}
         self._paired = {least: {pair: Paired(labels) for pair in permutations(numbers, 2)} for least in choices}
@@ -102,8 +102,8 @@ class Tallies:
         self.count += len(opinions[0])
         for counts, found in zip(self._labels, opinions, strict=True):
             counts.update(found.counts())
-        for (first, second), flips in self._flips.items():
-            np.add.at(flips, (opinions[first].positions, opinions[second].positions), 1)
+        for second, flips in self._flips.items():
+            np.add.at(flips, (opinions[0].positions, opinions[second].positions), 1)
 
     def score(self, posts: Posts, opinions: Sequence[Predictions], standings: Standings) -> None:
         for least, scorecards in self._scorecards.items():
@@ -126,9 +126,8 @@ class Tallies:
     def pairs(self) -> list[Pair]:
         """Each later model against the first."""
         pairs, answers = [], (*self._models[0].labels, UNKNOWN)
-        for second in range(1, len(self._models)):
-            flips, names = self._flips[0, second], (self._names[0], self._names[second])
-            rows = zip(answers, flips.tolist(), strict=True)
+        for second, flips in self._flips.items():
+            names, rows = (self._names[0], self._names[second]), zip(answers, flips.tolist(), strict=True)
             table = {name: dict(zip(answers, row, strict=True)) for name, row in rows}
             ids, agreement = (self._models[0].id, self._models[second].id), int(np.trace(flips)) / self.count
             pairs.append(Pair(*ids, names, agreement, table, self.difference(0, second)))

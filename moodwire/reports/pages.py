@@ -37,19 +37,16 @@ def comparison_page(kind: str, data: str, found: "Findings", window: str | None 
     """The page of an evaluation or a replay."""
     course = found.models[0].timeline
     posts = {bucket.start: sum(bucket.labels.values()) for bucket in course.buckets}
-    return (
-        _templates()
-        .get_template("comparison.html")
-        .render(
-            kind=kind,
-            data=data,
-            window=window,
-            found=found,
-            made=datetime.now(UTC),
-            every=Period(course.seconds).words,
-            axis=charts.TimeAxis.over(posts, course.seconds, UTC) if posts else None,
-            colours=charts.palette(list(found.models[0].labels)),
-        )
+    page = _templates().get_template("comparison.html")
+    return page.render(
+        kind=kind,
+        data=data,
+        window=window,
+        found=found,
+        made=datetime.now(UTC),
+        every=Period(course.seconds).words,
+        axis=charts.TimeAxis.over(posts, course.seconds, UTC) if posts else None,
+        colours=charts.palette(list(found.models[0].labels)),
     )
 
 
