@@ -58,7 +58,7 @@ def minutes_of(series: Series, topic: str, now: float, reposts: bool) -> Minutes
 
 
 def find_rise(table: Minutes, longest: float = math.inf) -> Rise | None:
-    """A rise that is beyond chance and still going on, measured from when it most likely began."""
+    """Finds a rise that is beyond chance and still going on, measured from when it most likely began."""
     tested = [(_standard_errors(table, minutes), minutes) for minutes in WINDOWS if minutes <= longest]
     errors, minutes = max(tested, default=(0.0, 0))
     if errors < LEAST_Z:
@@ -75,13 +75,13 @@ def measure(table: Minutes, minutes: int, usual: float) -> Rise:
 
 
 def within(table: Minutes, general: Rise) -> Rise:
-    """A topic's figures during a rise in all posts. One with too short a past is held to their usual share."""
+    """Measures a topic during a rise in all posts. One with too short a past is held to their usual share."""
     has_past = _past(table, general.minutes)[:, 1].sum() >= FEWEST_PAST
     return measure(table, general.minutes, _usual(table, general.minutes) if has_past else general.usual)
 
 
 def stands_out(rise: Rise, share: float) -> bool:
-    """Whether a rise goes beyond this share by more than chance."""
+    """Tells whether a rise goes beyond this share by more than chance."""
     return 0 < share < rise.share and 2 * rise.posts * divergence(rise.share, share) >= LEAST_Z**2
 
 
@@ -103,7 +103,7 @@ def _calm_share(usual: float, share: float) -> float:
 
 
 def has_calmed(table: Minutes, usual: float, share: float) -> bool:
-    """Whether the share is back to nearer its usual level than its alarming one, or the topic has gone silent."""
+    """Tells whether the share is nearer its usual level than its alarming one again, or the topic is silent."""
     for minutes in (CALM_MINUTES, max(WINDOWS)):
         if (latest := measure(table, minutes, usual)).posts >= 2 * FEWEST_NOW:
             return latest.share < _calm_share(usual, share)
@@ -119,7 +119,7 @@ def _usual(table: Minutes, minutes: int) -> float:
 
 
 def _standard_errors(table: Minutes, minutes: int) -> float:
-    """How far the last minutes lie above the past, by a likelihood-ratio test. 0 if the rise is small or over."""
+    """Measures how far the last minutes lie above the past. It gives 0 if the rise is small or over."""
     past, now = _past(table, minutes), measure(table, minutes, _usual(table, minutes))
     earlier = int(past[:, 1].sum())
     if now.posts < FEWEST_NOW or earlier < FEWEST_PAST or now.share < now.usual + LEAST_RISE:
@@ -130,7 +130,7 @@ def _standard_errors(table: Minutes, minutes: int) -> float:
 
 
 def _restlessness(past: Minutes, usual: float) -> float:
-    """How many times more the share has varied from block to block than independent posts would make it."""
+    """Tells how many times more the share has varied between blocks than independent posts would make it."""
     blocks: Any = past.reshape(-1, BLOCK_MINUTES, 2).sum(axis=1)
     negative, posts = blocks[blocks[:, 1] >= FEWEST_NOW].T
     if len(posts) < 4 or not 0 < usual < 1:

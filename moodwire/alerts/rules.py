@@ -50,7 +50,7 @@ class MoodReview:
         return sorted({topic for bucket in self.series.buckets.values() for topic in bucket} - {ALL, OTHER})
 
     def _table(self, topic: str, kind: str) -> Minutes:
-        """A turn of the mood is judged without reposts, and a viral post with them."""
+        """Gives a topic's minutes: without reposts for a turn of the mood, and with them for a viral post."""
         return rises.minutes_of(self.series, topic, self.now, reposts=kind == "viral")
 
     def _is_over(self, alert: Alert) -> bool:
@@ -61,7 +61,7 @@ class MoodReview:
         return age > NEW_NORMAL_SECONDS or rises.has_calmed(table, alert.usual, alert.share)
 
     def _find(self, topic: str) -> tuple[Rise, str] | None:
-        """A rise that has no alert yet, and the kind of table that shows it."""
+        """Finds a rise that has no alert yet, and the kind of table that shows it."""
         longest = (self.now - self.log.last_cleared(topic)) / 60
         for kind in ("mood", "viral"):
             if f"{kind}:{topic}" in self.log.active:
@@ -71,7 +71,7 @@ class MoodReview:
         return None
 
     def _is_in_general_alert(self, rise: Rise, kind: str) -> bool:
-        """A topic's rise is news of its own only if it began later, and goes well beyond that of all posts."""
+        """Tells whether the alert on all posts covers a topic's rise. It does unless that is later and far higher."""
         general = self.log.active.get(f"mood:{ALL}") or self.log.active.get(f"viral:{ALL}")
         if general is None:
             return False
@@ -80,7 +80,7 @@ class MoodReview:
         return not (began_later and rises.stands_out(rise, overall.share))
 
     def _traced(self, rise: Rise, kind: str) -> tuple[str, Rise]:
-        """The topic that a rise in all posts comes from, if there is one, with its own figures."""
+        """Finds the topic that a rise in all posts comes from, if there is one, with its own figures."""
         by_topic = {topic: rises.within(self._table(topic, kind), rise) for topic in self._topics()}
         topic = max(by_topic, key=lambda topic: by_topic[topic].extra_negatives, default=None)
         if topic is None or by_topic[topic].extra_negatives < EXPLAINING_SHARE * rise.extra_negatives:
@@ -108,7 +108,7 @@ class MoodReview:
 
 
 def _is_one_post(copies: Counter[str], rise: Rise, kind: str) -> bool:
-    """Copies that no producer marked as reposts look like a turn, until their texts are compared."""
+    """Tells whether copies of one text make the rise. If no producer marked them, they look like a turn."""
     if max(copies.values(), default=0) < max(LEADING_SHARE * copies.total(), FEWEST_LEADING):
         return False
     # One post may well lead the reposts of a real turn. So a turn stands if, with each text counted once, the

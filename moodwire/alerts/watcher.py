@@ -86,7 +86,7 @@ class Watcher:
             _log_events(log, after=known)
 
     def _deliver(self, webhook: Webhook, now: float) -> None:
-        """The lease's document has the number of the last event that was sent."""
+        """Sends the events that a webhook has not had. Its lease's document has the number of the last one sent."""
         if (stored := self._lease(webhook.name)) is None:
             return
         try:

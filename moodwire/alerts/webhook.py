@@ -38,7 +38,7 @@ class Failure(NamedTuple):
 
 
 def inert(text: str) -> str:
-    """Slack's three escapes, and an invisible break in each `@`, `#` and link, so that none of them fires."""
+    """Applies Slack's three escapes, and breaks each `@`, `#` and link invisibly, so that none of them fires."""
     broken = re.sub("[@#]|:(?=//)", "\\g<0>\u200b", html.escape(text, quote=False))
     return " ".join(broken.split())
 

@@ -61,7 +61,7 @@ class Auditor:
         self._unknown_weight = unknown / known if unknown < known else 1
 
     def audit(self, frame: Frame, where: pl.Expr | None = None) -> Audit | None:
-        """The corrected shares of a frame's posts, or of those `where` something holds. None if too few were drawn."""
+        """Corrects the shares of a frame's posts, or of those `where` something holds. None if too few were drawn."""
         is_whole, where = where is None, pl.lit(True) if where is None else where
         rows = self._judged.with_row_index().filter(where)["index"].to_numpy()
         if len(rows) < FEWEST_IN_GROUP:
@@ -84,7 +84,7 @@ class Auditor:
         return Audit(estimates, len(rows), accuracy, wilson(accuracy, count))
 
     def _features(self, posts: pl.DataFrame) -> Matrix:
-        """Each label's log odds, whether the model could not tell, and a constant."""
+        """Gives each label's log odds, whether the model could not tell, and a constant."""
         probabilities = posts["probabilities"].list.to_array(len(self._labels)).to_numpy()
         logs = np.log(np.maximum(probabilities, SMALLEST_PROBABILITY), dtype=np.float64)
         is_unknown = (posts["label"] == UNKNOWN).to_numpy()
@@ -92,7 +92,7 @@ class Auditor:
 
 
 def _estimate(share: float, variance: float, count: float, unsampled: float) -> Estimate:
-    """Wilson's interval, for the number of plain labels that would be as precise."""
+    """Gives Wilson's interval, for the number of plain labels that would be as precise."""
     # Even if the model got every sampled row right, it may err on a few others in every `count`.
     variance = max(variance, min(1 / count, share * (1 - share)))
     equivalent = count * share * (1 - share) / variance if 0 < share < 1 else count

@@ -43,7 +43,7 @@ def compare(
     found.labels = {label: change(old.labels[label], new.labels[label]) for label in labels}
 
     def paired(key: str, *both: pl.LazyFrame) -> dict[str, tuple[float, Slice, Slice]]:
-        """Each name with its mean part of the posts, and its slice in each span. The largest come first."""
+        """Gives each name with its mean part of the posts, and its slice in each span. The largest come first."""
         olds, news = (shares(side, labels, key, cautious=True) for side in both)
         pairs = {
             name: ((one.labelled / old.labelled + other.labelled / new.labelled) / 2, one, other)
@@ -77,7 +77,7 @@ def _changes(pairs: Mapping[str, tuple[float, Slice, Slice]]) -> dict[str, dict[
 
 
 def _within(groups: Sequence[tuple[float, Slice, Slice]], label: str) -> Change:
-    """The change in the groups' weighted mean, with the same weights in both spans."""
+    """Gives the change in the groups' weighted mean, with the same weights in both spans."""
     total = sum(weight for weight, _, _ in groups)
 
     def mean(slices: Sequence[Slice]) -> Estimate:
@@ -91,7 +91,7 @@ def _within(groups: Sequence[tuple[float, Slice, Slice]], label: str) -> Change:
 
 
 def _theme_changes(themes: "Themes", *sides: pl.LazyFrame) -> dict[str, dict[str, Change]]:
-    """Each label with each of its themes is counted as if the pair were a label."""
+    """Compares the themes. Each label with each of its themes is counted as if the pair were a label."""
     listed = {label: themes.phrases(label) for label in themes.labels}
     pairs = [f"{label}\n{phrase}" for label, phrases in listed.items() for phrase in phrases]
     pair = pl.concat_str("label", pl.col("theme").fill_null(""), separator="\n")

@@ -40,7 +40,7 @@ class Share(Estimate):
 
     @classmethod
     def of(cls, count: int, labelled: int, independent: float | None = None) -> Self:
-        """The share of `count` among `labelled` posts, which vary as much as so many `independent` ones."""
+        """Gives the share of `count` among `labelled` posts, which vary as much as so many `independent` ones."""
         share = share_of(count, labelled)
         return cls(share, *wilson(share, labelled if independent is None else independent), count)
 
@@ -73,7 +73,7 @@ class Slice(Struct):
 
     @classmethod
     def of_counts(cls, counts: Mapping[str, int], labels: Iterable[str] = ()) -> Self:
-        """The shares of posts that are known only by their counts. `labels` are listed even if no post has them."""
+        """Gives the shares of posts that are known only by counts. `labels` are listed even if no post has them."""
         own, labelled = dict.fromkeys(labels, 0) | dict(counts), labelled_in(counts)
         unknown = own.pop(UNKNOWN, 0)
         return cls(labelled + unknown, unknown, {label: Share.of(count, labelled) for label, count in own.items()})
@@ -136,7 +136,7 @@ class Comparison(Struct):
 
 
 def change(before: Estimate, after: Estimate, weight: float = 1, among: int = 1) -> Change:
-    """The difference of two independent shares, with Newcombe's interval. `weight` is their part of all the posts.
+    """Subtracts two independent shares, with Newcombe's interval. `weight` is their part of all the posts.
 
     If it is one `among` several that are searched for a change, its interval is widened by Bonferroni's rule.
     """

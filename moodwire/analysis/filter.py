@@ -73,7 +73,7 @@ class Filter:
         return pl.all_horizontal(pl.lit(True), *self._conditions()).fill_null(False)
 
     def apply(self, batches: Iterable[Results]) -> Iterator[Results]:
-        """The results that pass. A filter with no conditions does not load Polars."""
+        """Yields the results that pass. A filter with no conditions does not load Polars."""
         if self == Filter():
             yield from batches
             return
@@ -92,7 +92,7 @@ class Filter:
             raise UsageError(f"There is no label {min(wrong)!r}. Give --label one of {listed([*known, UNKNOWN], 40)}.")
 
     def found_in(self, text: str) -> list[str]:
-        """The words of a text that the search matches, as they are written there."""
+        """Gives the words of a text that the search matches, as they are written there."""
         import polars as pl
 
         texts = pl.Series([text])
@@ -126,7 +126,7 @@ class Filter:
 
 
 def parse_where(given: Where) -> tuple[tuple[str, str], ...]:
-    """Pairs of a column and a value. A column keeps the spelling that it was first given in."""
+    """Makes pairs of a column and a value. A column keeps the spelling that it was first given in."""
     if isinstance(given, Mapping):
         several = {name: own if isinstance(own, list | tuple | set) else [own] for name, own in given.items()}
         given = [f"{name}={value or ''}" for name, own in several.items() for value in as_values(own)]
@@ -140,7 +140,7 @@ def parse_where(given: Where) -> tuple[tuple[str, str], ...]:
 
 
 def as_values(cells: Iterable[Any]) -> list[str | None]:
-    """Cells as the texts that are compared. A column of whole numbers with a gap comes as floats, so 1.0 is 1."""
+    """Turns cells into the texts that are compared. Whole numbers with a gap come as floats, so 1.0 is 1."""
     return as_texts([int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells])
 
 
@@ -177,7 +177,7 @@ class _Term(NamedTuple):
         return ~found if self.is_unwanted else found
 
     def forms(self, texts: "pl.Series") -> list[str]:
-        """The term, and the words of these texts that have its stem. A form comes before any that it starts with."""
+        """Lists the term, and these texts' words that have its stem. A form comes before any that it starts with."""
         if not (stems := self._stems()):
             return [self.text]
         alike = texts.str.extract_all(rf"(?i){self._start()}\p{{L}}{{0,8}}").explode().drop_nulls().unique()
@@ -185,7 +185,7 @@ class _Term(NamedTuple):
         return sorted((word for word in words if any(stem(word) == own for stem, own in stems.items())), reverse=True)
 
     def _is_in(self, texts: "pl.Series") -> "pl.Series":
-        """Each search is slower than the one before, and sees only the texts that are still in doubt."""
+        """Finds the texts that have the term. Each search is slower than the last, and sees only those in doubt."""
         found = texts.str.contains(f"(?i){_spelling(self._start())}").fill_null(False)
         rows = found.arg_true()
         rows = rows.filter(~texts.gather(rows).str.contains(mentioning([self.text])))
@@ -193,7 +193,7 @@ class _Term(NamedTuple):
         return found.scatter(rows, others.str.contains(mentioning(self.forms(others))))
 
     def _stems(self) -> dict[Callable[[str], str], str]:
-        """Each stemmer that applies, with the stem that it gives."""
+        """Gives each stemmer that applies, with the stem that it gives."""
         if self.is_exact or not self.text.isalpha():
             return {}
         return {
@@ -204,19 +204,19 @@ class _Term(NamedTuple):
         }
 
     def _start(self) -> str:
-        """What all the forms start with. A stem's last letter may be another in them, as in battery and batteries."""
+        """Gives what all the forms start with. A stem's last letter may change, as in battery and batteries."""
         lengths = (len(own) - (own[-1] == "i" or own not in plain(self.text)) for own in self._stems().values())
         return self.text[: min(lengths, default=None)]
 
 
 @lru_cache(maxsize=64)
 def _stemmers(thread: int) -> dict[str, Callable[[str], str]]:
-    """Each language's stemmer. They keep state, so each thread has its own."""
+    """Gives each language's stemmer. They keep state, so each thread has its own."""
     return {language: Vocabulary((language,)).stem for language in LATIN_LANGUAGES}
 
 
 def _parse(search: str) -> list[list[_Term]]:
-    """The lists of terms of which a text must match one each."""
+    """Gives the lists of terms of which a text must match one each."""
     wanted: list[list[_Term]] = []
     is_alternative = False
     for minus, phrase, word in _TERM.findall(search):
@@ -230,7 +230,7 @@ def _parse(search: str) -> list[list[_Term]]:
 
 
 def mentioning(terms: Iterable[str]) -> str:
-    """A pattern for Polars that finds any of these terms as whole words, as topics are found.
+    """Gives a pattern for Polars that finds any of these terms as whole words, as topics are found.
 
     Inside a tag or a handle a capital starts a word too, so `#AcmeFail` has acme and fail.
     """
@@ -246,6 +246,6 @@ def mentioning(terms: Iterable[str]) -> str:
 
 
 def _spelling(term: str) -> str:
-    """A pattern for a term's words with any gaps between them, and with either apostrophe."""
+    """Gives a pattern for a term's words with any gaps between them, and with either apostrophe."""
     words = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", word) for word in term.split())
     return re.sub("['’]", "['’]", r"[\s_-]*".join(words))

@@ -53,7 +53,7 @@ class Period:
 
     @classmethod
     def fitting(cls, frame: "Frame", zone: tzinfo = UTC, most: int | None = None) -> Self:
-        """The shortest usual period that makes fewer than `most`, or so few that each has enough for a share."""
+        """Picks the shortest usual period that makes fewer than `most`, or so few that each has enough posts."""
         from moodwire.analysis.frame import sample
 
         times = sample(frame.lazy().select("time").drop_nulls(), SAMPLED_TIMES)["time"].sort().to_numpy()
@@ -70,7 +70,7 @@ class Period:
         return NAMES[unit] if self.seconds == unit else f"{self.seconds // unit} {NAMES[unit]}s"
 
     def start(self, time: int) -> int:
-        """The start of the period that holds a time. Weeks start on Monday."""
+        """Gives the start of the period that holds a time. Weeks start on Monday."""
         local = datetime.fromtimestamp(time, self.zone)
         if self.seconds % MONTH == 0:
             months = local.year * 12 + local.month - 1
@@ -83,12 +83,12 @@ class Period:
         return int((local - timedelta(seconds=past)).timestamp())
 
     def end(self, time: int) -> int:
-        """The start of the next period."""
+        """Gives the start of the next period."""
         # Half a period past the mean length is inside the next one, however long the months are.
         return self.start(self.start(time) + self.seconds + self.seconds // 2)
 
     def before(self, time: int) -> int:
-        """The time that is one period earlier. Days and months go by the calendar."""
+        """Gives the time that is one period earlier. Days and months go by the calendar."""
         local = datetime.fromtimestamp(time, self.zone)
         if self.seconds % MONTH == 0:
             from dateutil.relativedelta import relativedelta
@@ -97,7 +97,7 @@ class Period:
         return time - self.seconds if self.seconds % DAY else int((local - timedelta(seconds=self.seconds)).timestamp())
 
     def starts(self, frame: "Frame") -> list[int]:
-        """The starts of the periods that hold any of the posts, in order."""
+        """Gives the starts of the periods that hold any of the posts, in order."""
         import polars as pl
 
         grain = QUARTER_HOUR if self.seconds % MONTH == 0 else math.gcd(self.seconds, QUARTER_HOUR)
@@ -105,7 +105,7 @@ class Period:
         return sorted(set(map(self.start, grains["time"])))
 
     def name(self, start: int) -> str:
-        """The period's first day or, if it is no whole number of days long, its first instant."""
+        """Gives the period's first day or, if it is no whole number of days long, its first instant."""
         local = datetime.fromtimestamp(start, self.zone)
         if self.seconds % DAY == 0 or self.seconds % MONTH == 0:
             return local.date().isoformat()
@@ -113,7 +113,7 @@ class Period:
 
 
 def period_of(starts: Sequence[int]) -> "pl.Expr":
-    """The latest of these sorted starts that is not after a row's `time`, or null if there is none."""
+    """Gives the latest of these sorted starts that is not after a row's `time`, or null if there is none."""
     import polars as pl
 
     known, found = np.array(starts, np.int64), pl.Series([None, *starts], dtype=pl.Int64)
@@ -125,7 +125,7 @@ def period_of(starts: Sequence[int]) -> "pl.Expr":
 
 
 def usual_span(times: NDArray[Any], counts: NDArray[Any] | None = None, margin: float = 0) -> tuple[int, int]:
-    """The first and last of these sorted times, apart from a few strays that lie far from all the others.
+    """Gives the first and last of these sorted times, apart from a few strays that lie far from all the others.
 
     `counts` says how many posts each time has. A time within `margin` of the others is never a stray.
     """
@@ -138,5 +138,5 @@ def usual_span(times: NDArray[Any], counts: NDArray[Any] | None = None, margin: 
 
 
 def are_only_dates(times: Sequence[int], zone: tzinfo) -> bool:
-    """Whether all these times are midnights: in this zone, or in UTC, as a date is if it was read without a zone."""
+    """Tells whether all these times are midnights: in this zone, or in UTC, as a date read with no zone is."""
     return any(all(Period(DAY, one).start(time) == time for time in times) for one in (zone, UTC))

@@ -23,7 +23,7 @@ ROWS_AT_ONCE = 1_000_000
 
 
 class Sums(NamedTuple):
-    """For one label of one slice, over its clusters. A cluster has `size` posts, of which `hits` have the label."""
+    """One label's sums over a slice's clusters. A cluster has `size` posts, of which `hits` have the label."""
 
     hits: float = 0
     hits_squared: float = 0
@@ -32,7 +32,7 @@ class Sums(NamedTuple):
 
 
 def shares(frame: Frame, labels: Sequence[str], *by: str, cautious: bool = False) -> dict[Key, Slice]:
-    """The shares of the posts with each value of the columns `by`. With none, those of all posts are under `()`.
+    """Gives the shares for each value of the columns `by`. With none, those of all posts are under `()`.
 
     In a frame with no column `cluster`, every post is taken to be independent. A `cautious` interval also allows that
     a large cluster might have had another label, which the variance cannot show where a label is rare.
@@ -44,7 +44,7 @@ def shares(frame: Frame, labels: Sequence[str], *by: str, cautious: bool = False
 
 
 def distinct_shares(frame: Frame, labels: Sequence[str]) -> Slice:
-    """The shares with each distinct text counted once."""
+    """Gives the shares with each distinct text counted once."""
     firsts = []
     for rows in cluster_parts(frame, "label"):
         is_copied = are_copied(rows)
@@ -53,7 +53,7 @@ def distinct_shares(frame: Frame, labels: Sequence[str]) -> Slice:
 
 
 def cluster_parts(frame: Frame, *columns: str) -> Iterator[pl.DataFrame]:
-    """These columns and `cluster`, in parts of a bounded size. All the copies of a text are in the same part."""
+    """Yields these columns and `cluster` in parts of a bounded size. A text's copies are all in one part."""
     rows = frame.lazy().select("cluster", *columns).cast({pl.String: pl.Categorical}).collect()
     if (count := math.ceil(len(rows) / ROWS_AT_ONCE)) <= 1:
         return iter([rows])
@@ -62,7 +62,7 @@ def cluster_parts(frame: Frame, *columns: str) -> Iterator[pl.DataFrame]:
 
 
 def are_copied(rows: pl.DataFrame) -> pl.Series:
-    """Whether each row's cluster has others. Sorting finds that several times as quickly as hashing does."""
+    """Tells whether each row's cluster has others. Sorting finds that several times as quickly as hashing does."""
     ordered = np.sort(rows["cluster"].to_numpy())
     return rows["cluster"].is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).set_sorted().unique().implode())
 
@@ -98,7 +98,7 @@ def _slice(by_label: dict[str, Sums], labels: Sequence[str], cautious: bool) -> 
 
 
 def _independent(own: Sums, total: Sums, cautious: bool) -> float:
-    """How many independent posts would make a label's share vary as much as these clusters do."""
+    """Tells how many independent posts would make a label's share vary as much as these clusters do."""
     if not total.hits:
         return 0
     share, sizes_squared = own.hits / total.hits, total.hits_by_size

@@ -97,7 +97,7 @@ class Pipeline:
         again: bool = False,
         replace: bool = False,
     ) -> int:
-        """Add strings, dicts or a frame's rows, and return how many. Waits up to `timeout` seconds for Redis or room.
+        """Adds strings, dicts or a frame's rows, and returns how many. Waits up to `timeout` s for Redis or room.
 
         A post that the pipeline has had is left out, unless `again`. With `replace`, each post erases the earlier
         ones with its id. More than 100 posts stop with an error rather than push out results that nobody has read.
@@ -113,7 +113,7 @@ class Pipeline:
         again: bool = False,
         replace: bool = False,
     ) -> int:
-        """`push` for asyncio. If it is cancelled, it stops after the batch in hand."""
+        """Does `push` for asyncio. If it is cancelled, it stops after the batch in hand."""
         settings, stop = PushSettings(plain=plain, again=again, patience=timeout), self._new_stop()
         return await in_thread(lambda: self._push(posts, settings, replace, stop), stop)
 
@@ -134,12 +134,12 @@ class Pipeline:
         return publisher.counts.pushed
 
     def forget(self, *, ids: Names = (), authors: Names = (), keys: Names = ()) -> int:
-        """Erase posts as `moodwire forget` does, and return how many. Each argument is one name or several."""
+        """Erases posts as `moodwire forget` does, and returns how many. Each argument is one name or several."""
         self._store.set_up()
         return forget(self._store, _listed(ids), _listed(authors), _listed(keys))[0].posts
 
     async def aforget(self, *, ids: Names = (), authors: Names = (), keys: Names = ()) -> int:
-        """`forget` for asyncio."""
+        """Does `forget` for asyncio."""
         return await in_thread(lambda: self.forget(ids=ids, authors=authors, keys=keys))
 
     def _text_field(self) -> str:
@@ -157,7 +157,7 @@ class Pipeline:
         partial: bool = False,
         **only: Unpack[Only],
     ) -> Iterator[Result]:
-        """The results that are there now and, with `follow`, those to come.
+        """Yields the results that are there now and, with `follow`, those to come.
 
         It raises if the cap has dropped any of those asked for, unless `partial`.
 
@@ -179,7 +179,7 @@ class Pipeline:
         partial: bool = False,
         **only: Unpack[Only],
     ) -> AsyncIterator[Result]:
-        """`results` for `async for`. It reads no batch ahead, so a group acknowledges only what you have had."""
+        """Does `results` for `async for`. It reads no batch ahead, so a group acknowledges only what you have had."""
         stop = self._new_stop()
         batches = await in_thread(
             lambda: self._batches(since, until, follow, group, consumer, partial, only, stop), stop
@@ -205,7 +205,7 @@ class Pipeline:
     def frame(
         self, since: Time | None = None, until: Time | None = None, *, partial: bool = False, **only: Unpack[Only]
     ) -> "DataFrame":
-        """The results as a pandas DataFrame, with a column of probabilities for each label.
+        """Gives the results as a pandas DataFrame, with a column of probabilities for each label.
 
         Like `moodwire export`, it waits for the posts that are not labelled yet.
         """
@@ -218,7 +218,7 @@ class Pipeline:
     def replay(
         self, *models: "ModelLike", since: Time | None = None, until: Time | None = None, partial: bool = False
     ) -> dict[str, Any]:
-        """What `moodwire replay --json` prints. Name a model as on the command line; none means the live one."""
+        """Gives what `moodwire replay --json` prints. Name a model as in the command; none means the live one."""
         from moodwire.lookup import find_model
         from moodwire.producer.options import SourceOptions
         from moodwire.replay.comparison import Comparison
@@ -236,7 +236,7 @@ class Pipeline:
         self, since: Time | None = None, until: Time | None = None, *, tz: str = "UTC", partial: bool = False,
         **asked: Unpack["Questions"],
     ) -> "Report":  # fmt: skip
-        """A report on the posts that were written between `since` and `until`. It is asked as `moodwire.report` is."""
+        """Reports on the posts that were written between `since` and `until`. It is asked as `moodwire.report` is."""
         from moodwire.api.reports import answer
         from moodwire.producer.options import SourceOptions
         from moodwire.reports.source import Source
@@ -250,18 +250,18 @@ class Pipeline:
         return Window.parse(since, until, partial)
 
     def track(self, name: str, *terms: str) -> None:
-        """Add a topic, or replace its terms. Without terms, the name is the term."""
+        """Adds a topic, or replaces its terms. Without terms, the name is the term."""
         topics.track(self._store, {name: terms})
 
     def untrack(self, name: str) -> None:
         topics.untrack(self._store, [name])
 
     def topics(self) -> list[Topic]:
-        """Each has a `name`, its `terms`, and the time `since` which it is tracked."""
+        """Lists the topics. Each has a `name`, its `terms`, and the time `since` which it is tracked."""
         return topics.tracked(self._store)
 
     def status(self) -> dict[str, Any]:
-        """What `moodwire status --json` prints."""
+        """Gives what `moodwire status --json` prints."""
         report: dict[str, Any] = msgspec.to_builtins(status(self._store))
         return report
 
@@ -271,7 +271,7 @@ class Pipeline:
         return stop
 
     def close(self) -> None:
-        """Any thread may call it. Readers that follow end within a second, and pushes that are under way raise."""
+        """Closes it, from any thread. Readers that follow end within a second, and pushes under way raise."""
         with self._stops_lock:
             for stop in self._stops:
                 stop.set()

@@ -40,7 +40,7 @@ NOTEBOOK_HEIGHT = 900
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """In each frame of shares, `low` and `high` are the 95% interval. The frames need pandas."""
+    """A report's figures as pandas frames. In each frame of shares, `low` and `high` are the 95% interval."""
 
     figures: figures.Report
 
@@ -89,7 +89,7 @@ class Report:
         return rows_frame(rows, ["label", "share", "low", "high"]).set_index("label")
 
     def as_dict(self) -> dict[str, Any]:
-        """What `moodwire report --json` prints."""
+        """Gives what `moodwire report --json` prints."""
         return self.figures.as_dict()
 
     def save(self, path: FilePath) -> None:
@@ -99,7 +99,7 @@ class Report:
         write_page(Path(path), report_page(self.figures))
 
     def _repr_html_(self) -> str:
-        """A frame keeps the page's styles apart from the notebook's."""
+        """Shows the page in a frame, which keeps its styles apart from the notebook's."""
         page, style = escape(report_page(self.figures)), f"width:100%;height:{NOTEBOOK_HEIGHT}px;border:0"
         return f'<iframe title="Sentiment report" style="{style}" srcdoc="{page}"></iframe>'
 

@@ -67,7 +67,7 @@ def _overall(report: Report) -> str:
 
 
 def _slices(title: str, slices: Mapping[str, Slice], labels: Sequence[str], focus: str, latest: bool = False) -> str:
-    """Of too many slices it shows the first or, with `latest`, the last."""
+    """Lays out a table of slices. Of too many it shows the first or, with `latest`, the last."""
 
     def row(name: str, one: Slice) -> tuple[str, ...]:
         cells = (_estimate(one.labels[label]) if one.labelled else "-" for label in labels)
@@ -126,7 +126,7 @@ def _quote(quote: Quote) -> str:
 
 
 def _plain(text: str, width: int | None = None) -> str:
-    """A terminal would spell out the marks that isolate a name."""
+    """Drops the marks that isolate a name, which a terminal would spell out."""
     return printable(text.translate(dict.fromkeys(map(ord, wording.ISOLATES))), width)
 
 

@@ -102,7 +102,7 @@ class Commands(click.Group):
 
 
 def _message(error: Exception) -> str:
-    """The error in a sentence. One about a file names it, with the cure if it is in moodwire's own folder."""
+    """Puts an error in a sentence. One about a file names it, with the cure if it is in moodwire's own folder."""
     if not isinstance(error, OSError) or not isinstance(error.filename, str):
         return str(error)
     from moodwire.connection.local_socket import data_folder

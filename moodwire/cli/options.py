@@ -22,13 +22,13 @@ Decorator = Callable[[Command], Command]
 
 
 class _Listed(click.types.StringParamType):
-    """In a variable, the values of a repeatable option are separated by `;`, as each may hold spaces and commas."""
+    """A repeatable option's text. In a variable, `;` separates the values, as each may hold spaces and commas."""
 
     envvar_list_splitter = ";"
 
 
 def option(*names: str, **details: Any) -> Decorator:
-    """An option that can also be set as MOODWIRE_<NAME>."""
+    """Declares an option that can also be set as MOODWIRE_<NAME>."""
     long = next(name for name in names if name.startswith("--")).partition("/")[0]
     variable = "MOODWIRE_" + long.removeprefix("--").upper().replace("-", "_")
     details.setdefault("show_default", isinstance(details.get("default"), str | float) or None)
@@ -38,7 +38,7 @@ def option(*names: str, **details: Any) -> Decorator:
 
 
 def was_typed(name: str) -> bool:
-    """Whether a parameter was on the command line. A variable may be meant for another command, and is no mistake."""
+    """Tells whether a parameter was on the command line. A variable may be meant for another command."""
     return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
 
 
@@ -48,7 +48,7 @@ def sources_argument(required: bool) -> Decorator:
 
 
 def bundle(name: str, build: Callable[..., Any], **options: Decorator) -> Decorator:
-    """Several options that reach the command as one argument, made by `build`."""
+    """Declares several options that reach the command as one argument, made by `build`."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -84,7 +84,7 @@ class Target:
         return Store(self.url, self.pipeline)
 
     def stores(self, also: Sequence[str]) -> list["Store"]:
-        """This pipeline, and others on the same server."""
+        """Opens this pipeline, and others on the same server."""
         return [
             self.store,
             *(Target(self.redis, name).store for name in dict.fromkeys(also) if name != self.pipeline),
@@ -142,7 +142,7 @@ def _filter(**given: Any) -> "Filter":
 
 
 def filter_options(label_help: str, **others: Decorator) -> Decorator:
-    """The command gets `only`, a Filter."""
+    """Declares the options that choose among results. The command gets them as the Filter `only`."""
     where_help = "Only posts with this value in this column, in any letter case. May be repeated."
     return bundle(
         "only",
@@ -163,7 +163,7 @@ selection_options = filter_options(
 
 
 def sheet_options(help_text: str, with_random: bool = True) -> Decorator:
-    """The command gets `sheet_plan`, which is None unless --to-label is given."""
+    """Declares the options for a sheet to label. The command gets `sheet_plan`, or None without --to-label."""
 
     def plan(
         size: int | None, earlier: tuple[str, ...], random: bool = False, seed: int | None = None
@@ -196,5 +196,5 @@ def sheet_options(help_text: str, with_random: bool = True) -> Decorator:
 
 
 def pipeline_option(pipeline: str) -> str:
-    """What a suggested command needs at its end to work on that pipeline."""
+    """Gives what a suggested command needs at its end to work on that pipeline."""
     return "" if pipeline == "main" else f" --pipeline {pipeline}"

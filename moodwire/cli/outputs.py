@@ -56,7 +56,7 @@ def _check(context: click.Context) -> None:
 
 
 def _identity(path: Path) -> object:
-    """The same for every name of one file, links included."""
+    """Gives a value that is the same for every name of one file, links included."""
     try:
         found = path.stat()
     except OSError:

@@ -47,7 +47,7 @@ STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
 def interrupt_on_sigterm() -> None:
-    """So that a command that is told to stop cleans up as it does for Ctrl-C."""
+    """Makes a command that is told to stop clean up as it does for Ctrl-C."""
     for number in STOPPING:
         signal.signal(number, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # under nohup it stays ignored
@@ -55,14 +55,14 @@ def interrupt_on_sigterm() -> None:
 
 
 def _hang_up(*_: object) -> None:
-    """A closed terminal counts as one SIGTERM, although the shell and the kernel may each send a SIGHUP."""
+    """Counts a closed terminal as one SIGTERM, although the shell and the kernel may each send a SIGHUP."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.raise_signal(signal.SIGTERM)
 
 
 @contextmanager
 def stop_request() -> Iterator[threading.Event]:
-    """An event that the first SIGINT or SIGTERM sets. A second one exits at once."""
+    """Yields an event that the first SIGINT or SIGTERM sets. A second one exits at once."""
     stop = threading.Event()
     received: list[int] = []
 
@@ -81,7 +81,7 @@ def stop_request() -> Iterator[threading.Event]:
 
 
 def exit_with_parent() -> None:
-    """A supervisor holds this process's standard input open for as long as it lives."""
+    """Exits when standard input closes, which a supervisor holds open for as long as it lives."""
 
     def watch() -> None:
         try:

@@ -83,7 +83,7 @@ def serve(settings: "ServerSettings", model: str, log: str, target: Target) -> N
 
 
 def _look_for_redis(target: Target) -> None:
-    """The server starts without Redis, but not with a URL that can never work."""
+    """Warns if there is no Redis yet, and raises if its URL can never work."""
     try:
         target.store.refresh()
     except StreamError as error:

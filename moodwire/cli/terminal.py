@@ -34,7 +34,7 @@ def printable(text: str, width: int | None = None) -> str:
 
 
 def columns(text: str) -> int:
-    """How wide a text is in a terminal, where a Japanese character or an emoji takes two columns."""
+    """Measures a text's width in a terminal, where a Japanese character or an emoji takes two columns."""
     from rich.cells import cell_len
 
     return cell_len(_STYLE.sub("", text))
@@ -54,7 +54,7 @@ def size(count: float) -> str:
 
 
 def table(rows: Iterable[Sequence[object]], align: str, indent: str = "  ") -> str:
-    """Columns aligned left (`<`) or right (`>`). Cells must be printable already."""
+    """Lays out columns, aligned left (`<`) or right (`>`). Cells must be printable already."""
     cells = [[str(cell) for cell in row] for row in rows]
     lengths = [list(map(columns, row)) for row in cells]
     widths = [max(column) for column in zip(*lengths, strict=True)]
@@ -67,7 +67,7 @@ def table(rows: Iterable[Sequence[object]], align: str, indent: str = "  ") -> s
 
 
 def label_bars(counts: Mapping[str, int], empty: int = 0) -> str:
-    """Each label's count and share. `unknown` is counted beside them, and so many of those are `empty`."""
+    """Draws each label's count and share. `unknown` is counted beside them, and so many of those are `empty`."""
     from moodwire.analysis.figures import Slice
 
     found = Slice.of_counts(counts)
@@ -93,7 +93,7 @@ def result_lines(batch: "Results") -> list[str]:
 
 
 def as_json_text(report: object) -> str:
-    """Of plain values, dataclasses or structs. It is all ASCII, so a terminal obeys nothing in it."""
+    """Encodes plain values, dataclasses or structs. The JSON is all ASCII, so a terminal obeys nothing in it."""
     import json
 
     import msgspec
@@ -106,7 +106,7 @@ def print_json(report: object, err: bool = False) -> None:
 
 
 def model_title(given: str, model_id: str) -> str:
-    """A model as the user named it, with the id that its results carry."""
+    """Names a model as the user did, with the id that its results carry."""
     return printable(model_id if model_id.startswith((given, "hf:")) else f"{given} ({model_id})")
 
 
@@ -124,7 +124,7 @@ Describe = Callable[[], tuple[str, float | None]]
 
 @contextmanager
 def progress(describe: Describe, draw: bool = True) -> Iterator[None]:
-    """Work that ends quickly shows nothing. `draw` is false when results go to the same terminal."""
+    """Shows the progress of any work that lasts. `draw` is false when results go to the same terminal."""
     done = threading.Event()
     show = _draw if draw and sys.stderr.isatty() else _log
     with Background(done) as background:

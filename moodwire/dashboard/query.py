@@ -19,7 +19,7 @@ PARAMETERS = ("from", "to", "topic", "label", "q", "theme")
 
 
 class Span(Struct, frozen=True):
-    """In Unix seconds. `until` is excluded, and None if the span goes on."""
+    """A span of time in Unix seconds. `until` is excluded, and None if the span goes on."""
 
     since: int = 0
     until: int | None = None
@@ -35,7 +35,7 @@ class Span(Struct, frozen=True):
         return self.since <= other.since and (self.until is None or other.end(LATEST_SECONDS) <= self.until)
 
     def widened_to(self, width: int) -> "Span":
-        """The smallest span of whole buckets that covers this one."""
+        """Gives the smallest span of whole buckets that covers this one."""
         return Span(self.since - self.since % width, self.until and math.ceil(self.until / width) * width)
 
 

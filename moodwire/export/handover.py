@@ -87,7 +87,7 @@ class Pipe:
         self._acknowledge_due()
 
     def settle(self) -> None:
-        """For when no more results are waiting."""
+        """Sends the held line, and starts the wait before acknowledging. Call it when no results are waiting."""
         if self._wait_until_read() and self._last_line:
             self._send(self._last_line)
             self._last_line = b""
@@ -118,7 +118,7 @@ class Pipe:
         return is_far_behind or (owed.due_at is not None and owed.due_at <= time.monotonic())
 
     def _wait_until_read(self) -> bool:
-        """False if a stop was requested, and the program does not catch up soon after."""
+        """Waits for the pipe to empty. It returns False if that does not happen soon after a request to stop."""
         patience_ms = GRACE_SECONDS * 1000
         while self._unread_bytes():
             self._watch(LOOK_MS)

@@ -25,7 +25,7 @@ ALL_TOPICS = "(all)"
 
 
 class Export:
-    """Iterating over it reads the results. `report` reads a pipeline through it too."""
+    """Reads a window of a pipeline's results when it is iterated over. Reports and frames come through it too."""
 
     def __init__(self, store: Store, window: Window, only: Filter | None = None, wait: bool = False) -> None:
         """It first waits for the window's backlog: while that moves or, with `wait`, for as long as it takes."""
@@ -79,7 +79,7 @@ class Export:
         write_tables(target, [own | counts], exact)
 
     def sheet(self, plan: "SheetPlan") -> "Sheet":
-        """What counts is the doubt of the live model, which may have learned since the results were made."""
+        """Draws a sheet by the doubt of the live model, which may have learned since the results were made."""
         from moodwire.analysis.frame import Table, frame_of
         from moodwire.export.sheets import COLUMNS, Sheet, draw
         from moodwire.lookup import find_model

@@ -17,7 +17,7 @@ def json_tables(batches: Iterable[Results]) -> Iterator[Columns]:
 
 
 def flat_tables(batches: Iterable[Results]) -> Iterator[Columns]:
-    """The first table is empty, so that a file with no results still has its header."""
+    """Yields tables with no nested values. The first is empty, so that a file with no results has a header."""
     yield {name: [] for name in ("id", "text", *RESULT_FIELDS) if name not in ("probabilities", "toward", "key")}
     for batch in batches:
         toward = batch.predictions.toward

@@ -60,7 +60,7 @@ class Sheet(NamedTuple):
 
 
 def draw(frame: pl.LazyFrame, plan: SheetPlan, by: Sequence[str] = ()) -> Sheet:
-    """Random and doubtful rows alternate. If there are too few doubtful posts, more random ones fill the sheet.
+    """Draws a sheet in which random and doubtful rows alternate. Random ones make up for too few doubtful ones.
 
     The random rows come evenly from the groups of the fields `by` or, in a wholly random sheet, from the topics.
     """
@@ -108,7 +108,7 @@ def draw(frame: pl.LazyFrame, plan: SheetPlan, by: Sequence[str] = ()) -> Sheet:
 
 
 def _random_rows(posts: pl.LazyFrame, plan: SheetPlan, by: Sequence[str], total: int) -> pl.DataFrame:
-    """Random posts with what each was drawn from as `source`, in an order in which any first few are an even draw."""
+    """Draws random posts, each with the `source` that it was drawn from. Any first few are an even draw."""
     most = max(math.ceil(plan.size * plan.random_share) // FEWEST_A_GROUP, 2)
     group = group_of(posts, by, most) if by else _rarest_topic(posts, most) if plan.random_share == 1 else None
     if group is None:
@@ -125,7 +125,7 @@ def _random_rows(posts: pl.LazyFrame, plan: SheetPlan, by: Sequence[str], total:
 
 
 def _rarest_topic(posts: pl.LazyFrame, most: int) -> pl.Expr | None:
-    """A post is drawn under only one of its topics: the rarest of those that get rows of their own."""
+    """Picks the one topic that each post is drawn under: the rarest of those that get rows of their own."""
     if "topics" not in posts.collect_schema() or not (names := largest(by_topic(posts), pl.col("topic"), most, False)):
         return None
     places = pl.element().struct["topic"].replace_strict(list(names), range(len(names)), default=-1)
@@ -139,7 +139,7 @@ def _texts(batches: Iterable[Posts]) -> pl.DataFrame:
 
 
 def _may_have_labels(path: Path) -> bool:
-    """A file that cannot be read may have been saved in some other way, so it is kept too."""
+    """Tells whether a file has labels. One that cannot be read may have been saved in another way, so it counts."""
     try:
         batches = Inputs([str(path)], SourceOptions())
         return any(any(posts.column("truth")) or any(posts.column("label")) for posts in batches)
@@ -157,7 +157,7 @@ class FilledSheet:
     in an even draw, from the `size` posts of its `stratum`."""
 
     def unseen_by(self, models: Sequence[Classifier]) -> "FilledSheet":
-        """Without the rows that a model was trained on. It knows their labels, so they would hide its errors."""
+        """Drops the rows that a model was trained on. It knows their labels, so they would hide its errors."""
         unseen = self.rows.filter(~Overlap(models).add(self.rows["text"].to_list()))
         if len(unseen) < FEWEST_JUDGING <= len(self.rows):
             raise UsageError(
@@ -167,7 +167,7 @@ class FilledSheet:
         return replace(self, rows=unseen)
 
     def among(self, posts: pl.LazyFrame, repeats: int) -> pl.DataFrame:
-        """The posts that were drawn, each with its row's `truth` and the `weight` that it has in an audit."""
+        """Finds the posts that were drawn, each with its row's `truth` and the `weight` that it has in an audit."""
         rows = self.rows.with_row_index("place").with_columns(cluster=CLUSTER).rename({"id": "drawn_id"}).drop("text")
         # A spreadsheet may have changed an id, and then any copy of the text will do.
         copies = posts.drop("truth").filter(pl.col("cluster").is_in(rows["cluster"].implode()))

@@ -36,7 +36,7 @@ MOST_CHARTED = 90
 
 
 def short_names(given: Sequence[str]) -> list[str]:
-    """A model goes by its file's name, or by its whole path if another has that name. A repeat is numbered."""
+    """Names each model by its file, or by its whole path if another has that name. A repeat is numbered."""
     files = {name: PurePath(name).name for name in given}
     uses = Counter(files.values())
     names = [files[name] if uses[files[name]] == 1 else name for name in given]
@@ -73,7 +73,7 @@ class Comparison:
         return self._all.count
 
     def read(self, batches: Iterable[Posts]) -> None:
-        """Call it once."""
+        """Labels the posts with every model. Call it once."""
         table = Table()
         for posts, timed in overlapped(self._predict, filter(len, batches), THREADS):
             opinions, standings = [opinion for opinion, _ in timed], self._judging.standings(posts)
@@ -91,7 +91,7 @@ class Comparison:
             self.sheet = sheets.draw(table.scan(), self._sheet_plan) if self._sheet_plan else None
 
     def findings(self, notes: Iterable[str] = ()) -> Findings:
-        """Of the posts that have been read, which must be some."""
+        """Sums up the posts that have been read, which must be some."""
         opinions, odd = self._all.opinions(), self._judging.unscored_truths
         each = zip(opinions, self._models, self._seconds, self._timelines, strict=True)
         models = [
@@ -118,7 +118,7 @@ class Comparison:
         return found
 
     def _ranking(self, opinions: Sequence[Opinion]) -> tuple[list[Rank], str]:
-        """The models by macro recall, and the verdict between the best and the runner-up."""
+        """Ranks the models by macro recall, and gives the verdict between the best and the runner-up."""
         scored = [(number, one.scores) for number, one in enumerate(opinions) if one.scores]
         scored.sort(key=lambda pair: -pair[1].macro_recall)
         against = [one for number, _ in scored[1:] if (one := self._all.difference(scored[0][0], number))]
@@ -130,7 +130,7 @@ class Comparison:
         return ranks, against[0].verdict
 
     def _predict(self, posts: Posts) -> list[tuple[Predictions, float]]:
-        """Each model's opinion, and the processor time that it took."""
+        """Gives each model's opinion, and the processor time that it took."""
         timed = []
         for model in self._models:
             started = time.thread_time()
@@ -138,7 +138,7 @@ class Comparison:
         return timed
 
     def _add_topics(self, posts: Posts, opinions: Sequence[Predictions], standings: Standings) -> None:
-        """A topic's shares are of the labels toward it. A truth is the whole post's, so the post's label is scored."""
+        """Counts each topic by the labels toward it. A truth is the whole post's, so the post's label is scored."""
 
         def add(topic: str, rows: list[int], toward_topic: Sequence[Predictions] = ()) -> None:
             if topic not in self._topics:
@@ -158,7 +158,7 @@ class Comparison:
             add(OTHER, sorted(others))
 
     def _rows(self, posts: Posts, opinions: Sequence[Predictions]) -> pl.DataFrame:
-        """Each post's time and each model's label, in a column that has its number, and what a sheet needs."""
+        """Gives each post's time and each model's label, in a column that has its number, and what a sheet needs."""
         labels = [frame_of(Results(posts, found), ["label"])["label"] for found in opinions]
         rows = frame_of(Results(posts, opinions[0]), ["time", *(sheets.COLUMNS if self._sheet_plan else ())])
         if self._sheet_plan and len(opinions) > 1:
@@ -191,6 +191,6 @@ class Comparison:
 
 
 def _dispute(first: Predictions, second: Predictions) -> pl.Series:
-    """Where two models give different labels, the confidence of the less sure one. Elsewhere it is null."""
+    """Gives the confidence of the less sure model where two give different labels. Elsewhere it is null."""
     differ = (first.codes != second.codes) & (first.codes >= 0) & (second.codes >= 0)
     return pl.Series(np.where(differ, np.minimum(first.confidence, second.confidence), np.nan), nan_to_null=True)

@@ -95,7 +95,7 @@ class TopicFindings(Struct):
 
 
 class Findings(Struct, omit_defaults=True):
-    """Each later model is paired with the first."""
+    """All that a comparison finds. Each later model is paired with the first."""
 
     count: int
     models: list[Candidate]
@@ -115,7 +115,7 @@ class Findings(Struct, omit_defaults=True):
     trimmed_until: str | UnsetType | None = UNSET
 
     def as_dict(self) -> dict[str, Any]:
-        """What `moodwire replay --json` prints. The first pair's fields are also at the top, and at each topic's."""
+        """Gives what `replay --json` prints. The first pair's fields are also at the top, and at each topic's."""
         found = as_plain(self)
         for part in (found, *found["topics"].values()):
             part |= next(iter(part["pairs"]), {})

@@ -40,7 +40,7 @@ def evaluate_posts(
     mistakes: int | None = MISTAKES,
     account: Callable[[], list[str]] = list,
 ) -> tuple[Evaluation, Findings]:
-    """The model's scores, and all that a page shows. Unlike a replay, it refuses a label that the model lacks."""
+    """Scores a model, and gives all that a page shows. Unlike a replay, it refuses a label that the model lacks."""
     comparison, labelled = Comparison([model], [name], mistakes=mistakes), Labelled()
 
     def checked() -> Iterator[Posts]:

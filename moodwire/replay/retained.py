@@ -32,7 +32,7 @@ class Retained:
         self._dates_note: str | None = None
 
     def __iter__(self) -> Iterator[Posts]:
-        """Each batch has `id` and `entry`, and its other fields under the names they have in a result."""
+        """Yields batches that have `id` and `entry`, and their other fields under the names they have in a result."""
         options = self._options or SourceOptions()
         chosen = options.filter()
         spelling = Spelling(options.label_map)

@@ -37,7 +37,7 @@ class Judging:
         self.unscored_truths = 0
 
     def standings(self, posts: Posts) -> Standings:
-        """A sheet's doubtful rows are not scored, nor are those of its rows that a model has learned.
+        """Gives each row's standing. A sheet's doubtful rows are not scored, nor those that a model has learned.
 
         A sheet of version 0.1 has only doubtful rows. They are still scored, but settle nothing.
         """
@@ -63,7 +63,7 @@ class Judging:
         return FAIR if self._compares and self._rows["fair"] >= FEWEST_JUDGING else LEARNED
 
     def can_tell(self, rows: int) -> bool:
-        """Whether so many scored rows can judge a model."""
+        """Tells whether so many scored rows can judge a model."""
         return not self._has_sheet or (rows >= FEWEST_JUDGING and not self._rows["old"])
 
     @property
@@ -86,7 +86,7 @@ class Judging:
 
 
 class Tallies:
-    """For all the posts, or for a topic's. Which rows count is known only at the end, so it scores both choices."""
+    """Counts and scores all the posts, or a topic's. Which rows count is known only at the end, so it does both."""
 
     def __init__(self, models: Sequence[Classifier], names: Sequence[str], judging: Judging, mistakes: int | None):
         self._models, self._names, self._judging = models, names, judging
@@ -124,7 +124,7 @@ class Tallies:
         return opinions
 
     def pairs(self) -> list[Pair]:
-        """Each later model against the first."""
+        """Sets each later model against the first."""
         pairs, answers = [], (*self._models[0].labels, UNKNOWN)
         for second, flips in self._flips.items():
             names, rows = (self._names[0], self._names[second]), zip(answers, flips.tolist(), strict=True)
@@ -134,7 +134,7 @@ class Tallies:
         return pairs
 
     def difference(self, first: int, second: int) -> Verdict | None:
-        """How one model scores against another, if any post has a true label."""
+        """Scores one model against another, if any post has a true label."""
         least = self._judging.least_scored
         if not (rows := self._scorecards[least][0].count):
             return None

@@ -30,7 +30,7 @@ GAP = 1.5
 
 
 def palette(labels: Sequence[str]) -> dict[str, str]:
-    """A different colour for every label."""
+    """Gives a different colour for every label."""
     fixed = {label: colour for label, colour in COLOURS.items() if label in labels or label == UNKNOWN}
     free = (colour for colour in OTHER_COLOURS if colour not in fixed.values())
     return fixed | {
@@ -56,14 +56,14 @@ def stacked(amounts: Mapping[str, float], whole: float) -> list[Segment]:
 
 
 def round_up(value: int) -> int:
-    """The top of an axis: a round number, whose half is round too."""
+    """Gives the top of an axis: a round number, whose half is round too."""
     power = int(10 ** (len(str(value)) - 1))
     tops = (power * tenths // 10 for tenths in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
     return next(top for top in tops if top >= value and top % 2 == 0)
 
 
 def sparkline(theme: Theme, themes: Sequence[Theme], periods: Sequence[str]) -> str:
-    """The points of a line of a theme's posts in these periods, on a scale that all the themes share."""
+    """Gives the points of a line of a theme's posts in these periods, on a scale that all the themes share."""
     top = max((count for one in themes for count in one.periods.values()), default=0) or 1
     heights = (100 - 100 * theme.periods.get(name, 0) / top for name in periods)
     return " ".join(f"{100 * at / (len(periods) - 1):.1f},{height:.0f}" for at, height in enumerate(heights))
@@ -89,7 +89,7 @@ class TimeAxis:
 
     @classmethod
     def over(cls, posts: Mapping[int, int], seconds: int, zone: tzinfo) -> "TimeAxis":
-        """`posts` has their number by each period's start, in order."""
+        """Makes the axis for some `posts`, which has their number by each period's start, in order."""
         first, last = usual_span(np.array(list(posts)), np.array(list(posts.values())), margin=10 * seconds)
         return cls(
             first, last, seconds, zone, sum(count for start, count in posts.items() if not first <= start <= last)
@@ -133,7 +133,7 @@ class TimeAxis:
     def lines(
         self, periods: Mapping[str, Slice], starts: Mapping[str, int], label: str, top: float
     ) -> Iterator[list[Point]]:
-        """One label's share over time, in runs of neighbouring periods. `y` runs down from the share `top`."""
+        """Gives one label's share over time, in runs of neighbouring periods. `y` runs down from the share `top`."""
         run: list[Point] = []
         for name, one in periods.items():
             if starts[name] in self and one.labelled >= FEWEST_PLOTTED:
@@ -149,6 +149,6 @@ class TimeAxis:
 
 
 def share_top(periods: Sequence[Slice], labels: Sequence[str]) -> float:
-    """The top of an axis of shares."""
+    """Gives the top of an axis of shares."""
     shares = (one.labels[label].share for one in periods for label in labels if one.labelled >= FEWEST_PLOTTED)
     return min(math.ceil(max(shares, default=1) * 5 + 0.25) / 5, 1)

@@ -104,7 +104,7 @@ class Report(Struct):
         return "negative" if "negative" in shares else max(shares, key=lambda label: shares[label].count)
 
     def as_dict(self) -> dict[str, Any]:
-        """What `moodwire report --json` prints."""
+        """Gives what `moodwire report --json` prints."""
         overall, original = self.overall, self.overall.without_reposts
         found: dict[str, object] = {
             "posts": overall.posts,

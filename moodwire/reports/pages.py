@@ -34,7 +34,7 @@ def report_page(report: Report) -> str:
 
 
 def comparison_page(kind: str, data: str, found: "Findings", window: str | None = None) -> str:
-    """The page of an evaluation or a replay."""
+    """Renders the page of an evaluation or a replay."""
     course = found.models[0].timeline
     posts = {bucket.start: sum(bucket.labels.values()) for bucket in course.buckets}
     page = _templates().get_template("comparison.html")
@@ -85,7 +85,7 @@ def _templates() -> Environment:
 
 
 def _without_folder(note: str) -> str:
-    """A note on a file starts with its path. A page gets sent on, so it shows only the name."""
+    """Cuts the path that starts a note on a file down to its name, since a page gets sent on."""
     return re.sub(r"^\s*[^:]*/(?=[^/:]+(?::| line \d))", "", note)
 
 

@@ -19,7 +19,7 @@ POSTS_AT_ONCE = 150_000
 
 
 def candidates(posts: pl.LazyFrame, labels: Sequence[str], focus: str) -> pl.DataFrame:
-    """The most pressing posts, and the surest of each label, with each text once."""
+    """Finds the most pressing posts, and the surest of each label, with each text once."""
     best = []
     for rows in _ranked(posts, focus):
         firsts = rows.filter("is_first").collect().lazy()
@@ -29,7 +29,7 @@ def candidates(posts: pl.LazyFrame, labels: Sequence[str], focus: str) -> pl.Dat
 
 
 def add_quotes(report: Report, found: pl.DataFrame, themes: Themes) -> None:
-    """`found` are the candidates."""
+    """Gives a report its quotes, from the candidates that were `found`."""
     found = themes.assign(found)
     for label in _shown(themes.labels):
         own = found.lazy().filter(pl.col("label") == label)
@@ -41,7 +41,7 @@ def add_quotes(report: Report, found: pl.DataFrame, themes: Themes) -> None:
 
 
 def most_pressing(posts: pl.LazyFrame, label: str) -> Iterator[pl.DataFrame]:
-    """All the posts in order of urgency, some at a time. Only their numbers are sorted, so that they fit in memory."""
+    """Yields all the posts by urgency, some at a time. Only their numbers are sorted, which fit in memory."""
     order = pl.concat(rows.select("row", "copies", "urgency").collect() for rows in _ranked(posts, label))
     places = np.lexsort((order["row"].to_numpy(), -order["urgency"].to_numpy()))
     for start in range(0, len(places), POSTS_AT_ONCE):
@@ -53,7 +53,7 @@ def _shown(labels: Sequence[str]) -> Sequence[str]:
 
 
 def _ranked(posts: pl.LazyFrame, label: str) -> Iterator[pl.LazyFrame]:
-    """The posts' numbers with their urgency, in parts. Texts that occur once need no grouping, which is slow."""
+    """Yields the posts' numbers with their urgency, in parts. Texts that occur once need no slow grouping."""
     numbered = posts.with_row_index("row").with_columns(pl.col("confidence").cast(pl.Float32), length=LENGTH)
     for rows in cluster_parts(numbered, "row", "label", "confidence", "repost", "length"):
         is_copied = are_copied(rows)
@@ -67,7 +67,7 @@ def _top(rows: pl.LazyFrame, column: str) -> pl.DataFrame:
 
 
 def _fetched(posts: pl.LazyFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """The posts with these row numbers, in their order."""
+    """Gives the posts with these row numbers, in their order."""
     found = few_of(posts.with_row_index("row"), pl.col("row").is_in(rows["row"].implode()))
     return rows.select("row", "copies", "urgency").join(found, "row", maintain_order="left")
 
@@ -90,7 +90,7 @@ def _explain(standout: Standout, label: str, start: int, themes: Themes) -> None
 
 
 def _quotes(posts: pl.DataFrame, most: int) -> list[Quote]:
-    """The first few, passing over any that mostly has the words of an earlier one."""
+    """Quotes the first few posts, passing over any that mostly has the words of an earlier one."""
     quotes: dict[frozenset[str], Quote] = {}
     for row in posts.head(CANDIDATES).select(Quote.__struct_fields__).iter_rows():
         quote = Quote(*row)

@@ -17,7 +17,7 @@ FEWEST_POSTS = 10
 
 
 def find_standouts(periods: dict[str, Slice]) -> list[Standout]:
-    """Complaints come first. Of neighbouring periods that stand out in the same way, only the clearest is given."""
+    """Finds the periods that stand out, complaints first. Of neighbours that are alike, it gives the clearest."""
     places = {name: place for place, name in enumerate(periods)}
     chosen: list[Standout] = []
     passed: set[tuple[int, str | None]] = set()
@@ -31,7 +31,7 @@ def find_standouts(periods: dict[str, Slice]) -> list[Standout]:
 
 
 def _rises(periods: dict[str, Slice]) -> Iterator[Standout]:
-    """A period that has been found is set aside, so that it hides no smaller one. More neutral posts are no news."""
+    """Yields the rises of labels but `neutral`. Each period that is found is set aside, lest it hide another."""
     left = {name: one for name, one in periods.items() if one.labelled}
     labels = [label for label in next(iter(periods.values())).labels if label != "neutral"]
     threshold = NormalDist().inv_cdf(1 - FALSE_ALARMS / (len(periods) * len(labels)))
@@ -45,7 +45,7 @@ def _rises(periods: dict[str, Slice]) -> Iterator[Standout]:
 
 
 def _rises_in(label: str, periods: dict[str, Slice]) -> Iterator[tuple[float, Standout]]:
-    """Each with its distance from the other periods' share, in standard errors."""
+    """Yields a label's rises, each with its distance from the other periods' share in standard errors."""
     hits = sum(one.labels[label].count for one in periods.values())
     posts = sum(one.labelled for one in periods.values())
     trials = {name: _independent_posts(one.labels[label]) for name, one in periods.items()}
@@ -59,7 +59,7 @@ def _rises_in(label: str, periods: dict[str, Slice]) -> Iterator[tuple[float, St
 
 
 def _independent_posts(one: Share) -> float:
-    """The number of trials for which Wilson's interval is this share's."""
+    """Gives the number of trials for which Wilson's interval is this share's."""
     end = one.low if one.share > 0.5 else one.high
     return Z**2 * end * (1 - end) / (one.share - end) ** 2
 

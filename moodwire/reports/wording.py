@@ -29,7 +29,7 @@ def counted(count: float, noun: str) -> str:
 
 
 def percent(share: float) -> str:
-    """In whole points, as every share of a report is. One that is not quite none or all never looks like it."""
+    """Writes a share in whole points. One that is not quite none or all never looks like it."""
     return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
@@ -51,7 +51,7 @@ def with_interval(estimate: Estimate) -> str:
 
 
 def show_change(one: Change) -> str:
-    """It is the difference of the two shares as they are shown, so that a reader's subtraction agrees."""
+    """Writes the difference of the two shares as they are shown, so that a reader's subtraction agrees."""
     return f"{points(round(one.after, 2) - round(one.before, 2))} ({signed(one.low)} to {signed(one.high)})"
 
 
@@ -65,12 +65,12 @@ def isolated(name: str) -> str:
 
 
 def readable(text: str) -> str:
-    """A post's text without the HTML entities that some platforms leave in it."""
+    """Decodes the HTML entities that some platforms leave in a post's text."""
     return re.sub(r"&(?:amp;)*#?\w{2,8};", lambda entity: html.unescape(html.unescape(entity[0])), text)
 
 
 def data_name(sources: Sequence[str], pipeline: str) -> str:
-    """Only files' names, since a report gets sent on and a path says too much."""
+    """Names the data by its files' names alone, since a report gets sent on and a path says too much."""
     names = ["standard input" if source == "-" else PurePath(source).name or source for source in sources]
     if len(names) > 3:
         names[2:] = [f"{len(names) - 2} more"]
@@ -107,7 +107,7 @@ def short_period(name: str) -> str:
 
 
 def show_side(span: Span, zone: tzinfo = UTC) -> str:
-    """One span of a comparison. If it is of whole days, it is given by its first and its last."""
+    """Writes one span of a comparison. If it is of whole days, it is given by its first and its last."""
     since, until = (datetime.fromisoformat(end).astimezone(zone) for end in (span.since, span.until))
     if since.time() == until.time() == time():
         first, last = show_day(since), show_day(until - timedelta(days=1))
@@ -122,7 +122,7 @@ def show_standout(standout: Standout) -> str:
 
 
 def other_words(theme: Theme) -> list[str]:
-    """A theme's next two terms that are no form of a word in its name, for when that name is a single word."""
+    """Gives a theme's next two terms that are no form of a word in its name, for when that name is a single word."""
     starts = {term[:3]: term for term in reversed(theme.terms)}
     others = (term for term in theme.terms if starts[term[:3]] == term and term[:3] not in theme.phrase)
     return [] if " " in theme.phrase else list(others)[:2]
@@ -137,7 +137,7 @@ def title(report: Report) -> str:
 
 
 def summary(report: Report) -> list[str]:
-    """The few sentences that open a report."""
+    """Writes the few sentences that open a report."""
     overall, focus, timeline = report.overall, report.focus, report.timeline
     if not overall.labelled:
         if report.empty == overall.posts:
@@ -193,13 +193,13 @@ def _on_shares(report: Report) -> Iterator[str]:
 
 
 def _without_copies(report: Report) -> dict[str, Slice]:
-    """The shares without reposts, and without any copies, where they differ enough to matter."""
+    """Gives the shares without reposts, and without any copies, where they differ enough to matter."""
     fewer = {"reposts": report.overall.without_reposts, "copies": report.distinct}
     return {name: one for name, one in fewer.items() if one and differs(report.overall, one, report.focus)}
 
 
 def differs(whole: Slice, part: Slice | None, label: str) -> bool:
-    """Whether a label's share in a part of some posts is worth showing beside that in all of them."""
+    """Tells whether a label's share in a part of some posts is worth showing beside that in all of them."""
     if not (part and part.labelled):
         return False
     return abs(part.labels[label].share - whole.labels[label].share) >= NOTABLE_DIFFERENCE
@@ -237,7 +237,7 @@ def on_change(found: Comparison, label: str, kind: str = "topic", zone: tzinfo =
 
 
 def _causes(parts: Mapping[str, Change], whole: Change) -> str:
-    """Those that clearly moved as the whole did, and made a good part of its change."""
+    """Lists the parts that clearly moved as the whole did, and made a good part of its change."""
     made = {name: one.contribution / whole.change for name, one in parts.items() if one.verdict == whole.verdict}
     main = sorted((name for name in made if made[name] >= NOTABLE_CAUSE), key=lambda name: -made[name])
     return joined(
@@ -246,7 +246,7 @@ def _causes(parts: Mapping[str, Change], whole: Change) -> str:
 
 
 def change_rows(found: Comparison, label: str) -> Iterator[tuple[str, Change]]:
-    """Each label's change, and then the groups, topics and themes that moved one label the most."""
+    """Gives each label's change, and then the groups, topics and themes that moved one label the most."""
     yield from ((isolated(name), one) for name, one in found.labels.items())
     parts = [{isolated(name): own[label] for name, own in kind.items()} for kind in (found.groups, found.topics)]
     for kind in (*parts, {_quoted(phrase): one for phrase, one in found.themes.get(label, {}).items()}):
@@ -255,7 +255,7 @@ def change_rows(found: Comparison, label: str) -> Iterator[tuple[str, Change]]:
 
 
 def _ranked(slices: Mapping[str, Slice], label: str) -> dict[str, Estimate]:
-    """The shares of the groups that can be compared: their audited ones, if they all have those."""
+    """Gives the shares of the groups that can be compared: their audited ones, if they all have those."""
     fit = {
         name: one
         for name, one in slices.items()
@@ -266,7 +266,7 @@ def _ranked(slices: Mapping[str, Slice], label: str) -> dict[str, Estimate]:
 
 
 def worst_of(slices: Mapping[str, Slice], label: str) -> str | None:
-    """The group with the highest share of a label. One that is clearly above another goes before one that is not."""
+    """Names the group with the highest share of a label. One that is clearly above another is preferred."""
     if len(shares := _ranked(slices, label)) < 2:
         return None
     floor = min(one.high for one in shares.values())
@@ -298,7 +298,7 @@ def _on_slices(kind: str, slices: Mapping[str, Slice], focus: str, timeline: Tim
 
 
 def _label(label: str) -> str:
-    """Only a mood reads as an adjective. Any other label is quoted as a name."""
+    """Writes a mood as an adjective, and quotes any other label as a name."""
     return label if label in MOODS else _quoted(label)
 
 
@@ -324,7 +324,7 @@ def caveat(report: Report) -> str:
 
 
 def share_columns(report: Report) -> dict[str, Mapping[str, Estimate]]:
-    """The ways in which the overall shares are known, by their headings."""
+    """Gives the ways in which the overall shares are known, by their headings."""
     overall, truth = report.overall, report.truth
     columns: dict[str, Mapping[str, Estimate]] = {"Audited": report.audit.shares} if report.audit else {}
     columns["Model"] = overall.labels
@@ -345,7 +345,7 @@ def show_span(report: Report) -> str | None:
 
 
 def method(report: Report) -> str:
-    """How the figures were made, in a paragraph that can stand in a paper."""
+    """Says how the figures were made, in a paragraph that can stand in a paper."""
     about, overall = report.about, report.overall
     ids, span = ", ".join(about.models), show_span(report)
     model = f"the model {about.model_name} ({ids})" if about.model_name else f"the model {ids}" if ids else "a model"
@@ -384,7 +384,7 @@ def _as_options(name: str, value: object) -> Iterator[str]:
 
 
 def next_steps(report: Report) -> Iterator[str]:
-    """What the user of the command could add. A reader of the page has no use for it."""
+    """Suggests what the user of the command could add. A reader of the page has no use for it."""
     if not report.audit:
         yield "To audit the shares, label a sheet from --to-label 200 --random, and give it as --audit."
     if not report.timeline:

@@ -103,7 +103,7 @@ class Access:
 
 
 def _is_direct(request: Request) -> bool:
-    """Whether the request names this machine and shows no sign of a proxy.
+    """Tells whether the request names this machine and shows no sign of a proxy.
 
     Another site can point its own name at 127.0.0.1, and its scripts would then count as this page's.
     """
@@ -112,7 +112,7 @@ def _is_direct(request: Request) -> bool:
 
 
 def _came_by_https(request: Request) -> bool:
-    """Whether a proxy or the browser says so. A client that lies about this only loses its own cookie."""
+    """Tells whether a proxy or the browser says so. A client that lies about this only loses its own cookie."""
     headers = request.headers
     return (
         headers.get("x-forwarded-proto", "").lower().startswith("https")
@@ -122,7 +122,7 @@ def _came_by_https(request: Request) -> bool:
 
 
 async def _offered_by_browser(request: Request) -> str | None:
-    """The token in the page's link, or from the token page's field."""
+    """Finds the token in the page's link, or in the token page's field."""
     if request.scope["path"] != "/":
         return None
     if request.method == "POST":
@@ -140,13 +140,13 @@ def _token_page(file: Path, was_wrong: bool) -> Response:
 
 
 def _cookie_name(request: Request) -> str:
-    """Browsers share cookies between a host's ports, so two dashboards on one host need different names."""
+    """Names the cookie after the port, because browsers share cookies between a host's ports."""
     port = _host(request.headers.get("host", "")).netloc.rpartition(":")[2]
     return f"moodwire_token_{port}" if port.isdecimal() else "moodwire_token"
 
 
 def _check_origin(request: Request) -> None:
-    """A browser also sends the cookie with a request that another site makes, but then it names that site."""
+    """Refuses a change that another site asks for. A browser sends the cookie then too, but names that site."""
     if request.method in SAFE_METHODS or request.headers.get("sec-fetch-site") == "same-origin":
         return
     if request.headers.get("origin", "").partition("://")[2] != request.headers.get("host"):

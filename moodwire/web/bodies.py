@@ -34,7 +34,7 @@ def json_response(content: object, status: int = 200) -> Response:
 
 
 def refusal(error: Exception) -> Response:
-    """A mistake in the request gets 400. Any other of moodwire's errors is Redis's or a model's, and gets 503."""
+    """Answers an error: a mistake in the request with 400, and a failure of Redis or a model with 503."""
     status = 400 if isinstance(error, UsageError) else 503
     if isinstance(error, RefusedError):
         status = error.status
@@ -73,7 +73,7 @@ def _check_size(size: int, limit: int) -> None:
 
 
 def read_query(given: QueryParams, form: type[Body]) -> Body:
-    """The URL's parameters, checked. Only those that are lists may be repeated."""
+    """Reads and checks the URL's parameters. Only those that are lists may be repeated."""
     lists = {field.name for field in msgspec.structs.fields(form) if get_origin(field.type) is list}
     if repeated := [name for name in given.keys() - lists if len(given.getlist(name)) > 1]:
         raise UsageError(f"The parameter `{repeated[0][:100]}` takes one value.")

@@ -104,7 +104,7 @@ class Connection(HttpToolsProtocol):
             silent.transport.abort()
 
     def _without_upgrade(self) -> bytes:
-        """The request's line and headers, to be parsed again. After an `Upgrade`, httptools skips the body.
+        """Rebuilds the request's head, to be parsed again. After an `Upgrade`, httptools skips the body.
 
         Java's HTTP client and `curl --http2` offer one with every request.
         """

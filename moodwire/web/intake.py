@@ -19,14 +19,14 @@ SETTINGS = PushSettings(patience=1.0)
 
 
 class Intake:
-    """Safe to call from several threads."""
+    """Admits and pushes the posts of requests. Several threads may use it at once."""
 
     def __init__(self, open_store: Callable[[], Store]) -> None:
         self._open_store = open_store
         self._input: Input | None = None
 
     def push(self, body: NewPosts, key: str | None) -> Pushed:
-        """`key` is the request's Idempotency-Key."""
+        """Pushes one request's posts. `key` is its Idempotency-Key."""
         posts = self._admitted(body.posts)
         self._input = self._input or Input(self._open_store())
         publisher = Publisher(self._input, SETTINGS, threading.Event())

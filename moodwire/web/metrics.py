@@ -52,7 +52,7 @@ class Metrics:
         )
 
     def counting(self, route: str, endpoint: Endpoint) -> Endpoint:
-        """The same endpoint, with its requests counted and timed."""
+        """Wraps an endpoint, so that its requests are counted and timed."""
         series = cache(partial(self._requests.labels, route))
 
         async def counted(request: Request) -> Response:
@@ -67,7 +67,7 @@ class Metrics:
         return counted
 
     async def answer(self, pipelines: Mapping[str, Callable[[], Store]], _: Request) -> Response:
-        """The pipelines are read side by side, so that several on a hung Redis take no longer than one."""
+        """Reads the pipelines side by side, so that several on a hung Redis take no longer than one."""
         found = await asyncio.gather(*map(_read_pipeline, pipelines.values()))
         text = generate_latest(_Pipelines(dict(zip(pipelines, found, strict=True)))) + generate_latest(self._registry)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

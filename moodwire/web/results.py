@@ -75,7 +75,7 @@ def results_page(store: Store, query: ResultsQuery) -> Page:
 
 
 def _positions(after: str, logs: list[Log], window: Window) -> list[Position]:
-    """Where to read from. With neither a cursor nor a start, that is the oldest result that is kept."""
+    """Finds where to read from. With neither a cursor nor a start, that is the oldest result that is kept."""
     start = Position((window.since[0], 0))  # no result is older than its post
     if not after:
         cuts = [log.trimmed_to() if window.since == FIRST_ID else None for log in logs]
@@ -89,7 +89,7 @@ def _positions(after: str, logs: list[Log], window: Window) -> list[Position]:
 def _steps(
     log: Log, start: Position, wanted_keys: Callable[[list[Results]], set[str]], watch: TrimWatch
 ) -> Iterator[Step]:
-    """One partition's steps, up to the end that it has now."""
+    """Yields one partition's steps, up to the end that it has now."""
     partition, unread_from = log.partition, start.entry
     for entries in log.forward(start.entry, log.last_id()):
         watch.check(partition, unread_from)
@@ -109,7 +109,7 @@ def _steps(
 
 
 def _objects(found: list[tuple[Results, int]]) -> Iterator[Any]:
-    """The results as `export` writes them."""
+    """Gives the results as `export` writes them."""
     for _, run in groupby(found, lambda one: id(one[0])):
         batches, places = zip(*run, strict=True)
         [table] = json_tables([batches[0].take(list(places))])

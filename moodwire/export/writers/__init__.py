@@ -28,7 +28,7 @@ def format_of(path: Path | BinaryIO) -> str:
 
 
 def write_tables(target: Path | BinaryIO, tables: Iterable[Columns], exact: bool = False) -> None:
-    """An open file gets JSON Lines. `exact` turns off the guard against formulas, which only CSV needs."""
+    """Writes a file, or JSON Lines to an open one. `exact` turns off CSV's guard against formulas."""
     write = import_module(f"{__name__}.{format_of(target)}").write
     options = {"exact": exact} if format_of(target) == "comma" else {}
     with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:

@@ -16,7 +16,7 @@ _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\
 
 
 def escape_controls(json: bytes) -> bytes:
-    """The same JSON, safe to show."""
+    """Escapes what a terminal would obey in some JSON."""
     return _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), json)
 
 
@@ -29,7 +29,7 @@ def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
 
 
 def _on_one_line(lines: bytes) -> bytes:
-    """Python's `splitlines`, among others, would split at these."""
+    """Escapes the characters at which Python's `splitlines`, among others, would split a line."""
     data = np.frombuffer(lines, np.uint8)
     beyond_ascii = data[data > LAST_ASCII].tobytes()  # far less to search
     for separator in "\x85\u2028\u2029":

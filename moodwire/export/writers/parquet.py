@@ -53,7 +53,7 @@ def _fitted(frame: pl.DataFrame, schema: dict[str, Any]) -> pl.DataFrame:
 
 
 def _series(name: str, column: list[Any]) -> pl.Series:
-    """A column with no value has the type Null, which settles nothing."""
+    """Gives a column one type. With no value it has the type Null, which settles nothing."""
     if name in ("confidence", "score") and column and isinstance(column[0], float):
         return pl.Series(name, column, pl.Float64)
     if column and isinstance(column[0], str):

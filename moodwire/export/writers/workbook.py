@@ -21,7 +21,7 @@ WIDTHS = {"id": 22, "text": 90}
 
 
 def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
-    """A column can first appear in the last table, so rows wait in a temporary file until the header is known."""
+    """Writes a workbook. Rows wait in a temporary file, since a column can first appear in the last table."""
     names: dict[str, None] = {}
     with Spool[Columns]() as waiting, TemporaryDirectory() as scratch:
         for table in tables:
@@ -39,7 +39,7 @@ def write(file: BinaryIO, tables: Iterable[Columns]) -> None:
 
 
 def _close(book: Any) -> None:
-    """When XlsxWriter fails, it leaves its archive open, and that would print a traceback once it is collected."""
+    """Finishes the file. If that fails, it silences the traceback of the archive that XlsxWriter leaves open."""
     try:
         book.close()
         return
