@@ -59,8 +59,9 @@ class Chart(Struct):
 
 
 class Point(Struct):
-    """A label's share of the labelled posts of a bar, and of any bars that it borrows from."""
+    """A share of the posts from `since` to the end of the point's bar."""
 
+    since: int
     posts: int
     share: float
 
@@ -113,12 +114,12 @@ class Bars:
     def line(self, topic: str, label: str) -> list[Point | None]:
         """Gives a label's share at each bar. The line stops at a bar with no posts, and borrows from none beyond it."""
         points: list[Point | None] = []
-        run: list[Counter[str]] = []
+        run: list[tuple[int, int, int]] = []
         for slot, bucket in zip(self.timeline.slots, self._counts, strict=True):
-            own = Counter(labels_only(bucket[topic]))
+            posts = labelled_in(labels_only(bucket[topic]))
             earlier = [] if slot.after_break else run[:MOST_BORROWED_BARS]
-            run = [own, *earlier] if labelled_in(own) else []
-            points.append(_steadied(run, label) if run else None)
+            run = [(slot.since, bucket[topic][label], posts), *earlier] if posts else []
+            points.append(_steadied(run) if run else None)
         return points
 
 
@@ -228,9 +229,11 @@ def _figures(counts: Counter[str], classes: list[str]) -> Figures:
     return Figures(whole.posts, whole.unknown, reposts, shares)
 
 
-def _steadied(latest_first: list[Counter[str]], label: str) -> Point:
+def _steadied(latest_first: list[tuple[int, int, int]]) -> Point:
+    """Sums as many bars as a point needs. Each has its start, its posts with the label, and all its labelled posts."""
     hits = posts = 0
-    for counts in latest_first:
-        if posts < STEADY_POSTS:
-            hits, posts = hits + counts[label], posts + labelled_in(counts)
-    return Point(posts, share_of(hits, posts))
+    for start, own_hits, own_posts in latest_first:
+        since, hits, posts = start, hits + own_hits, posts + own_posts
+        if posts >= STEADY_POSTS:
+            break
+    return Point(since, posts, share_of(hits, posts))
