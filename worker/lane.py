@@ -159,10 +159,11 @@ class Lane:
 
     def _classify(self, decoded: Decoded) -> list[Predictions]:
         labeller, found = self._shared.labeller, []
+        for part in decoded.parts:
+            part.add_topics(self._shared.topics.finder)
         with labeller.turn:
             model, started = self._shared.models.current, time.monotonic()
             for part in decoded.parts:
-                part.add_topics(self._shared.topics.finder)
                 found.append(labeller.label(model, part.posts))
                 part.drop(MENTIONS_FIELD)
             self._spent = time.monotonic() - started
