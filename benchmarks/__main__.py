@@ -26,6 +26,7 @@ GROUPS = (
     "api",
     "sink",
     "capacity",
+    "scaling",
 )
 
 
