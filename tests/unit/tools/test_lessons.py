@@ -2,7 +2,7 @@ import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
-lessons = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "tools/lessons.py"))  # tools/ is not installed
+lessons = SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "tools/lessons.py"))  # tools/ is not installed
 
 
 def test_the_lessons_expand_whole_and_near_copies_of_cases_are_told():
