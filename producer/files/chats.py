@@ -42,7 +42,7 @@ def is_chat(first: Block) -> bool:
     """Whether most lines open with a date and a name. Fewer will do if the first is dated, as posts may be long."""
     lines = list(filter(str.strip, first.texts[:JUDGED_LINES]))
     spoken = sum(starmap(_is_spoken, pairwise([*lines, ""])))
-    if (top := _stamp(_in_line(lines[0]))) and spoken > 1:
+    if spoken > 1 and (top := _stamp(_in_line(lines[0]))):
         dated = list(filter(_stamp, map(_in_line, lines)))
         return spoken > len(lines) / 5 or (bool(top["clock"]) and spoken > len(dated) / 2)
     return spoken > len(lines) / (4 if spoken > 2 else 2)

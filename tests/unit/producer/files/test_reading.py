@@ -123,6 +123,10 @@ def test_an_empty_file_has_no_posts(read, kind):
     assert read(f"posts.{kind}", b"").batches == []
 
 
+def test_a_no_break_space_alone_is_a_blank_line(read):
+    assert read("posts.txt", "\xa0\n").tally.skipped == {"blank": 1}
+
+
 def test_a_source_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(SourceError, match=r"no file .*gone\.csv"):
         check_source(str(tmp_path / "gone.csv"))
