@@ -14,7 +14,6 @@ from moodwire.errors import MoodwireError
 
 INTERRUPTED = 130
 ALLOCATIONS_A_COLLECTION = 200_000
-SWITCH_SECONDS = 0.0005
 MALLOC_SETTINGS = {-8: 1, -3: 8 << 20, -1: 16 << 20}
 """glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: all threads reuse the memory that a batch has freed."""
 
@@ -147,8 +146,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A batch is thousands of short-lived lists with no cycles among them, so the collector can run far less often.
     gc.set_threshold(ALLOCATIONS_A_COLLECTION)
-    # A thread that talks to Redis needs the interpreter's lock after each send, and would wait 5 ms for a busy one.
-    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         cli(prog_name="moodwire")
     finally:

@@ -32,8 +32,6 @@ if TYPE_CHECKING:
     from moodwire.local.run import RunSummary, TrueLabels
 
 TOPICS_SHOWN = 20
-SWITCH_SECONDS = 0.005
-"""The reading and the writing thread are both busy, and lose less by long turns than by handing over often."""
 
 
 @click.command("run")
@@ -58,7 +56,6 @@ def command(
     started = time.monotonic()
     from moodwire.local.temporary import temporary_pipeline
 
-    sys.setswitchinterval(SWITCH_SECONDS)
     inputs = Inputs(sources, replace(options, wanted_columns=tuple(only.fields)), output)
     format_of(output or sys.stdout.buffer)
     with temporary_pipeline(target.redis, workers, model, lambda: target.store) as pipeline:
