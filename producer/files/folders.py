@@ -31,7 +31,7 @@ READABLE = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".par
 UNLABELLED = ("unsup", "unlabelled", "unlabeled")
 BLOCK_BYTES = 1 << 20
 
-_ABOUT = re.compile(r"(readme|licen[cs]e)(.*\.(txt|md|rst|1st))?$|__macosx$|\.|~\$", re.IGNORECASE)
+_ABOUT = re.compile(r"(readme(.*(?=\.))?|licen[cs]e)(\.(txt|md|rst|1st))?$|__macosx$|\.|~\$", re.IGNORECASE)
 
 POSTS = re.compile(r"tweets?(-part\d+)?\.js|outbox\.json")
 LONG_POSTS = re.compile(r"note-tweet(-part\d+)?\.js")
