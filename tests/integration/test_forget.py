@@ -162,7 +162,8 @@ def test_quotes_of_a_part_of_a_post_go_with_it(server, pipeline, store, named_by
     work(server.url, drain=True)
     [batch] = results.read(store, Window())
     quotes.keep(store, {f"example:{post.id}": quotes.Quote.of(post, 8) for post in identities(batch.posts)})
-    assert pipeline.forget(**{named_by: batch.posts.columns[named_by[:-1]][0]}) == 1
+    row = batch.posts.columns["id"].index("7")  # two lanes may commit in either order
+    assert pipeline.forget(**{named_by: batch.posts.columns[named_by[:-1]][row]}) == 1
     assert [quote.text for _, quote in quotes.scan(store, "*:*", quotes.Quote)] == ["it stays"]
 
 
