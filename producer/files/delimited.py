@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from moodwire.posts import MAX_POST_BYTES
 from moodwire.producer.files.header import Header, find_header
-from moodwire.producer.files.lines import BLOCK_LINES, MAX_LINE_BYTES
+from moodwire.producer.files.lines import BLOCK_LINES
 from moodwire.producer.reading import Block, Reading, Table
 
 TOTAL = re.compile(r"\s*(?:grand |sub-?)?totals?:?[\W\d]*", re.IGNORECASE)
@@ -132,8 +132,6 @@ class Splitter:
         """Lines that are not split yet. Between blocks, they are those of a quoted cell that is still open."""
         self._first = 0
         """The number of the first waiting line."""
-        # The csv module has only this process-wide limit, and its default is below the longest text.
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
     def records(self, blocks: Iterable[Block]) -> Iterator[Records]:
         for block in blocks:

@@ -18,8 +18,12 @@ from moodwire.admission.text_column import MISSING, SAMPLE_ROWS, TextFinder, is_
 from moodwire.errors import SourceError, UsageError
 from moodwire.posts import find_names, fold, is_sentiment
 from moodwire.producer.files.formulas import unguard
+from moodwire.producer.files.lines import MAX_LINE_BYTES
 from moodwire.producer.reading import Block, Reading
 from moodwire.sheets import DRAWN
+
+# The csv module has only this process-wide limit, and its default is below the longest text.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 SEPARATORS = ",;\t|"
 SEARCHED_LINES = 30
