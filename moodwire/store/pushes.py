@@ -101,7 +101,7 @@ class Input:
         """When the pipeline was taken over from an earlier release, if it was."""
         self._refreshed_at = -math.inf
         self._retentions: dict[Partition, Retention] = {}
-        self._removals: Removals | None = None
+        self._removals = Removals(store)
         self._erasing = threading.Lock()
 
     def prepare(self, at_once: bool = False) -> None:
@@ -137,11 +137,9 @@ class Input:
         self._retention(partition).trim(is_full=isinstance(failure, FullError))
 
     def erase_queued(self) -> None:
-        """Carries out the queued deletions. After a failure it starts afresh, as Redis may have lost entries."""
+        """Carries out the queued deletions."""
         with self._erasing:
-            removals, self._removals = self._removals or Removals(self.store), None
-            removals.finish()
-            self._removals = removals
+            self._removals.finish()
 
     def _run(self, partition: Partition, addition: Addition) -> Answer:
         caps, entries = self._retention(partition).caps(), addition.entries
