@@ -1,12 +1,13 @@
 """Reading a command's sources, with one account of them all."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moodwire.errors import UsageError
-from moodwire.producer.locations import check_source, expand
+from moodwire.producer.locations import check_source, expand, path_of
 from moodwire.producer.options import ANY_FEED, FEEDS, SourceOptions
 from moodwire.producer.tally import Tally
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 REJECTIONS_SHOWN = 10
 NOTES_SHOWN = 12
+LARGE_BYTES = 32 << 20
+"""From this size on, another process reads files. That repays the fifth of a second that it takes to start."""
 
 
 class Inputs:
@@ -49,9 +52,24 @@ class Inputs:
 
         return read_posts(source, replace(self.options, **changes), self.tally)
 
-    def __iter__(self) -> Iterator["Posts"]:
+    def read_all(self) -> Iterator["Posts"]:
         for source in self.sources:
             yield from self.read(source)
+
+    def __iter__(self) -> Iterator["Posts"]:
+        is_python = Path(sys.executable).name.startswith("python")  # in an embedding program it is something else
+        if not (is_python and self._are_large_files):
+            return self.read_all()
+        from moodwire.producer.ahead import read_in_child
+
+        return read_in_child(self)
+
+    @property
+    def _are_large_files(self) -> bool:
+        paths = list(map(path_of, self.sources))
+        if self.feeds or self.options.limit is not None or not all(map(Path.is_file, paths)):
+            return False
+        return sum(path.stat().st_size for path in paths) >= LARGE_BYTES
 
     @property
     def share_read(self) -> float | None:

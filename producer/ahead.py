@@ -1,0 +1,63 @@
+"""Reads large files in a process of their own, so that the work on their posts gets the interpreter to itself."""
+
+import gc
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from moodwire.errors import MoodwireError, SourceError
+from moodwire.posts import Posts
+
+if TYPE_CHECKING:
+    from moodwire.producer.inputs import Inputs
+
+ALLOCATIONS_A_COLLECTION = 200_000
+
+
+def read_in_child(inputs: "Inputs") -> Iterator[Posts]:
+    """Yields the posts of the inputs, and keeps their tally up to date. The child's error is raised here."""
+    ours, theirs = Pipe()
+    command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with theirs:
+        os.set_inheritable(theirs.fileno(), True)
+        # A source may be /dev/fd/3, so that stays open. In a session of its own, the child gets no Ctrl-C.
+        child = subprocess.Popen(command, env=environment, close_fds=False, start_new_session=True)
+    with child, ours:
+        try:
+            ours.send(inputs)
+            while encoded := ours.recv_bytes():
+                inputs.tally = ours.recv()
+                yield Posts.from_marked(msgspec.msgpack.decode(encoded))
+            inputs.tally, error = ours.recv()
+        except (EOFError, OSError):
+            raise SourceError(f"The process that was reading {inputs.sources[0]} has died.") from None
+        finally:
+            child.kill()
+    if error:
+        raise error
+
+
+def _send_posts(parent: Connection) -> None:
+    """Sends each batch and then the tally. An empty message ends them, and the last tally comes with any error."""
+    inputs, error = parent.recv(), None
+    try:
+        for posts in inputs.read_all():
+            parent.send_bytes(msgspec.msgpack.encode(posts.marked()))
+            parent.send(inputs.tally)
+    except MoodwireError as raised:
+        error = raised
+    parent.send_bytes(b"")
+    parent.send((inputs.tally, error))
+
+
+if __name__ == "__main__":
+    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        _send_posts(Connection(int(sys.argv[1])))

@@ -1,0 +1,59 @@
+import psutil
+import pytest
+
+from moodwire.errors import SourceError
+from moodwire.posts import Posts
+from moodwire.producer import inputs
+from moodwire.producer.inputs import Inputs
+from moodwire.producer.options import SourceOptions
+
+ROWS = "id,text,date\n7,très bien,2026-03-01\n,no id,2026-03-02\n\n8,too,many,cells\n"
+
+
+@pytest.fixture(autouse=True)
+def every_file_is_large(monkeypatch):
+    monkeypatch.setattr(inputs, "LARGE_BYTES", 0)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def written(text, name="posts.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return str(tmp_path / name)
+
+    return written
+
+
+def readers():
+    return [child for child in psutil.Process().children() if "moodwire.producer.ahead" in child.cmdline()]
+
+
+def test_a_child_gives_the_same_posts_and_account(file):
+    here, there = (Inputs([file(ROWS)], SourceOptions()) for _ in range(2))
+    assert Posts.join(list(there)) == Posts.join(list(here.read_all()))
+    assert there.tally == here.tally
+    assert (there.tally.read, there.tally.rejected) == (2, 1)
+
+
+def test_an_error_comes_after_the_posts_before_it(file):
+    batches = iter(Inputs([file(ROWS), file('{"text": \n', "broken.jsonl")], SourceOptions()))
+    assert next(batches).texts == ["très bien", "no id"]
+    with pytest.raises(SourceError, match=r"broken\.jsonl"):
+        next(batches)
+
+
+def test_a_child_that_dies_is_no_end_of_the_file(file):
+    batches = iter(Inputs([file("text\n" + "a long enough post\n" * 200_000)], SourceOptions()))
+    next(batches)
+    [child] = readers()
+    child.kill()
+    with pytest.raises(SourceError, match="has died"):
+        list(batches)
+
+
+def test_the_child_goes_when_its_posts_are_no_longer_wanted(file):
+    batches = iter(Inputs([file("text\n" + "a long enough post\n" * 200_000)], SourceOptions()))
+    next(batches)
+    [child] = readers()
+    batches.close()
+    assert not child.is_running()
