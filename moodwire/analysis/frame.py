@@ -24,6 +24,8 @@ PART_BYTES, PARTS_OF_A_SIZE = 24 << 20, 32
 ROWS_A_GROUP = 25_000
 MOST_COUNTED = 200_000
 """If a column has more distinct values than this, its commonest are found in a sample."""
+COPIES_WEIGHT = 0.25
+"""Ten times the copies make a post this much more urgent. With more, any joke that was reposted once comes first."""
 SENTENCE = 80
 LENGTH = pl.col("text").str.len_bytes().clip(0, SENTENCE).cast(pl.UInt8)
 
@@ -197,7 +199,7 @@ def urgency(label: str, length: pl.Expr) -> pl.Expr:
     Posts with the label come first. Among them, each text comes once before any copy of it does. A post is more urgent
     the surer the model is, the more often it was copied, and the more it says, up to a sentence's `length`.
     """
-    weight = pl.col("confidence") * (1 + pl.col("copies").log()) * (length / SENTENCE).sqrt()
+    weight = pl.col("confidence") * (1 + COPIES_WEIGHT * pl.col("copies").log10()) * (length / SENTENCE).sqrt()
     return 2 * (pl.col("label") == label) + pl.col("is_first") + weight / (1 + weight)
 
 

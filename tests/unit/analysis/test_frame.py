@@ -50,6 +50,12 @@ def test_a_much_copied_complaint_is_the_most_pressing_and_its_copies_come_later(
     assert pressing(posts).collect()["text"].to_list() == ["lost", "late", "RT @a: lost", "nice"]
 
 
+def test_one_repost_does_not_put_a_doubtful_complaint_before_a_sure_one():
+    posts = pl.DataFrame({"text": ["joke", "joke", "lost"], "confidence": [0.7, 0.7, 0.95], "cluster": [1, 1, 2]})
+    ranked = pressing(posts.with_columns(label=pl.lit("negative"), repost=False)).collect()
+    assert ranked["text"].to_list() == ["lost", "joke", "joke"]
+
+
 @pytest.mark.parametrize(("days", "words"), [(2, "hour"), (7, "day"), (14, "day")])
 def test_a_busy_week_or_more_is_divided_into_days(days, words):
     assert Period.fitting(pl.DataFrame({"time": range(0, days * DAY, 60)})).words == words
