@@ -189,7 +189,8 @@ def _on_shares(report: Report) -> Iterator[str]:
         yield f"The model alone says {own} {_label(focus)}. The figures below are its own, unless they say audited."
     if report.truth and (given := report.truth.given).posts > overall.posts / 2:
         share = percent(given.labels[focus].share)
-        yield f"The true labels of {counted(given.posts, 'post')} say {share} {_label(focus)}."
+        posts = counted(given.posts, "post")
+        yield f"The true labels of {posts} say {share} {_label(focus)}. Trust those over the model's figures here."
 
 
 def _without_copies(report: Report) -> dict[str, Slice]:
@@ -284,6 +285,9 @@ def _on_slices(kind: str, slices: Mapping[str, Slice], focus: str, timeline: Tim
     audited = " audited" if shares[name] is not worst.labels[focus] else ""
     figures = f"{with_interval(shares[name])}{audited}, against {percent(shares[least].share)} for {isolated(least)}"
     doubt = "" if clearly_less else ", though that may be chance"
+    if clearly_less and (rivals := [other for other in shares if other not in (name, *clearly_less)]):
+        rival = max(rivals, key=lambda other: shares[other].share)
+        doubt = f", though not clearly above {isolated(rival)} at {percent(shares[rival].share)}"
     yield f"By {isolated(kind)}, {isolated(name)} {most}: {figures}{doubt}."
     if themes := worst.themes.get(focus):
         yield f"{'Its complaints' if is_complaint else 'Those posts'} are most often about {_phrases(themes)}."

@@ -166,6 +166,13 @@ def test_a_group_that_is_mostly_unknown_wins_no_comparison():
     assert "b is the most negative" in report(posts, by="shop").summary
 
 
+def test_a_group_that_may_be_as_bad_as_the_worst_is_named():
+    posts = []
+    for shop, negative in (("a", 30), ("b", 27), ("c", 3)):
+        posts += [*some(f"awful {shop}", negative, shop=shop), *some(f"great {shop}", 50 - negative, shop=shop)]
+    assert "against 6% for c, though not clearly above b at 54%" in report(posts, by="shop").summary
+
+
 def test_labels_that_are_no_moods_are_quoted_as_names():
     model = moodwire.train(["what gate", "bag gone"] * 5, ["can't tell", "lost luggage"] * 5, algorithm="nb")
     posts = [*some("what gate", 40, airline="Delta"), *some("bag gone", 30, airline="United")]
