@@ -3,7 +3,7 @@
 import gc
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import zip_longest
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -51,11 +51,13 @@ def _close(book: Any) -> None:
     raise cause
 
 
-def _new_sheet(book: Any, names: Iterable[str]) -> Any:
+def _new_sheet(book: Any, names: Collection[str]) -> Any:
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     for column, name in enumerate(names):
         sheet.set_column(column, column, WIDTHS.get(name, 14))
+    if names:
+        sheet.autofilter(0, 0, SHEET_ROWS, len(names) - 1)
     _write_row(sheet, 0, names)
     return sheet
 
