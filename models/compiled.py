@@ -149,7 +149,7 @@ def _prepare(compiled: Any, signature: tuple[Any, ...]) -> None:
 
 @cache
 def _announce_wait() -> None:
-    log.warning("Compiling moodwire's kernels for this machine. This takes some seconds, on the first run only.")
+    log.warning("Compiling moodwire's kernels for this machine. This takes some seconds, once for each feature.")
 
 
 @contextmanager

@@ -133,12 +133,11 @@ def progress(describe: Describe, draw: bool = True) -> Iterator[None]:
 
 
 def _log(describe: Describe, done: threading.Event) -> None:
-    started, pause = time.monotonic(), LINE_SECONDS
+    started, pause, said = time.monotonic(), LINE_SECONDS, None
     while not done.wait(pause):
         text, share = describe()
-        logging.getLogger("moodwire").info(
-            text if share is None else f"{text} ({share:.0%})", extra={"event": "progress"}
-        )
+        if (line := text if share is None else f"{text} ({share:.0%})") != said:
+            logging.getLogger("moodwire").info(said := line, extra={"event": "progress"})
         pause = min(max(pause, (time.monotonic() - started) / 4), 300)
 
 
