@@ -42,6 +42,9 @@ def install(extra: str) -> None:
     options = ["--quiet", "--quiet", "--disable-pip-version-check", "--prefer-binary"]
     if subprocess.call([BIN / "python", "-m", "pip", "install", *options, "-e", target], stdout=sys.stderr):
         sys.exit("The installation failed, for the reason above.")
+    # Without the clone on the path, Python that starts beside a clone named moodwire takes that folder for the package.
+    for packages in BIN.parent.glob("lib/python*/site-packages"):
+        (packages / "moodwire-clone.pth").write_text(f"{ROOT}\n")
     stamp.write_text(wanted)
 
 
