@@ -28,6 +28,7 @@ from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 from moodwire import results
+from moodwire.interpreter import can_start_python
 from moodwire.threads import in_background
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -177,7 +178,7 @@ def _without_blas() -> Iterator[None]:
 
 def _compile_in_helper(compiled: Any, signature: tuple[Any, ...]) -> None:
     """Has another process fill the cache, as the compiler keeps 100 MB for good. If that fails, this one compiles."""
-    if not Path(sys.executable).name.startswith("python"):  # in an embedding program it is something else
+    if not can_start_python():
         return
     command, quiet = [sys.executable, "-c", HELPER, *map(str, sys.path)], subprocess.DEVNULL
     with (

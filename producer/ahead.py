@@ -1,6 +1,5 @@
 """Reads large files in a process of their own, so that the work on their posts gets the interpreter to itself."""
 
-import gc
 import os
 import subprocess
 import sys
@@ -12,12 +11,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from moodwire.errors import MoodwireError, SourceError
+from moodwire.interpreter import collect_garbage_rarely
 from moodwire.posts import Posts
 
 if TYPE_CHECKING:
     from moodwire.producer.inputs import Inputs
-
-ALLOCATIONS_A_COLLECTION = 200_000
 
 
 def read_in_child(inputs: "Inputs") -> Iterator[Posts]:
@@ -58,6 +56,6 @@ def _send_posts(parent: Connection) -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    collect_garbage_rarely()
     with suppress(EOFError, ConnectionError):  # the parent has gone
         _send_posts(Connection(int(sys.argv[1])))

@@ -1,12 +1,12 @@
 """Reading a command's sources, with one account of them all."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moodwire.errors import UsageError
+from moodwire.interpreter import can_start_python
 from moodwire.producer.locations import check_source, expand, path_of
 from moodwire.producer.options import ANY_FEED, FEEDS, SourceOptions
 from moodwire.producer.tally import Tally
@@ -57,8 +57,7 @@ class Inputs:
             yield from self.read(source)
 
     def __iter__(self) -> Iterator["Posts"]:
-        is_python = Path(sys.executable).name.startswith("python")  # in an embedding program it is something else
-        if not (is_python and self._are_large_files):
+        if not (can_start_python() and self._are_large_files):
             return self.read_all()
         from moodwire.producer.ahead import read_in_child
 

@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from moodwire.errors import MoodwireError
+from moodwire.interpreter import collect_garbage_rarely
 
 INTERRUPTED = 130
-ALLOCATIONS_A_COLLECTION = 200_000
 MALLOC_SETTINGS = {-8: 1, -3: 8 << 20, -1: 16 << 20}
 """glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD: all threads reuse the memory that a batch has freed."""
 
@@ -144,8 +144,7 @@ def _tune_malloc() -> None:
 def main() -> None:
     # Idle BLAS threads only slow the start, and spin on cores that other workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A batch is thousands of short-lived lists with no cycles among them, so the collector can run far less often.
-    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    collect_garbage_rarely()
     try:
         cli(prog_name="moodwire")
     finally:

@@ -24,8 +24,13 @@ def file(tmp_path):
     return written
 
 
-def readers():
-    return [child for child in psutil.Process().children() if "moodwire.producer.ahead" in child.cmdline()]
+@pytest.fixture
+def half_read(file):
+    """The remaining batches of a long file, and the child that is reading it."""
+    batches = iter(Inputs([file("text\n" + "a long enough post\n" * 200_000)], SourceOptions()))
+    next(batches)
+    [child] = [one for one in psutil.Process().children() if "moodwire.producer.ahead" in one.cmdline()]
+    return batches, child
 
 
 def test_a_child_gives_the_same_posts_and_account(file):
@@ -42,18 +47,14 @@ def test_an_error_comes_after_the_posts_before_it(file):
         next(batches)
 
 
-def test_a_child_that_dies_is_no_end_of_the_file(file):
-    batches = iter(Inputs([file("text\n" + "a long enough post\n" * 200_000)], SourceOptions()))
-    next(batches)
-    [child] = readers()
+def test_a_child_that_dies_is_no_end_of_the_file(half_read):
+    batches, child = half_read
     child.kill()
     with pytest.raises(SourceError, match="has died"):
         list(batches)
 
 
-def test_the_child_goes_when_its_posts_are_no_longer_wanted(file):
-    batches = iter(Inputs([file("text\n" + "a long enough post\n" * 200_000)], SourceOptions()))
-    next(batches)
-    [child] = readers()
+def test_the_child_goes_when_its_posts_are_no_longer_wanted(half_read):
+    batches, child = half_read
     batches.close()
     assert not child.is_running()
