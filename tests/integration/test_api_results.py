@@ -79,7 +79,8 @@ def test_a_rare_result_is_found_beyond_many_others_and_a_page_is_bounded_in_byte
     pipeline.push([{"text": "good", "blob": "x" * 900_000}] * 12 + [{"text": "good", "rare": "yes"}], plain=True)
     labelled(server, pipeline)
     assert [result["rare"] for result in page(api, where="rare=yes")[0]] == ["yes"]
-    assert (len(page(api)[0]), len(read_on(api)[0])) == (10, 13)
+    # Results come in no fixed order, so the small one may be on either page.
+    assert (sum("blob" in result for result in page(api)[0]), len(read_on(api)[0])) == (10, 13)
 
 
 def test_a_column_that_no_post_has_is_named_but_does_not_stop_a_reader_that_follows(server, pipeline, api):
