@@ -8,7 +8,7 @@ import pytest
 
 import moodwire
 from moodwire.errors import UnavailableError, UsageError
-from moodwire.store import health, labels, quotes, results, rollups, unsent
+from moodwire.store import dead, health, labels, quotes, results, rollups, unsent
 from moodwire.store.erasure import announcements, erase, next_entry
 from moodwire.store.erasure.announcements import DeletionReader, announced_since
 from moodwire.store.erasure.queue import Removals, queue_removals
@@ -20,7 +20,7 @@ from moodwire.wire.events import Event
 from support.databases import PostgresProcess, SqliteFile
 from support.pages import open_page
 from support.traces import keys_with
-from support.workers import drain, work
+from support.workers import StandIn, drain, work
 
 TWEETS, RESULTS, DELETIONS = (f"moodwire:{{main}}:{name}" for name in ("tweets", "results", "deletions"))
 
@@ -322,6 +322,22 @@ def test_a_key_whose_row_of_the_input_is_uncertain_erases_no_other_post(server, 
     drop_results(server)
     pipeline.forget(keys=key)
     assert ("stays" in replayed(cli, tmp_path), rows(server, table), "--id" in caplog.text) == (True, ["stays"], True)
+
+
+@pytest.mark.parametrize("purged", [False, True])
+def test_a_key_behind_a_post_that_died_erases_no_other_post(server, cli, pipeline, store, tmp_path, purged):
+    def fail_on_poison(texts):
+        if "poison" in texts:
+            raise ValueError("cannot read it")
+
+    pipeline.push(["poison", "stays", "a secret"])
+    work(server.url, StandIn(fail_on_poison), drain=True)
+    [key] = [result.key for result in pipeline.results() if "secret" in result.text]
+    drop_results(server)
+    if purged:
+        assert dead.purge(store) == 1
+    pipeline.forget(keys=key)
+    assert "stays" in replayed(cli, tmp_path)
 
 
 def test_a_full_redis_does_not_stop_the_erasure_of_a_quote(server, pipeline, store):

@@ -145,10 +145,9 @@ def _input_post(partition: Partition, entry: str, place: int) -> Identity | None
     posts = [post for part in decoded.parts for post in identities(part.posts)]
     if place >= len(posts):
         return None
-    letters = (as_dict(fields) for page in Log(partition, "dead").forward((at[0], 0)) for _, fields in page)
-    has_poison = sum(letter.get("entry") == entry.encode() for letter in letters) > len(decoded.letters)
     erased = filter(None, map(blocklist.current(partition).covering, posts[: place + 1]))
-    if not has_poison and all(any(deletion.key for deletion in covering) for covering in erased):
+    are_in_place = all(any(deletion.key for deletion in covering) for covering in erased)
+    if are_in_place and (len(posts) == 1 or not _may_have_poison(partition, entry, len(decoded.letters))):
         return posts[place]
     log.warning(
         "The result is gone, and its key does not tell which post of the input entry %s it was. If that post is still "
@@ -157,6 +156,16 @@ def _input_post(partition: Partition, entry: str, place: int) -> Identity | None
         extra={"event": "ambiguous_key"},
     )
     return None
+
+
+def _may_have_poison(partition: Partition, entry: str, unreadable: int) -> bool:
+    """Whether an entry has more dead letters than its `unreadable` posts explain, or may have had one that is gone."""
+    dead, arrived = Log(partition, "dead"), (parse_id(entry)[0], 0)
+    written, latest = partition.call("HMGET", partition.keys.state, "dead_posts", "dead_last")
+    if latest and parse_id(latest) >= arrived and int(written) > len(dead):
+        return True
+    letters = (as_dict(fields) for page in dead.forward(arrived) for _, fields in page)
+    return sum(letter.get("entry") == entry.encode() for letter in letters) > unreadable
 
 
 def _exactly(post: Identity) -> Deletion:
