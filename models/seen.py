@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 
 RANGE = 1 << 32
 MOST_KEPT = 20_000
+MOST_OWN = MOST_KEPT // 2
+"""An adapted model remembers all of its own rows if they are no more than this. Its base's sample gets the rest."""
 CHANCE_OVERLAP = 0.05
 """Unrelated data may share a few common texts, such as "thanks!", with a model's training rows."""
 
@@ -52,13 +54,20 @@ class Seen:
         """Whether the model had more texts than it can remember."""
         return len(self.lowest) == MOST_KEPT
 
+    @property
+    def complete_to(self) -> int:
+        """The hash below which it has every one of the model's texts, and of its base's."""
+        if len(self.lowest) < MOST_OWN:
+            return RANGE
+        return int(self.lowest[-1 if self.is_sample else MOST_KEPT - MOST_OWN - 2])
+
     def plus(self, more: Hashes) -> "Seen":
         merged = np.sort(np.concatenate([self.lowest, more]))
         return Seen(merged[np.diff(merged, prepend=-1) > 0][:MOST_KEPT])
 
     def on_top_of(self, base: "Seen") -> "Seen":
         """Joins an adapted model's hashes to its base's. It keeps all of its own if they fit, for audits."""
-        if len(self.lowest) > MOST_KEPT // 2:
+        if len(self.lowest) > MOST_OWN:
             return self.plus(base.lowest)
         return self.plus(base.lowest[: MOST_KEPT - 1 - len(self.lowest)])
 
@@ -66,8 +75,7 @@ class Seen:
         return np.searchsorted(self.lowest, hashes, "right") > np.searchsorted(self.lowest, hashes, "left")
 
     def surely_lacks(self, hashes: Hashes) -> Mask:
-        known_up_to = int(self.lowest[-1]) if self.is_sample else RANGE
-        return ~self.surely_has(hashes) & (hashes < np.int64(known_up_to))
+        return ~self.surely_has(hashes) & (hashes < np.int64(self.complete_to))
 
 
 class Overlap:
@@ -83,17 +91,19 @@ class Overlap:
         self._names = names or ["The model"] * len(models)
         self._hits: list[set[int]] = [set() for _ in models]
         self._misses = [0 for _ in models]
+        self._distinct = 0
         self.remembered = 0
         """How many of the texts so far one of the models remembers."""
 
     def add(self, texts: Sequence[str]) -> Mask:
         """Takes in more texts, and marks those that one of the models remembers."""
         hashes, remembered = text_hashes(texts), np.zeros(len(texts), np.bool_)
+        distinct = np.unique(hashes)  # so that one common text cannot decide
         for number, seen in enumerate(self._seen):
             remembered |= (has := seen.surely_has(hashes))
-            if seen.is_sample:  # by distinct texts, so that one common text cannot decide
-                self._hits[number].update(hashes[has].tolist())
-                self._misses[number] += len(np.unique(hashes[seen.surely_lacks(hashes)]))
+            self._hits[number].update(hashes[has].tolist())
+            self._misses[number] += int(seen.surely_lacks(distinct).sum())
+        self._distinct += len(distinct)
         self.remembered += int(remembered.sum())
         return remembered
 
@@ -116,6 +126,13 @@ class Overlap:
         return unseen
 
     def _learned_share(self, number: int) -> float:
-        """Estimates from a model's sample what share of the texts it learned. It is 0 unless clearly above chance."""
-        checked = (hits := len(self._hits[number])) + self._misses[number]
-        return hits / checked if hits and wilson(hits / checked, checked).low > CHANCE_OVERLAP else 0
+        """Estimates from a model's sample what share of the texts it learned.
+
+        It is 0 unless it is clearly more than chance explains, together with the rows that the model keeps whole.
+        """
+        seen, remembered = self._seen[number], self._hits[number]
+        if not (hits := sum(map(seen.complete_to.__ge__, remembered))):
+            return 0
+        checked = hits + self._misses[number]
+        explained = CHANCE_OVERLAP + (0 if seen.is_sample else len(remembered) / self._distinct)
+        return hits / checked if wilson(hits / checked, checked).low > explained else 0

@@ -51,3 +51,13 @@ def test_copies_of_one_common_text_do_not_make_new_data_look_learned(large):
     texts, overlap = [common] * 500 + posts(-2000, 0), Overlap([large])
     overlap.add(texts)
     assert (overlap.warning, overlap.unseen(texts).sum()) == (None, 2000)
+
+
+def test_an_adapted_model_answers_for_its_own_rows_and_for_a_sample_of_its_bases(large):
+    own = posts(-3000, 0)
+    adapted = SimpleNamespace(seen=trained_on(own).seen.on_top_of(large.seen))
+    for texts, warns in ((own, False), (posts(-9000, -2000), False), (posts(0, 3000), True)):
+        overlap = Overlap([adapted])
+        overlap.add(texts)
+        assert bool(overlap.warning) == warns
+        assert overlap.unseen(texts).sum() == (0 if warns else len(set(texts) - set(own)))
