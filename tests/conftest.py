@@ -2,12 +2,19 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 import moodwire
 from support.commands import Commands
 from support.servers import RedisProcess
 
 SLOW_FIXTURES = {"server", "shared", "torch", "transformers"}
+
+# Property-based tests give the same examples each time, and do not fail because the machine is busy.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
 
 
 def pytest_configure(config):

@@ -53,8 +53,8 @@ class Reader:
         return self._run(sys.executable, "-c", code)
 
     def _shell(self, code, once_started):
-        printed = ""
-        for command in re.split(r"\n(?=\S)", code.replace("8377", self.port).strip()):
+        printed, code = "", code.replace("8377", self.port).replace("--to-label", "--seed 1 --to-label")
+        for command in re.split(r"\n(?=\S)", code.strip()):
             if command.startswith("export "):
                 self.commands.environment.update([command.removeprefix("export ").split("=")])
             elif command.endswith(IN_BACKGROUND):

@@ -208,7 +208,7 @@ def test_one_sheet_is_drawn_evenly_and_audits_each_group(offline, tmp_path):
     own = found["audited"]["negative"]
     assert own["share"] == whole and own["low"] < 0.1 < own["high"] < 0.3
 
-    offline("report", "a.csv", "--track", "big,small", "--to-label", 60, "--random", "-o", "topics.csv")
+    offline("report", "a.csv", "--track", "big,small", "--to-label", 60, "--random", "--seed", 1, "-o", "topics.csv")
     rows = fill(tmp_path / "topics.csv", lambda text: "negative" if "small" in text else "positive")
     assert sum("small" in row["text"] for row in rows) == 30
     found = moodwire.report(tmp_path / "a.csv", track="big,small", audit=tmp_path / "topics.csv").as_dict()

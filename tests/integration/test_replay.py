@@ -152,7 +152,7 @@ def test_the_labelling_loop(cli, pipeline, other, tmp_path):
     truths = {result["text"]: result["truth"] for result in cli.lines("classify", "--input", "sample", "--json")}
     pipeline.push([*truths, *(f"RT @a: {text}" for text in truths)])
     cli("worker", "--drain")
-    cli("export", "--to-label", 150, "-o", "sheet.csv")
+    cli("export", "--to-label", 150, "--seed", 1, "-o", "sheet.csv")
     cli("replay", "--model", "live", "--model", "other.model", "--to-label", 5, "-o", "disputed.jsonl")
     assert all(
         len(set(json.loads(line)["moodwire_said"].split(" / "))) == 2 for line in (tmp_path / "disputed.jsonl").open()

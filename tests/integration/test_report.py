@@ -205,7 +205,7 @@ def test_a_csv_sheet_that_is_saved_as_a_workbook_still_audits(offline, tmp_path)
     pd.DataFrame({"text": [f"@acme awful delay {number}" for number in range(80)]}).to_csv(
         tmp_path / "a.csv", index=False
     )
-    offline("report", "a.csv", "--to-label", 40, "--random", "-o", "sheet.csv")
+    offline("report", "a.csv", "--to-label", 40, "--random", "--seed", 1, "-o", "sheet.csv")
     pd.read_csv(tmp_path / "sheet.csv").assign(label="Neutral").to_excel(tmp_path / "sheet.xlsx", index=False)
     found = moodwire.report(tmp_path / "a.csv", audit=tmp_path / "sheet.xlsx")
     assert (found.figures.audit.rows, found.audited["share"].idxmax()) == (40, "neutral")

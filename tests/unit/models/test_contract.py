@@ -41,7 +41,7 @@ def model(request, trained):
     return model_file.shipped(request.param) if request.param in ("default", "bayes") else trained(request.param)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@settings(max_examples=60)
 @given(st.lists(odd_texts, max_size=20))
 def test_any_text_gets_the_same_result_alone_as_in_a_batch(model, texts):
     together = model.predict(texts)

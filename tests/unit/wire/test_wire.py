@@ -13,7 +13,7 @@ from moodwire.store import results
 from moodwire.wire import entries, packed
 from moodwire.wire.letters import Letter
 
-quick = settings(derandomize=True, max_examples=300, deadline=None, database=None)
+quick = settings(max_examples=300)
 scalars = (
     st.none()
     | st.booleans()

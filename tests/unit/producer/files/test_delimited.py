@@ -5,7 +5,7 @@ import os
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from moodwire.errors import SourceError, UsageError
@@ -157,7 +157,6 @@ def test_too_many_columns_are_refused(read):
         read("wide.csv", "text" + "".join(f",c{n}" for n in range(600)) + "\n")
 
 
-@settings(derandomize=True, max_examples=100)
 @given(st.lists(st.tuples(*[st.text("a%,\"'=@-\r\n\t😀", max_size=5)] * 2), min_size=1, max_size=4))
 def test_what_is_written_is_read_back_exactly(rows):
     texts, others = map(list, zip(*rows, strict=True))
