@@ -1,5 +1,6 @@
 """Which posts are the same post. Pushes, reports, recordings and erasure all ask this one function."""
 
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -24,14 +25,11 @@ def fingerprints(posts: Posts) -> Fingerprints:
     A post that nothing identifies has NO_FINGERPRINT, and is the repeat of no other. Redis stores these hashes, so
     a change to them needs a migration.
     """
-    if not (identified := are_identified(posts)).any():
+    if not (identified := _identified(posts)) or not identified.rows.any():
         return np.zeros(len(posts), np.uint64)
-    ids, authors = _ids_and_authors(posts)
-    spelled = map(str.encode, map("\0".join, zip(ids, authors, posts.texts, strict=True)))
+    spelled = map(str.encode, map("\0".join, zip(identified.ids, _authors(posts), posts.texts, strict=True)))
     hashes = np.fromiter(map(xxh3_64_intdigest, spelled), np.uint64, len(posts))
-    if (is_short := _are_short(ids)).any():
-        hashes ^= _seconds(posts) * is_short * _DATE_MIXER
-    return hashes * identified
+    return (hashes ^ identified.seconds * _DATE_MIXER) * identified.rows
 
 
 def old_fingerprints(posts: Posts) -> Fingerprints:
@@ -44,17 +42,8 @@ def old_fingerprints(posts: Posts) -> Fingerprints:
 
 def are_identified(posts: Posts) -> NDArray[np.bool_]:
     """Whether each post has a fingerprint: its id is its source's own, and is long or comes with a date."""
-    if "id" not in posts.columns or (posts.numbered and all(posts.numbered)):
-        return np.zeros(len(posts), np.bool_)
-    identified = ~_are_short(ids := _ids(posts))
-    if not identified.all():
-        identified |= np.fromiter(map(bool, ids), np.bool_, len(ids)) & (_seconds(posts) > 0)
-    if posts.numbered:
-        identified &= ~np.array(posts.numbered, np.bool_)
-    # A worker names a post that has no id after its entry, whose id has a dash.
-    if (entries := posts.columns.get("entry")) and "-" in "".join(ids):
-        identified &= ~np.fromiter(map(str.startswith, ids, entries), np.bool_, len(posts))
-    return identified
+    identified = _identified(posts)
+    return identified.rows if identified else np.zeros(len(posts), np.bool_)
 
 
 def marked_where_needed(posts: Posts) -> Posts:
@@ -68,6 +57,30 @@ def homes(posts: Posts, partitions: int) -> list[int]:
     return [crc32(post_id.encode()) % partitions for post_id in _ids(posts)]
 
 
+class _Identified(NamedTuple):
+    rows: NDArray[np.bool_]
+    ids: list[str]
+    seconds: NDArray[np.uint64]
+    """The date of each post whose id is short, and 0 for the others."""
+
+
+def _identified(posts: Posts) -> _Identified | None:
+    """Finds which posts have a fingerprint. It gives None at once if no post has an id of its own."""
+    if "id" not in posts.columns or (posts.numbered and all(posts.numbered)):
+        return None
+    ids = _ids(posts)
+    lengths = np.fromiter(map(len, ids), np.intp, len(ids))
+    is_short = lengths < SHORTEST_UNDATED_ID
+    seconds = _seconds(posts) * is_short if is_short.any() else np.zeros(len(ids), np.uint64)
+    rows = ~is_short | ((lengths > 0) & (seconds > 0))
+    if posts.numbered:
+        rows &= ~np.array(posts.numbered, np.bool_)
+    # A worker names a post that has no id after its entry, whose id has a dash.
+    if (entries := posts.columns.get("entry")) and "-" in "".join(ids):
+        rows &= ~np.fromiter(map(str.startswith, ids, entries), np.bool_, len(posts))
+    return _Identified(rows, ids, seconds)
+
+
 def _ids(posts: Posts) -> list[str]:
     """Each Mastodon server has an id of its own for a post, so there the post's address takes the id's place."""
     ids = posts.column("id")
@@ -76,17 +89,12 @@ def _ids(posts: Posts) -> list[str]:
     return ids if all(ids) else [post_id or "" for post_id in ids]
 
 
-def _ids_and_authors(posts: Posts) -> tuple[list[str], list[str]]:
-    authors = posts.column("author")
+def _authors(posts: Posts) -> list[str]:
+    if not (authors := posts.columns.get("author")):
+        return [""] * len(posts)
     if addresses := posts.columns.get(FEDIVERSE_FIELD):  # each server spells the author in its own way, too
         authors = [None if address else author for address, author in zip(addresses, authors, strict=True)]
-    return _ids(posts), [plain_author(author) if author else "" for author in authors]
-
-
-def _are_short(ids: list[str]) -> NDArray[np.bool_]:
-    if min(map(len, ids), default=0) >= SHORTEST_UNDATED_ID:  # as is usual, and far quicker to see
-        return np.zeros(len(ids), np.bool_)
-    return np.fromiter(map(len, ids), np.intp, len(ids)) < SHORTEST_UNDATED_ID
+    return [plain_author(author) if author else "" for author in authors]
 
 
 def _seconds(posts: Posts) -> NDArray[np.uint64]:
