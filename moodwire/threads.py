@@ -106,10 +106,10 @@ def overlapped(work: Callable[[Item], Outcome], items: Iterable[Item], threads: 
         yield from ((item, outcome.result()) for item, outcome in started)
 
 
-def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Fetches the next item while the caller works on this one. No fetch may block for long, or give None."""
+def read_ahead(items: Iterator[Item], count: int = 1) -> Iterator[Item]:
+    """Fetches the next few items while the caller works on this one. No fetch may block for long, or give None."""
     with ThreadPoolExecutor(1) as fetcher:
-        coming = fetcher.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = fetcher.submit(next, items, None)
+        coming = deque(fetcher.submit(next, items, None) for _ in range(count))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(fetcher.submit(next, items, None))
             yield item

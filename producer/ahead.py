@@ -1,6 +1,7 @@
 """Reads large files in a process of their own, so that the work on their posts gets the interpreter to itself."""
 
 import os
+import pickle  # noqa: TID251 (only for what our own child process sends)
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,9 +14,13 @@ import msgspec
 from moodwire.errors import MoodwireError, SourceError
 from moodwire.interpreter import collect_garbage_rarely
 from moodwire.posts import Posts
+from moodwire.threads import read_ahead
 
 if TYPE_CHECKING:
     from moodwire.producer.inputs import Inputs
+
+BATCHES_AHEAD = 32
+"""The child reads on by so many batches while its parent loads a model or is busy."""
 
 
 def read_in_child(inputs: "Inputs") -> Iterator[Posts]:
@@ -30,10 +35,11 @@ def read_in_child(inputs: "Inputs") -> Iterator[Posts]:
     with child, ours:
         try:
             ours.send(inputs)
-            while encoded := ours.recv_bytes():
-                inputs.tally = ours.recv()
+            while True:
+                encoded, inputs.tally, error = ours.recv()
+                if not encoded:
+                    break
                 yield Posts.from_marked(msgspec.msgpack.decode(encoded))
-            inputs.tally, error = ours.recv()
         except (EOFError, OSError):
             raise SourceError(f"The process that was reading {inputs.sources[0]} has died.") from None
         finally:
@@ -42,17 +48,20 @@ def read_in_child(inputs: "Inputs") -> Iterator[Posts]:
         raise error
 
 
-def _send_posts(parent: Connection) -> None:
-    """Sends each batch and then the tally. An empty message ends them, and the last tally comes with any error."""
-    inputs, error = parent.recv(), None
+def _messages(inputs: "Inputs") -> Iterator[bytes]:
+    """Each has a batch and the tally. The last has no batch, and has the error if there was one."""
+    error = None
     try:
         for posts in inputs.read_all():
-            parent.send_bytes(msgspec.msgpack.encode(posts.marked()))
-            parent.send(inputs.tally)
+            yield pickle.dumps((msgspec.msgpack.encode(posts.marked()), inputs.tally, None))
     except MoodwireError as raised:
         error = raised
-    parent.send_bytes(b"")
-    parent.send((inputs.tally, error))
+    yield pickle.dumps((None, inputs.tally, error))
+
+
+def _send_posts(parent: Connection) -> None:
+    for message in read_ahead(_messages(parent.recv()), BATCHES_AHEAD):
+        parent.send_bytes(message)
 
 
 if __name__ == "__main__":
