@@ -65,8 +65,8 @@ def as_utf8(chunks: Iterator[bytes], reading: Reading, usual: str = "utf-8") -> 
             recoded = chunk if is_whole and not text else b"".join(map(str.encode, texts))
             further_bytes += len(recoded) - sum(map(len, texts))
             is_between_characters = is_utf8 and decoder.encoding is assumed and b"" < chunk[-1:] < b"\x80"
-            if text:
-                reading.has_damage = True
+            reading.has_damage |= bool(text)
+            if text and recoded != chunk:  # otherwise the file has the replacement character itself
                 damaged += recoded.count(mark := REPLACEMENT.encode()) - chunk.count(mark)
                 # Beyond its first byte, a replacement takes two, and a sound character at least one.
                 if decoder.encoding is assumed and not is_known and 3 * damaged > further_bytes:
