@@ -47,25 +47,19 @@ class Inputs:
     def feeds(self) -> list[str]:
         return [source for source in self.sources if source in FEEDS]
 
-    def read(self, source: str, **changes: Any) -> Iterator["Posts"]:
-        from moodwire.producer.sources import read_posts
-
-        return read_posts(source, replace(self.options, **changes), self.tally)
-
-    def read_all(self) -> Iterator["Posts"]:
-        for source in self.sources:
-            yield from self.read(source)
+    def read(self, *sources: str, **changes: Any) -> Iterator["Posts"]:
+        """The posts of some of the sources, with these changes to the options."""
+        if can_start_python() and self._are_large_files(sources):
+            from moodwire.producer.ahead import read_in_child as read
+        else:
+            from moodwire.producer.sources import read_sources as read
+        return read(sources, replace(self.options, **changes), self.tally)
 
     def __iter__(self) -> Iterator["Posts"]:
-        if not (can_start_python() and self._are_large_files):
-            return self.read_all()
-        from moodwire.producer.ahead import read_in_child
+        return self.read(*self.sources)
 
-        return read_in_child(self)
-
-    @property
-    def _are_large_files(self) -> bool:
-        paths = list(map(path_of, self.sources))
+    def _are_large_files(self, sources: Sequence[str]) -> bool:
+        paths = list(map(path_of, sources))
         if self.feeds or self.options.limit is not None or not all(map(Path.is_file, paths)):
             return False
         return sum(path.stat().st_size for path in paths) >= LARGE_BYTES

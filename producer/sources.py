@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -55,6 +55,11 @@ def read_posts(source: str, options: SourceOptions, tally: Tally) -> Iterator[Po
             yield from as_posts(read_file(file, reading), reading)
     except OSError as error:
         raise unreadable(reading.name, error.strerror or str(error)) from error
+
+
+def read_sources(sources: Sequence[str], options: SourceOptions, tally: Tally) -> Iterator[Posts]:
+    for source in sources:
+        yield from read_posts(source, options, tally)
 
 
 def read_frame(frame: Any, options: SourceOptions, tally: Tally) -> Iterator[Posts]:

@@ -6,6 +6,7 @@ from moodwire.posts import Posts
 from moodwire.producer import inputs
 from moodwire.producer.inputs import Inputs
 from moodwire.producer.options import SourceOptions
+from moodwire.producer.sources import read_sources
 
 ROWS = "id,text,date\n7,très bien,2026-03-01\n,no id,2026-03-02\n\n8,too,many,cells\n"
 
@@ -27,7 +28,7 @@ def file(tmp_path):
 @pytest.fixture
 def half_read(file):
     """The remaining batches of a long file, and the child that is reading it."""
-    batches = iter(Inputs([file("text\n" + "a long enough post\n" * 200_000)], SourceOptions()))
+    batches = iter(Inputs([file("text\n" + "a long enough post\n" * 1_000_000)], SourceOptions()))
     next(batches)
     [child] = [one for one in psutil.Process().children() if "moodwire.producer.ahead" in one.cmdline()]
     return batches, child
@@ -35,7 +36,7 @@ def half_read(file):
 
 def test_a_child_gives_the_same_posts_and_account(file):
     here, there = (Inputs([file(ROWS)], SourceOptions()) for _ in range(2))
-    assert Posts.join(list(there)) == Posts.join(list(here.read_all()))
+    assert Posts.join(list(there)) == Posts.join(list(read_sources(here.sources, here.options, here.tally)))
     assert there.tally == here.tally
     assert (there.tally.read, there.tally.rejected) == (2, 1)
 
@@ -58,3 +59,10 @@ def test_the_child_goes_when_its_posts_are_no_longer_wanted(half_read):
     batches, child = half_read
     batches.close()
     assert not child.is_running()
+
+
+def test_sources_that_are_read_in_turn_with_changed_options_share_one_tally(file):
+    given = Inputs([file(ROWS), file(ROWS, "more.csv")], SourceOptions())
+    tally = given.tally
+    texts = [posts.texts for source in given.sources for posts in given.read(source, exclude=("bien",))]
+    assert (texts, tally.read, tally.filtered, tally.rejected) == ([["no id"]] * 2, 2, 2, 2)
