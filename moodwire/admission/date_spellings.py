@@ -76,8 +76,8 @@ class DateReader:
     def _iso_column(self, cells: list[Any]) -> list[int]:
         moments = list(map(datetime.fromisoformat, cells))
         if all(map(attrgetter("tzinfo"), moments)):
-            spans = map(_EPOCH.replace(tzinfo=UTC).__rsub__, moments)
-            return [span.days * DAY + span.seconds for span in spans]  # far quicker than `timestamp`
+            epoch = _EPOCH.replace(tzinfo=UTC)  # subtracting it is far quicker than `timestamp`
+            return [(span := one - epoch).days * DAY + span.seconds for one in moments]
         if self._zone is UTC:
             return [int(one.timestamp() if one.tzinfo else (one - _EPOCH).total_seconds()) for one in moments]
         return [int(one.replace(tzinfo=one.tzinfo or self._zone).timestamp()) for one in moments]
