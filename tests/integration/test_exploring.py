@@ -15,6 +15,7 @@ import httpx
 import polars as pl
 import pytest
 
+from moodwire.analysis.frame import sample
 from moodwire.dashboard import cache
 from moodwire.dashboard.server import DashboardSettings, serving
 from moodwire.dashboard.view import View
@@ -320,7 +321,8 @@ def test_a_dropped_pipeline_leaves_the_cache(server, cli, pipeline, page):
         cli("drop", "--yes")
 
 
-def test_each_topic_is_audited_from_the_labels_that_are_a_uniform_sample_of_it(server, pipeline, page):
+def test_each_topic_is_audited_from_the_labels_that_are_a_uniform_sample_of_it(server, pipeline, page, monkeypatch):
+    monkeypatch.setattr("moodwire.dashboard.posts.sample", lambda frame, size, seed: sample(frame, size, seed=1))
     pipeline.push(made_posts(900, 60))
     work(server.url, drain=True)
     for _ in range(6):
@@ -329,8 +331,7 @@ def test_each_topic_is_audited_from_the_labels_that_are_a_uniform_sample_of_it(s
             label = "positive" if post["topics"] == ["acme"] else post["label"]
             page.post("/api/labels", json={"post": post["ref"], "label": label, "draw": drawn["draw"]})
     audited = selected(page)["findings"]["audited_topics"]
-    # The draw is random. These shares come out near 0.96 and 0.36, each with a standard deviation under 0.04.
-    assert audited["acme"]["positive"]["share"] > 0.65 > audited["zenith"]["positive"]["share"]
+    assert audited["acme"]["positive"]["share"] > 0.85 > 0.6 > audited["zenith"]["positive"]["share"]
 
 
 def test_only_the_page_itself_can_use_its_cookie_for_changes(page):
