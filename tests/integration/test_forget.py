@@ -20,7 +20,7 @@ from moodwire.wire.events import Event
 from support.databases import PostgresProcess, SqliteFile
 from support.pages import open_page
 from support.traces import keys_with
-from support.workers import StandIn, drain, work
+from support.workers import StandIn, drain, fail_on_poison, work
 
 TWEETS, RESULTS, DELETIONS = (f"moodwire:{{main}}:{name}" for name in ("tweets", "results", "deletions"))
 
@@ -326,10 +326,6 @@ def test_a_key_whose_row_of_the_input_is_uncertain_erases_no_other_post(server, 
 
 @pytest.mark.parametrize("purged", [False, True])
 def test_a_key_behind_a_post_that_died_erases_no_other_post(server, cli, pipeline, store, tmp_path, purged):
-    def fail_on_poison(texts):
-        if "poison" in texts:
-            raise ValueError("cannot read it")
-
     pipeline.push(["poison", "stays", "a secret"])
     work(server.url, StandIn(fail_on_poison), drain=True)
     [key] = [result.key for result in pipeline.results() if "secret" in result.text]

@@ -12,7 +12,7 @@ from moodwire.store.window import Window
 from support.commands import json_lines
 from support.ledger import Ledger
 from support.servers import wait_for
-from support.workers import StandIn, work
+from support.workers import StandIn, fail_on_poison, work
 
 TWEETS, RESULTS = "moodwire:{main}:tweets", "moodwire:{main}:results"
 
@@ -83,10 +83,6 @@ def test_dead_letters_are_listed_retried_and_purged(server, cli, pipeline):
 
 
 def test_a_retried_post_is_replayed_once(server, pipeline):
-    def fail_on_poison(texts):
-        if "poison" in texts:
-            raise ValueError("cannot read it")
-
     server.client.xadd(TWEETS, {"body": "too early"})
     server.client.xadd(TWEETS, {"text": "poison"})
     pipeline.push(["good", "poison"])

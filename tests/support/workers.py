@@ -33,6 +33,11 @@ class StandIn:
         return Predictions(self.id, self.labels, np.array(codes, np.int16), np.eye(3)[codes])
 
 
+def fail_on_poison(texts):
+    if "poison" in texts:
+        raise ValueError("cannot read it")
+
+
 def work(url, model=None, stop=None, **settings):
     with closing(Store(url)) as store:
         Worker(store, WorkerSettings(**settings), stop or threading.Event(), model).run()
