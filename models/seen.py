@@ -59,6 +59,7 @@ class Seen:
         """The hash below which it has every one of the model's texts, and of its base's."""
         if len(self.lowest) < MOST_OWN:
             return RANGE
+        # `on_top_of` keeps at least MOST_KEPT - MOST_OWN - 1 of the base's, so that many of the lowest have no gap.
         return int(self.lowest[-1 if self.is_sample else MOST_KEPT - MOST_OWN - 2])
 
     def plus(self, more: Hashes) -> "Seen":
@@ -97,12 +98,13 @@ class Overlap:
 
     def add(self, texts: Sequence[str]) -> Mask:
         """Takes in more texts, and marks those that one of the models remembers."""
-        hashes, remembered = text_hashes(texts), np.zeros(len(texts), np.bool_)
-        distinct = np.unique(hashes)  # so that one common text cannot decide
+        distinct, places = np.unique(text_hashes(texts), return_inverse=True)  # so that one common text cannot decide
+        remembered = np.zeros(len(texts), np.bool_)
         for number, seen in enumerate(self._seen):
-            remembered |= (has := seen.surely_has(hashes))
-            self._hits[number].update(hashes[has].tolist())
-            self._misses[number] += int(seen.surely_lacks(distinct).sum())
+            has = seen.surely_has(distinct)
+            remembered |= has[places]
+            self._hits[number].update(distinct[has].tolist())
+            self._misses[number] += int((distinct[~has] < np.int64(seen.complete_to)).sum())
         self._distinct += len(distinct)
         self.remembered += int(remembered.sum())
         return remembered
