@@ -52,8 +52,7 @@ class Vocabulary:
         self.languages = languages
         listed = _listed("stopwords").keys() - _NOT_LATIN
         latin = next((language for language in languages if language in listed), ENGLISH)
-        codes = _LANGUAGE_BY_SCRIPT | {"LATIN": latin}
-        self._stemmers = {script: Stemmer(code, maxCacheSize=0) for script, code in codes.items()}  # words come once
+        self._stemmers = {script: Stemmer(code) for script, code in (_LANGUAGE_BY_SCRIPT | {"LATIN": latin}).items()}
         self._stopwords, self._vague, self._moods = map(self._plain_words, ("stopwords", "vague-words", "mood-words"))
         inflected = (language for language in (latin, *_NOT_LATIN) if language != ENGLISH)
         self._mood_stems = {self.stem(word) for language in inflected for word in _listed("mood-words")[language]}
